@@ -1,0 +1,27 @@
+"""The errors that have no built-in equivalent."""
+
+
+class DeviceError(RuntimeError):
+    """A device is missing or lost, or cannot do what was asked of it."""
+
+
+class ShaderError(RuntimeError):
+    """GLSL did not compile. Reads as `file:line: message`, followed by the source line."""
+
+    def __init__(
+        self,
+        message: str,
+        file: str | None = None,
+        line: int | None = None,
+        source_line: str | None = None,
+    ) -> None:
+        super().__init__(message, file, line, source_line)
+        self.message = message
+        self.file = file
+        self.line = line
+        self.source_line = source_line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        heading = f"{place}: {self.message}" if place else self.message
+        return f"{heading}\n    {self.source_line.strip()}" if self.source_line else heading

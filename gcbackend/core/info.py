@@ -1,0 +1,91 @@
+"""The description of a tensor, apart from its storage."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gcbackend.core.arguments import as_integers
+from gcbackend.core.quantization import Quantization, fitted
+
+ELEMENT_SIZES = (1, 2, 4, 8, 16)
+IMAGE_LAYOUTS = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
+
+
+@dataclass(frozen=True, init=False)
+class TensorInfo:
+    """A shape and a dtype, with an optional quantization and layout. It has no storage."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    quantization: Quantization | None
+    layout: str | None
+    # Derived once, because every call reads them.
+    size: int = field(repr=False, compare=False)
+    nbytes: int = field(repr=False, compare=False)
+    _hash: int = field(repr=False, compare=False)
+
+    def __init__(
+        self,
+        shape: Any,
+        dtype: DTypeLike,
+        quantization: Quantization | None = None,
+        layout: str | None = None,
+    ) -> None:
+        shape, dtype = as_shape(shape), as_dtype(dtype)
+        if quantization is not None:
+            quantization = fitted(quantization, shape, dtype)
+        if layout is not None:
+            _check_layout(layout, shape)
+        size = math.prod(shape)
+        vars(self).update(
+            shape=shape,
+            dtype=dtype,
+            quantization=quantization,
+            layout=layout,
+            size=size,
+            nbytes=size * dtype.itemsize,
+            _hash=hash((shape, dtype, quantization, layout)),
+        )
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.shape, self.dtype, self.quantization, self.layout)
+
+
+def as_shape(value: Any) -> tuple[int, ...]:
+    shape = as_integers(value, "shape")
+    if any(length < 0 for length in shape):
+        raise ValueError(f"shape must not have negative lengths, got {shape}")
+    return shape
+
+
+def as_dtype(value: DTypeLike) -> np.dtype[Any]:
+    """A dtype that a tensor can hold, in native byte order."""
+    dtype = np.dtype(value)
+    if dtype.hasobject or dtype.subdtype or dtype.itemsize not in ELEMENT_SIZES:
+        raise TypeError(
+            f"dtype {dtype} cannot be stored on a device: "
+            "use one of 1, 2, 4, 8 or 16 bytes that holds no references"
+        )
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def _check_layout(layout: Any, shape: tuple[int, ...]) -> None:
+    # Any order is a layout, since permute reorders the letters.
+    orders = {"".join(sorted(known)) for known in IMAGE_LAYOUTS}
+    if not isinstance(layout, str) or "".join(sorted(layout)) not in orders:
+        raise ValueError(
+            f"layout must be one of {', '.join(IMAGE_LAYOUTS)}, or a permutation of one; "
+            f"got {layout!r}"
+        )
+    if len(layout) != len(shape):
+        raise ValueError(f"layout {layout!r} names {len(layout)} axes, but the shape is {shape}")

@@ -1,0 +1,64 @@
+"""What operators ask of a device: shader launches over byte ranges of numbered operands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+# Allocations and bindings are whole multiples of the widest access, a uvec4.
+VECTOR_BYTES = 16
+
+# A number, or the numbers of a vector or array. The shader's declaration gives the type.
+Parameter = int | float | Sequence[int] | Sequence[float]
+
+
+class Snippet(NamedTuple):
+    """GLSL that is not a file in `shaders/`, which a shader reaches by `#include "name"`."""
+
+    name: str
+    text: str
+    # Where errors in the text are reported.
+    file: str | None = None
+    first_line: int = 1
+
+
+class Shader(NamedTuple):
+    """One variant of a source under `shaders/`."""
+
+    path: str
+    defines: tuple[tuple[str, int | str], ...] = ()
+    snippets: tuple[Snippet, ...] = ()
+
+    @classmethod
+    def variant(cls, path: str, *snippets: Snippet, **defines: int | str) -> Self:
+        values = {k: v if isinstance(v, str) else int(v) for k, v in defines.items()}
+        return cls(path, tuple(sorted(values.items())), snippets)
+
+
+class Binding(NamedTuple):
+    """A byte range of an operand. It starts at a multiple of the device's offset alignment."""
+
+    operand: int
+    offset: int
+    size: int
+
+
+class Launch(NamedTuple):
+    """One dispatch of `groups` workgroups along x. `bindings[i]` is the shader's binding i."""
+
+    shader: Shader
+    parameters: Mapping[str, Parameter]
+    groups: int
+    bindings: tuple[Binding, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Launches that behave as if run one after another.
+
+    Operands are numbered in this order: inputs, outputs, tables, temporaries. A table is constant
+    data that the device uploads once; a temporary is scratch memory of the given size.
+    """
+
+    launches: tuple[Launch, ...]
+    tables: tuple[bytes, ...] = ()
+    temporaries: tuple[int, ...] = ()

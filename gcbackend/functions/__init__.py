@@ -1,0 +1,1 @@
+"""NumPy-style calls: each infers its output, allocates it and runs a cached plan."""

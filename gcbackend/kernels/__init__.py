@@ -1,0 +1,1 @@
+"""Kernel objects: the configure-once, run-many form of the operators."""

@@ -1,0 +1,1 @@
+"""Each operator's validation, plan and NumPy reference. Nothing here knows a driver."""

@@ -1,0 +1,42 @@
+"""Helpers for writing plans that respect a device's limits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from gcbackend.core.integers import round_down, round_up
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Parameter, Shader
+
+
+def bind(operand: int, start: int, stop: int, limits: Limits) -> Binding:
+    """The smallest legal binding around bytes `start` to `stop` of an operand."""
+    offset = round_down(start, max(limits.offset_alignment, VECTOR_BYTES))
+    return Binding(operand, offset, round_up(stop, VECTOR_BYTES) - offset)
+
+
+def fits(binding: Binding, limits: Limits) -> bool:
+    return binding.size <= limits.max_binding_bytes
+
+
+def binding_capacity(limits: Limits) -> int:
+    """A number of bytes that fits one binding wherever it starts."""
+    slack = max(limits.offset_alignment, VECTOR_BYTES)
+    return round_down(limits.max_binding_bytes - slack, VECTOR_BYTES)
+
+
+def launches(
+    shader: Shader,
+    parameters: Mapping[str, Parameter],
+    groups: int,
+    bindings: Sequence[Binding],
+    limits: Limits,
+) -> Iterator[Launch]:
+    """Run `groups` workgroups, in as many launches as the grid needs (see `GROUP_INDEX`)."""
+    for first in range(0, groups, limits.max_group_count):
+        count = min(groups - first, limits.max_group_count)
+        yield Launch(shader, {"first_group": first, **parameters}, count, tuple(bindings))
+
+
+def divisor(value: int) -> tuple[int, int]:
+    """The multiplier and shift with which the shaders' `divide` divides by `value`."""
+    shift = (value - 1).bit_length()
+    return (1 << 32) * ((1 << shift) - value) // value + 1, shift

@@ -1,0 +1,50 @@
+"""The form that every operator takes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, ParamSpec, TypeVar, cast
+
+from numpy.typing import NDArray
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan
+from gcbackend.core.regions import ValidRegion
+
+Array = NDArray[Any]
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class Operation(ABC):
+    """An operator applied to descriptions. Constructing one validates; it holds no tensors."""
+
+    # As the user called it.
+    name: str
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    # True if some elements of the outputs are left as they were.
+    partial = False
+
+    @abstractmethod
+    def plan(self, limits: Limits) -> Plan:
+        """The launches for a device with these limits. Some output has elements."""
+
+    @abstractmethod
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Write the same result into `outputs`, with NumPy."""
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        """The outputs' valid region, from the inputs'. None stands for a whole tensor."""
+        return None
+
+    @cached_property
+    def cached_plan(self) -> Callable[[Limits], Plan]:
+        return lru_cache(maxsize=8)(self.plan)
+
+
+def cached(build: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Remember recent operations by their hashable arguments, and so their plans too."""
+    return cast(Callable[_Arguments, _Result], lru_cache(maxsize=256, typed=True)(build))

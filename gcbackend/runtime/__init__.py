@@ -1,0 +1,1 @@
+"""Devices: memory, transfers and launches. Nothing here knows an operator."""

@@ -1,0 +1,91 @@
+"""A description together with device memory: what operators read and write."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import ValidRegion
+from gcbackend.runtime.backend import Memory
+from gcbackend.runtime.device import Device
+
+# Arrays that need reordering or conversion cross in pieces of this size, to bound host memory.
+_PIECE_BYTES = 8 << 20
+
+
+class Storage:
+    """The base of `Tensor`. `_region` is None while every element is valid."""
+
+    __slots__ = ("__weakref__", "_device", "_info", "_memory", "_region")
+
+    def __init__(self, info: TensorInfo, device: Device, memory: Memory | None = None) -> None:
+        self._info = info
+        self._device = device
+        self._memory = device._backend.allocate(info.nbytes) if memory is None else memory
+        self._region: ValidRegion | None = None
+
+
+def upload(storage: Storage, array: NDArray[Any]) -> None:
+    """Replace the contents with an array of the same shape, converted as `astype` would."""
+    dtype = storage._info.dtype
+    for offset, piece in _pieces(array, dtype):
+        data = _as_bytes(np.ascontiguousarray(piece, dtype))
+        storage._device._backend.write(storage._memory, offset, data)
+    storage._memory.alarms = ()
+    storage._region = None
+
+
+def download(storage: Storage, array: NDArray[Any]) -> None:
+    """Fill an array of the same shape with the contents."""
+    if find_raised_alarm(storage):
+        raise IndexError(
+            "this tensor comes from a gather with an index out of range; correct the indices, "
+            "or choose mode='clip', 'wrap' or 'fill'"
+        )
+    dtype, backend = storage._info.dtype, storage._device._backend
+    for offset, piece in _pieces(array, dtype):
+        if _is_stored_form(piece, dtype):
+            backend.read(storage._memory, offset, _as_bytes(piece))
+        else:
+            staged = np.empty(piece.shape, dtype)
+            backend.read(storage._memory, offset, _as_bytes(staged))
+            piece[...] = staged
+
+
+def find_raised_alarm(storage: Storage) -> bool:
+    """Wait for the storage's alarms, and keep only one that was raised."""
+    memory = storage._memory
+    for alarm in memory.alarms:
+        word = np.empty(4, np.uint8)
+        storage._device._backend.read(alarm, 0, word)
+        if word.any():
+            memory.alarms = (alarm,)
+            return True
+    memory.alarms = ()
+    return False
+
+
+def _pieces(
+    array: NDArray[Any], dtype: np.dtype[Any], offset: int = 0
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Views that cover the array, each with its byte offset in the stored form."""
+    nbytes = array.size * dtype.itemsize
+    if nbytes <= _PIECE_BYTES or _is_stored_form(array, dtype):
+        if nbytes:
+            yield offset, array
+        return
+    row_bytes = nbytes // len(array)
+    step = _PIECE_BYTES // row_bytes
+    for row in range(0, len(array), step or 1):
+        rows = array[row : row + step] if step else array[row]
+        yield from _pieces(rows, dtype, offset + row * row_bytes)
+
+
+def _is_stored_form(array: NDArray[Any], dtype: np.dtype[Any]) -> bool:
+    return array.flags.c_contiguous and array.dtype == dtype
+
+
+def _as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return array.reshape(-1).view(np.uint8)

@@ -1,0 +1,55 @@
+"""The steps that every NumPy-style call shares: upload its operands, allocate, run."""
+
+from typing import Any
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.operators.execute import execute
+from gcbackend.operators.operation import Operation
+from gcbackend.runtime.device import Device
+from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.tensor import Tensor
+
+
+def as_tensors(*operands: Any, out: Tensor | None = None) -> list[Tensor]:
+    """The operands as tensors. Array-likes go to the device of the others, or of `out`."""
+    if out is not None and not isinstance(out, Tensor):
+        raise TypeError(f"out must be a Tensor, got {type(out).__name__}")
+    device = device_of(*operands, out)
+    return [x if isinstance(x, Tensor) else asarray(x, device=device) for x in operands]
+
+
+def device_of(*operands: Any) -> Device | None:
+    """Where the first tensor among the operands is."""
+    for operand in operands:
+        if isinstance(operand, Tensor):
+            return operand._device
+    return None
+
+
+def apply(operation: Operation, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
+    """Run an operation that has one result, into `out` or a new tensor."""
+    (result,) = operation.outputs
+    if out is None:
+        out = Tensor(result, inputs[0]._device)
+        if operation.partial:
+            out._device._backend.clear(out._memory)
+    else:
+        check_matches(out._info, result, "out")
+    execute(operation, inputs, (out,))
+    return out
+
+
+def apply_many(operation: Operation, *inputs: Tensor) -> list[Tensor]:
+    """Run an operation into new tensors."""
+    device = inputs[0]._device
+    outputs = [Tensor(info, device) for info in operation.outputs]
+    execute(operation, inputs, outputs)
+    return outputs
+
+
+def check_matches(given: TensorInfo, result: TensorInfo, name: str) -> None:
+    """Refuse a destination that cannot hold the result."""
+    if given.shape != result.shape:
+        raise ValueError(f"{name} has shape {given.shape}, but the result has {result.shape}")
+    if given.dtype != result.dtype:
+        raise TypeError(f"{name} has dtype {given.dtype}, but the result has {result.dtype}")

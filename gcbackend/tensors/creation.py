@@ -1,0 +1,58 @@
+"""Ways to make a tensor."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
+from gcbackend.runtime.device import Device
+from gcbackend.runtime.registry import resolve
+from gcbackend.storage import upload
+from gcbackend.tensors.tensor import Tensor, host_array
+
+
+def empty(
+    shape: int | Sequence[int],
+    dtype: DTypeLike = "float32",
+    *,
+    device: Device | str | None = None,
+    quantization: Quantization | None = None,
+    layout: str | None = None,
+) -> Tensor:
+    """A tensor whose contents are undefined."""
+    return Tensor(TensorInfo(shape, dtype, quantization, layout), resolve(device))
+
+
+def zeros(
+    shape: int | Sequence[int],
+    dtype: DTypeLike = "float32",
+    *,
+    device: Device | str | None = None,
+    quantization: Quantization | None = None,
+    layout: str | None = None,
+) -> Tensor:
+    """A tensor whose stored bits are all zero."""
+    tensor = empty(shape, dtype, device=device, quantization=quantization, layout=layout)
+    tensor.device._backend.clear(tensor._memory)
+    return tensor
+
+
+def asarray(
+    obj: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | str | None = None,
+    quantization: Quantization | None = None,
+    layout: str | None = None,
+) -> Tensor:
+    """Upload a snapshot of anything that NumPy or DLPack can read.
+
+    Python floats and integers become float32 and int32, unless `dtype` says otherwise.
+    """
+    array = host_array(obj, dtype)
+    dtype = array.dtype if dtype is None else dtype
+    tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
+    upload(tensor, array)
+    return tensor

@@ -1,0 +1,143 @@
+"""The array type."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
+from gcbackend.core.regions import ValidRegion
+from gcbackend.runtime.device import Device
+from gcbackend.runtime.registry import resolve
+from gcbackend.storage import Storage, download, upload
+
+_DLPACK_CPU = (1, 0)
+
+
+class Tensor(Storage):
+    """A contiguous, row-major array on a device. Make one with `asarray`, `empty` or `zeros`."""
+
+    __slots__ = ()
+
+    @property
+    def info(self) -> TensorInfo:
+        return self._info
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._info.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._info.dtype
+
+    @property
+    def ndim(self) -> int:
+        return self._info.ndim
+
+    @property
+    def size(self) -> int:
+        return self._info.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._info.nbytes
+
+    @property
+    def quantization(self) -> Quantization | None:
+        return self._info.quantization
+
+    @property
+    def layout(self) -> str | None:
+        return self._info.layout
+
+    @property
+    def valid_region(self) -> ValidRegion:
+        """The box of meaningful values. Undefined borders shrink it."""
+        return self._region or ValidRegion((0,) * self.ndim, self.shape)
+
+    @valid_region.setter
+    def valid_region(self, region: ValidRegion) -> None:
+        if not isinstance(region, ValidRegion):
+            raise TypeError(f"valid_region must be a ValidRegion, got {region!r}")
+        if len(region.shape) != self.ndim or any(np.add(region.anchor, region.shape) > self.shape):
+            raise ValueError(f"{region} is not inside a tensor of shape {self.shape}")
+        self._region = region
+
+    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Wait for the tensor, and copy its stored values to a new array or into `out`."""
+        if out is None:
+            out = np.empty(self.shape, self.dtype)
+        elif not isinstance(out, np.ndarray):
+            raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+        elif not np.can_cast(self.dtype, out.dtype, "equiv"):
+            raise TypeError(f"out has dtype {out.dtype}, but the tensor's is {self.dtype}")
+        elif out.shape != self.shape:
+            raise ValueError(f"out has shape {out.shape}, but the tensor's is {self.shape}")
+        elif not out.flags.writeable:
+            raise ValueError("out is read-only; pass a writeable array")
+        download(self, np.asarray(out))
+        return out
+
+    def copy_from(self, array: ArrayLike) -> None:
+        """Replace the contents with an array of the same shape and kind of number."""
+        values = host_array(array, self.dtype)
+        if values.shape != self.shape:
+            raise ValueError(f"array has shape {values.shape}, but the tensor's is {self.shape}")
+        if not np.can_cast(values.dtype, self.dtype, "same_kind"):
+            raise TypeError(
+                f"array has dtype {values.dtype}, but the tensor's is {self.dtype}; "
+                "convert it with astype"
+            )
+        upload(self, values)
+
+    def to_device(self, device: Device | str) -> Self:
+        """A copy on the given device."""
+        moved = type(self)(self._info, resolve(device))
+        upload(moved, self.numpy())
+        moved._region = self._region
+        return moved
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a 0-d tensor has no len()")
+        return self.shape[0]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a tensor is on a device, so reading it needs a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        if copy is False:
+            raise BufferError("a tensor is on a device, so exporting it needs a copy")
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+    def __repr__(self) -> str:
+        details = {"quantization": self.quantization, "layout": self.layout}
+        extras = "".join(f", {name}={value!r}" for name, value in details.items() if value)
+        return f"Tensor(shape={self.shape}, dtype={self.dtype}{extras}, device={self.device})"
+
+
+def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`obj` as a NumPy array. Python numbers take `dtype`; arrays keep theirs, and are not copied."""
+    if isinstance(obj, np.ndarray | np.generic | Tensor):
+        return np.asarray(obj)
+    if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
+        return np.from_dlpack(obj)
+    if dtype is not None or not isinstance(obj, list | tuple | range | int | float):
+        return np.asarray(obj, dtype)
+    array = np.asarray(obj)
+    if array.dtype == np.float64:
+        return array.astype(np.float32)
+    if array.dtype == np.int64 and np.array_equal(array, narrow := array.astype(np.int32)):
+        return narrow
+    return array
