@@ -1,0 +1,124 @@
+"""How a tensor is seen as images, and how an image continues past its edges."""
+
+import numbers
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcbackend.core.arguments import as_choice
+from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
+
+# In the order of the numbers in borders.glsl.
+BORDERS = ("replicate", "constant", "reflect", "reflect101", "wrap", "undefined")
+
+_DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
+
+
+class Image(NamedTuple):
+    """A tensor as `planes` images of interleaved channels. Planar channels count as planes."""
+
+    planes: int
+    height: int
+    width: int
+    channels: int
+    layout: str
+
+    @classmethod
+    def of(cls, info: TensorInfo, layout: str | None = None) -> Self:
+        """The view that `layout` asks for, else the tensor's own, else its rank's default."""
+        layout = _choose_layout(info, layout)
+        lengths = dict(zip(layout, info.shape, strict=True))
+        channels = lengths.pop("C") if layout.endswith("C") else 1
+        planes = lengths.get("N", 1) * lengths.get("C", 1)
+        return cls(planes, lengths["H"], lengths["W"], channels, layout)
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        return self.planes, self.height, self.width, self.channels
+
+    @property
+    def height_axis(self) -> int:
+        return self.layout.index("H")
+
+    @property
+    def width_axis(self) -> int:
+        return self.layout.index("W")
+
+    def resized(self, shape: tuple[int, ...], height: int, width: int) -> tuple[int, ...]:
+        """The tensor's `shape` with another height and width."""
+        return (*shape[: self.height_axis], height, width, *shape[self.width_axis + 1 :])
+
+
+def _choose_layout(info: TensorInfo, layout: str | None) -> str:
+    if layout is None:
+        layout = info.layout or _DEFAULT_LAYOUTS.get(info.ndim)
+    if layout is None:
+        raise ValueError(
+            f"an image has 2 to 4 axes ({', '.join(IMAGE_LAYOUTS)}), got shape {info.shape}"
+        )
+    if len(as_choice(layout, IMAGE_LAYOUTS, "layout")) != info.ndim:
+        suitable = [known for known in IMAGE_LAYOUTS if len(known) == info.ndim] or IMAGE_LAYOUTS
+        raise ValueError(
+            f"layout {layout!r} names {len(layout)} axes, but the shape is {info.shape}; "
+            f"use one of {', '.join(suitable)}"
+        )
+    return layout
+
+
+class Border(NamedTuple):
+    """A border's name, and the bits of the stored value that a constant border holds."""
+
+    name: str
+    bits: int = 0
+
+    @classmethod
+    def of(cls, name: Any, constant: Any, dtype: np.dtype[Any]) -> Self:
+        """Check the `border` and `constant` arguments for an image of this dtype."""
+        if as_choice(name, BORDERS, "border") != "constant":
+            return cls(name)
+        return cls(name, int(_as_stored(constant, dtype).view(f"u{dtype.itemsize}")))
+
+    @property
+    def number(self) -> int:
+        """What borders.glsl calls this border."""
+        return BORDERS.index(self.name)
+
+    def constant(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+        return np.array(self.bits, f"u{dtype.itemsize}").view(dtype)
+
+    def sources(self, positions: NDArray[Any], length: int) -> NDArray[Any]:
+        """Where positions along an axis are read from; -1 stands for the constant."""
+        if self.name == "constant":
+            return np.where((positions >= 0) & (positions < length), positions, -1)
+        if self.name == "wrap":
+            return positions % length
+        if self.name in ("reflect", "reflect101"):
+            repeated = self.name == "reflect"
+            period = max(1, 2 * (length - 1 + repeated))
+            phase = positions % period
+            return np.where(phase < length, phase, period - phase - repeated)
+        return np.clip(positions, 0, length - 1)
+
+    def read(self, images: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+        """`images[:, rows, columns]` of an array in an `Image`'s shape, at any positions."""
+        rows, columns = self.sources(rows, images.shape[1]), self.sources(columns, images.shape[2])
+        values = images[:, rows, columns]
+        if self.name == "constant":
+            values[:, (rows < 0) | (columns < 0)] = self.constant(images.dtype)
+        return values
+
+
+def _as_stored(constant: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    value = constant.item() if isinstance(constant, np.generic) else constant
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"constant must be a number, got {constant!r}")
+    if dtype.kind in "iu":
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        if not low <= float(value) <= high or value % 1:
+            raise ValueError(
+                f"constant is a stored {dtype} value: use a whole number from {low} to {high}, "
+                f"got {constant!r}"
+            )
+    with np.errstate(over="ignore"):
+        return np.array(value).astype(dtype)

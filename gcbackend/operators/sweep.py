@@ -1,0 +1,17 @@
+"""What a simple kernel's `configure` and `run` tell its operation, beside the tensors."""
+
+from typing import Any, NamedTuple
+
+from gcbackend.core.regions import BorderSize, Window
+
+
+class Sweep(NamedTuple):
+    """How a formula passes over a tensor. `border`, `constant` and `layout` are as given."""
+
+    border: Any = "replicate"
+    constant: Any = 0
+    layout: Any = None
+    # What an undefined border leaves out, where that is more than the formula reads.
+    border_size: BorderSize | None = None
+    # The elements to write, which may be none. None stands for all that the border allows.
+    window: Window | None = None
