@@ -1,0 +1,81 @@
+// Float arithmetic that comes out the same on every driver. Drivers may assume that there are no
+// NaNs, divide loosely and pack to either neighbour, so these functions work on the bits.
+#ifndef FLOATS_GLSL
+#define FLOATS_GLSL
+
+const uint SIGN_BIT = 0x80000000u;
+const uint INFINITY_BITS = 0x7f800000u;
+
+uint magnitude_bits(float value) {
+    return floatBitsToUint(value) & ~SIGN_BIT;
+}
+
+bool is_nan(float value) {
+    return magnitude_bits(value) > INFINITY_BITS;
+}
+
+// Rounds once: above 2^31, some drivers' own conversion rounds twice.
+float nearest_float(uint value) {
+    return float(value >> 16) * 65536.0 + float(value & 0xffffu);
+}
+
+// floor(value + 1/2), without rounding the sum.
+float round_half_up(float value) {
+    float below = floor(value);
+    return value - below >= 0.5 ? below + 1.0 : below;
+}
+
+// Rounds to nearest, ties to even, subnormals included.
+uint float16_bits(float value) {
+    const uint OVERFLOW = 0x47800000u, SMALLEST_NORMAL = 0x38800000u;
+    uint magnitude = min(magnitude_bits(value), OVERFLOW);
+    uint exponent = max(magnitude & INFINITY_BITS, SMALLEST_NORMAL);
+    // Adding a number 2^13 times as large leaves the rounded float16 mantissa in the low bits.
+    // 0x3c00 there turns float32's exponent bias into float16's.
+    float sum = uintBitsToFloat(magnitude) + uintBitsToFloat(exponent + (13u << 23) + 0x3c00u);
+    uint rounded = is_nan(value) ? 0x7e00u : floatBitsToUint(sum) + (exponent >> 13);
+    return (rounded & 0x7fffu) | ((floatBitsToUint(value) >> 16) & 0x8000u);
+}
+
+uint bfloat16_bits(float value) {
+    uint bits = floatBitsToUint(value);
+    return (is_nan(value) ? bits | 0x400000u : bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
+}
+
+// The 24-bit mantissa and the biased exponent of a finite value, subnormals normalised.
+uint mantissa_of(float value, out int exponent) {
+    uint magnitude = magnitude_bits(value);
+    int stored = max(int(magnitude >> 23), 1);
+    uint mantissa = magnitude - (uint(stored - 1) << 23);
+    int shift = 23 - findMSB(mantissa);
+    exponent = stored - shift;
+    return mantissa << shift;
+}
+
+// The correctly rounded quotient by a positive, finite divisor. Underflow gives zero.
+float divide_exactly(float dividend, float divisor) {
+    if (magnitude_bits(dividend) >= INFINITY_BITS) return dividend;
+    int exponent, divisor_exponent;
+    uint top = mantissa_of(dividend, exponent);
+    uint bottom = mantissa_of(divisor, divisor_exponent);
+    if (top < bottom) {
+        top <<= 1;
+        exponent--;
+    }
+    exponent += 127 - divisor_exponent;
+
+    // The estimate is within a few units, so its remainder is exact although the products wrap.
+    float reciprocal = 1.0 / float(bottom);
+    int quotient = int(float(top) * reciprocal * 8388608.0);
+    int remainder = int((top << 23) - uint(quotient) * bottom);
+    int correction = int(floor(float(remainder) * reciprocal));
+    remainder -= correction * int(bottom);
+    // No quotient of two floats lies exactly halfway.
+    quotient += correction + int(2 * remainder > int(bottom));
+
+    uint magnitude = min((uint(clamp(exponent, 1, 255) - 1) << 23) + uint(quotient), INFINITY_BITS);
+    if (exponent < 1 || top == 0u) magnitude = 0u;
+    return uintBitsToFloat(magnitude | (floatBitsToUint(dividend) & SIGN_BIT));
+}
+
+#endif

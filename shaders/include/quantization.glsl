@@ -1,0 +1,42 @@
+// Between real numbers and the stored bits of a quantised 8-, 16- or 32-bit integer. The zero point
+// of a uint32 travels as the int with the same bits.
+#ifndef QUANTIZATION_GLSL
+#define QUANTIZATION_GLSL
+
+#include "numbers.glsl"
+
+// How far a value is above its dtype's lowest. Differences of these cannot overflow.
+uint rank_of(int dtype, int value) {
+    return uint(value) - uint(lowest_of(dtype));
+}
+
+float dequantize(int dtype, uint bits, float scale, int zero_point) {
+    int stored = integer_of(dtype, bits);
+    if (BYTES_OF(dtype) < 4) return float(stored - zero_point) * scale;
+    uint rank = rank_of(dtype, stored), zero = rank_of(dtype, zero_point);
+    return (rank < zero ? -nearest_float(zero - rank) : nearest_float(rank - zero)) * scale;
+}
+
+// round_half_even(real / scale), as if the division were correctly rounded.
+float steps_of(float real, float scale) {
+    float estimate = real * (1.0 / scale);
+    float steps = roundEven(estimate);
+    // The estimate's few ULPs of error matter only near a tie, or where a term is subnormal.
+    bool is_near_tie = abs(estimate - steps) + abs(estimate) * 1e-6 >= 0.5;
+    if (is_near_tie || scale < 1e-36 || scale > 1e36) {
+        steps = roundEven(divide_exactly(real, scale));
+    }
+    return steps;
+}
+
+// Saturates; NaN gives the zero point.
+uint quantize(int dtype, float real, float scale, int zero_point) {
+    float steps = is_nan(real) ? 0.0 : steps_of(real, scale);
+    if (BYTES_OF(dtype) < 4) {
+        return from_int(dtype, int(clamp(steps, -65536.0, 65536.0)) + zero_point);
+    }
+    uint count = from_float(UINT32, abs(steps)), zero = rank_of(dtype, zero_point);
+    return uint(zero_point) + (steps < 0.0 ? 0u - min(count, zero) : min(count, ~zero));
+}
+
+#endif
