@@ -1,0 +1,75 @@
+"""A bounded store of bytes on disk. It only ever saves time: every failure is a miss."""
+
+import hashlib
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+# Entries are spread over 16 folders by their key's first digit, so that trimming one is quick.
+MAX_FOLDER_BYTES = 8 << 20
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_BLOCK_BYTES = 4096
+
+
+def key_of(*parts: object) -> str:
+    """The key for a result that depends on these strings, numbers and bytes, and nothing else."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def load(key: str) -> bytes | None:
+    with suppress(OSError, RuntimeError):
+        path = _folder(key) / key
+        with path.open("rb") as file:
+            if sys.platform != "win32" and os.fstat(file.fileno()).st_uid != os.geteuid():
+                return None
+            checksum, data = file.read(_CHECKSUM_BYTES), file.read()
+        if checksum == _checksum(key, data):
+            with suppress(OSError):
+                os.utime(path)
+            return data
+    return None
+
+
+def store(key: str, data: bytes) -> None:
+    with suppress(OSError, RuntimeError):
+        folder = _folder(key)
+        for level in (folder.parent.parent, folder.parent, folder):
+            level.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, temporary = tempfile.mkstemp(dir=folder)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(_checksum(key, data) + data)
+            os.replace(temporary, folder / key)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+        _trim(folder)
+
+
+def root() -> Path:
+    """gcbackend's cache folder. Raises RuntimeError for a user with no home."""
+    if chosen := os.environ.get("GCBACKEND_CACHE_DIR"):
+        return Path(chosen)
+    if base := os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"):
+        return Path(base, "gcbackend")
+    return Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache") / "gcbackend"
+
+
+def _folder(key: str) -> Path:
+    return root() / "compiled" / key[0]
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).digest()
+
+
+def _trim(folder: Path) -> None:
+    """Remove the entries that were used longest ago, until the rest fit."""
+    with os.scandir(folder) as entries:
+        newest_first = sorted(entries, key=lambda entry: -entry.stat().st_mtime_ns)
+    total = 0
+    for entry in newest_first:
+        total += max(entry.stat().st_size, _BLOCK_BYTES)
+        if total > MAX_FOLDER_BYTES:
+            Path(entry.path).unlink(missing_ok=True)

@@ -1,0 +1,54 @@
+"""glslang or glslc as a program on PATH, for systems that have no wheel."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from gcbackend.compiler.glslang import Glslang, RejectedError, Target
+
+_INPUT, _OUTPUT = "shader.comp", "shader.spv"
+
+
+class Executable(Glslang):
+    """glslang's own program."""
+
+    _VULKAN = ("--target-env", "vulkan1.1")
+    _OPENGL: tuple[str, ...] = ("-G", "--auto-map-bindings", "--auto-map-locations")
+    _OPTIMIZE: tuple[str, ...] = ("-Os", "-g0")
+
+    @staticmethod
+    def find() -> Glslang | None:
+        kinds = {"glslang": Executable, "glslangValidator": Executable, "glslc": _Glslc}
+        for name, kind in kinds.items():
+            if path := shutil.which(name):
+                return kind(Path(path).absolute())
+        return None
+
+    def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:
+        flags = self._VULKAN if target == "vulkan1.1" else self._OPENGL
+        return self._run(text, *flags, *(self._OPTIMIZE if optimize else ()), "-o", _OUTPUT)
+
+    def checked_glsl(self, text: str) -> str:
+        self._run(text, "-l")
+        return self._run(text, "-E").decode(errors="replace")
+
+    def _run(self, text: str, *flags: str) -> bytes:
+        """The output file if there is one, else what the program printed."""
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, _INPUT).write_bytes(text.encode(errors="replace"))
+            done = subprocess.run([self.path, *flags, _INPUT], cwd=folder, capture_output=True)
+            if done.returncode:
+                raise RejectedError((done.stdout + done.stderr).decode(errors="replace"))
+            return Path(folder, _OUTPUT).read_bytes() if _OUTPUT in flags else done.stdout
+
+
+class _Glslc(Executable):
+    _VULKAN = ("-c", "--target-env=vulkan1.1")
+    _OPENGL = ("--target-env=opengl", "-fauto-bind-uniforms", "-fauto-map-locations")
+    _OPTIMIZE = ("-O",)
+
+    def checked_glsl(self, text: str) -> str:
+        # glslc cannot check plain GLSL ES; the compile for reflection finds the errors.
+        glsl = self._run(text, "-E", *self._OPENGL).decode(errors="replace")
+        return glsl.replace("#extension GL_GOOGLE_include_directive : enable", "")

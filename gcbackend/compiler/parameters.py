@@ -1,0 +1,52 @@
+"""Turn named values into the bytes of a shader's parameter block."""
+
+import re
+from array import array
+from collections.abc import Mapping, Sequence
+from operator import index
+from typing import Any
+
+from gcbackend.compiler.reflection import Field
+from gcbackend.core.errors import ShaderError
+from gcbackend.core.integers import round_up
+from gcbackend.core.plan import VECTOR_BYTES, Parameter
+
+# The types that std140 and std430 lay out alike, as consecutive words.
+_PACKABLE = re.compile(r"u?int|float|[iu]?vec(?P<width>[234])|[iu]?vec4\[(?P<length>\d+)\]")
+
+
+class Packer:
+    """Knows where each of a block's fields lies."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._slots = [
+            (field.name, field.offset // 4, _words(field), field.type.startswith(("float", "vec")))
+            for field in fields
+        ]
+        end = max((start + words for _, start, words, _ in self._slots), default=0)
+        self._zeros = bytes(round_up(4 * end, VECTOR_BYTES))
+
+    def pack(self, parameters: Mapping[str, Parameter]) -> bytes:
+        block = array("I", self._zeros)
+        for name, start, words, is_float in self._slots:
+            if name not in parameters:
+                raise ValueError(f"the shader's parameter {name!r} was given no value")
+            value: Any = parameters[name]
+            values = value if hasattr(value, "__len__") else (value,)
+            if len(values) > words:
+                raise ValueError(f"parameter {name!r} holds {words} numbers, got {len(values)}")
+            if is_float:
+                packed = array("I", array("f", values).tobytes())
+            else:
+                packed = array("I", [index(number) & 0xFFFFFFFF for number in values])
+            block[start : start + len(packed)] = packed
+        return block.tobytes()
+
+
+def _words(field: Field) -> int:
+    if not (match := _PACKABLE.fullmatch(field.type)):
+        raise ShaderError(
+            f"parameter {field.name!r} is a {field.type}: use a 32-bit scalar or vector, "
+            "or an array of four-component vectors"
+        )
+    return 4 * int(match["length"]) if match["length"] else int(match["width"] or 1)

@@ -1,0 +1,112 @@
+"""What a host must know to run a shader, as read from its SPIR-V."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from gcbackend.compiler.glslang import Target
+from gcbackend.compiler.spirv import Decoration, Module, Op, StorageClass
+
+SCHEMA = 1
+
+# OpenGL ES has no push constants; the uniform block of this name stands in for them.
+_PARAMETER_BLOCK = "Parameters"
+_STORAGE_IMAGE = 2
+
+Access = Literal["read", "write", "read_write"]
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A buffer or an image, under its instance name or else its block's."""
+
+    name: str
+    set: int
+    binding: int
+    access: Access
+
+
+@dataclass(frozen=True)
+class Field:
+    """A member of the parameter block. `type` is spelled as in GLSL: `uint`, `vec4[2]`."""
+
+    name: str
+    type: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Reflection:
+    entry_point: str
+    local_size: tuple[int, ...]
+    bindings: tuple[Resource, ...]
+    parameters: tuple[Field, ...]
+    shared_bytes: int
+
+    def as_json(self) -> dict[str, Any]:
+        return {"schema": SCHEMA, **asdict(self)}
+
+
+def reflect(spirv: bytes, target: Target) -> Reflection:
+    module = Module(spirv)
+    bindings, parameters, shared = [], [], []
+    for variable, type_id, storage in module.variables:
+        block = module.element(type_id)
+        is_buffer = (
+            storage == StorageClass.STORAGE_BUFFER
+            or Decoration.BUFFER_BLOCK in module.decorations[block]
+        )
+        stands_in = target == "gles3.1" and module.names[block] == _PARAMETER_BLOCK
+        if storage == StorageClass.WORKGROUP:
+            shared.append(type_id)
+        elif storage == StorageClass.PUSH_CONSTANT or (stands_in and not is_buffer):
+            parameters = _fields(module, block)
+        elif is_buffer or _is_storage_image(module, block):
+            bindings.append(_resource(module, variable, block, _access(module, variable, block)))
+        elif Decoration.SET in module.decorations[variable]:
+            bindings.append(_resource(module, variable, block, "read"))
+    bindings.sort(key=lambda resource: (resource.set, resource.binding))
+    return Reflection(
+        module.entry_point,
+        module.local_size,
+        tuple(bindings),
+        tuple(parameters),
+        module.extent(shared),
+    )
+
+
+def _fields(module: Module, block: int) -> list[Field]:
+    return [
+        Field(
+            module.names[block, index],
+            module.type_name(member),
+            module.decorations[block, index][Decoration.OFFSET],
+        )
+        for index, member in enumerate(module.members(block))
+    ]
+
+
+def _resource(module: Module, variable: int, block: int, access: Access) -> Resource:
+    decorations = module.decorations[variable]
+    return Resource(
+        module.names[variable] or module.names[block],
+        decorations.get(Decoration.SET, 0),
+        decorations.get(Decoration.BINDING, 0),
+        access,
+    )
+
+
+def _is_storage_image(module: Module, type_id: int) -> bool:
+    opcode, *operands = module.definitions.get(type_id, (0,))
+    return opcode == Op.IMAGE and operands[5] == _STORAGE_IMAGE
+
+
+def _access(module: Module, variable: int, block: int) -> Access:
+    members = [module.decorations[block, index] for index in range(len(module.members(block)))]
+
+    def has(decoration: Decoration) -> bool:
+        on_all_members = bool(members) and all(decoration in member for member in members)
+        return on_all_members or decoration in module.decorations[variable]
+
+    if has(Decoration.NON_WRITABLE):
+        return "read"
+    return "write" if has(Decoration.NON_READABLE) else "read_write"
