@@ -5,14 +5,25 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.core.status import Status
+from gcbackend.runtime.device import Device
+from gcbackend.runtime.registry import device, devices
+from gcbackend.tensors.creation import asarray, empty, zeros
+from gcbackend.tensors.tensor import Tensor
 
 __all__ = [
     "BorderSize",
+    "Device",
     "DeviceError",
     "Quantization",
     "ShaderError",
     "Status",
+    "Tensor",
     "TensorInfo",
     "ValidRegion",
     "Window",
+    "asarray",
+    "device",
+    "devices",
+    "empty",
+    "zeros",
 ]

@@ -1,45 +1,94 @@
 """What every kind of device does for the layers above it."""
 
+import os
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
+from gcbackend.runtime.pool import Memory, Pool
+
+__all__ = ["FORKED", "Backend", "Bytes", "Memory", "Stats"]
+
+Bytes = NDArray[np.uint8]
+
+FORKED = (
+    "this process was forked after a device was opened, and drivers do not survive a fork; "
+    "start worker processes with multiprocessing's 'spawn' start method"
+)
 
 
-class Memory:
-    """Bytes on a device, released when the last reference goes. Contents start undefined."""
+@dataclass(frozen=True)
+class Stats:
+    """A device's counters at one moment. `live_bytes` is what its tensors hold."""
 
-    __slots__ = ("alarms",)
-
-    # Words on the same device that must read zero for these contents to be trusted.
-    alarms: tuple["Memory", ...]
+    dispatches: int = 0
+    submits: int = 0
+    compiles: int = 0
+    uploaded_bytes: int = 0
+    downloaded_bytes: int = 0
+    live_bytes: int = 0
 
 
 class Backend(ABC):
     """Work takes effect in the order it was asked for, from whichever thread."""
 
-    @abstractmethod
-    def allocate(self, nbytes: int) -> Memory:
-        """Memory with no alarms, padded to whole vectors. Zero bytes are allowed."""
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.lock: AbstractContextManager[Any] = threading.RLock()
+        self.pool = Pool(self, limits)
+        # Memory with no alarms, padded to whole vectors. Zero bytes are allowed.
+        self.allocate: Callable[[int], Memory] = self.pool.allocate
+        self._uploaded_bytes = 0
+        self._downloaded_bytes = 0
+        _BACKENDS.add(self)
 
-    @abstractmethod
-    def write(self, memory: Memory, offset: int, data: NDArray[np.uint8]) -> None:
+    def write(self, memory: Memory, offset: int, data: Bytes) -> None:
         """Upload contiguous bytes to any offset. The caller may reuse `data` at once."""
+        with self.lock:
+            self.upload(memory, offset, data)
+            self._uploaded_bytes += len(data)
 
-    @abstractmethod
-    def read(self, memory: Memory, offset: int, into: NDArray[np.uint8]) -> None:
+    def read(self, memory: Memory, offset: int, into: Bytes) -> None:
         """Wait for the memory, and download contiguous bytes from any offset."""
+        with self.lock:
+            self.download(memory, offset, into)
+            self._downloaded_bytes += len(into)
+
+    def duplicate(self, memory: Memory) -> Memory:
+        """New memory with the same bytes."""
+        twin = self.allocate(memory.nbytes)
+        self.copy(memory, twin)
+        return twin
+
+    def stats(self) -> Stats:
+        return Stats(
+            uploaded_bytes=self._uploaded_bytes,
+            downloaded_bytes=self._downloaded_bytes,
+            live_bytes=self.pool.live_bytes,
+        )
+
+    @property
+    def lost(self) -> bool:
+        """True once the driver has failed for good."""
+        return False
 
     @abstractmethod
     def clear(self, memory: Memory) -> None:
         """Fill with zeros."""
 
     @abstractmethod
-    def duplicate(self, memory: Memory) -> Memory:
-        """New memory with the same bytes."""
+    def copy(self, source: Memory, target: Memory) -> None:
+        """Copy between two allocations of one size."""
 
     @abstractmethod
     def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
@@ -48,3 +97,51 @@ class Backend(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all queued work."""
+
+    # The rest is called with the lock held.
+
+    @abstractmethod
+    def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
+        """`write`, without counting."""
+
+    @abstractmethod
+    def download(self, memory: Memory, offset: int, into: Bytes) -> None:
+        """`read`, without counting."""
+
+    @abstractmethod
+    def create_block(self, number: int, nbytes: int) -> None:
+        """Get a block for the pool, or raise MemoryError."""
+
+    @abstractmethod
+    def destroy_block(self, number: int) -> None:
+        """Release a block, once queued work is done with it."""
+
+    @abstractmethod
+    def addresses_changed(self) -> None:
+        """Bytes that queued work may still use are about to get other addresses."""
+
+    @abstractmethod
+    def drop_caches(self) -> None:
+        """Let go of all memory that can be made again."""
+
+
+class _ForkedLock:
+    """Takes a lock's place in a forked child, so that every use is refused at no cost to others."""
+
+    def __enter__(self) -> NoReturn:
+        raise DeviceError(FORKED)
+
+    def __exit__(self, *error: object) -> None: ...
+
+
+_BACKENDS: WeakSet[Backend] = WeakSet()
+
+
+def _refuse_inherited_backends() -> None:
+    for backend in _BACKENDS:
+        backend.lock = _ForkedLock()
+        backend.pool.abandon()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_refuse_inherited_backends)

@@ -1,0 +1,109 @@
+"""Finds adapters, and keeps one device for each adapter and set of limits."""
+
+import os
+import threading
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+from gcbackend.core.arguments import as_choice
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.limits import Limits, lower
+from gcbackend.runtime.advice import driver_advice
+from gcbackend.runtime.device import ENTERED, Adapter, Device, Rank
+
+# Each module has `adapters()`, which gives at least one, best first, or raises DeviceError.
+_MODULES = {
+    "vulkan": "gcbackend.runtime.vulkan.discovery",
+    "reference": "gcbackend.runtime.reference",
+}
+
+_lock = threading.RLock()
+_opened: dict[tuple[Adapter, Limits], Device] = {}
+
+
+def devices() -> list[Adapter]:
+    """What can be opened, best first. Each has `.spec`, `.kind`, `.name`, `.version`, `.limits`."""
+    with _lock:
+        found = [adapter for kind in _MODULES for adapter in _adapters_if_any(kind)]
+    return sorted(found, key=lambda adapter: adapter._rank)
+
+
+def device(spec: str | None = None, *, limits: Mapping[str, int] | str | None = None) -> Device:
+    """Open a device. The same adapter and limits give the same object.
+
+    `spec` is `"vulkan"`, `"gles"` or `"reference"`, with an optional index or part of a name after
+    a colon. Without one, this is the device of the enclosing `with`, else `GCBACKEND_DEVICE`, else
+    the best there is. `limits` is a dict of limits to lower, or `"minimum"`.
+    """
+    if spec is not None and not isinstance(spec, str):
+        raise TypeError(f"a device's spec is a string such as 'vulkan:0', got {spec!r}")
+    with _lock:
+        if spec is None and (entered := ENTERED.get()):
+            if limits is None and not entered[-1]._backend.lost:
+                return entered[-1]
+            adapter = entered[-1]._adapter
+        elif spec is not None or (spec := os.environ.get("GCBACKEND_DEVICE") or None):
+            adapter = _named(spec)
+        else:
+            adapter = _best()
+        key = adapter, lower(adapter.limits, limits)
+        if key not in _opened or _opened[key]._backend.lost:
+            _opened[key] = Device(*key)
+        return _opened[key]
+
+
+def resolve(choice: Device | str | None) -> Device:
+    """The `device=` argument of a function."""
+    return choice if isinstance(choice, Device) else device(choice)
+
+
+def _named(spec: str) -> Adapter:
+    kind, _, which = (part.strip() for part in spec.lower().partition(":"))
+    adapters = _adapters(as_choice(kind, _MODULES, "a device's kind"))
+    for index, adapter in enumerate(adapters):
+        if which == str(index) if which.isdecimal() else which in adapter.name.lower():
+            return adapter
+    present = ", ".join(f"{adapter.spec} ({adapter.name})" for adapter in adapters)
+    raise DeviceError(f"no device matches {spec!r}; there is {present}")
+
+
+@cache
+def _best() -> Adapter:
+    # Looking for GLES is slow, so a Vulkan GPU ends the search.
+    for adapter in _adapters_if_any("vulkan"):
+        if adapter._rank < Rank.SOFTWARE:
+            return adapter
+    best = devices()[0]
+    if best._rank is Rank.HOST:
+        warnings.warn(
+            f"no GPU driver was found, so the NumPy reference device is used; {driver_advice()}",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return best
+
+
+@cache
+def _adapters(kind: str) -> list[Adapter]:
+    adapters: list[Adapter] = import_module(_MODULES[kind]).adapters()
+    return adapters
+
+
+def _adapters_if_any(kind: str) -> list[Adapter]:
+    with suppress(DeviceError):
+        return _adapters(kind)
+    return []
+
+
+def _start_afresh() -> None:
+    """In a forked child: another thread may have held the lock, and the devices are unusable."""
+    global _lock
+    _lock = threading.RLock()
+    _opened.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
