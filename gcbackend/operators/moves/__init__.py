@@ -1,0 +1,1 @@
+"""Operators that move elements: strided copies, and gathers, which add a lookup."""
