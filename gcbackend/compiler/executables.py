@@ -17,10 +17,9 @@ class Executable(Glslang):
     _OPENGL: tuple[str, ...] = ("-G", "--auto-map-bindings", "--auto-map-locations")
     _OPTIMIZE: tuple[str, ...] = ("-Os", "-g0")
 
-    @staticmethod
-    def find() -> Glslang | None:
-        kinds = {"glslang": Executable, "glslangValidator": Executable, "glslc": _Glslc}
-        for name, kind in kinds.items():
+    @classmethod
+    def find(cls) -> Glslang | None:
+        for name, kind in (("glslang", cls), ("glslangValidator", cls), ("glslc", _Glslc)):
             if path := shutil.which(name):
                 return kind(Path(path).absolute())
         return None

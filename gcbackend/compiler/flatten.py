@@ -17,6 +17,7 @@ from gcbackend.core.plan import Shader
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when it is installed, and beside it in a checkout.
 SHADERS = _PACKAGE / "shaders" if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent / "shaders"
+INCLUDES = SHADERS / "include"
 
 _MAX_INCLUDE_DEPTH = 64
 _NESTING = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
@@ -29,9 +30,9 @@ _FLATTENED_EXTENSIONS = ("GL_GOOGLE_include_directive", "GL_GOOGLE_cpp_style_lin
 class Flattened:
     """The text of a shader that is read from `path`. `files` lists all that went into it."""
 
-    def __init__(self, path: Path, shader: Shader, include_folders: Sequence[Path] = ()) -> None:
+    def __init__(self, path: Path, shader: Shader, folders: Sequence[Path] = (INCLUDES,)) -> None:
         self._snippets = {snippet.name: snippet for snippet in shader.snippets}
-        self._folders = [SHADERS / "include", *include_folders]
+        self._folders = folders
         self._seen_guards: set[str] = set()
         self._failed_includes: dict[int, str] = {}
         self._snippet_ends: set[int] = set()

@@ -14,7 +14,7 @@ from gcbackend.compiler.glslang import Glslang, RejectedError, Target
 # The structures below are those of this major version.
 _FILE_NAME = "lib{}.13.dylib" if sys.platform == "darwin" else "lib{}.so.13"
 
-# Result and argument types, by library and by name less its `glslang_` prefix.
+# Result and argument types, by library and by name. glslang's own names lose their prefix.
 _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
     "glslang": {
         "initialize_process": (c_int,),
@@ -32,9 +32,16 @@ _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
         "program_delete": (None, c_void_p),
     },
     "SPIRV": {
-        "program_SPIRV_generate_with_options": (None, c_void_p, c_int, c_void_p),
+        "program_SPIRV_generate": (None, c_void_p, c_int),
         "program_SPIRV_get_size": (c_size_t, c_void_p),
         "program_SPIRV_get_ptr": (c_void_p, c_void_p),
+        "spvOptimizerCreate": (c_void_p, c_int),
+        "spvOptimizerRegisterPassFromFlag": (c_bool, c_void_p, c_char_p),
+        "spvOptimizerRun": (c_int, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p),
+        "spvOptimizerDestroy": (None, c_void_p),
+        "spvOptimizerOptionsCreate": (c_void_p,),
+        "spvOptimizerOptionsDestroy": (None, c_void_p),
+        "spvBinaryDestroy": (None, c_void_p),
     },
     "glslang-default-resource-limits": {"default_resource": (c_void_p,)},
 }
@@ -42,6 +49,7 @@ _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
 _GLSL, _COMPUTE, _NO_PROFILE = 1, 5, 1
 _SPIRV_RULES, _VULKAN_RULES = 8, 16
 _AUTO_MAP_BINDINGS_AND_LOCATIONS = 3
+_OPTIMIZER_VULKAN_1_1 = 18
 _ENVIRONMENTS: dict[Target | None, dict[str, int]] = {
     "vulkan1.1": {
         "client": 1,
@@ -81,14 +89,8 @@ class _Input(ctypes.Structure):
     )
 
 
-class _SpirvOptions(ctypes.Structure):
-    _fields_ = (
-        ("generate_debug_info", c_bool),
-        ("strip_debug_info", c_bool),
-        ("disable_optimizer", c_bool),
-        ("optimize_size", c_bool),
-        ("others", c_bool * 5),
-    )
+class _Binary(ctypes.Structure):
+    _fields_ = (("code", c_void_p), ("words", c_size_t))
 
 
 class Library(Glslang):
@@ -104,13 +106,11 @@ class Library(Glslang):
 
     def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:
         api = _load(self.path.parent)
-        options = _SpirvOptions(
-            strip_debug_info=optimize, disable_optimizer=not optimize, optimize_size=optimize
-        )
         with _linked(api, text, target) as (_, program):
-            api.program_SPIRV_generate_with_options(program, _COMPUTE, ctypes.byref(options))
+            api.program_SPIRV_generate(program, _COMPUTE)
             words = api.program_SPIRV_get_size(program)
-            return ctypes.string_at(api.program_SPIRV_get_ptr(program), 4 * words)
+            code = ctypes.string_at(api.program_SPIRV_get_ptr(program), 4 * words)
+        return _optimized(api, code) if optimize else code
 
     def checked_glsl(self, text: str) -> str:
         api = _load(self.path.parent)
@@ -124,7 +124,7 @@ def _load(folder: Path) -> SimpleNamespace:
     for library_name, functions in _FUNCTIONS.items():
         library = ctypes.CDLL(str(folder / _FILE_NAME.format(library_name)))
         for name, (result, *arguments) in functions.items():
-            function = library[f"glslang_{name}"]
+            function = library[name if name.startswith("spv") else f"glslang_{name}"]
             function.restype, function.argtypes = result, arguments  # type: ignore[assignment]
             setattr(api, name, function)
     api.initialize_process()
@@ -157,3 +157,19 @@ def _linked(api: SimpleNamespace, text: str, target: Target | None) -> Iterator[
         if not api.program_link(program, given.messages):
             raise RejectedError(api.program_get_info_log(program).decode(errors="replace"))
         yield shader, program
+
+
+def _optimized(api: SimpleNamespace, code: bytes) -> bytes:
+    """Run the passes of `glslc -O`. glslang's own option optimises only for size."""
+    with ExitStack() as cleanup:
+        optimizer = api.spvOptimizerCreate(_OPTIMIZER_VULKAN_1_1)
+        cleanup.callback(api.spvOptimizerDestroy, optimizer)
+        options = api.spvOptimizerOptionsCreate()
+        cleanup.callback(api.spvOptimizerOptionsDestroy, options)
+        for flag in (b"--strip-debug", b"-O"):
+            api.spvOptimizerRegisterPassFromFlag(optimizer, flag)
+        result = ctypes.POINTER(_Binary)()
+        if api.spvOptimizerRun(optimizer, code, len(code) // 4, ctypes.byref(result), options):
+            raise RejectedError("the optimiser cannot handle this shader: compile it without -O")
+        cleanup.callback(api.spvBinaryDestroy, result)
+        return ctypes.string_at(result.contents.code, 4 * result.contents.words)
