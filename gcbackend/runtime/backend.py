@@ -77,6 +77,11 @@ class Backend(ABC):
             live_bytes=self.pool.live_bytes,
         )
 
+    def refuse_if_forked(self) -> None:
+        """For calls that do not take the lock."""
+        if isinstance(self.lock, _ForkedLock):
+            raise DeviceError(FORKED)
+
     @property
     def lost(self) -> bool:
         """True once the driver has failed for good."""

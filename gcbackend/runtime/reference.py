@@ -49,8 +49,7 @@ class ReferenceBackend(Backend):
         raise DeviceError("the reference device runs no shaders; use a Vulkan or GLES device")
 
     def synchronize(self) -> None:
-        with self.lock:
-            """Nothing is queued, but a forked child is refused here as everywhere."""
+        self.refuse_if_forked()
 
     def create_block(self, number: int, nbytes: int) -> None:
         self._blocks[number] = np.empty(nbytes, np.uint8)

@@ -55,6 +55,8 @@ class _Guards:
             else:
                 for offset in (0, whole - GUARD):
                     backend.upload(outer, offset, np.tile(POISON, GUARD // 4))
+            # The inner part has another address, so hazards cannot be told by that.
+            backend.addresses_changed()
             inner = _Inner()
             inner.shelf, inner.address, inner.outer = self.freed, outer.address + GUARD, outer
             inner.nbytes, inner.alarms = nbytes, ()
@@ -83,6 +85,7 @@ class _Guards:
 
     def _intact(self, outer):
         with self.backend.lock:
+            self.backend.addresses_changed()
             if outer.nbytes <= 1 << 16:
                 seen = np.empty(outer.nbytes, np.uint8)
                 self.backend.download(outer, 0, seen)

@@ -1,0 +1,53 @@
+"""Decides which commands must wait for earlier ones."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Access(NamedTuple):
+    """A command reads, or writes, within bytes `start` to `stop` of an operand."""
+
+    operand: int
+    start: int
+    stop: int
+    writes: bool
+
+
+class Hazards:
+    """What has been read and written since the last barrier, as one range for each address."""
+
+    def __init__(self) -> None:
+        self._read: dict[int, tuple[int, int]] = {}
+        self._written: dict[int, tuple[int, int]] = {}
+        self._reliable = True
+
+    def forget(self) -> None:
+        """Make the next command wait, whatever it touches."""
+        self._reliable = False
+
+    def must_wait(self, accesses: Sequence[Access], addresses: Sequence[int]) -> bool:
+        """Whether a command conflicts with an earlier one. Call `note` once it is queued."""
+        if not self._reliable:
+            return True
+        # If the caller is interrupted, we cannot know whether the command was queued.
+        self._reliable = False
+        read, written = self._read, self._written
+        for operand, start, stop, writes in accesses:
+            address = addresses[operand]
+            if (seen := written.get(address)) and start < seen[1] and seen[0] < stop:
+                return True
+            if writes and (seen := read.get(address)) and start < seen[1] and seen[0] < stop:
+                return True
+        return False
+
+    def note(self, accesses: Sequence[Access], addresses: Sequence[int], waited: bool) -> None:
+        if waited:
+            self._read, self._written = {}, {}
+        read, written = self._read, self._written
+        for operand, start, stop, writes in accesses:
+            ranges, address = written if writes else read, addresses[operand]
+            if seen := ranges.get(address):
+                ranges[address] = min(start, seen[0]), max(stop, seen[1])
+            else:
+                ranges[address] = start, stop
+        self._reliable = True

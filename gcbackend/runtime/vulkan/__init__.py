@@ -1,0 +1,1 @@
+"""Vulkan 1.1, through Kompute's C++ library."""

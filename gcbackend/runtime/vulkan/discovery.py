@@ -1,0 +1,109 @@
+"""Finds a Vulkan loader, and the devices behind it."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.integers import round_down
+from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits
+from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.runtime.advice import driver_advice
+from gcbackend.runtime.backend import FORKED
+from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.pool import LARGEST_BLOCK
+from gcbackend.runtime.vulkan import _native, swiftshader
+from gcbackend.runtime.vulkan.backend import VulkanBackend
+
+_SYSTEM_LOADERS = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}
+_RANKS = {"DiscreteGpu": Rank.DISCRETE, "Cpu": Rank.SOFTWARE}
+_NVIDIA = 0x10DE
+
+
+def adapters() -> list[Adapter]:
+    if _native.forked():
+        raise DeviceError(FORKED)
+    found = [(physical, physical.describe()) for physical in _physical_devices()]
+    # Of the software drivers, SwiftShader has the larger limits.
+    found.sort(key=lambda pair: (_rank(pair[1]), "SwiftShader" not in pair[1]["name"]))
+    return [
+        Adapter(
+            f"vulkan:{index}",
+            "vulkan",
+            facts["name"],
+            _version(facts),
+            _limits(facts),
+            _rank(facts),
+            partial(VulkanBackend, physical),
+        )
+        for index, (physical, facts) in enumerate(found)
+    ]
+
+
+def _physical_devices() -> list[_native.PhysicalDevice]:
+    loaders = [_SYSTEM_LOADERS.get(sys.platform, "libvulkan.so.1")]
+    # Mesa's layer for choosing a GPU looks for a display, and complains where there is none.
+    variables = {"NODEVICE_SELECT": "1"}
+    if folder := swiftshader.find():
+        loaders.append(str(folder / swiftshader.LOADER))
+        # Every loader searches these folders, so the system's drivers are found as well.
+        others = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
+        variables["XDG_DATA_DIRS"] = f"{folder}:{others}"
+    reason = "no device has Vulkan 1.1"
+    with _environment(variables):
+        for loader in loaders:
+            try:
+                if found := _native.find_adapters(loader):
+                    return found
+            except DeviceError as error:
+                reason = str(error)
+    raise DeviceError(f"no Vulkan driver was found ({reason}); {driver_advice()}")
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _rank(facts: "_native.Facts") -> Rank:
+    return _RANKS.get(facts["type"], Rank.GPU)
+
+
+def _limits(facts: "_native.Facts") -> Limits:
+    # SwiftShader refuses a buffer of exactly the size that it states.
+    margin = VECTOR_BYTES if "SwiftShader" in facts["name"] else 0
+    largest = min(facts["allocation_bytes"] - margin, LARGEST_BLOCK)
+    # A software driver's heap is a nominal figure: its memory is the host's.
+    heap = MINIMUM.max_memory_bytes if _rank(facts) is Rank.SOFTWARE else facts["heap_bytes"]
+    return Limits(
+        max_binding_bytes=min(round_down(facts["binding_bytes"], VECTOR_BYTES), LARGEST_BINDING),
+        max_tensor_bytes=round_down(largest, VECTOR_BYTES),
+        max_memory_bytes=heap,
+        max_group_count=facts["group_count"],
+        max_invocations=facts["invocations"],
+        max_shared_bytes=facts["shared_bytes"],
+        max_bindings=facts["bindings"],
+        offset_alignment=facts["offset_alignment"],
+    )
+
+
+def _version(facts: "_native.Facts") -> str:
+    api, driver = facts["api_version"], facts["driver_version"]
+    if facts["vendor"] == _NVIDIA:
+        return (
+            f"Vulkan {_dotted(api)}, driver {driver >> 22}.{driver >> 14 & 255}.{driver >> 6 & 255}"
+        )
+    return f"Vulkan {_dotted(api)}, driver {_dotted(driver)}"
+
+
+def _dotted(version: int) -> str:
+    return f"{version >> 22}.{version >> 12 & 1023}.{version & 4095}"

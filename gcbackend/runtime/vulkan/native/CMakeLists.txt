@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.18...3.30)
+project(gcbackend LANGUAGES CXX)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+set(fetched "${CMAKE_CURRENT_BINARY_DIR}/fetched")
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/fetch_kompute.py" "${fetched}"
+  RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR "Kompute's source could not be fetched; the reason is above.")
+endif()
+set(kompute "${fetched}/kp-0.9.0")
+set(external "${fetched}/kp-0.8.1/external")
+
+nanobind_add_module(_native STABLE_ABI NOMINSIZE
+  batch.cpp context.cpp dispatcher.cpp module.cpp queue.cpp
+  "${kompute}/src/Algorithm.cpp" "${kompute}/src/Sequence.cpp" "${kompute}/src/Tensor.cpp")
+target_include_directories(_native SYSTEM PRIVATE
+  "${kompute}/src/include" "${external}/Vulkan-Headers/include" "${external}/fmt/include")
+target_compile_definitions(_native PRIVATE
+  VULKAN_HPP_DISPATCH_LOADER_DYNAMIC=1 KOMPUTE_OPT_LOG_LEVEL_DISABLED=1 FMT_HEADER_ONLY NOMINMAX)
+target_compile_features(_native PRIVATE cxx_std_17)
+target_link_libraries(_native PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Parsing vulkan.hpp takes most of the time, so it is done once.
+set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Kompute ignores results, which the dispatcher's entries note.
+target_compile_options(_native PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Wno-unused-result>)
+
+install(TARGETS _native LIBRARY DESTINATION gcbackend/runtime/vulkan)
+if(SKBUILD_METADATA_DIR)
+  set(licenses "${SKBUILD_METADATA_DIR}/licenses")
+  install(FILES "${kompute}/LICENSE" DESTINATION "${licenses}/kompute")
+  install(FILES "${external}/Vulkan-Headers/LICENSE.txt" DESTINATION "${licenses}/Vulkan-Headers")
+  install(FILES "${external}/fmt/LICENSE.rst" DESTINATION "${licenses}/fmt")
+endif()

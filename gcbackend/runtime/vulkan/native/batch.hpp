@@ -1,0 +1,38 @@
+// One reusable command buffer, with its fence and its descriptor sets.
+#pragma once
+
+#include "context.hpp"
+
+#include <kompute/Sequence.hpp>
+
+namespace gcb {
+
+class Batch {
+  public:
+    explicit Batch(const Context& context);
+
+    // A set that holds these ranges until the batch is reset.
+    vk::DescriptorSet bind(const Pipeline& pipeline,
+                           const std::vector<vk::DescriptorBufferInfo>& ranges);
+    void begin();
+    void record(std::shared_ptr<kp::OpBase> operation) { sequence->record(std::move(operation)); }
+    void submit();
+    // Whether it has finished, after waiting this long at most. Any thread may ask.
+    bool finished(uint64_t nanoseconds) const;
+    void reset();
+
+    uint64_t ticket = 0;
+    uint64_t commands = 0;
+    uint64_t groups = 0;
+
+  private:
+    std::shared_ptr<vk::Device> device;
+    vk::UniqueFence fence;
+    std::vector<vk::UniqueDescriptorPool> pools;
+    // What the last pool has left.
+    uint32_t sets_left = 0;
+    uint32_t descriptors_left = 0;
+    std::shared_ptr<kp::Sequence> sequence;
+};
+
+}  // namespace gcb

@@ -1,0 +1,141 @@
+#include "dispatcher.hpp"
+
+#include <cstring>
+#include <vector>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
+
+namespace gcb {
+
+thread_local Steering steering;
+Fault fault;
+bool forked = false;
+
+namespace {
+
+using Table = vk::DispatchLoaderDynamic;
+Table& table = VULKAN_HPP_DEFAULT_DISPATCHER;
+Table driver;
+
+// An entry that notes a failure, and does nothing after one. Entries must not throw.
+template <auto entry> struct Noting;
+template <typename Result, typename... Arguments, Result (VKAPI_PTR* Table::*entry)(Arguments...)>
+struct Noting<entry> {
+    static Result VKAPI_CALL call(Arguments... arguments) {
+        if constexpr (std::is_void_v<Result>) {
+            if (!steering.failure) (driver.*entry)(arguments...);
+        } else {
+            if (steering.failure) return steering.failure;
+            bool injected = fault.countdown && !--fault.countdown;
+            VkResult result = injected ? fault.result : (driver.*entry)(arguments...);
+            if (result < VK_SUCCESS) steering.failure = result;
+            return result;
+        }
+    }
+};
+
+template <auto... entries> void note_failures() { ((table.*entries = Noting<entries>::call), ...); }
+
+VkResult VKAPI_CALL create_fence(VkDevice device, const VkFenceCreateInfo* info,
+                                 const VkAllocationCallbacks* allocator, VkFence* fence) {
+    if (!steering.fence) return Noting<&Table::vkCreateFence>::call(device, info, allocator, fence);
+    *fence = steering.fence;
+    return VK_SUCCESS;
+}
+
+void VKAPI_CALL destroy_fence(VkDevice device, VkFence fence,
+                              const VkAllocationCallbacks* allocator) {
+    if (fence != steering.fence) driver.vkDestroyFence(device, fence, allocator);
+}
+
+VkResult VKAPI_CALL create_command_pool(VkDevice device, const VkCommandPoolCreateInfo* info,
+                                        const VkAllocationCallbacks* allocator,
+                                        VkCommandPool* pool) {
+    VkCommandPoolCreateInfo reusable = *info;
+    reusable.flags |= VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT;
+    return Noting<&Table::vkCreateCommandPool>::call(device, &reusable, allocator, pool);
+}
+
+VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCreateInfo* info,
+                                  const VkAllocationCallbacks* allocator, VkBuffer* buffer) {
+    VkBufferCreateInfo copyable = *info;
+    copyable.usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    return Noting<&Table::vkCreateBuffer>::call(device, &copyable, allocator, buffer);
+}
+
+VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAllocateInfo* info,
+                                    const VkAllocationCallbacks* allocator,
+                                    VkDeviceMemory* memory) {
+    VkMemoryAllocateInfo steered = *info;
+    steered.memoryTypeIndex = steering.memory_type.value_or(info->memoryTypeIndex);
+    VkResult result = Noting<&Table::vkAllocateMemory>::call(device, &steered, allocator, memory);
+    if (result != VK_SUCCESS) *memory = VK_NULL_HANDLE;
+    steering.allocated = *memory;
+    return result;
+}
+
+void install_entries() {
+    driver = table;
+    note_failures<&Table::vkGetBufferMemoryRequirements, &Table::vkBindBufferMemory,
+                  &Table::vkMapMemory, &Table::vkCreateDescriptorPool,
+                  &Table::vkCreateDescriptorSetLayout, &Table::vkAllocateDescriptorSets,
+                  &Table::vkUpdateDescriptorSets, &Table::vkCreateShaderModule,
+                  &Table::vkCreatePipelineLayout, &Table::vkCreatePipelineCache,
+                  &Table::vkCreateComputePipelines, &Table::vkAllocateCommandBuffers,
+                  &Table::vkBeginCommandBuffer, &Table::vkEndCommandBuffer, &Table::vkQueueSubmit,
+                  &Table::vkWaitForFences, &Table::vkGetFenceStatus, &Table::vkResetFences>();
+    table.vkCreateFence = create_fence;
+    table.vkDestroyFence = destroy_fence;
+    table.vkCreateCommandPool = create_command_pool;
+    table.vkCreateBuffer = create_buffer;
+    table.vkAllocateMemory = allocate_memory;
+}
+
+}  // namespace
+
+vk::Instance open_instance(const std::string& loader) {
+    vk::Instance instance;
+    checked("opening Vulkan", [&] {
+        try {
+            auto* library = new vk::DynamicLoader(loader);
+            table.init(library->getProcAddress<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr"));
+        } catch (const std::runtime_error&) {
+            throw DeviceError("the Vulkan loader " + loader + " could not be opened");
+        }
+        vk::ApplicationInfo application("gcbackend", 0, "Kompute", 0, VK_API_VERSION_1_1);
+        vk::InstanceCreateInfo info({}, &application);
+        // Loaders hide MoltenVK unless asked. The extension is newer than our headers.
+        const char* portability = "VK_KHR_portability_enumeration";
+        for (const auto& extension : vk::enumerateInstanceExtensionProperties())
+            if (!std::strcmp(extension.extensionName, portability))
+                info.setFlags(vk::InstanceCreateFlags(1))
+                    .setEnabledExtensionCount(1)
+                    .setPpEnabledExtensionNames(&portability);
+        instance = vk::createInstance(info);
+    });
+    table.init(instance);
+    install_entries();
+#ifndef _WIN32
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+#endif
+    return instance;
+}
+
+void raise(VkResult result, const char* doing) {
+    std::string message = "the driver gave " + vk::to_string(vk::Result(result)) + " on " + doing;
+    switch (result) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY:
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY:
+    case VK_ERROR_TOO_MANY_OBJECTS:
+    case VK_ERROR_MEMORY_MAP_FAILED:
+        throw MemoryError(message);
+    default:
+        throw DeviceError(message);
+    }
+}
+
+}  // namespace gcb

@@ -1,0 +1,68 @@
+// Kompute calls Vulkan through one table of functions. Entries of our own in that table make up
+// for what it lacks: it drops results, makes a fence for each submit, and cannot choose memory.
+#pragma once
+
+#include <kompute/Core.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace gcb {
+
+// Both are raised in Python under their own names.
+struct DeviceError : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+struct MemoryError : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
+// What this thread's next calls into Kompute should do, and how they went.
+struct Steering {
+    // While this is an error, further calls are skipped.
+    VkResult failure = VK_SUCCESS;
+    // Stands in for a fence that Kompute would create or destroy.
+    VkFence fence = VK_NULL_HANDLE;
+    std::optional<uint32_t> memory_type;
+    VkDeviceMemory allocated = VK_NULL_HANDLE;
+};
+extern thread_local Steering steering;
+
+// For tests: the checked call this many from now gives this result, without reaching the driver.
+struct Fault {
+    int countdown = 0;
+    VkResult result = VK_SUCCESS;
+};
+extern Fault fault;
+
+// True in the child of a process that has used Vulkan. Any call to the driver may hang there.
+extern bool forked;
+
+// Opens a Vulkan loader, and returns an instance that is never destroyed.
+vk::Instance open_instance(const std::string& loader);
+
+[[noreturn]] void raise(VkResult result, const char* doing);
+
+// Runs `calls` with fresh steering, and raises the first failure among them.
+template <typename Calls> void checked(const char* doing, Calls&& calls) {
+    steering = {};
+    try {
+        calls();
+    } catch (const vk::SystemError& error) {
+        steering.failure = VkResult(error.code().value());
+    } catch (const std::runtime_error&) {
+        if (!steering.failure) throw;
+    }
+    if (VkResult failure = std::exchange(steering, {}).failure) raise(failure, doing);
+}
+
+// Like make_shared, but a forked child never runs the destructor.
+template <typename T, typename... Arguments> std::shared_ptr<T> make(Arguments&&... arguments) {
+    return {new T(std::forward<Arguments>(arguments)...), [](T* object) {
+                if (!forked) delete object;
+            }};
+}
+
+}  // namespace gcb

@@ -1,0 +1,67 @@
+// Our additions to Kompute's operations. Recording one cannot fail.
+#pragma once
+
+#include "context.hpp"
+
+#include <kompute/operations/OpBase.hpp>
+
+#include <tuple>
+
+namespace gcb {
+
+struct Launch {
+    std::shared_ptr<Pipeline> pipeline;
+    std::string parameters;
+    uint32_t groups;
+    // Operand, offset and size.
+    std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> bindings;
+    // Whether it must wait for the launches before it.
+    bool waits;
+};
+
+struct Recipe : std::enable_shared_from_this<Recipe> {
+    std::vector<Launch> launches;
+};
+
+// An operation that records whatever `commands` does, and keeps what it captured alive.
+template <typename Commands> std::shared_ptr<kp::OpBase> operation(Commands commands) {
+    struct Operation : kp::OpBase {
+        explicit Operation(Commands commands) : commands(std::move(commands)) {}
+        void record(const vk::CommandBuffer& buffer) override { commands(buffer); }
+        void preEval(const vk::CommandBuffer&) override {}
+        void postEval(const vk::CommandBuffer&) override {}
+        Commands commands;
+    };
+    return std::make_shared<Operation>(std::move(commands));
+}
+
+// Orders all earlier work on the queue before all later work.
+inline void record_barrier(vk::CommandBuffer buffer) {
+    using Access = vk::AccessFlagBits;
+    using Stage = vk::PipelineStageFlagBits;
+    auto stages = Stage::eComputeShader | Stage::eTransfer;
+    auto writes = Access::eShaderWrite | Access::eTransferWrite;
+    vk::MemoryBarrier barrier(writes, writes | Access::eShaderRead | Access::eTransferRead);
+    buffer.pipelineBarrier(stages, stages, {}, barrier, nullptr, nullptr);
+}
+
+// A fence alone does not show a copy's writes to the host.
+inline void record_host_barrier(vk::CommandBuffer buffer) {
+    using Stage = vk::PipelineStageFlagBits;
+    vk::MemoryBarrier barrier(vk::AccessFlagBits::eTransferWrite, vk::AccessFlagBits::eHostRead);
+    buffer.pipelineBarrier(Stage::eTransfer, Stage::eHost, {}, barrier, nullptr, nullptr);
+}
+
+inline void record_launch(vk::CommandBuffer buffer, const Launch& launch, vk::DescriptorSet set) {
+    Pipeline& pipeline = *launch.pipeline;
+    if (launch.waits) record_barrier(buffer);
+    pipeline.algorithm.recordBindCore(buffer);
+    buffer.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, set, nullptr);
+    if (!launch.parameters.empty())
+        buffer.pushConstants(*pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
+                             launch.parameters.size(), launch.parameters.data());
+    pipeline.algorithm.setWorkgroup({launch.groups, 1, 1});
+    pipeline.algorithm.recordDispatch(buffer);
+}
+
+}  // namespace gcb

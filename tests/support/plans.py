@@ -1,0 +1,32 @@
+"""Plans written by hand, so that devices are tested apart from any operator."""
+
+from functools import cache
+from pathlib import Path
+
+import gcbackend as gcb
+from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.plan import Binding, Launch, Plan, Shader
+
+SOURCE = str(Path(__file__).with_name("increment.comp"))
+
+
+def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines):
+    """Adds `step` to `count` words. `source` and `target` are each an operand and a byte offset."""
+    parameters = {"first_group": 0, "count": count, "step": step, "spins": spins}
+    bindings = tuple(Binding(*place, round_up(4 * count, 16)) for place in (source, target))
+    return Launch(Shader.variant(SOURCE, **defines), parameters, ceil_div(count, 64), bindings)
+
+
+@cache
+def whole_plan(count, step=1, spins=0):
+    return Plan((increment(count, step, spins=spins),))
+
+
+def run(plan, *tensors):
+    tensors[0].device._backend.run(plan, [tensor._memory for tensor in tensors])
+
+
+def incremented(tensor, step=1, spins=0):
+    result = gcb.empty(tensor.shape, tensor.dtype, device=tensor.device)
+    run(whole_plan(tensor.size, step, spins), tensor, result)
+    return result
