@@ -86,13 +86,26 @@ class Box(NamedTuple):
         strides = (axis.strides[side] for axis in self.axes)
         return math.gcd(VECTOR_BYTES, self.offsets[side], self.items[side], *strides)
 
+    def largest_lead(self, side: int, block: int) -> int:
+        """How far into an aligned block of this size an item can start."""
+        step = math.gcd(block, *(axis.strides[side] for axis in self.axes))
+        return block - step + self.offsets[side] % step
+
+    def sides(self, *sides: int) -> "Box":
+        """The box with only these sides."""
+
+        def chosen(values: tuple[int, ...]) -> tuple[int, ...]:
+            return tuple(values[side] for side in sides)
+
+        axes = tuple(Axis(axis.size, chosen(axis.strides)) for axis in self.axes)
+        return Box(axes, chosen(self.offsets), chosen(self.items))
+
     def runs(self, side: int) -> "Box":
         """A one-sided box whose items are the contiguous runs that the inner axes make."""
-        axes, length = list(self.axes), self.items[side]
-        while axes and axes[-1].strides[side] == length:
-            length *= axes.pop().size
-        outer = tuple(Axis(axis.size, (axis.strides[side],)) for axis in axes)
-        return Box(outer, (self.offsets[side],), (length,))
+        box = self.sides(side).fused()
+        if box.axes and box.axes[-1].strides == box.items:
+            return Box(box.axes[:-1], box.offsets, (box.axes[-1].size * box.items[0],))
+        return box
 
 
 def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:

@@ -1,0 +1,101 @@
+"""Requantising and dequantising in the course of a move."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.core.plan import Binding, Parameter
+from gcbackend.core.quantization import Quantization, scales_and_zero_points
+from gcbackend.operators.numbers import dtype_code, stored_values
+from gcbackend.operators.operation import Array
+
+_REAL_DTYPES = (np.dtype(np.float32), np.dtype(np.float16))
+
+
+class Request(NamedTuple):
+    """A move's `quantization=` and `dtype=` arguments."""
+
+    quantization: Quantization | None = None
+    dtype: np.dtype[Any] | None = None
+
+    @classmethod
+    def of(cls, quantization: Any, dtype: DTypeLike | None) -> "Request":
+        if not isinstance(quantization, Quantization | None):
+            raise TypeError(f"quantization must be a Quantization, got {quantization!r}")
+        return cls(quantization, None if dtype is None else as_dtype(dtype))
+
+    def result(
+        self, source: TensorInfo, shape: tuple[int, ...], layout: str | None
+    ) -> TensorInfo | None:
+        """The result that is asked for, or None if it keeps the source's numbers."""
+        dtype = source.dtype if self.dtype is None else self.dtype
+        if self.quantization is None and dtype == source.dtype:
+            return None
+        if source.quantization is None:
+            raise ValueError(
+                f"quantization= and dtype= convert quantised input, but this {source.dtype} input "
+                "is not quantised; use quantize or cast"
+            )
+        if self.quantization is None and dtype not in _REAL_DTYPES:
+            raise TypeError(
+                f"dtype must be float32 or float16, or an integer with quantization=; got {dtype}"
+            )
+        return TensorInfo(shape, dtype, self.quantization, layout)
+
+
+class Conversion(NamedTuple):
+    """The two tensors of a move whose stored values change. The source is quantised."""
+
+    source: TensorInfo
+    target: TensorInfo
+
+    def defines(self) -> dict[str, int]:
+        return {
+            "SOURCE_DTYPE": dtype_code(self.source.dtype),
+            "TARGET_DTYPE": dtype_code(self.target.dtype),
+        }
+
+    def table(self) -> NDArray[np.int64]:
+        """A scale's bits and a zero point for each channel of the source, then of the target."""
+        sides = (scales_and_zero_points(x.quantization) for x in self if x.quantization)
+        pairs = [np.stack([scales.view(np.uint32), zeros], axis=1) for scales, zeros in sides]
+        return np.concatenate(pairs).ravel()
+
+    def parameters(self, source: Binding, target: Binding, first_word: int) -> dict[str, Parameter]:
+        """Where conversion.glsl finds each side's channels, given where `table` was put."""
+        step, count = _channels(self.source)
+        return {
+            "source_channels": (source.offset, step, count, first_word // 2),
+            "target_channels": (target.offset, *_channels(self.target), first_word // 2 + count),
+        }
+
+    def reference(self, select: Any, stored: Array, place: Any = ...) -> Array:
+        """The converted values of `select(stored)`, which go to `target[place]`."""
+        scales, zeros = (select(x) for x in _per_element(self.source))
+        chosen = select(stored)
+        real = (chosen.astype(np.int64) - zeros).astype(np.float32) * scales
+        if self.target.quantization is None:
+            return real.astype(self.target.dtype)
+        whole = np.zeros(self.target.shape, np.float32)
+        whole[place] = real
+        converted = stored_values(whole, self.target)[place]
+        new_scales, new_zeros = (x[place] for x in _per_element(self.target))
+        unchanged = (scales == new_scales) & (zeros == new_zeros)
+        return np.where(unchanged, chosen, converted) if chosen.dtype == converted.dtype else converted
+
+
+def _channels(info: TensorInfo) -> tuple[int, int]:
+    """The bytes from one channel to the next, and how many there are."""
+    if info.quantization is None or info.quantization.axis is None:
+        return 1, 1
+    axis = info.quantization.axis
+    return info.dtype.itemsize * math.prod(info.shape[axis + 1 :]), info.shape[axis]
+
+
+def _per_element(info: TensorInfo) -> list[Array]:
+    assert info.quantization is not None
+    parameters = scales_and_zero_points(info.quantization, info.ndim)
+    return [np.broadcast_to(values, info.shape) for values in parameters]

@@ -1,0 +1,166 @@
+"""Copies with short inner axes: several of them are packed into one tile of shuffle.comp."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gcbackend.core.integers import ceil_div, round_down, round_up
+from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box
+from gcbackend.operators.moves.shuffle import (
+    Integers,
+    Runs,
+    Shuffle,
+    Tiling,
+    slot_capacity,
+    slots_for,
+)
+
+# Memory is read in sectors, so a source run may as well include gaps shorter than one.
+_SECTOR_BYTES = 32
+_GAPS = {SOURCE: _SECTOR_BYTES, TARGET: 0}
+# What starting a run costs, in bytes moved: (aligned, unaligned) for each side.
+_RUN_COSTS = {SOURCE: (24, 48), TARGET: (32, 96)}
+_TILE_COST = 2048
+_RUN_LENGTHS = [round(32 * 2 ** (step / 3)) for step in range(28)]
+
+
+class _Side(NamedTuple):
+    """A tile as runs on one side."""
+
+    # The axes that a run spans.
+    inner: list[int]
+    length: int
+    count: int
+    aligned: bool
+
+
+class _Tile(NamedTuple):
+    extents: tuple[int, ...]
+    source: _Side
+    target: _Side
+
+
+def plan_packed(builder: PlanBuilder, box: Box, source: int, target: int) -> bool:
+    """Plan a box that fits its bindings, if some tile has runs worth having on both sides."""
+    limits = builder.limits
+    unit = min(box.alignment(SOURCE), box.alignment(TARGET), 4)
+    tiles = _largest_tiles(box, slot_capacity(unit, limits))
+    tile = min(tiles, key=lambda tile: _cost(box, tile), default=None)
+    if tile is None or min(tile.source.length, tile.target.length) < _SECTOR_BYTES:
+        return False
+
+    axes = [Axis(extent, axis.strides) for extent, axis in zip(tile.extents, box.axes, strict=True)]
+    runs = []
+    for side, operand, shape in (SOURCE, source, tile.source), (TARGET, target, tile.target):
+        binding = box.binding(side, operand, limits)
+        outer = [axis for k, axis in enumerate(axes) if k not in shape.inner]
+        start = box.offsets[side] - binding.offset + _lowest(axes, shape.inner, side)
+        starts = start + _offsets([(axis.size, axis.strides[side]) for axis in outer])
+        runs.append(Runs([binding], starts, shape.length, shape.aligned))
+
+    # The source run of each target unit, and its place in that run.
+    run_steps, byte_steps, count = [], [], tile.source.count
+    for k, axis in enumerate(axes):
+        inside = k in tile.source.inner
+        count //= 1 if inside else axis.size
+        run_steps.append((axis.size, 0 if inside else count))
+        byte_steps.append((axis.size, axis.strides[SOURCE] if inside else 0))
+    units = box.items[SOURCE] // unit
+    shuffle = Shuffle(builder, unit, *runs)
+    picks, skew = shuffle.picks(
+        _offsets([*run_steps, (units, 0)]),
+        _offsets([*byte_steps, (units, unit)]) - _lowest(axes, tile.source.inner, SOURCE),
+    )
+    shuffle.launch(picks, skew, _tilings(box, tile.extents))
+    return True
+
+
+def _largest_tiles(box: Box, capacity: int) -> Iterator[_Tile]:
+    """For each length of source run, the tile with the longest target runs that still fits."""
+    options = [
+        list(dict.fromkeys(_extents(box, side, length) for length in _RUN_LENGTHS))
+        for side in (SOURCE, TARGET)
+    ]
+    for for_source in options[SOURCE]:
+        while options[TARGET]:
+            extents = tuple(map(max, for_source, options[TARGET][-1]))
+            source, target = _side(box, extents, SOURCE), _side(box, extents, TARGET)
+            loads = source.count * slots_for(source.length, shifted=False)
+            stores = target.count * slots_for(target.length, shifted=not target.aligned)
+            if max(loads, stores) <= capacity:
+                yield _Tile(extents, source, target)
+                break
+            options[TARGET].pop()
+
+
+def _extents(box: Box, side: int, length: int) -> tuple[int, ...]:
+    """The smallest tile whose runs on one side come close to `length` bytes."""
+    extents, span = [1] * len(box.axes), box.items[side]
+    for k in _inner_first(box, side):
+        size, stride = box.axes[k].size, abs(box.axes[k].strides[side])
+        if stride > min(span + _GAPS[side], length):
+            break
+        extents[k] = _even_share(size, length // stride, _SECTOR_BYTES // math.gcd(_SECTOR_BYTES, stride))
+        span += (extents[k] - 1) * stride
+    return tuple(extents)
+
+
+def _even_share(size: int, most: int, granule: int) -> int:
+    """An extent of at most `most` that covers `size` with little overlap, in granules if it can."""
+    if most >= size:
+        return size
+    most = round_down(most, granule) or most
+    return min(most, round_up(ceil_div(size, ceil_div(size, most)), granule))
+
+
+def _side(box: Box, extents: tuple[int, ...], side: int) -> _Side:
+    inner, length = [], box.items[side]
+    for k in _inner_first(box, side):
+        stride = abs(box.axes[k].strides[side])
+        if stride > length + _GAPS[side]:
+            break
+        inner.append(k)
+        length += (extents[k] - 1) * stride
+    outer = [k for k in range(len(extents)) if k not in inner]
+    axes = [Axis(extent, axis.strides) for extent, axis in zip(extents, box.axes, strict=True)]
+    steps = [box.axes[k].strides[side] for k in outer if extents[k] > 1]
+    for size, extent, strides in _tilings(box, extents):
+        steps += extent * strides[side], (size - extent) * strides[side]
+    start = box.offsets[side] + _lowest(axes, inner, side)
+    aligned = math.gcd(start, length, *steps) % VECTOR_BYTES == 0
+    return _Side(inner, length, math.prod(extents[k] for k in outer), aligned)
+
+
+def _cost(box: Box, tile: _Tile) -> int:
+    each = _TILE_COST
+    for side, runs in (SOURCE, tile.source), (TARGET, tile.target):
+        each += runs.count * (runs.length + _RUN_COSTS[side][not runs.aligned])
+    return each * math.prod(ceil_div(x.size, x.extent) for x in _tilings(box, tile.extents))
+
+
+def _tilings(box: Box, extents: tuple[int, ...]) -> list[Tiling]:
+    """The axes that take several tiles, in the order that writes neighbours soonest."""
+    pairs = zip(reversed(box.axes), reversed(extents), strict=True)
+    return [Tiling(size, extent, strides) for (size, strides), extent in pairs if extent < size]
+
+
+def _inner_first(box: Box, side: int) -> list[int]:
+    moving = (k for k, axis in enumerate(box.axes) if axis.strides[side])
+    return sorted(moving, key=lambda k: abs(box.axes[k].strides[side]))
+
+
+def _lowest(axes: Sequence[Axis], inner: Sequence[int], side: int) -> int:
+    """Where a run starts, counted from its first item: before it, if an axis runs backwards."""
+    return sum(min(0, (axes[k].size - 1) * axes[k].strides[side]) for k in inner)
+
+
+def _offsets(axes: Sequence[tuple[int, int]]) -> Integers:
+    """Every sum of index times step over these (size, step) pairs, the last one fastest."""
+    offsets = np.zeros(1, np.int64)
+    for size, step in axes:
+        offsets = np.add.outer(offsets, np.arange(size) * step).ravel()
+    return offsets

@@ -1,0 +1,185 @@
+"""The tables with which shuffle.comp rearranges one tile, and its launch over many."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader, Snippet
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.launches import divisor
+
+Integers = NDArray[np.int64]
+
+# The table and the picks come before the tensors.
+FIRST_PART = 2
+NO_SKEW = 31
+
+_USUAL_SLOTS = 1024
+_SLOTS_PER_INVOCATION = 4
+_SMALLEST_GROUP = 128
+_BANKS = 32
+# Slot n is staged at n + (n >> skew).
+_SKEWS = (NO_SKEW, 5, 4)
+
+
+class Runs(NamedTuple):
+    """One side of a tile. Run i is `lengths[i]` bytes of `bindings[parts[i]]`, and starts at
+    `starts[i] + steps[i] * tile_start`. All four broadcast together."""
+
+    bindings: Sequence[Binding]
+    starts: ArrayLike
+    lengths: ArrayLike
+    # Every run of every tile is whole, aligned vectors.
+    aligned: bool
+    parts: ArrayLike = 0
+    steps: ArrayLike = 1
+
+
+class Tiling(NamedTuple):
+    """An axis that tiles cover `extent` positions at a time, with each side's `tile_start` step."""
+
+    size: int
+    extent: int
+    strides: tuple[int, ...]
+
+
+def slot_capacity(unit: int, limits: Limits, wanted: int | None = None) -> int:
+    """How many slots a side of a tile may have. Its tables must fit a binding too."""
+    shared = (limits.max_shared_bytes // VECTOR_BYTES - 2 * _BANKS) * 16 // 17
+    tables = (limits.max_binding_bytes - 1024) // max(16, 32 // unit)
+    most = min(wanted or _USUAL_SLOTS, shared, tables)
+    group = _group_size(most, limits)
+    return max(most, 0) // group * group
+
+
+def slots_for(length: ArrayLike, *, shifted: bool) -> Integers:
+    """The slots of a run. A target run that is shifted into place spills into one more."""
+    return -(-(np.asarray(length) + (VECTOR_BYTES - 1) * shifted) // VECTOR_BYTES)
+
+
+def row_granule(*widths: int) -> int:
+    """The fewest rows that make whole vectors at each of these widths."""
+    return VECTOR_BYTES // math.gcd(VECTOR_BYTES, *widths)
+
+
+class Shuffle:
+    """One tile's slots. `launch` needs `picks`, which say where each target unit is staged."""
+
+    def __init__(self, builder: PlanBuilder, unit: int, source: Runs, target: Runs) -> None:
+        self._builder, self._unit, self._sides = builder, unit, (source, target)
+        self._source = _Slots(source, FIRST_PART, shifted=False)
+        self._target = _Slots(target, FIRST_PART + len(source.bindings), shifted=not target.aligned)
+        most = max(self._source.count, self._target.count)
+        self.group_size = _group_size(most, builder.limits)
+        self.target_slots = round_up(self._target.count, self.group_size)
+        # Room for the skew, and a quarter of the banks from one plane to the next.
+        self.plane = round_up(round_up(most, self.group_size) * 17 // 16, _BANKS) + _BANKS // 4
+
+    def picks(self, source_runs: Integers, source_offsets: Integers) -> tuple[Binding, int]:
+        """A table of picks and the skew for it, from the source of each target unit in turn."""
+        per_slot = VECTOR_BYTES // self._unit
+        staged = np.zeros(self.target_slots * per_slot, np.int64)
+        places = _ramps(self._target.firsts * per_slot, self._target.lengths // self._unit)
+        staged[places] = self._source.firsts[source_runs] * VECTOR_BYTES + source_offsets
+        slots, words, lanes = staged >> 4, (staged >> 2) & 3, staged & 3
+
+        def placed(skew: int) -> Integers:
+            return (words * self.plane + slots + (slots >> skew)).reshape(-1, per_slot)
+
+        skew = min(_SKEWS, key=lambda skew: _bank_conflicts(placed(skew)))
+        addresses = (placed(skew).ravel() * 4 + lanes).astype(np.uint16)
+        by_fours = addresses.reshape(-1, per_slot // 4, 4).swapaxes(0, 1)
+        return self._builder.table(by_fours.tobytes()), skew
+
+    def launch(
+        self,
+        picks: Binding,
+        skew: int,
+        tilings: Sequence[Tiling],
+        starts: tuple[int, int] = (0, 0),
+        fill: int = 0,
+    ) -> None:
+        """Cover the `tilings`, the first of them fastest."""
+        source, target = self._sides
+        counts = [ceil_div(tiling.size, tiling.extent) for tiling in tilings]
+        axes = [
+            (*divisor(count), count, 0, extent, size - extent, *strides)
+            for count, (size, extent, strides) in zip(counts, tilings, strict=True)
+        ]
+        slots = self._source.table(self.group_size), self._target.table(self.group_size)
+        table = self._builder.table(np.concatenate([*axes, *slots]))
+        shader = Shader.variant(
+            "moves/shuffle.comp",
+            _parts_snippet(len(source.bindings), len(target.bindings)),
+            GROUP_SIZE=self.group_size,
+            UNIT=self._unit,
+            PLANE=self.plane,
+            TILE_RANK=len(tilings),
+            LOADS=ceil_div(self._source.count, self.group_size),
+            STORES=self.target_slots // self.group_size,
+            SOURCE_COUNT=len(source.bindings),
+            TARGET_COUNT=len(target.bindings),
+            SOURCE_ALIGNED=source.aligned,
+            TARGET_ALIGNED=target.aligned,
+        )
+        self._builder.launch(
+            shader,
+            {"skew": skew, "starts": starts, "fill": fill},
+            math.prod(counts),
+            (table, picks, *source.bindings, *target.bindings),
+        )
+
+
+class _Slots:
+    """One side's runs, cut into slots."""
+
+    def __init__(self, runs: Runs, first_binding: int, *, shifted: bool) -> None:
+        columns = np.broadcast_arrays(np.atleast_1d(runs.starts), runs.lengths, runs.parts, runs.steps)
+        self._starts, self.lengths, parts, steps = columns
+        self._tags = (parts + first_binding) << 7 | steps << 14
+        self._counts = slots_for(self.lengths, shifted=shifted)
+        self.firsts = np.cumsum(self._counts) - self._counts
+        self.count = int(self._counts.sum())
+
+    def table(self, group_size: int) -> Integers:
+        """Two words a slot, as the shader's `slot_at` reads them. Spare slots repeat the last."""
+        run = np.repeat(np.arange(len(self._counts)), self._counts)
+        along = (np.arange(self.count) - self.firsts[run]) * VECTOR_BYTES
+        rest = np.minimum(self.lengths[run] - along, VECTOR_BYTES) + VECTOR_BYTES
+        entries = np.stack([self._starts[run] + along, self._tags[run] | (along == 0) << 6 | rest], 1)
+        return np.pad(entries, ((0, -self.count % group_size), (0, 0)), "edge").ravel()
+
+
+def _group_size(slots: int, limits: Limits) -> int:
+    wanted = 1 << (ceil_div(max(slots, 1), _SLOTS_PER_INVOCATION) - 1).bit_length()
+    return min(max(wanted, _SMALLEST_GROUP), 1 << (limits.max_invocations.bit_length() - 1))
+
+
+def _ramps(starts: Integers, lengths: Integers) -> Integers:
+    """`range(start, start + length)` for each pair, joined."""
+    ends = np.cumsum(lengths)
+    return np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths)
+
+
+def _bank_conflicts(words: Integers) -> int:
+    """Cycles that the first invocations spend on `words[invocation, access]`, 32 at a time."""
+    accesses = np.sort(words[: 4 * _BANKS].reshape(-1, _BANKS, words.shape[1]), axis=1)
+    distinct = np.diff(accesses, axis=1, prepend=-1) != 0
+    hits = distinct[..., None] & (accesses[..., None] % _BANKS == np.arange(_BANKS))
+    return int(hits.sum(axis=1).max(axis=-1).sum())
+
+
+def _parts_snippet(sources: int, targets: int) -> Snippet:
+    def each(first: int, count: int) -> str:
+        return " ".join(f"X({n}, Part{n}, part{n})" for n in range(first, first + count))
+
+    return Snippet(
+        "parts.glsl",
+        f"#define EACH_SOURCE(X) {each(FIRST_PART, sources)}\n"
+        f"#define EACH_TARGET(X) {each(FIRST_PART + sources, targets)}\n",
+    )

@@ -1,0 +1,39 @@
+#version 310 es
+// Writes the `picks` with which shuffle.comp gathers along a short axis. A tile is whole blocks,
+// and a block is the rows of that axis, in the source, or those chosen, in the target.
+#include "common.glsl"
+
+layout(local_size_x = GROUP_SIZE) in;
+
+INPUT(0) Indices { uint data[]; } indices;
+OUTPUT(1) Picks { uvec2 data[]; } picks;
+
+PARAMETERS {
+    uint first_group;
+    uint unit;
+    uint plane;
+    uint slot_count;
+    uint tile_bytes;
+    uint row_bytes;
+    uint source_rows;
+    uint target_rows;
+} p;
+
+#include "indices.glsl"
+
+uint address_for(uint target_byte) {
+    uint row = min(target_byte, p.tile_bytes - 1u) / p.row_bytes;
+    uint index = index_at(row % p.target_rows * uint(INDEX_BYTES), p.source_rows);
+    if (index >= p.source_rows) return 16u * p.plane + (target_byte & 3u);
+    uint source_row = row / p.target_rows * p.source_rows + index;
+    uint byte = source_row * p.row_bytes + target_byte % p.row_bytes;
+    return (((byte >> 2) & 3u) * p.plane + (byte >> 4)) * 4u + (byte & 3u);
+}
+
+void main() {
+    uint number = GROUP_INDEX * uint(GROUP_SIZE) + gl_LocalInvocationID.x;
+    uint first = number % p.slot_count * 16u + number / p.slot_count * 4u * p.unit;
+    uvec4 addresses;
+    UNROLL for (int k = 0; k < 4; ++k) addresses[k] = address_for(first + uint(k) * p.unit);
+    picks.data[number] = addresses.xz | (addresses.yw << 16);
+}

@@ -1,0 +1,55 @@
+#version 310 es
+// Moves rows of 8 bytes and more: each 16-byte slot is spliced from up to SPANS source rows.
+// With a UNIT of 16, rows are aligned and a slot is one load.
+#include "common.glsl"
+
+#define SLOT_BYTES 16
+#define SLOT_TYPE uvec4
+#include "direct.glsl"
+
+int rest_of_row(uint position) {
+    uint rest = (divide(position, p.by_row_bytes) + 1u) * p.row_bytes - position;
+    return int(min(rest, 16u));
+}
+
+uvec4 fetch(Slot slot, out uvec4 ours) {
+    uvec4 value = uvec4(0u);
+    ours = uvec4(0u);
+    int from = slot.from;
+    uint position = slot.position;
+    // Without branches, all the spans' loads are in flight together. A span too many is empty.
+    UNROLL for (int span = 0; span < SPANS; ++span) {
+        int to = span == SPANS - 1 ? slot.to : min(slot.to, from + rest_of_row(position));
+        Origin origin = origin_of(position);
+#if UNIT == 16
+        uvec4 bytes = source.data[origin.offset >> 4];
+#else
+        uvec4 bytes = LOAD_BYTES(source.data, origin.offset - uint(from), from, max(to, from + 1));
+#endif
+        uvec4 earlier = span == 0 ? uvec4(0u) : first_bytes(from);
+        value = (value & earlier) | ((origin.missing ? uvec4(p.fill) : bytes) & ~earlier);
+        ours |= origin.ours ? byte_mask(from, to) : uvec4(0u);
+        position += to < slot.to ? uint(to - from) : 0u;
+        from = to;
+    }
+    return value;
+}
+
+void main() {
+    Slot slots[TURNS];
+    uvec4 values[TURNS], ours[TURNS];
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        slots[turn] = slot_at(turn);
+        values[turn] = fetch(slots[turn], ours[turn]);
+    }
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        Slot slot = slots[turn];
+        if (slot_number(turn) < p.slot_count) {
+#if PASSES
+            STORE_WORDS(target.data[slot.offset >> 4], values[turn], ours[turn])
+#else
+            STORE_BYTES(target.data[slot.offset >> 4], values[turn], slot.from, slot.to)
+#endif
+        }
+    }
+}

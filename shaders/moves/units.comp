@@ -1,0 +1,51 @@
+#version 310 es
+// Moves what has no rows to speak of: each word is put together from units of UNIT bytes that
+// are found one by one, and converted on the way if TARGET_DTYPE is defined.
+#include "common.glsl"
+
+#define SLOT_BYTES 4
+#define SLOT_TYPE uint
+#include "direct.glsl"
+
+#ifdef TARGET_DTYPE
+#include "conversion.glsl"
+#endif
+
+const uint UNIT_MASK = ~0u >> (32 - 8 * UNIT);
+
+uint unit_from(Origin origin, uint target_offset) {
+    uint bits = source.data[origin.offset >> 2];
+#ifdef TARGET_DTYPE
+    bits = (bits >> (origin.offset & 3u) * 8u) & mask_of(SOURCE_DTYPE);
+    return converted(bits, origin, target_offset);
+#else
+    bits = UNIT == 4 ? bits : bits >> (origin.offset & 3u) * 8u;
+    return (origin.missing ? p.fill >> (target_offset & 3u) * 8u : bits) & UNIT_MASK;
+#endif
+}
+
+uint fetch(Slot slot, out uint ours) {
+    uint value = 0u;
+    ours = 0u;
+    UNROLL for (int byte = 0; byte < 4; byte += UNIT) {
+        bool in_run = byte >= slot.from && byte < slot.to;
+        Origin origin = origin_of(slot.position + (in_run ? uint(byte - slot.from) : 0u));
+        value |= unit_from(origin, slot.offset + uint(byte)) << (8 * byte);
+        ours |= in_run && origin.ours ? UNIT_MASK << (8 * byte) : 0u;
+    }
+    return value;
+}
+
+void main() {
+    uint offsets[TURNS], values[TURNS], ours[TURNS];
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        Slot slot = slot_at(turn);
+        offsets[turn] = slot.offset;
+        values[turn] = fetch(slot, ours[turn]);
+    }
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        if (slot_number(turn) < p.slot_count) {
+            STORE_WORD(target.data[offsets[turn] >> 2], values[turn], ours[turn])
+        }
+    }
+}
