@@ -1,0 +1,32 @@
+"""The `gcbackend` command. Each module's `add_parser` sets `run`, which gives the exit status."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from gcbackend.cli import bench, compile, demo, devices, install_swiftshader
+from gcbackend.core.errors import DeviceError, ShaderError
+
+_COMMANDS = (devices, demo, install_swiftshader, bench, compile)
+_REFUSALS = (ValueError, TypeError, IndexError, OSError, MemoryError, DeviceError)
+_FAILED = 1
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "gcbackend", description="Tensor and image kernels for any GPU."
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(subparsers)
+    args = parser.parse_args(arguments)
+    try:
+        return int(args.run(args))
+    except ShaderError as error:  # It begins with file:line, for editors and build tools.
+        print(error, file=sys.stderr)
+    except _REFUSALS as error:
+        print(f"gcbackend: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return _FAILED

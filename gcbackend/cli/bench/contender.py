@@ -1,0 +1,58 @@
+"""A library under measurement, and the one way that all of them are timed."""
+
+import math
+import statistics
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from gcbackend.cli.bench.cases import Case
+
+# Takes a case's inputs, and gives its result, or a list of them, in new contiguous memory.
+Function = Callable[..., Any]
+
+_BATCH_SECONDS = 0.025
+_BATCHES = 3
+# A call this slow is timed well enough by one run.
+_SLOW_SECONDS = 0.1
+
+
+class Contender(ABC):
+    # The version, and the device that it runs on.
+    description: str
+
+    @abstractmethod
+    def upload(self, array: NDArray[Any]) -> Any:
+        """The library's own kind of array, on its device."""
+
+    @abstractmethod
+    def function(self, case: Case) -> Function | None:
+        """The case as the library's users would write it, or None if it has no such thing."""
+
+    @abstractmethod
+    def wait(self, result: Any) -> None:
+        """Wait for a result, and for all the work before it."""
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop what was cached for the last case."""
+
+    def seconds_per_call(self, function: Function, operands: Sequence[Any]) -> float:
+        """Wall-clock time, the median of a few batches. The function has been called before."""
+
+        def batch(calls: int) -> float:
+            start = time.perf_counter()
+            for _ in range(calls - 1):
+                function(*operands)
+            self.wait(function(*operands))
+            return (time.perf_counter() - start) / calls
+
+        estimate = batch(1)
+        if estimate > _SLOW_SECONDS:
+            return estimate
+        if estimate < _BATCH_SECONDS / 8:  # Much of a quick call's time was the wait.
+            estimate = batch(8)
+        calls = math.ceil(_BATCH_SECONDS / estimate)
+        return statistics.median(batch(calls) for _ in range(_BATCHES))

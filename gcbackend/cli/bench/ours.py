@@ -1,0 +1,58 @@
+"""Each op as a user of gcbackend writes it."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+import gcbackend as gcb
+from gcbackend.cli.bench.cases import MEAN, STD, Case
+from gcbackend.cli.bench.contender import Contender, Function
+
+
+class Sharpen(gcb.SimpleKernel):
+    """A user's kernel, with no tuning."""
+
+    border_size = gcb.BorderSize(1)
+    params = {"gain": 1.0}
+    body = "return at(0,0) + gain * (4.0*at(0,0) - at(-1,0) - at(1,0) - at(0,-1) - at(0,1));"
+
+    def reference(self, at: Any, gain: float) -> Any:
+        return at(0, 0) + gain * (4 * at(0, 0) - at(-1, 0) - at(1, 0) - at(0, -1) - at(0, 1))
+
+
+class Ours(Contender):
+    def __init__(self, device: gcb.Device) -> None:
+        self.device = device
+        self.description = f"{device.name} ({device.spec})"
+
+    def upload(self, array: NDArray[Any]) -> gcb.Tensor:
+        return gcb.asarray(array, device=self.device)
+
+    def function(self, case: Case) -> Function:
+        functions: dict[str, Function] = {
+            "permute": lambda x: gcb.permute(x, case.axes),
+            "gather": lambda x, indices: gcb.gather(x, indices, case.axis),
+            "concat": lambda *parts: gcb.concat(parts, case.axis),
+            "split": lambda x: gcb.split(x, case.sizes, case.axis),
+            "box": lambda x: gcb.box(x, case.size),
+            "gaussian": lambda x: gcb.gaussian(x, case.size),
+            "dilate": lambda x: gcb.dilate(x, case.size),
+            "erode": lambda x: gcb.erode(x, case.size),
+            "median": lambda x: gcb.median(x, case.size),
+            "sharpen": Sharpen(),
+            "resize": lambda x: gcb.resize(x, case.output, interpolation=case.interpolation),
+            "warp_affine": lambda x: gcb.warp_affine(x, case.matrix, case.image_size),
+            "warp_perspective": lambda x: gcb.warp_perspective(x, case.matrix, case.image_size),
+            "integral": lambda x: gcb.integral(x),
+            "max_pool": lambda x: gcb.max_pool(x, case.size, stride=case.stride),
+            "avg_pool": lambda x: gcb.avg_pool(x, case.size, stride=case.stride),
+            "softmax": lambda x: gcb.softmax(x, case.axis),
+            "relu": lambda x: gcb.relu(x),
+            "gelu": lambda x: gcb.gelu(x),
+            "cast": lambda x: gcb.cast(x, case.to),
+            "preprocess": lambda x: gcb.normalize(x, MEAN, STD, dtype="float16", to_layout="NCHW"),
+        }
+        return functions[case.op]
+
+    def wait(self, result: Any) -> None:
+        self.device.synchronize()

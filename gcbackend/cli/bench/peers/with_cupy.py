@@ -1,0 +1,95 @@
+"""CuPy, with its ndimage for filters and geometry."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cupy
+import numpy as np
+from cupyx.scipy import ndimage, special
+from numpy.typing import NDArray
+
+from gcbackend.cli.bench.cases import SHARPEN_WEIGHTS, Case, binomial
+from gcbackend.cli.bench.contender import Contender, Function
+from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
+
+_REPLICATE = "nearest"
+
+
+class CuPy(Contender):
+    def __init__(self) -> None:
+        name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
+        self.description = f"{cupy.__version__} on {name}"
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        return cupy.asarray(array)
+
+    def function(self, case: Case) -> Function | None:
+        functions = numpy_style(cupy, case) | {
+            "softmax": lambda x: special.softmax(x, case.axis),
+            "gelu": lambda x: x * special.ndtr(x).astype(x.dtype, copy=False),
+        }
+        if case.op in functions:
+            return functions[case.op]
+        build = _IMAGE_FUNCTIONS.get(case.op)
+        return build(case) if build else None
+
+    def wait(self, result: Any) -> None:
+        cupy.cuda.Device().synchronize()
+
+    def forget(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+def _window(case: Case, size: int) -> list[int]:
+    return [size if axis - case.height_axis in (0, 1) else 1 for axis in range(len(case.shape))]
+
+
+def _sized(image_filter: Function, case: Case) -> Function:
+    window = _window(case, case.size)
+    return lambda x: image_filter(x, size=window, mode=_REPLICATE)
+
+
+def _gaussian(case: Case) -> Function:
+    weights = cupy.asarray(binomial(case.size), "float32")
+
+    def blur(x: Any) -> Any:
+        down = ndimage.correlate1d(x, weights, case.height_axis, mode=_REPLICATE)
+        return ndimage.correlate1d(down, weights, case.height_axis + 1, mode=_REPLICATE)
+
+    return blur
+
+
+def _sharpen(case: Case) -> Function:
+    weights = cupy.asarray(SHARPEN_WEIGHTS.reshape(_window(case, 3)))
+    return lambda x: stored(cupy, ndimage.correlate(x, weights, "f4", mode=_REPLICATE), x.dtype)
+
+
+def _resize(case: Case) -> Function | None:
+    if case.interpolation == "area":
+        return None
+    zoom = np.divide(case.resized(*case.output), case.shape).tolist()
+    order = int(case.interpolation == "linear")
+    return lambda x: ndimage.zoom(x, zoom, order=order, mode=_REPLICATE, grid_mode=True)
+
+
+def _warp_affine(case: Case) -> Function:
+    # ndimage maps output to input, over every axis, with rows before columns.
+    rank = len(case.shape)
+    places = [case.height_axis + 1, case.height_axis, rank]
+    matrix = np.eye(rank + 1)
+    matrix[np.ix_(places, places)] = np.linalg.inv([*case.matrix, (0, 0, 1)])
+    on_device = cupy.asarray(matrix)
+    return lambda x: ndimage.affine_transform(x, on_device, order=1, mode="grid-constant")
+
+
+_IMAGE_FUNCTIONS: dict[str, Callable[[Case], Function | None]] = {
+    "box": partial(_sized, ndimage.uniform_filter),
+    "dilate": partial(_sized, ndimage.maximum_filter),
+    "erode": partial(_sized, ndimage.minimum_filter),
+    "median": partial(_sized, ndimage.median_filter),
+    "gaussian": _gaussian,
+    "sharpen": _sharpen,
+    "resize": _resize,
+    "warp_affine": _warp_affine,
+}

@@ -1,0 +1,135 @@
+"""PyTorch, eager and compiled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from gcbackend.cli.bench.cases import MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
+from gcbackend.cli.bench.contender import Contender, Function
+
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_INTERPOLATIONS = {"nearest": "nearest-exact", "linear": "bilinear", "area": "area"}
+_MOST_COMPILED_PARTS = 64
+
+
+class Torch(Contender):
+    def __init__(self) -> None:
+        name = torch.cuda.get_device_name() if _DEVICE == "cuda" else "the CPU"
+        self.description = f"{torch.__version__} on {name}"
+
+    def upload(self, array: NDArray[Any]) -> Any:
+        return torch.from_numpy(array).to(_DEVICE)
+
+    def function(self, case: Case) -> Function | None:
+        if case.op in _PLANAR_FUNCTIONS:
+            return _on_planes(case, _PLANAR_FUNCTIONS[case.op](case))
+        mean, std = self.upload(MEAN), self.upload(STD)
+        total = torch.float32 if np.dtype(case.dtype).kind == "f" else torch.int32
+        down, across = case.height_axis, case.height_axis + 1
+        functions: dict[str, Function] = {
+            "permute": lambda x: _copied(x.permute(case.axes)),
+            "gather": lambda x, indices: x.index_select(case.axis, indices),
+            "concat": lambda *parts: torch.cat(parts, case.axis),
+            "split": lambda x: [_copied(part) for part in x.split(case.sizes, case.axis)],
+            "integral": lambda x: x.cumsum(across, dtype=total).cumsum(down, dtype=total),
+            "softmax": lambda x: x.softmax(case.axis),
+            "relu": lambda x: x.relu(),
+            "gelu": lambda x: functional.gelu(x),
+            "cast": lambda x: x.to(getattr(torch, case.to), copy=True),
+            "preprocess": lambda x: _copied(((x - mean) / std).half().permute(0, 3, 1, 2)),
+        }
+        return functions.get(case.op)
+
+    def wait(self, result: Any) -> None:
+        if _DEVICE == "cuda":
+            torch.cuda.synchronize()
+
+    def forget(self) -> None:
+        torch.cuda.empty_cache()
+
+
+class CompiledTorch(Torch):
+    def function(self, case: Case) -> Function | None:
+        if len(case.sizes) > _MOST_COMPILED_PARTS:
+            raise TimeoutError(f"more than {_MOST_COMPILED_PARTS} parts take too long to compile")
+        eager = super().function(case)
+        return torch.compile(eager, dynamic=False, fullgraph=True) if eager else None
+
+    def forget(self) -> None:
+        # Past a few shapes for one function, torch.compile would quietly run it eagerly.
+        torch.compiler.reset()
+        super().forget()
+
+
+def _copied(x: Any) -> Any:
+    """As `contiguous`, but a part that is contiguous already gets its own memory too."""
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+def _on_planes(case: Case, function: Function) -> Function:
+    """Run a function of float NCHW tensors on an image, which it sees as channels-last."""
+    shape = case.nhwc
+    unit_axes = {2: (0, 3), 3: (0,), 4: ()}[len(case.shape)]
+
+    def run(x: Any) -> Any:
+        planes = x.view(shape).permute(0, 3, 1, 2)
+        if x.is_floating_point():
+            result = function(planes)
+        else:
+            limits = torch.iinfo(x.dtype)
+            result = function(planes.float()).round().clamp(limits.min, limits.max).to(x.dtype)
+        return result.permute(0, 2, 3, 1).squeeze(unit_axes).contiguous()
+
+    return run
+
+
+def _padded(planes: Any, size: int) -> Any:
+    return functional.pad(planes, (size // 2,) * 4, "replicate")
+
+
+def _sliding(pool: Function, case: Case) -> Function:
+    size = case.size
+    return lambda x: pool(pool(_padded(x, size), (size, 1), 1), (1, size), 1)
+
+
+def _min_pool2d(x: Any, *options: Any) -> Any:
+    return -functional.max_pool2d(-x, *options)
+
+
+def _correlation(case: Case, weights: NDArray[Any]) -> Function:
+    size, channels = len(weights), case.nhwc[3]
+    bank = torch.tensor(weights, dtype=torch.float32, device=_DEVICE).repeat(channels, 1, 1, 1)
+    return lambda x: functional.conv2d(_padded(x, size), bank.to(x.dtype), groups=channels)
+
+
+def _warp_affine(case: Case) -> Function:
+    # The grid runs from -1 to 1 between the outer pixels' centres, and maps output to input.
+    half_height, half_width = (np.array(case.image_size) - 1) / 2
+    to_pixels = np.array([[half_width, 0, half_width], [0, half_height, half_height], [0, 0, 1]])
+    matrix = np.linalg.inv(np.array([*case.matrix, (0, 0, 1)]) @ to_pixels) @ to_pixels
+    theta = torch.tensor(matrix[None, :2], dtype=torch.float32, device=_DEVICE)
+    grid = functional.affine_grid(theta, [1, 1, *case.image_size], align_corners=True)
+    return lambda x: functional.grid_sample(x, grid.expand(len(x), -1, -1, -1), align_corners=True)
+
+
+def _resize(case: Case) -> Function:
+    mode = _INTERPOLATIONS[case.interpolation]
+    return lambda x: functional.interpolate(x, case.output, mode=mode)
+
+
+_PLANAR_FUNCTIONS: dict[str, Callable[[Case], Function]] = {
+    "box": partial(_sliding, functional.avg_pool2d),
+    "dilate": partial(_sliding, functional.max_pool2d),
+    "erode": partial(_sliding, _min_pool2d),
+    "gaussian": lambda case: _correlation(case, np.outer(*[binomial(case.size)] * 2)),
+    "sharpen": lambda case: _correlation(case, SHARPEN_WEIGHTS),
+    "resize": _resize,
+    "warp_affine": _warp_affine,
+    "max_pool": lambda case: lambda x: functional.max_pool2d(x, case.size, case.stride),
+    "avg_pool": lambda case: lambda x: functional.avg_pool2d(x, case.size, case.stride),
+}

@@ -1,0 +1,86 @@
+"""Measurements as a table for people and as JSON for programs."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from gcbackend.cli.bench.cases import Case
+from gcbackend.cli.bench.session import Measurement
+
+
+class Report:
+    """Prints and saves each result as it comes, so that a run cut short keeps what it has."""
+
+    def __init__(
+        self, cases: Sequence[Case], peers: Collection[str], copy: Measurement, path: Path | None
+    ) -> None:
+        self._width = max(len(case.title) for case in cases)
+        self._peers = peers
+        self._copy_rate = copy.nbytes / copy.seconds
+        self._path = path
+        self._measurements: list[Measurement] = []
+        self._save()
+        print(f"copy of {copy.nbytes >> 21} MiB: {self._copy_rate / 1e9:.1f} GB/s")
+        for name, seconds in copy.peers.items():
+            print(f"copy by {name}: {copy.nbytes / seconds / 1e9:.1f} GB/s")
+        print()
+        self._print_row("case", ["ms", "GB/s", "of copy", *peers])
+
+    def add(self, result: Measurement) -> None:
+        self._measurements.append(result)
+        self._save()
+        times = [result.seconds, *map(result.peers.get, self._peers)]
+        shares = [f"{self._share(result, time):.1%}" if time else "-" for time in times]
+        rate = result.nbytes / result.seconds / 1e9
+        self._print_row(result.case.title, [f"{result.seconds * 1e3:.3f}", f"{rate:.1f}", *shares])
+        for name, reason in result.absent.items():
+            print(f"    {name} left out: {reason}")
+
+    def add_note(self, case: Case, note: str) -> None:
+        print(f"{case.title:{self._width}}  {note}", flush=True)
+
+    def summarize(self) -> None:
+        """Shares of copy for each op of each cases file, and for everything."""
+        groups = defaultdict(list)
+        for result in self._measurements:
+            groups[f"{result.case.suite}: {result.case.op}"].append(result)
+        if not groups:
+            return
+        groups["all"] = self._measurements
+        self._width = max(map(len, [*groups, "share of copy"]))
+        print()
+        best_peer = ["best peer"] if self._peers else []
+        self._print_row("share of copy", ["cases", "geo. mean", "median", "worst", *best_peer])
+        for title, results in groups.items():
+            ours = [self._share(result, result.seconds) for result in results]
+            figures = [geometric_mean(ours), median(ours), min(ours)]
+            if best := [self._share(r, min(r.peers.values())) for r in results if r.peers]:
+                figures.append(geometric_mean(best))
+            self._print_row(title, [str(len(ours)), *(f"{figure:.1%}" for figure in figures)])
+
+    def _share(self, result: Measurement, seconds: float) -> float:
+        return result.nbytes / seconds / self._copy_rate
+
+    def _print_row(self, title: str, cells: Sequence[str]) -> None:
+        width = max([9, *map(len, self._peers)])
+        print(f"{title:{self._width}}", *(f"{cell:>{width}}" for cell in cells), flush=True)
+
+    def _save(self) -> None:
+        if self._path is None:
+            return
+        records = [
+            {
+                "name": result.case.name,
+                "op": result.case.op,
+                "seconds": result.seconds,
+                "share_of_copy": self._share(result, result.seconds),
+                "peers": result.peers,
+                "bytes": result.nbytes,
+                "suite": result.case.suite,
+                "case": result.case.entry(),
+            }
+            for result in self._measurements
+        ]
+        self._path.write_text("[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n")
