@@ -1,0 +1,100 @@
+"""Scaling and warping of images."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from gcbackend.operators.geometry.formula import Formula, as_pair
+from gcbackend.operators.geometry.resize import PyramidDown, resizing
+from gcbackend.operators.geometry.sampling import Sampling
+from gcbackend.operators.geometry.warp import Warp, as_matrix
+from gcbackend.operators.images import Border
+from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.tensor import Tensor
+
+
+def resize(
+    x: Any,
+    size: Sequence[int],
+    *,
+    interpolation: str = "linear",
+    align_corners: bool = False,
+    border: str = "replicate",
+    constant: float = 0,
+    layout: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Scale images to `size`, a (height, width) pair, by "nearest", "linear" or "area".
+
+    Pixel centres lie half a pixel inside the edges, unless `align_corners` puts the first and last
+    output pixels on the first and last source pixels. Only "area" averages when it shrinks.
+    """
+    options = as_pair(size, "size"), interpolation, bool(align_corners)
+    return sample("resize", x, resizing, options, layout, out, border, constant)
+
+
+def warp_affine(
+    x: Any,
+    matrix: ArrayLike,
+    size: Sequence[int],
+    *,
+    interpolation: str = "linear",
+    inverse: bool = False,
+    border: str = "constant",
+    constant: float = 0,
+    layout: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Warp images into a (height, width) `size`, by "nearest" or "linear" interpolation.
+
+    The 2x3 `matrix` takes an input position (x, y, 1) to the output, or with `inverse` an output
+    position to the input. Pixel centres are at integers.
+    """
+    options = as_matrix(matrix, 2), as_pair(size, "size"), interpolation, bool(inverse)
+    return sample("warp_affine", x, Warp, options, layout, out, border, constant)
+
+
+def warp_perspective(
+    x: Any,
+    matrix: ArrayLike,
+    size: Sequence[int],
+    *,
+    interpolation: str = "linear",
+    inverse: bool = False,
+    border: str = "constant",
+    constant: float = 0,
+    layout: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `warp_affine`, with a 3x3 `matrix` whose last row gives the divisor."""
+    options = as_matrix(matrix, 3), as_pair(size, "size"), interpolation, bool(inverse)
+    return sample("warp_perspective", x, Warp, options, layout, out, border, constant)
+
+
+def pyr_down(
+    x: Any,
+    *,
+    border: str = "reflect101",
+    constant: float = 0,
+    layout: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Blur with 5x5 binomial weights and keep every other pixel: a side n becomes (n + 1) // 2."""
+    return sample("pyr_down", x, PyramidDown, (), layout, out, border, constant)
+
+
+def sample(
+    name: str,
+    x: Any,
+    build: Callable[..., Formula],
+    options: Sequence[Hashable],
+    layout: str | None,
+    out: Tensor | None,
+    border: str = "replicate",
+    constant: float = 0,
+) -> Tensor:
+    (x,) = as_tensors(x, out=out)
+    quantization = None if out is None else out.quantization
+    edge = Border.of(border, constant, x.dtype)
+    return apply(Sampling(name, x.info, layout, edge, quantization, build, *options), x, out=out)

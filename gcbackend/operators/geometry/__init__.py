@@ -1,0 +1,1 @@
+"""Operators that make each output pixel from a window of source pixels."""

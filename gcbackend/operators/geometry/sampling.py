@@ -1,0 +1,86 @@
+"""The operation behind resize, the warps, pyr_down and pooling."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan
+from gcbackend.core.quantization import Quantization
+from gcbackend.core.regions import ValidRegion
+from gcbackend.operators.geometry.formula import LONGEST_SIDE, Formula
+from gcbackend.operators.geometry.planning import plan_sampling
+from gcbackend.operators.geometry.reference import sample
+from gcbackend.operators.geometry.sampler import Sampler, Scales
+from gcbackend.operators.images import Border, Image
+from gcbackend.operators.numbers import require_arithmetic
+from gcbackend.operators.operation import Array, Operation, cached
+
+
+@cached
+class Sampling(Operation):
+    """The formula is `build((height, width), dtype, *options)`. `quantization` is `out`'s."""
+
+    def __init__(
+        self,
+        name: str,
+        info: TensorInfo,
+        layout: str | None,
+        border: Border,
+        quantization: Quantization | None,
+        build: Callable[..., Formula],
+        *options: Hashable,
+    ) -> None:
+        require_arithmetic(info)
+        source = Image.of(info, layout)
+        size = source.height, source.width
+        if min(size) < 1 or max(size) > LONGEST_SIDE:
+            raise ValueError(
+                f"{name} takes a height and a width from 1 to {LONGEST_SIDE}, but x has {size}"
+            )
+        formula = build(size, info.dtype, *options)
+        height, width = formula.output_size
+        shape = source.resized(info.shape, height, width)
+        if info.quantization and info.quantization.axis in (source.height_axis, source.width_axis):
+            raise ValueError(f"x is quantised along an axis that {name} changes: dequantize it")
+        output = TensorInfo(shape, info.dtype, quantization or info.quantization, info.layout)
+        result = source._replace(height=height, width=width)
+        scales = _scales(info, output, formula)
+
+        self.name, self.inputs, self.outputs = name, (info,), (output,)
+        self.partial = border.name == "undefined"
+        self._sampler = Sampler(formula, source, result, info.dtype, border, scales)
+
+    def plan(self, limits: Limits) -> Plan:
+        return plan_sampling(self._sampler, limits)
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        sampler = self._sampler
+        images = inputs[0].reshape(sampler.source.shape)
+        sample(sampler, images, outputs[0].reshape(sampler.result.shape))
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        """Under an undefined border, the pixels that have only valid taps, if they form a box."""
+        formula, source = self._sampler.formula, self._sampler.source
+        if not (self.partial and formula.upright):
+            return None
+        whole = self.inputs[0].shape
+        region = regions[0] or ValidRegion([0] * len(whole), whole)
+        anchor, shape = list(region.anchor), list(region.shape)
+        all_taps = formula.taps_of(*map(np.arange, formula.output_size))
+        for axis, taps in zip((source.height_axis, source.width_axis), all_taps, strict=True):
+            valid = taps.inside(shape[axis], anchor[axis])
+            anchor[axis], shape[axis] = int(valid.argmax()), int(valid.sum())
+        return ValidRegion(anchor, shape)
+
+
+def _scales(source: TensorInfo, result: TensorInfo, formula: Formula) -> Scales | None:
+    quantization = source.quantization
+    if quantization == result.quantization:
+        if quantization is None or formula.largest:
+            return None
+        # A mean of one channel's stored values has that channel's scale and zero point.
+        if quantization.axis is not None and formula.weights_add_up:
+            return Scales()
+    return Scales.between(source, result)

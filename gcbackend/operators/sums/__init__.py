@@ -1,0 +1,1 @@
+"""Pooling, the integral image and softmax."""

@@ -1,0 +1,91 @@
+"""The integral image: running sums across, and then down in place."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.integers import ceil_div
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Binding, Plan, Shader
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.geometry.sampler import Scales
+from gcbackend.operators.images import Image
+from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
+
+_SOURCE, _RESULT = 0, 1
+_SUM_BYTES = 4
+_SUM_DTYPES = {"u": "uint32", "i": "int32", "f": "float32"}
+# A stride is up to a hundred loop iterations, of which some drivers allow 32,768.
+_MOST_STRIDES = 256
+TUNE = {}
+
+
+@cached
+class Integral(Operation):
+    name = "integral"
+
+    def __init__(self, info: TensorInfo, layout: str | None) -> None:
+        require_arithmetic(info)
+        dtype = _SUM_DTYPES["f" if info.quantization else info.dtype.kind]
+        self.inputs, self.outputs = (info,), (TensorInfo(info.shape, dtype, layout=info.layout),)
+        self._image = Image.of(info, layout)
+        self._scales = Scales.between(info, self.outputs[0])
+
+    def plan(self, limits: Limits) -> Plan:
+        planes, height, width, channels = self._image.shape
+        passes = Lines(planes * height, width, channels), Lines(planes, height, width * channels)
+        teams = [_choose_team(lines, limits) for lines in passes]
+        cuts = [
+            Cut(lines, _SUM_BYTES, team.size * team.steps * _MOST_STRIDES, limits)
+            for lines, team in zip(passes, teams, strict=True)
+        ]
+        builder = PlanBuilder(2, limits)
+        state = bind_state(builder, *cuts)
+        self._scan(builder, cuts[0], teams[0], state, _SOURCE)
+        if height > 1:
+            self._scan(builder, cuts[1], teams[1], state, _RESULT)
+        return builder.finish()
+
+    def _scan(
+        self, builder: PlanBuilder, cut: Cut, team: Team, state: list[Binding], operand: int
+    ) -> None:
+        info, in_place = (self.inputs + self.outputs)[operand], operand == _RESULT
+        shader = Shader.variant(
+            "sums/scan.comp",
+            DTYPE=dtype_code(info.dtype),
+            QUANTISED=info.quantization is not None,
+            IN_PLACE=in_place,
+            **cut.defines(team),
+        )
+        for segments in cut.bundles():
+            for segment in segments:
+                source = segment.binding(operand, info.dtype.itemsize, builder.limits)
+                result = segment.binding(_RESULT, _SUM_BYTES, builder.limits)
+                starts = {
+                    "source_start": segment.start_in(source, info.dtype.itemsize),
+                    "result_start": segment.start_in(result, _SUM_BYTES),
+                }
+                bindings = [result] if in_place else [result, source]
+                parameters = segment.parameters | self._scales._asdict() | starts
+                builder.launch(
+                    shader, parameters, segment.groups(team), bindings + state * cut.segmented
+                )
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        values, dtype = inputs[0], outputs[0].dtype
+        if dtype.kind == "f":
+            values, dtype = real_values(values, self.inputs[0]), np.dtype(np.float64)
+        across = values.cumsum(self._image.width_axis, dtype)
+        outputs[0][...] = across.cumsum(self._image.height_axis, dtype)
+
+
+def _choose_team(lines: Lines, limits: Limits) -> Team:
+    if lines.along in TUNE:
+        return Team(*TUNE[lines.along])
+    group_size = 256 if limits.max_invocations >= 256 else 128
+    steps = 2 if lines.along else 8
+    size = 1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length()
+    return Team(min(size, 64 if lines.along else group_size // 8), steps, group_size)

@@ -1,0 +1,77 @@
+"""Softmax along any axis."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan, Shader
+from gcbackend.core.quantization import Quantization
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.geometry.sampler import Scales
+from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic, stored_values
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
+
+_SOURCE, _RESULT = 0, 1
+_GROUP_SIZE = 128
+TUNE = {}
+
+
+@cached
+class Softmax(Operation):
+    """`axis` counts from the front, and `quantization` is `out`'s."""
+
+    name = "softmax"
+
+    def __init__(self, info: TensorInfo, axis: int, quantization: Quantization | None) -> None:
+        require_arithmetic(info)
+        if info.dtype.kind != "f" and info.quantization is None:
+            raise TypeError(
+                f"x has dtype {info.dtype}, but softmax takes float16, float32 or a quantised "
+                "tensor: use cast(x, 'float32')"
+            )
+        output = TensorInfo(info.shape, info.dtype, quantization or info.quantization, info.layout)
+        self.inputs, self.outputs = (info,), (output,)
+        self._axis, self._scales = axis, Scales.between(info, output)
+
+    def plan(self, limits: Limits) -> Plan:
+        (info,), axis = self.inputs, self._axis
+        shape, itemsize = info.shape, info.dtype.itemsize
+        lines = Lines(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
+        team = _choose_team(lines, lines.cells(lines.steps), limits)
+        cut = Cut(lines, itemsize, team.size * team.steps, limits)
+        builder = PlanBuilder(2, limits)
+        state = bind_state(builder, cut)
+        defines = cut.defines(team) | {"DTYPE": dtype_code(info.dtype), "QUANTISED": itemsize == 1}
+        for segments in cut.bundles():
+            for measure in (True, False) if cut.segmented else (False,):
+                shader = Shader.variant("sums/softmax.comp", MEASURE=measure, **defines)
+                for segment in segments:
+                    source, result = (segment.binding(i, itemsize, limits) for i in range(2))
+                    start = segment.start_in(source, itemsize)
+                    starts = {"source_start": start, "result_start": start}
+                    parameters = segment.parameters | self._scales._asdict() | starts
+                    bindings = [source, *state] if measure else [source, result, *state]
+                    builder.launch(shader, parameters, segment.groups(team), bindings)
+        return builder.finish()
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        real = real_values(inputs[0], self.inputs[0]).astype(np.float64)
+        powers = np.exp(real - real.max(self._axis, keepdims=True))
+        shares = powers / powers.sum(self._axis, keepdims=True)
+        outputs[0][...] = stored_values(shares, self.outputs[0])
+
+
+def _choose_team(lines: Lines, cells: int, limits: Limits) -> Team:
+    if TUNE:
+        size, group, most = TUNE["team"]
+        return Team(size, min(ceil_div(cells, size), most), group)
+    largest_group = 1 << (min(limits.max_invocations, 1024 if lines.along else 512).bit_length() - 1)
+    teams = 1 if lines.along else 8
+    size = 1 << (ceil_div(cells, 4 if lines.along else 8) - 1).bit_length()
+    size = min(size, largest_group // teams)
+    return Team(size, min(ceil_div(cells, size), 13), max(_GROUP_SIZE, size * teams))

@@ -1,0 +1,71 @@
+// Adds the taps that lie in the bound page of the source to each element's sum. The elements are
+// single cells, and a team of one invocation, or of a whole workgroup, works on each.
+INPUT(0) Source { uint source[]; };
+OUTPUT(1) Sums { Sum sums[]; };
+
+shared Sum parts[GROUP_SIZE];
+
+// Float sums are taken in blocks, so that rounding errors stay small.
+const uint BLOCK = uint(128 * TEAM);
+
+Sum add_tap(Sum sum, Place place, Window window, ivec2 tap) {
+    ivec2 pixel = source_of(window.first + tap);
+    uvec2 address = address_of(place, pixel), weights = weights_of(window, tap);
+    uint byte = address.x + address.y, bits = p.constant;
+    if (is_constant(pixel)) {
+        if (p.is_first_page == 0u) return sum;
+    } else {
+        if (byte / 4u >= uint(source.length())) return sum;
+        bits = source[byte / 4u] >> (byte % 4u * 8u);
+    }
+    return add(sum, add(EMPTY, term_of(bits & mask_of(DTYPE)), weights.x), weights.y);
+}
+
+// How many pixels of a box in the source lie before the one with this index in the tensor.
+uint taps_before(uint pixel, uint plane, ivec2 corner, ivec2 size) {
+    uint row = pixel / uint(p.source_size.x), top = plane * uint(p.source_size.y) + uint(corner.y);
+    if (row < top) return 0u;
+    if (row - top >= uint(size.y)) return uint(size.x) * uint(size.y);
+    int x = int(pixel % uint(p.source_size.x));
+    return (row - top) * uint(size.x) + uint(clamp(x - corner.x, 0, size.x));
+}
+
+Sum sum_taps(Place place, uint member) {
+    Window window = window_of(place.pixel);
+    ivec2 corner = window.first, size = TAPS;
+    uint begin = 0u, end = uint(size.x * size.y);
+#if TEAM > 1
+    // Large windows have no weight outside the image, and most of one may be on other pages.
+    corner = max(window.first, 0);
+    size = min(window.first + TAPS, p.source_size) - corner;
+    uint pixel_bytes = uint(CHANNELS * CELL_BYTES);
+    uint last_byte = p.source_offset + uint(source.length()) * 4u - 1u;
+    begin = taps_before(p.source_offset / pixel_bytes, place.plane, corner, size);
+    end = taps_before(last_byte / pixel_bytes + 1u, place.plane, corner, size);
+#endif
+    Sum sum = EMPTY;
+    for (uint block = begin + member; block < end; block += BLOCK) {
+        Sum part = EMPTY;
+        for (uint i = block; i < min(end, block + BLOCK); i += uint(TEAM)) {
+            ivec2 tap = corner - window.first + ivec2(i % uint(size.x), i / uint(size.x));
+            part = add_tap(part, place, window, tap);
+        }
+        sum = merge(sum, part);
+    }
+    return sum;
+}
+
+void main() {
+    uint local = gl_LocalInvocationIndex, member = local % uint(TEAM);
+    uint element = GROUP_INDEX * uint(GROUP_SIZE / TEAM) + local / uint(TEAM);
+    Sum sum = sum_taps(place_of(element), member);
+    for (uint distance = uint(TEAM / 2); distance > 0u; distance /= 2u) {
+        parts[local] = sum;
+        barrier();
+        if (member < distance) sum = merge(sum, parts[local + distance]);
+        barrier();
+    }
+    if (member == 0u && element < p.count) {
+        sums[element] = p.is_first_page == 1u ? sum : merge(sums[element], sum);
+    }
+}

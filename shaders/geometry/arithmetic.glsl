@@ -1,0 +1,111 @@
+// How the taps of one element combine. Every kind of sum fits a uvec2, and starts as zeros.
+#include "quantization.glsl"
+
+// The numbers are the host's `Arithmetic`.
+#define LARGEST 0
+#define FLOAT_MEAN 1
+#define NARROW_MEAN 2
+#define WIDE_MEAN 3
+
+#define Sum uvec2
+const Sum EMPTY = Sum(0);
+
+#if ARITHMETIC == LARGEST
+// Elements are compared as unsigned keys, in which NaNs of both signs wrap to the top.
+const int SPARE_BITS = 32 - BITS_OF(DTYPE);
+const uint LOWEST_KEY = DTYPE == FLOAT16 ? 0x03ffffffu : 0x007fffffu;
+
+Sum term_of(uint bits) {
+    uint top = bits << SPARE_BITS;
+    if (IS_FLOAT(DTYPE)) return Sum((top ^ (uint(int(top) >> 31) | SIGN_BIT)) - LOWEST_KEY, 0);
+    return Sum(bits ^ (mask_of(DTYPE) - highest_of(DTYPE)), 0);
+}
+
+Sum merge(Sum a, Sum b) {
+    return Sum(max(a.x, b.x), 0);
+}
+
+Sum add(Sum sum, Sum term, uint weight) {
+    return merge(sum, term);
+}
+
+uint result_of(Sum sum, uvec2 total) {
+    uint key = sum.x + LOWEST_KEY;
+    if (IS_FLOAT(DTYPE)) return (key ^ (uint(int(~key) >> 31) | SIGN_BIT)) >> SPARE_BITS;
+    uint bits = term_of(sum.x).x;
+#if QUANTISED
+    float real = dequantize(DTYPE, bits, p.scale, p.zero_point);
+    return quantize(DTYPE, real, p.output_scale, p.output_zero_point);
+#else
+    return bits;
+#endif
+}
+
+#elif ARITHMETIC == FLOAT_MEAN
+// Weights scaled by this stay exact, and no sum outgrows its largest tap.
+const float WEIGHT_UNIT = 1.0 / float(1u << WEIGHT_BITS);
+
+Sum as_sum(float value) {
+    return Sum(floatBitsToUint(value), 0);
+}
+
+Sum term_of(uint bits) {
+#if QUANTISED
+    return as_sum(float(integer_of(DTYPE, bits) - p.zero_point));
+#else
+    return as_sum(to_float(DTYPE, bits));
+#endif
+}
+
+Sum merge(Sum a, Sum b) {
+    return as_sum(uintBitsToFloat(a.x) + uintBitsToFloat(b.x));
+}
+
+// A tap with no weight must not spread its NaN or infinity.
+Sum add(Sum sum, Sum term, uint weight) {
+    Sum added = merge(sum, as_sum(uintBitsToFloat(term.x) * (float(weight) * WEIGHT_UNIT)));
+    return weight == 0u ? sum : added;
+}
+
+uint result_of(Sum sum, uvec2 total) {
+    vec2 totals = vec2(total) * WEIGHT_UNIT;
+    float mean = uintBitsToFloat(sum.x) / (totals.x * totals.y);
+#if QUANTISED
+    return quantize(DTYPE, mean * p.scale, p.output_scale, p.output_zero_point);
+#else
+    return from_float(DTYPE, mean);
+#endif
+}
+
+#else
+// Exact integer means. A narrow one never looks at the high word, so the driver drops it.
+Sum term_of(uint bits) {
+    int value = integer_of(DTYPE, bits);
+    return Sum(value, IS_SIGNED_INTEGER(DTYPE) ? value >> 31 : 0);
+}
+
+Sum merge(Sum a, Sum b) {
+    return ARITHMETIC == NARROW_MEAN ? Sum(a.x + b.x, 0) : plus(a, b);
+}
+
+Sum add(Sum sum, Sum term, uint weight) {
+    return merge(sum, ARITHMETIC == NARROW_MEAN ? term * weight : times(term, weight));
+}
+
+// Long division, for a quotient that fits 32 bits.
+uint quotient_of(Sum sum, uint count) {
+    if (ARITHMETIC == NARROW_MEAN) return sum.x / count;
+    for (int bit = 0; bit < 32; bit++) {
+        bool overflows = sum.y >= SIGN_BIT;
+        sum = plus(sum, sum);
+        if (overflows || sum.y >= count) sum += Sum(1, 0u - count);
+    }
+    return sum.x;
+}
+
+// floor(mean + 1/2). Signed values are first raised, so that the division is unsigned.
+uint result_of(Sum sum, uvec2 total) {
+    uint count = total.x * total.y, raise = 0u - uint(lowest_of(DTYPE));
+    return quotient_of(add(merge(sum, Sum(count / 2u, 0)), Sum(raise, 0), count), count) ^ raise;
+}
+#endif

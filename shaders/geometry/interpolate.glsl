@@ -1,0 +1,15 @@
+// Linear interpolation at a position with WEIGHT_BITS of fraction. With none, it is nearest.
+const uint ONE = 1u << WEIGHT_BITS;
+
+Window window_at(ivec2 whole, uvec2 fraction) {
+    return Window(whole, 1 + ivec2(notEqual(fraction, uvec2(0))), uvec2(ONE), fraction);
+}
+
+// From positions with 32 bits of fraction, to which the host has added half a step for rounding.
+Window window_at_fixed(uvec2 x, uvec2 y) {
+    return window_at(ivec2(x.y, y.y), uvec2(x.x, y.x) >> 1 >> (31 - WEIGHT_BITS));
+}
+
+uvec2 weights_of(Window window, ivec2 tap) {
+    return mix(window.phase, ONE - window.phase, equal(tap, ivec2(0)));
+}

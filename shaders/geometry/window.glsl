@@ -1,0 +1,38 @@
+// Sampling: each output pixel comes from a window of source pixels, its taps. A formula declares
+// its parameters, defines the two functions below and includes schedule.glsl. Pairs are (x, y).
+#include "common.glsl"
+#include "borders.glsl"
+#include "fixed.glsl"
+
+// The numbers are the host's `Step`.
+#define DIRECT 0
+#define ACCUMULATE 1
+#define FINISH 2
+
+// `first` and `count` are a launch's share of the output, and the offsets are its bindings'.
+#define SAMPLING_PARAMETERS \
+    ivec2 source_size; uvec2 output_size; \
+    uint first_group, first, count, source_offset, constant; \
+    float scale, output_scale; int zero_point, output_zero_point; \
+    uint STEP_PARAMETER
+
+#if STEP == ACCUMULATE
+#define STEP_PARAMETER is_first_page
+#else
+#define STEP_PARAMETER output_offset
+#endif
+
+struct Window {
+    ivec2 first;
+    // At most TAPS. Any taps past it have no weight.
+    ivec2 count;
+    // The sum of the weights along each axis, at most 2^WEIGHT_BITS.
+    uvec2 total;
+    // For the formula's own use.
+    uvec2 phase;
+};
+
+Window window_of(ivec2 pixel);
+
+// A tap's weight is the product of the two.
+uvec2 weights_of(Window window, ivec2 tap);

@@ -1,0 +1,114 @@
+#version 310 es
+// Running sums along lines, into 32-bit elements. A team moves along its line in strides, of which
+// each member takes STEPS consecutive cells.
+#include "lines.glsl"
+
+#if IS_FLOAT(DTYPE) || QUANTISED
+#define Number float
+#define Numbers vec4
+#define numbers_of reals_of
+#else
+#define Number uint
+#define Numbers uvec4
+Numbers numbers_of(uvec4 bits) {
+    return uvec4(to_uint(DTYPE, bits.x), to_uint(DTYPE, bits.y), to_uint(DTYPE, bits.z),
+                 to_uint(DTYPE, bits.w));
+}
+#endif
+
+#if LANES == 1
+#define Cell Number
+#else
+#define Cell Numbers
+#endif
+
+// One sum for each line that a cell has a part in.
+#if ALONG
+#define PerLine Number
+#else
+#define PerLine Cell
+#endif
+
+OUTPUT(0) Result { Cell result[]; };
+#if !IN_PLACE
+INPUT(1) Source { StoredCell source[]; };
+#endif
+#if SEGMENTED && IN_PLACE
+OUTPUT(1) State { PerLine state[]; };
+#elif SEGMENTED
+OUTPUT(2) State { PerLine state[]; };
+#endif
+
+shared PerLine parts[GROUP_SIZE], squad_parts[GROUP_SIZE];
+
+Cell load(Line line, uint cell) {
+    bvec4 inside = lanes_inside(line, cell);
+    uint index = source_index(line, cell);
+#if IN_PLACE
+    return any(inside) ? result[index] : Cell(0);
+#else
+    StoredCell stored = any(inside) ? source[index] : StoredCell(0);
+    return Cell(mix(Numbers(0), numbers_of(lanes_of(stored, line, cell)), inside));
+#endif
+}
+
+void store(Line line, uint cell, Cell sums) {
+    bvec4 inside = lanes_inside(line, cell);
+    uint index = (p.result_start + offset_of(line, cell)) / uint(LANES);
+    if (all(inside)) {
+        result[index] = sums;
+        return;
+    }
+#if RAGGED
+    UNROLL for (int i = 0; i < 4; i++) {
+        if (inside[i]) result[index][i] = sums[i];
+    }
+#endif
+}
+
+// The sum of `carry` and the earlier members' values. All the members' are then added to `carry`.
+PerLine sum_before(Line line, PerLine value, inout PerLine carry) {
+    const uint SQUAD = uint(TEAM / SQUADS);
+    uint squad = line.member / SQUAD, rank = line.member % SQUAD;
+    PerLine in_squad = PerLine(0), before = carry, in_team = PerLine(0);
+    parts[gl_LocalInvocationIndex] = value;
+    barrier();
+    UNROLL for (uint i = 0u; i < SQUAD - 1u; i++) {
+        if (i < rank) in_squad += parts[teammate(line, squad * SQUAD + i)];
+    }
+    if (rank == SQUAD - 1u) squad_parts[teammate(line, squad)] = in_squad + value;
+    barrier();
+    UNROLL for (uint i = 0u; i < uint(SQUADS); i++) {
+        if (i == squad) before += in_team + in_squad;
+        in_team += squad_parts[teammate(line, i)];
+    }
+    carry += in_team;
+    return before;
+}
+
+void main() {
+    Line line = own_line();
+    PerLine carry = PerLine(0);
+#if SEGMENTED
+    if (p.is_first_segment == 0u && line.team < p.teams) carry = state[line.team];
+#endif
+    uint cells = ALONG == 1 ? (p.steps + uint(3 + 3 * RAGGED)) / 4u : p.steps;
+    for (uint stride = 0u; stride < cells; stride += uint(TEAM * STEPS)) {
+        uint first = stride + line.member * uint(STEPS);
+        Cell sums[STEPS];
+        PerLine own = PerLine(0);
+        UNROLL for (int i = 0; i < STEPS; i++) sums[i] = load(line, first + uint(i));
+        UNROLL for (int i = 0; i < STEPS; i++) {
+#if ALONG
+            UNROLL for (int lane = 0; lane < 4; lane++) sums[i][lane] = own += sums[i][lane];
+#else
+            sums[i] = own += sums[i];
+#endif
+        }
+        PerLine before = sum_before(line, own, carry);
+        UNROLL for (int i = 0; i < STEPS; i++) store(line, first + uint(i), before + sums[i]);
+    }
+#if SEGMENTED
+    if (line.member == 0u && line.team < p.teams) state[line.team] = carry;
+#endif
+}

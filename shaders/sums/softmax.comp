@@ -1,0 +1,148 @@
+#version 310 es
+// A team holds its line in registers, STEPS cells a member, so each element is read only once.
+// A segmented line is read twice: to MEASURE its largest element and its sum, and then to write.
+#include "lines.glsl"
+#include "bytes.glsl"
+
+// One float for each line that a cell has a part in.
+#if ALONG || LANES == 1
+#define PerLine float
+#else
+#define PerLine vec4
+#endif
+
+struct Measures {
+    PerLine largest;
+    // Of exp(element - largest).
+    PerLine sum;
+};
+
+INPUT(0) Source { StoredCell source[]; };
+#if MEASURE
+OUTPUT(1) State { Measures state[]; };
+#else
+OUTPUT(1) Result { StoredCell result[]; };
+#if SEGMENTED
+INPUT(2) State { Measures state[]; };
+#endif
+#endif
+
+// Starting the search from a finite number keeps infinity from being subtracted from itself.
+const float LOWEST = -3.4028234664e38;
+
+shared PerLine parts[GROUP_SIZE], squad_parts[GROUP_SIZE];
+
+PerLine combine(PerLine a, PerLine b, bool largest) {
+    return largest ? max(a, b) : a + b;
+}
+
+// The largest of the members' values, or their sum, in two rounds.
+PerLine over_team(Line line, vec4 lanes, bool largest) {
+#if ALONG
+    float value = combine(combine(lanes.x, lanes.y, largest), combine(lanes.z, lanes.w, largest), largest);
+#else
+    PerLine value = PerLine(lanes);
+#endif
+#if TEAM > 1
+    parts[gl_LocalInvocationIndex] = value;
+    barrier();
+    if (line.member < uint(SQUADS)) {
+        UNROLL for (int i = SQUADS; i < TEAM; i += SQUADS) {
+            value = combine(value, parts[teammate(line, line.member + uint(i))], largest);
+        }
+        squad_parts[gl_LocalInvocationIndex] = value;
+    }
+    barrier();
+    value = squad_parts[teammate(line, 0u)];
+    UNROLL for (int i = 1; i < SQUADS; i++) {
+        value = combine(value, squad_parts[teammate(line, uint(i))], largest);
+    }
+#endif
+    return value;
+}
+
+vec4 load(Line line, uint cell) {
+    bvec4 inside = lanes_inside(line, cell);
+    StoredCell stored = any(inside) ? source[source_index(line, cell)] : StoredCell(0);
+    vec4 nothing = vec4(uintBitsToFloat(SIGN_BIT | INFINITY_BITS));
+    return mix(nothing, reals_of(lanes_of(stored, line, cell)), inside);
+}
+
+#if !MEASURE
+// Lanes' bits, side by side as they are stored.
+uvec4 packed_lanes(uvec4 bits) {
+    if (BYTES_OF(DTYPE) == 1) return uvec4(bits.x | bits.y << 8 | bits.z << 16 | bits.w << 24);
+    return BYTES_OF(DTYPE) == 2 ? (bits.xz | bits.yw << 16).xyxy : bits;
+}
+
+uvec4 stored_words(vec4 shares) {
+    if (DTYPE == FLOAT32) return floatBitsToUint(shares);
+    // Either neighbouring float16 is close enough, and exact rounding would double the work.
+    if (DTYPE == FLOAT16) return uvec4(packHalf2x16(shares.xy), packHalf2x16(shares.zw), 0, 0);
+    uvec4 bits = uvec4(0);
+    for (int i = 0; i < LANES; i++) {
+        bits[i] = quantize(DTYPE, shares[i], p.output_scale, p.output_zero_point);
+    }
+    return packed_lanes(bits);
+}
+
+void store(Line line, uint cell, vec4 shares) {
+    bvec4 inside = lanes_inside(line, cell);
+    if (!any(inside)) return;
+    // The result has the source's layout and binding range.
+    uint index = source_index(line, cell);
+    uvec4 words = stored_words(shares);
+#if LANES == 1
+    uint shift = (p.result_start + offset_of(line, cell)) * uint(BITS_OF(DTYPE)) % 32u;
+    STORE_WORD(result[index], words.x << shift, mask_of(DTYPE) << shift)
+#else
+    if (all(inside)) {
+        result[index] = StoredCell(words);
+        return;
+    }
+    uvec4 masks = packed_lanes(uvec4(inside) * mask_of(DTYPE));
+#if BYTES_OF(DTYPE) == 1
+    STORE_WORD(result[index], words.x, masks.x)
+#else
+    for (int i = 0; i < BYTES_OF(DTYPE); i++) STORE_WORD(result[index][i], words[i], masks[i])
+#endif
+#endif
+}
+#endif
+
+void main() {
+    Line line = own_line();
+    vec4 values[STEPS];
+    UNROLL for (int i = 0; i < STEPS; i++) values[i] = load(line, line.member + uint(i * TEAM));
+
+#if SEGMENTED && !MEASURE
+    Measures found = state[min(line.team, p.teams - 1u)];
+    UNROLL for (int i = 0; i < STEPS; i++) values[i] = exp(values[i] - found.largest);
+#else
+    Measures found;
+    vec4 largest = vec4(LOWEST), sum = vec4(0);
+    UNROLL for (int i = 0; i < STEPS; i++) largest = max(largest, values[i]);
+    found.largest = over_team(line, largest, true);
+    UNROLL for (int i = 0; i < STEPS; i++) {
+        values[i] = exp(values[i] - found.largest);
+        sum += values[i];
+    }
+    found.sum = over_team(line, sum, false);
+#endif
+
+#if MEASURE
+    if (line.member != 0u || line.team >= p.teams) return;
+    if (p.is_first_segment == 0u) {
+        Measures earlier = state[line.team];
+        PerLine both = max(earlier.largest, found.largest);
+        found.sum *= exp(found.largest - both);
+        found = Measures(both, found.sum + earlier.sum * exp(earlier.largest - both));
+    }
+    state[line.team] = found;
+#else
+    PerLine reciprocal = 1.0 / found.sum;
+    UNROLL for (int i = 0; i < STEPS; i++) {
+        store(line, line.member + uint(i * TEAM), values[i] * reciprocal);
+    }
+#endif
+}
