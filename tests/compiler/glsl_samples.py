@@ -4,6 +4,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from gcbackend.cli import main
 from gcbackend.compiler import build
 from gcbackend.core.plan import Shader
 
@@ -29,3 +30,7 @@ def tool(name, *arguments):
     done = subprocess.run([TOOLS / name, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def compile_command(*arguments):
+    return main(["compile", *map(str, arguments)])

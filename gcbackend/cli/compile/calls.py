@@ -1,0 +1,113 @@
+"""A call of a function or of a kernel class, as the command line describes it."""
+
+import argparse
+import ast
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import gcbackend as gcb
+from gcbackend.cli.compile.recording import Recording, record
+from gcbackend.core.arguments import as_choice, as_integer
+from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits, lower
+
+# A kernel's shader depends little on the size of its image.
+_ANY_IMAGE = "1080,1920"
+_CALL_OPTIONS = ("border", "constant", "layout", "dtype")
+
+
+def record_call(name: str, args: argparse.Namespace) -> Recording:
+    """Record the function or `module:Class` of this name, called as the options say."""
+    arguments = _assignments(args.arg, "--arg")
+    if args.border:
+        arguments["border"] = args.border
+    if "quantization" in arguments:
+        arguments["quantization"] = _quantization(arguments["quantization"])
+    call = _kernel_call(name, arguments) if ":" in name else function_call(name, arguments)
+    return record(call, _inputs(args), parse_limits(args.limits))
+
+
+def function_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]:
+    """The public function of this name, with all but its tensors given."""
+    function = getattr(gcb, as_choice(name, operation_names(), "the operation"))
+    if "tensors" in inspect.signature(function).parameters:
+        return lambda *tensors: function(tensors, **arguments)
+    return lambda *tensors: function(*tensors, **arguments)
+
+
+def operation_names() -> list[str]:
+    modules = {name: getattr(gcb, name).__dict__.get("__module__", "") for name in gcb.__all__}
+    return [name for name, module in modules.items() if module.startswith("gcbackend.functions")]
+
+
+def parse_limits(text: str) -> Limits:
+    """The floor of both specifications, with the named limits raised or lowered."""
+    if text == "minimum":
+        return MINIMUM
+    changes = _assignments(text.split(","), "--limits, unless it is 'minimum',")
+    alignment = as_integer(changes.pop("offset_alignment", MINIMUM.offset_alignment), "alignment")
+    if not 0 < alignment <= MINIMUM.offset_alignment or alignment.bit_count() != 1:
+        raise ValueError(f"offset_alignment must be a power of two up to 256, got {alignment}")
+    lower(MINIMUM, changes)  # Refuses unknown names and values that are too low.
+    limits = replace(MINIMUM, offset_alignment=alignment, **changes)
+    return lower(limits, {"max_binding_bytes": LARGEST_BINDING})
+
+
+def _kernel_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]:
+    options = {key: value for key, value in arguments.items() if key in _CALL_OPTIONS}
+    kernel = _kernel_class(name)(**{k: v for k, v in arguments.items() if k not in options})
+    return lambda *tensors: kernel(*tensors, **options)
+
+
+def _kernel_class(name: str) -> Callable[..., Callable[..., Any]]:
+    module_name, _, class_name = name.partition(":")
+    # As under `python -m`, so that the installed command finds the same modules.
+    if os.getcwd() not in sys.path:
+        sys.path.insert(0, os.getcwd())
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        reason = traceback.format_exception_only(error)[-1].strip()
+        raise ValueError(f"cannot import {module_name}: {reason}") from None
+    found = getattr(module, class_name, None)
+    if not (isinstance(found, type) and issubclass(found, gcb.SimpleKernel)):
+        raise ValueError(f"{module_name} has no subclass of SimpleKernel named {class_name!r}")
+    return found
+
+
+def _inputs(args: argparse.Namespace) -> list[gcb.TensorInfo]:
+    shapes, dtypes = args.shape or [_ANY_IMAGE], args.dtype or ["float32"]
+    if len(dtypes) not in (1, len(shapes)):
+        raise ValueError(f"give --dtype once, or once for each of the {len(shapes)} inputs")
+    quantization = _quantization(_value(args.quantization)) if args.quantization else None
+    return [
+        gcb.TensorInfo(_value(shape), dtypes[n % len(dtypes)], None if n else quantization)
+        for n, shape in enumerate(shapes)
+    ]
+
+
+def _quantization(value: Any) -> gcb.Quantization:
+    return gcb.Quantization(*value) if isinstance(value, tuple) else gcb.Quantization(value)
+
+
+def _assignments(texts: Iterable[str], option: str) -> dict[str, Any]:
+    values = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise ValueError(f"{option} takes NAME=VALUE, got {text!r}")
+        values[name] = _value(value)
+    return values
+
+
+def _value(text: str) -> Any:
+    """A Python literal, so that `0,2,1` is a tuple; anything else is a string."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
