@@ -1,9 +1,15 @@
-"""Devices for the tests. `--apis` or GCBACKEND_DEVICE chooses the adapters; a missing one fails."""
+"""Devices for the tests. `--apis` or GCBACKEND_DEVICE chooses the adapters; a missing one fails.
+
+These fixtures make a device the default, poison its new memory and guard every allocation:
+`gpu` (each API), `cramped` (each API with tiny limits) and `device` (each API with its own and
+with minimum limits, and the reference). `gpu_spec` and `any_spec` are only the strings.
+"""
 
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import validation
 from support.guards import guarded
 
 import gcbackend as gcb
@@ -32,6 +38,16 @@ def pytest_addoption(parser):
         default=os.environ.get("GCBACKEND_DEVICE") or "vulkan",
         help="the GPU devices to test, as specs with commas between them",
     )
+    parser.addoption(
+        "--validation",
+        choices=["auto", "on", "off"],
+        default="auto",
+        help="whether to use Vulkan's validation layer; auto uses it if it is installed",
+    )
+
+
+def pytest_configure(config):
+    os.environ.setdefault("GCBACKEND_CACHE_DIR", str(config.rootpath / ".shader_cache"))
 
 
 def pytest_generate_tests(metafunc):
@@ -40,20 +56,47 @@ def pytest_generate_tests(metafunc):
     minimum = {f"{spec}-minimum": (spec, "minimum") for spec in specs}
     choices = {
         "gpu": native,
+        "gpu_spec": {spec: spec for spec in specs},
+        "any_spec": {spec: spec for spec in (*specs, "reference")},
         "cramped": {f"{spec}-cramped": (spec, CRAMPED) for spec in specs},
         "device": native | minimum | {"reference": ("reference", None)},
     }
     for fixture, cases in choices.items():
         if fixture in metafunc.fixturenames:
-            metafunc.parametrize(fixture, cases.values(), ids=list(cases), indirect=True)
+            indirect = not fixture.endswith("spec")
+            metafunc.parametrize(fixture, list(cases.values()), ids=list(cases), indirect=indirect)
 
 
-def _default_device(request):
+@pytest.fixture(scope="session")
+def validation_log(pytestconfig, tmp_path_factory):
+    """The file that Vulkan's validation layer writes to, or None without the layer."""
+    choice = pytestconfig.getoption("validation")
+    if choice == "off" or (choice == "auto" and not validation.is_installed()):
+        yield None
+        return
+    path = tmp_path_factory.mktemp("validation") / "log"
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in validation.variables(path).items():
+            patch.setenv(name, value)
+        gcb.device("vulkan")
+    assert path.exists(), "the layer is not installed, or Vulkan was opened before the first test"
+    with path.open() as log:
+        yield log
+
+
+@pytest.fixture(autouse=True)
+def _silent_validation(validation_log):
+    yield
+    if validation_log and (messages := validation_log.read()):
+        pytest.fail(f"Vulkan's validation layer objects:\n{messages[:4000]}", pytrace=False)
+
+
+def _guarded_default(request):
     spec, limits = request.param
     with gcb.device(spec, limits=limits) as device, guarded(device):
         yield device
 
 
-device = pytest.fixture(_default_device, name="device")
-gpu = pytest.fixture(_default_device, name="gpu")
-cramped = pytest.fixture(_default_device, name="cramped")
+device = pytest.fixture(_guarded_default, name="device")
+gpu = pytest.fixture(_guarded_default, name="gpu")
+cramped = pytest.fixture(_guarded_default, name="cramped")

@@ -1,10 +1,11 @@
 """What every kind of device does for the layers above it."""
 
+import atexit
 import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 from weakref import WeakSet
@@ -146,6 +147,14 @@ def _refuse_inherited_backends() -> None:
     for backend in _BACKENDS:
         backend.lock = _ForkedLock()
         backend.pool.abandon()
+
+
+@atexit.register
+def _finish_work() -> None:
+    """A software driver's threads must be at rest before the process unloads it."""
+    for backend in list(_BACKENDS):
+        with suppress(DeviceError):
+            backend.synchronize()
 
 
 if hasattr(os, "register_at_fork"):

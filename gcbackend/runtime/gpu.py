@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,14 +13,30 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.runtime.backend import Backend, Memory, Stats
 from gcbackend.runtime.hazards import Access, Hazards
-from gcbackend.runtime.preparation import Step, prepare
+from gcbackend.runtime.preparation import Step, padded, prepare
 
 # Past either bound, the plans that were prepared first are dropped.
 _MOST_PLANS = 1024
 _MOST_TABLE_BYTES = 16 << 20
 
 _Recipe = TypeVar("_Recipe")
+_Taken = TypeVar("_Taken", contravariant=True)
 _Result = TypeVar("_Result")
+
+
+class Commands(Protocol[_Taken]):
+    """An API's queue. A command with `waits` set runs after all earlier ones."""
+
+    @property
+    def dispatches(self) -> int: ...
+    @property
+    def submits(self) -> int: ...
+    def create_block(self, number: int, nbytes: int, /) -> None: ...
+    def destroy_block(self, number: int, /) -> None: ...
+    def run(self, recipe: _Taken, addresses: list[int], waits: bool, /) -> None: ...
+    def clear(self, target: int, nbytes: int, waits: bool, /) -> None: ...
+    def copy(self, source: int, target: int, nbytes: int, waits: bool, /) -> None: ...
+    def synchronize(self) -> None: ...
 
 
 class _Prepared(NamedTuple, Generic[_Recipe]):
@@ -34,17 +50,15 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     target: ClassVar[Target]
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, commands: Commands[_Recipe]) -> None:
         super().__init__(limits)
+        self._commands = commands
         self._hazards = Hazards()
         self._prepared: WeakKeyDictionary[Plan, _Prepared[_Recipe]] = WeakKeyDictionary()
         self._compiles = 0
 
     @abstractmethod
     def _make_recipe(self, steps: Sequence[Step]) -> _Recipe: ...
-
-    @abstractmethod
-    def _run_recipe(self, recipe: _Recipe, addresses: list[int], waits: bool) -> None: ...
 
     def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
         with self.lock:
@@ -53,14 +67,38 @@ class GpuBackend(Backend, Generic[_Recipe]):
                 operands = [*operands, *tables, *map(self.allocate, plan.temporaries)]
             addresses = [memory.address for memory in operands]
             waits = self._hazards.must_wait(accesses, addresses)
-            self._run_recipe(recipe, addresses, waits)
+            self._commands.run(recipe, addresses, waits)
             self._hazards.note(accesses, addresses, waits)
+
+    def clear(self, memory: Memory) -> None:
+        size, address = padded(memory.nbytes), memory.address
+        self._ordered([(0, 0, size, True)], [address], self._commands.clear, address, size)
+
+    def copy(self, source: Memory, target: Memory) -> None:
+        size, addresses = padded(source.nbytes), [source.address, target.address]
+        accesses = [(0, 0, size, False), (1, 0, size, True)]
+        self._ordered(accesses, addresses, self._commands.copy, *addresses, size)
+
+    def synchronize(self) -> None:
+        self.refuse_if_forked()
+        self._commands.synchronize()
 
     def stats(self) -> Stats:
         with self.lock:
             stats = super().stats()
-            live_bytes = stats.live_bytes - self._table_bytes()
-            return replace(stats, compiles=self._compiles, live_bytes=live_bytes)
+            return replace(
+                stats,
+                dispatches=self._commands.dispatches,
+                submits=self._commands.submits,
+                compiles=self._compiles,
+                live_bytes=stats.live_bytes - self._table_bytes(),
+            )
+
+    def create_block(self, number: int, nbytes: int) -> None:
+        self._commands.create_block(number, nbytes)
+
+    def destroy_block(self, number: int) -> None:
+        self._commands.destroy_block(number)
 
     def addresses_changed(self) -> None:
         self._hazards.forget()
@@ -68,20 +106,14 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def drop_caches(self) -> None:
         self._prepared.clear()
 
-    def _transfer(
+    def _ordered(
         self,
+        accesses: Sequence[Access],
+        addresses: Sequence[int],
         command: Callable[..., _Result],
         *arguments: Any,
-        reads: tuple[Memory, int, int] | None = None,
-        writes: tuple[Memory, int, int] | None = None,
     ) -> _Result:
-        """Queue `command(*arguments, waits)`, which touches a `(memory, offset, size)` or two."""
-        accesses, addresses = list[Access](), list[int]()
-        for touched, is_write in ((reads, False), (writes, True)):
-            if touched:
-                memory, offset, size = touched
-                accesses.append(Access(len(addresses), offset, offset + size, is_write))
-                addresses.append(memory.address)
+        """Queue `command(*arguments, waits)`, where `waits` says that it needs a barrier first."""
         with self.lock:
             waits = self._hazards.must_wait(accesses, addresses)
             result = command(*arguments, waits)

@@ -1,16 +1,10 @@
 """Decides which commands must wait for earlier ones."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-
-class Access(NamedTuple):
-    """A command reads, or writes, within bytes `start` to `stop` of an operand."""
-
-    operand: int
-    start: int
-    stop: int
-    writes: bool
+# An operand, a start and a stop in its bytes, and whether the command writes there. A plain tuple
+# unpacks several times faster than a named one.
+Access = tuple[int, int, int, bool]
 
 
 class Hazards:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 from gcbackend.core.integers import round_up
 from gcbackend.core.limits import Limits
@@ -43,6 +43,9 @@ class Memory:
     def __del__(self) -> None:
         # The collector may call this inside any lock, so it takes none.
         self.shelf.append(self.address)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("device memory cannot be copied or pickled; use numpy() or to_device()")
 
 
 class Supplier(Protocol):

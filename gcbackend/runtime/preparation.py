@@ -52,14 +52,14 @@ def prepare(
         for operand, start, stop, writes in accesses:
             low, high = extents.get((operand, writes), (start, stop))
             extents[operand, writes] = min(low, start), max(high, stop)
-    return steps, [Access(operand, *span, writes) for (operand, writes), span in extents.items()]
+    return steps, [(operand, *span, writes) for (operand, writes), span in extents.items()]
 
 
 def _accesses(bindings: Sequence[Binding], program: Program) -> list[Access]:
     accesses = []
     for resource in program.reflection.bindings:
         operand, offset, size = bindings[resource.binding]
-        accesses.append(Access(operand, offset, offset + size, resource.access != "read"))
+        accesses.append((operand, offset, offset + size, resource.access != "read"))
     return accesses
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gcbackend.core.integers import round_up
 from gcbackend.runtime.pool import ALIGNMENT, Memory
+from gcbackend.runtime.preparation import padded
 
 GUARD = ALIGNMENT
 # NaN as a float of any width, and unlike the zeros and small numbers that tests expect.
@@ -43,7 +43,7 @@ class _Guards:
         self.broken = []
 
     def allocate(self, nbytes):
-        backend, whole = self.backend, round_up(nbytes, 16) + 2 * GUARD
+        backend, whole = self.backend, padded(nbytes) + 2 * GUARD
         with backend.lock:
             if len(self.freed) > 256 or (self.freed and nbytes > 1 << 20):
                 self.check_freed()

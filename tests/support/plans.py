@@ -5,7 +5,9 @@ from pathlib import Path
 
 import gcbackend as gcb
 from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.limits import MINIMUM
 from gcbackend.core.plan import Binding, Launch, Plan, Shader
+from gcbackend.operators.launches import launches
 
 SOURCE = str(Path(__file__).with_name("increment.comp"))
 
@@ -19,7 +21,9 @@ def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines
 
 @cache
 def whole_plan(count, step=1, spins=0):
-    return Plan((increment(count, step, spins=spins),))
+    shader, parameters, groups, bindings = increment(count, step, spins=spins)
+    del parameters["first_group"]
+    return Plan(tuple(launches(shader, parameters, groups, bindings, MINIMUM)))
 
 
 def run(plan, *tensors):

@@ -98,11 +98,9 @@ def _limits(facts: "_native.Facts") -> Limits:
 
 def _version(facts: "_native.Facts") -> str:
     api, driver = facts["api_version"], facts["driver_version"]
-    if facts["vendor"] == _NVIDIA:
-        return (
-            f"Vulkan {_dotted(api)}, driver {driver >> 22}.{driver >> 14 & 255}.{driver >> 6 & 255}"
-        )
-    return f"Vulkan {_dotted(api)}, driver {_dotted(driver)}"
+    nvidia = f"{driver >> 22}.{driver >> 14 & 255}.{driver >> 6 & 255}"
+    driver_text = nvidia if facts["vendor"] == _NVIDIA else _dotted(driver)
+    return f"Vulkan {_dotted(api)}, driver {driver_text}"
 
 
 def _dotted(version: int) -> str:

@@ -1,6 +1,7 @@
 """A ring of host memory that the device can reach, through which all transfers pass."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,12 @@ from gcbackend.runtime.vulkan._native import Queue
 # The host fills or empties one slot while the device works on others.
 SLOTS = 8
 SLOT_BYTES = 2 << 20
+
+
+class Download(NamedTuple):
+    ticket: int
+    staged: Bytes
+    into: Bytes
 
 
 class Staging:
@@ -31,11 +38,15 @@ class Staging:
         staged[:] = data
         self._tickets[self._slot] = self._queue.upload(start, target, len(data), waits)
 
-    def download(self, source: int, nbytes: int, waits: bool) -> tuple[int, Bytes]:
-        """Queue a copy. The bytes are there once the ticket is done, until the ring comes round."""
-        start, staged = self._reserve(nbytes)
-        self._tickets[self._slot] = self._queue.download(source, start, nbytes, waits)
-        return self._tickets[self._slot], staged
+    def download(self, source: int, into: Bytes, waits: bool) -> Download:
+        """Queue a copy of at most a slot's bytes. Collect it before the ring comes round."""
+        start, staged = self._reserve(len(into))
+        self._tickets[self._slot] = self._queue.download(source, start, len(into), waits)
+        return Download(self._tickets[self._slot], staged, into)
+
+    def collect(self, download: Download) -> None:
+        self._queue.wait(download.ticket)
+        download.into[:] = download.staged
 
     def _reserve(self, nbytes: int) -> tuple[int, Bytes]:
         if self._used + nbytes > SLOT_BYTES:

@@ -26,8 +26,10 @@ target_compile_features(_native PRIVATE cxx_std_17)
 target_link_libraries(_native PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Parsing vulkan.hpp takes most of the time, so it is done once.
 set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# Kompute ignores results, which the dispatcher's entries note.
-target_compile_options(_native PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang,AppleClang>:-Wno-unused-result>)
+if(NOT MSVC)
+  # Kompute ignores results, which the dispatcher's entries note.
+  target_compile_options(_native PRIVATE -Wno-unused-result -Wno-nonnull)
+endif()
 
 install(TARGETS _native LIBRARY DESTINATION gcbackend/runtime/vulkan)
 if(SKBUILD_METADATA_DIR)

@@ -6,6 +6,8 @@
 #include <kompute/Algorithm.hpp>
 #include <kompute/Tensor.hpp>
 
+#include <atomic>
+#include <mutex>
 #include <vector>
 
 namespace gcb {
@@ -27,7 +29,9 @@ struct Context : std::enable_shared_from_this<Context> {
     uint32_t family;
     // An Algorithm must be built on tensors. Launches bind their own ranges in its place.
     std::shared_ptr<kp::Tensor> placeholder;
-    // Why the device is lost, if it is.
+    // Guards `queue`, `loss` and every Queue. Nobody waits for the GIL while holding it.
+    std::mutex mutex;
+    std::atomic<bool> lost = false;
     std::string loss;
 };
 

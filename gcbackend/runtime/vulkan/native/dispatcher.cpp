@@ -12,7 +12,7 @@ VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
 namespace gcb {
 
 thread_local Steering steering;
-Fault fault;
+thread_local Fault fault;
 bool forked = false;
 
 namespace {
@@ -60,6 +60,9 @@ VkResult VKAPI_CALL create_command_pool(VkDevice device, const VkCommandPoolCrea
     return Noting<&Table::vkCreateCommandPool>::call(device, &reusable, allocator, pool);
 }
 
+// A Sequence frees its buffer even if it got no pool. Destroying the pool does that anyway.
+void VKAPI_CALL free_command_buffers(VkDevice, VkCommandPool, uint32_t, const VkCommandBuffer*) {}
+
 VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCreateInfo* info,
                                   const VkAllocationCallbacks* allocator, VkBuffer* buffer) {
     VkBufferCreateInfo copyable = *info;
@@ -91,6 +94,7 @@ void install_entries() {
     table.vkCreateFence = create_fence;
     table.vkDestroyFence = destroy_fence;
     table.vkCreateCommandPool = create_command_pool;
+    table.vkFreeCommandBuffers = free_command_buffers;
     table.vkCreateBuffer = create_buffer;
     table.vkAllocateMemory = allocate_memory;
 }
@@ -125,7 +129,7 @@ vk::Instance open_instance(const std::string& loader) {
     return instance;
 }
 
-void raise(VkResult result, const char* doing) {
+void throw_failure(VkResult result, const char* doing) {
     std::string message = "the driver gave " + vk::to_string(vk::Result(result)) + " on " + doing;
     switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:

@@ -30,12 +30,12 @@ struct Steering {
 };
 extern thread_local Steering steering;
 
-// For tests: the checked call this many from now gives this result, without reaching the driver.
+// For tests: this thread's call this many from now gives this result without reaching the driver.
 struct Fault {
     int countdown = 0;
     VkResult result = VK_SUCCESS;
 };
-extern Fault fault;
+extern thread_local Fault fault;
 
 // True in the child of a process that has used Vulkan. Any call to the driver may hang there.
 extern bool forked;
@@ -43,7 +43,7 @@ extern bool forked;
 // Opens a Vulkan loader, and returns an instance that is never destroyed.
 vk::Instance open_instance(const std::string& loader);
 
-[[noreturn]] void raise(VkResult result, const char* doing);
+[[noreturn]] void throw_failure(VkResult result, const char* doing);
 
 // Runs `calls` with fresh steering, and raises the first failure among them.
 template <typename Calls> void checked(const char* doing, Calls&& calls) {
@@ -55,7 +55,7 @@ template <typename Calls> void checked(const char* doing, Calls&& calls) {
     } catch (const std::runtime_error&) {
         if (!steering.failure) throw;
     }
-    if (VkResult failure = std::exchange(steering, {}).failure) raise(failure, doing);
+    if (VkResult failure = std::exchange(steering, {}).failure) throw_failure(failure, doing);
 }
 
 // Like make_shared, but a forked child never runs the destructor.

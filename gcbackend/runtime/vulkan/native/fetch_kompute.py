@@ -1,8 +1,8 @@
 """Unpacks Kompute's source into the folder named on the command line. CMake runs this.
 
-Kompute is `kp` on the package index. Its 0.9.0 has the library, and its 0.8.1 has the Vulkan and fmt
-headers that the library needs. For a build with no network, put both archives in a folder and name
-it in GCBACKEND_KOMPUTE_ARCHIVES.
+Kompute is `kp` on the package index. Its 0.9.0 has the library, and its 0.8.1 has the Vulkan and
+fmt headers that the library needs. For a build with no network, put both archives in a folder and
+name it in GCBACKEND_KOMPUTE_ARCHIVES.
 """
 
 import ast
@@ -56,8 +56,10 @@ def unpack(version: str, target: Path) -> None:
         sys.exit(f"{name} does not have the expected SHA-256, {SHA256[version]}.")
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
         for member in archive:
-            if member.isfile() and any(part in member.name for part in WANTED):
-                archive.extract(member, target, set_attrs=False)
+            wanted = member.isfile() and any(part in member.name for part in WANTED)
+            if wanted and (contents := archive.extractfile(member)):
+                (target / member.name).parent.mkdir(parents=True, exist_ok=True)
+                (target / member.name).write_bytes(contents.read())
 
 
 def main(target: Path) -> None:

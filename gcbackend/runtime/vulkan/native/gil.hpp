@@ -9,7 +9,8 @@
 
 namespace gcb {
 
-template <typename Call> void without_gil(Call&& call) {
+// Returns what the call threw, if anything.
+template <typename Call> [[nodiscard]] std::exception_ptr without_gil(Call&& call) {
     std::exception_ptr error;
     PyThreadState* state = PyEval_SaveThread();
     try {
@@ -23,7 +24,7 @@ template <typename Call> void without_gil(Call&& call) {
         // Python is exiting, and ends this daemon thread by an unwind that would abort us.
         for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
-    if (error) std::rethrow_exception(error);
+    return error;
 }
 
 }  // namespace gcb

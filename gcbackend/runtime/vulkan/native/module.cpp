@@ -61,7 +61,8 @@ std::shared_ptr<Pipeline> build_pipeline(const Context& context, nb::bytes code,
     std::vector<uint32_t> spirv(code.size() / 4);
     std::memcpy(spirv.data(), code.c_str(), spirv.size() * 4);
     std::shared_ptr<Pipeline> pipeline;
-    without_gil([&] { pipeline = make<Pipeline>(context, spirv, slots); });
+    if (auto failure = without_gil([&] { pipeline = make<Pipeline>(context, spirv, slots); }))
+        std::rethrow_exception(failure);
     return pipeline;
 }
 
@@ -102,12 +103,12 @@ NB_MODULE(_native, module) {
         .def(nb::new_([] { return make<Recipe>(); }))
         .def("add", add_launch);
     nb::class_<Context>(module, "Context")
-        .def_prop_ro("lost", [](const Context& context) { return !context.loss.empty(); })
+        .def_prop_ro("lost", [](const Context& context) { return context.lost.load(); })
         .def("build_pipeline", build_pipeline)
         .def("new_queue", [](Context& context) { return make<Queue>(context.shared_from_this()); });
     nb::class_<Queue>(module, "Queue")
         .def_ro("dispatches", &Queue::dispatches)
-        .def_ro("submits", &Queue::submits)
+        .def_prop_ro("submits", [](const Queue& queue) { return queue.submits.load(); })
         .def("create_block", &Queue::create_block)
         .def("destroy_block", &Queue::destroy_block)
         .def("create_staging", create_staging)
@@ -116,7 +117,7 @@ NB_MODULE(_native, module) {
         .def("copy", &Queue::copy)
         .def("upload", &Queue::upload)
         .def("download", &Queue::download)
-        .def("wait", &Queue::wait)
+        .def("wait", [](Queue& queue, uint64_t ticket) { queue.wait(ticket); })
         .def("synchronize", &Queue::synchronize);
 
     module.def("find_adapters", find_adapters);

@@ -23,7 +23,8 @@ struct Recipe : std::enable_shared_from_this<Recipe> {
     std::vector<Launch> launches;
 };
 
-// An operation that records whatever `commands` does, and keeps what it captured alive.
+// An operation that calls `commands` once, as it is recorded. What that captured by value lives
+// until the batch has finished.
 template <typename Commands> std::shared_ptr<kp::OpBase> operation(Commands commands) {
     struct Operation : kp::OpBase {
         explicit Operation(Commands commands) : commands(std::move(commands)) {}

@@ -9,33 +9,36 @@ using namespace std::chrono_literals;
 // A batch this large is submitted whatever else is running.
 constexpr uint64_t most_commands = 256;
 constexpr uint64_t most_groups = 1 << 22;
-// A smaller one goes to a hungry device, if it outweighs a submit or the last was a while ago.
+// A smaller one goes to a hungry device: at once if it outweighs a submit, else at the next tick.
 constexpr uint64_t worthwhile_groups = 256;
-constexpr auto submit_interval = 1ms;
-// One batch runs while the next stands ready.
+constexpr auto tick = 1ms;
+constexpr int idle_ticks = 200;
+// The device is hungry unless one batch runs and another stands ready.
 constexpr size_t hungry_below = 2;
-// Past this many unfinished batches, the caller waits.
+// With this many unfinished batches, the caller waits.
 constexpr size_t most_running = 8;
 constexpr std::chrono::nanoseconds signal_interval = 50ms;
 // Weighs a transfer as workgroups.
 constexpr uint32_t bytes_per_group = 4096;
 
 Queue::~Queue() {
-    try {
-        if (!running.empty() && context->loss.empty()) running.back()->finished(UINT64_MAX);
-    } catch (const std::runtime_error&) {
-        // Nothing runs on a device that has failed.
-    }
+    Lock lock(context->mutex);
+    ticks_left = 0;
+    VULKAN_HPP_DEFAULT_DISPATCHER.vkQueueWaitIdle(*context->queue);
+    lock.unlock();
+    if (watcher.joinable()) watcher.join();
 }
 
 void Queue::create_block(uint32_t number, uint32_t bytes) {
-    vital([] {});
+    Lock lock(context->mutex);
+    refuse_if_lost();
     auto tensor = context->device_buffer(bytes);
     blocks[number] = {tensor, tensor->constructDescriptorBufferInfo().buffer};
 }
 
 void Queue::destroy_block(uint32_t number) {
-    synchronize();
+    Lock lock(context->mutex);
+    wait(last_ticket, lock);
     blocks.erase(number);
 }
 
@@ -47,7 +50,7 @@ void* Queue::create_staging(uint32_t bytes) {
 }
 
 void Queue::run(const Recipe& recipe, const std::vector<Address>& operands, bool waits) {
-    Batch& batch = open_batch();
+    Lock lock = lock_with_open_batch();
     std::vector<vk::DescriptorSet> sets;
     std::vector<vk::DescriptorBufferInfo> ranges;
     uint64_t groups = 0;
@@ -57,7 +60,7 @@ void Queue::run(const Recipe& recipe, const std::vector<Address>& operands, bool
             Address start = operands.at(operand) + offset;
             ranges.emplace_back(buffer_at(start), uint32_t(start), size);
         }
-        sets.push_back(batch.bind(*launch.pipeline, ranges));
+        sets.push_back(open->bind(*launch.pipeline, ranges));
         groups += launch.groups;
     }
     record(sets.size(), groups, waits, [&sets, kept = recipe.shared_from_this()](auto buffer) {
@@ -67,85 +70,121 @@ void Queue::run(const Recipe& recipe, const std::vector<Address>& operands, bool
 }
 
 void Queue::clear(Address target, uint32_t bytes, bool waits) {
-    record(1, bytes / bytes_per_group, waits, [=, to = buffer_at(target)](auto buffer) {
-        buffer.fillBuffer(to, uint32_t(target), bytes, 0);
+    Lock lock = lock_with_open_batch();
+    record(1, bytes / bytes_per_group, waits, [&](auto buffer) {
+        buffer.fillBuffer(buffer_at(target), uint32_t(target), bytes, 0);
     });
 }
 
 void Queue::copy(Address source, Address target, uint32_t bytes, bool waits) {
-    vk::Buffer from = buffer_at(source), to = buffer_at(target);
-    record(1, bytes / bytes_per_group, waits, [=](auto buffer) {
-        buffer.copyBuffer(from, to, vk::BufferCopy(uint32_t(source), uint32_t(target), bytes));
-    });
+    Lock lock = lock_with_open_batch();
+    vk::BufferCopy region(uint32_t(source), uint32_t(target), bytes);
+    record(1, bytes / bytes_per_group, waits,
+           [&](auto buffer) { buffer.copyBuffer(buffer_at(source), buffer_at(target), region); });
 }
 
 uint64_t Queue::upload(uint32_t staged, Address target, uint32_t bytes, bool waits) {
-    vk::Buffer from = staging.buffer, to = buffer_at(target);
-    return record(1, bytes / bytes_per_group, waits, [=](auto buffer) {
-        buffer.copyBuffer(from, to, vk::BufferCopy(staged, uint32_t(target), bytes));
+    Lock lock = lock_with_open_batch();
+    vk::BufferCopy region(staged, uint32_t(target), bytes);
+    return record(1, bytes / bytes_per_group, waits, [&](auto buffer) {
+        buffer.copyBuffer(staging.buffer, buffer_at(target), region);
     });
 }
 
 uint64_t Queue::download(Address source, uint32_t staged, uint32_t bytes, bool waits) {
-    vk::Buffer from = buffer_at(source), to = staging.buffer;
-    uint64_t ticket = record(1, 0, waits, [=](auto buffer) {
-        buffer.copyBuffer(from, to, vk::BufferCopy(uint32_t(source), staged, bytes));
+    Lock lock = lock_with_open_batch();
+    vk::BufferCopy region(uint32_t(source), staged, bytes);
+    uint64_t ticket = record(1, 0, waits, [&](auto buffer) {
+        buffer.copyBuffer(buffer_at(source), staging.buffer, region);
         record_host_barrier(buffer);
     });
-    submit();
+    if (open) submit();
     return ticket;
 }
 
 void Queue::wait(uint64_t ticket) {
+    Lock lock(context->mutex);
+    wait(ticket, lock);
+}
+
+void Queue::wait(uint64_t ticket, Lock& lock) {
     if (open && open->ticket <= ticket) submit();
     for (retire(); !running.empty() && running.front()->ticket <= ticket; retire()) {
         // Holding the batch keeps other threads from reusing its fence.
         std::shared_ptr<const Batch> oldest = running.front();
-        vital([&] { without_gil([&] { oldest->finished(signal_interval.count()); }); });
-        if (PyErr_CheckSignals()) throw nanobind::python_error();
+        lock.unlock();
+        auto failure = without_gil([&] { oldest->finished(signal_interval.count()); });
+        if (!failure && PyErr_CheckSignals()) throw nanobind::python_error();
+        lock.lock();
+        if (failure) vital([&] { std::rethrow_exception(failure); });
     }
 }
 
-Batch& Queue::open_batch() {
-    vital([] {});
-    while (!open && running.size() >= most_running) wait(running.front()->ticket);
-    if (open) return *open;
-    auto batch = spare.empty() ? std::make_shared<Batch>(*context) : spare.back();
-    if (!spare.empty()) spare.pop_back();
-    batch->begin();
-    batch->ticket = ++last_ticket;
-    open = batch;
-    return *open;
+Queue::Lock Queue::lock_with_open_batch() {
+    Lock lock(context->mutex);
+    refuse_if_lost();
+    while (!open && running.size() >= most_running) wait(running.front()->ticket, lock);
+    if (open) return lock;
+    wake_watcher();
+    if (spare.empty()) spare.push_back(std::make_shared<Batch>(*context));
+    spare.back()->begin();
+    open = std::move(spare.back());
+    spare.pop_back();
+    open->ticket = ++last_ticket;
+    return lock;
 }
 
-template <typename Commands>
-uint64_t Queue::record(uint64_t commands, uint64_t groups, bool waits, Commands&& body) {
-    Batch& batch = open_batch();
-    batch.record(operation([waits, body = std::move(body)](vk::CommandBuffer buffer) {
+void Queue::wake_watcher() {
+    if (!ticks_left) {
+        if (watcher.joinable()) watcher.join();
+        try {
+            watcher = std::thread(&Queue::watch, this);
+        } catch (const std::system_error&) {
+            // Without it, work still starts at the next wait.
+            return;
+        }
+    }
+    ticks_left = idle_ticks;
+}
+
+void Queue::watch() {
+    for (;;) {
+        std::this_thread::sleep_for(tick);
+        Lock lock(context->mutex);
+        try {
+            if (open && ticks_left) submit_if_hungry();
+        } catch (const DeviceError&) {
+            // The next caller hears of it.
+            ticks_left = 0;
+        }
+        if (!ticks_left || (!open && !--ticks_left)) return;
+    }
+}
+
+template <typename Body>
+uint64_t Queue::record(uint64_t count, uint64_t groups, bool waits, Body body) {
+    open->record(operation([waits, body = std::move(body)](vk::CommandBuffer buffer) {
         if (waits) record_barrier(buffer);
         body(buffer);
     }));
-    batch.commands += commands;
-    batch.groups += groups;
-    uint64_t ticket = batch.ticket;
-    if (worth_submitting()) submit();
-    return ticket;
-}
-
-bool Queue::worth_submitting() {
-    if (open->commands >= most_commands || open->groups >= most_groups) return true;
-    if (open->groups < worthwhile_groups && Clock::now() - last_submit < submit_interval)
-        return false;
-    retire();
-    return running.size() < hungry_below;
+    open->commands += count;
+    open->groups += groups;
+    if (open->commands >= most_commands || open->groups >= most_groups)
+        submit();
+    else if (open->groups >= worthwhile_groups)
+        submit_if_hungry();
+    return last_ticket;
 }
 
 void Queue::submit() {
-    if (!open) return;
     vital([&] { open->submit(); });
     running.push_back(std::move(open));
     submits += 1;
-    last_submit = Clock::now();
+}
+
+void Queue::submit_if_hungry() {
+    retire();
+    if (running.size() < hungry_below) submit();
 }
 
 void Queue::retire() {
@@ -158,15 +197,21 @@ void Queue::retire() {
     });
 }
 
+void Queue::refuse_if_lost() const {
+    if (context->lost)
+        throw DeviceError("the device is lost, with its tensors: " + context->loss +
+                          "; gcbackend.device() opens a fresh one");
+}
+
 // Runs a step that accepted work depends on. If it fails, no later result can be trusted.
 template <typename Step> void Queue::vital(Step&& step) {
     try {
-        if (context->loss.empty()) return step();
+        if (!context->lost) step();
     } catch (const std::runtime_error& error) {
         context->loss = error.what();
+        context->lost = true;
     }
-    throw DeviceError("the device is lost, with its tensors: " + context->loss +
-                      "; gcbackend.device() opens a fresh one");
+    refuse_if_lost();
 }
 
 }  // namespace gcb

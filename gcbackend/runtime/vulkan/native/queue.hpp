@@ -1,11 +1,11 @@
-// Gathers commands into batches, and decides when to submit them. The GIL is its lock.
+// Gathers commands into batches, and decides when to submit them.
 #pragma once
 
 #include "batch.hpp"
 #include "operations.hpp"
 
-#include <chrono>
 #include <deque>
+#include <thread>
 #include <unordered_map>
 
 namespace gcb {
@@ -13,7 +13,7 @@ namespace gcb {
 // A block's number in the high half, and a byte offset in the low half.
 using Address = uint64_t;
 
-// Each command first waits for all earlier ones if `waits` is set. If one raises, it queued nothing.
+// A command with `waits` set runs after all earlier ones. One that raises has queued nothing.
 class Queue {
   public:
     explicit Queue(std::shared_ptr<Context> context) : context(std::move(context)) {}
@@ -36,22 +36,28 @@ class Queue {
     void synchronize() { wait(last_ticket); }
 
     uint64_t dispatches = 0;
-    uint64_t submits = 0;
+    std::atomic<uint64_t> submits = 0;
 
   private:
-    using Clock = std::chrono::steady_clock;
+    using Lock = std::unique_lock<std::mutex>;
     struct Block {
         std::shared_ptr<kp::Tensor> tensor;
         vk::Buffer buffer;
     };
 
     vk::Buffer buffer_at(Address address) const { return blocks.at(address >> 32).buffer; }
-    Batch& open_batch();
-    template <typename Commands>
-    uint64_t record(uint64_t commands, uint64_t groups, bool waits, Commands&& body);
-    bool worth_submitting();
+    Lock lock_with_open_batch();
+    void watch();
+
+    // These need the lock.
+    template <typename Body>
+    uint64_t record(uint64_t count, uint64_t groups, bool waits, Body body);
+    void wait(uint64_t ticket, Lock& lock);
+    void wake_watcher();
     void submit();
+    void submit_if_hungry();
     void retire();
+    void refuse_if_lost() const;
     template <typename Step> void vital(Step&& step);
 
     std::shared_ptr<Context> context;
@@ -61,7 +67,9 @@ class Queue {
     std::deque<std::shared_ptr<Batch>> running;
     std::vector<std::shared_ptr<Batch>> spare;
     uint64_t last_ticket = 0;
-    Clock::time_point last_submit;
+    // A thread submits what callers leave behind. It stops after this many more ticks.
+    std::thread watcher;
+    int ticks_left = 0;
 };
 
 }  // namespace gcb

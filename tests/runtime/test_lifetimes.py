@@ -1,0 +1,194 @@
+"""Exit, threads, fork, leaks and interrupts."""
+
+import gc
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support.plans import incremented
+from support.processes import run_python
+
+import gcbackend as gcb
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc")
+
+RESIDENT = """
+        def kibibytes(name):
+            return int(open("/proc/self/status").read().split(name + ":")[1].split()[0])
+"""
+# Doubles the work until waiting for it takes a noticeable time, on a device of any speed.
+LONG_WORK = """
+        import time
+        x, device = gcb.zeros(1 << 14, "uint32"), gcb.device()
+        def work(rounds):
+            y = x
+            for _ in range(rounds):
+                y = incremented(y, spins=30000)
+            return y
+        work(1).numpy()
+        rounds = 1
+        while rounds < 1024:
+            start = time.monotonic()
+            work(rounds).numpy()
+            if time.monotonic() - start > 0.4:
+                break
+            rounds *= 2
+"""
+
+
+def test_exit_with_live_tensors_and_queued_work(gpu_spec):
+    code = """
+        kept = incremented(gcb.zeros(1 << 16, "uint32"), spins=1000)
+        cycle = [incremented(kept, spins=1000)]
+        cycle.append(cycle)
+        del cycle
+    """
+    assert run_python(code, gpu_spec) == ""
+
+
+def test_exit_while_daemon_threads_work(gpu_spec):
+    code = """
+        import threading
+        busy = threading.Semaphore(0)
+        def work():
+            while True:
+                incremented(gcb.zeros(4096, "uint32"), spins=100).numpy()
+                gcb.device().synchronize()
+                busy.release()
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in range(30):
+            busy.acquire()
+    """
+    assert run_python(code, gpu_spec) == ""
+
+
+def test_threads_share_a_device(gpu_spec):
+    def count_from(start):
+        tensor = gcb.asarray(np.full(100, start, np.uint32), device=gpu_spec)
+        for step in range(200):
+            tensor = incremented(tensor)
+            if step % 50 == start % 7:
+                tensor = gcb.asarray(tensor.numpy(), device=gpu_spec)
+                tensor.device.synchronize()
+        return set(tensor.numpy())
+
+    starts = [0, 1000, 2000, 3000]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(count_from, starts)) == [{start + 200} for start in starts]
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_the_collector_may_free_tensors_at_any_point(gpu_spec):
+    device = gcb.device(gpu_spec, limits={"max_group_count": 1003})
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1, 1, 1 << 30)
+    try:
+        for size in range(1, 100):
+            cycle = [incremented(gcb.zeros(size, "uint32", device=device))]
+            cycle.append(cycle)
+    finally:
+        gc.set_threshold(*thresholds)
+    gc.collect()
+    assert device.stats().live_bytes == cycle[0].nbytes
+    assert set(cycle[0].numpy()) == {1}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_is_refused_and_the_parent_goes_on(gpu_spec):
+    code = """
+        import os, sys, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        device = gcb.device()
+        x = incremented(gcb.zeros(4, "uint32"))
+        if os.fork() == 0:
+            uses = [x.numpy, device.synchronize, gcb.device, lambda: incremented(x)]
+            for use in [*uses, lambda: gcb.empty(4, "uint32", device=device)]:
+                try:
+                    use()
+                except gcb.DeviceError as error:
+                    print("spawn" in str(error), end=" ")
+            print(gcb.asarray(5, device="reference").numpy())
+            sys.exit()
+        print(os.wait()[1], incremented(x).numpy())
+    """
+    assert run_python(code, gpu_spec) == "True True True True True 5\n0 [2 2 2 2]"
+
+
+def test_a_spawned_child_opens_its_own_device(gpu_spec):
+    code = """
+        import multiprocessing
+        gcb.zeros(1).numpy()
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            print(pool.apply(eval, ["__import__('gcbackend').asarray([3]).numpy()"]))
+    """
+    assert run_python(code, gpu_spec) == "[3]"
+
+
+@linux_only
+def test_rounds_of_work_leave_memory_flat(gpu_spec):
+    code = """
+        def rounds(count):
+            for i in range(count):
+                incremented(gcb.asarray(np.zeros(10_000 + i, np.uint32)))
+            gcb.device().synchronize()
+            return kibibytes("VmRSS")
+        before = rounds(1000)
+        print(rounds(2000) - before, gcb.device().stats().live_bytes)
+    """
+    growth, live_bytes = map(int, run_python(RESIDENT + code, gpu_spec).split())
+    assert growth < 16 << 10
+    assert live_bytes == 0
+
+
+@linux_only
+def test_a_loop_that_never_reads_cannot_queue_without_limit(gpu_spec):
+    code = """
+        x = gcb.zeros(64, "uint32")
+        def rounds(count):
+            for _ in range(count):
+                incremented(x, spins=300)
+            return kibibytes("VmRSS")
+        before = rounds(5000)
+        print(rounds(25_000) - before)
+    """
+    assert int(run_python(RESIDENT + code, gpu_spec)) < 4 << 10
+
+
+@linux_only
+def test_an_operation_needs_little_beyond_its_operands(gpu_spec):
+    code = """
+        incremented(gcb.zeros(4, "uint32")).numpy()
+        values = np.ones((3000, 1000, 4), np.uint32)
+        before = kibibytes("VmRSS")
+        for rows in (2000, 2500, 3000):
+            incremented(gcb.asarray(values[:rows, ::-1])).numpy(values[:rows])
+        print(kibibytes("VmHWM") - before - 2 * values.nbytes // 1024, values[0, 0, 0])
+    """
+    excess, value = map(int, run_python(RESIDENT + code, gpu_spec).split())
+    assert excess < 64 << 10
+    assert value == 4
+
+
+@linux_only
+def test_a_signal_interrupts_a_wait(gpu_spec):
+    """The signal comes from another thread, which can only run if the wait releases the GIL."""
+    code = """
+        import _thread, threading
+        y = work(rounds)
+        threading.Timer(0.01, _thread.interrupt_main).start()
+        start = time.monotonic()
+        try:
+            device.synchronize()
+        except KeyboardInterrupt:
+            middle = time.monotonic()
+            right = set(y.numpy()) == {rounds}
+            print(right, time.monotonic() - middle > (middle - start) / 10)
+    """
+    assert run_python(LONG_WORK + code, gpu_spec) == "True True"
