@@ -1,11 +1,28 @@
 """Tensor and image kernels for any GPU. The names listed here are the public interface."""
 
+from gcbackend import kernels
 from gcbackend.core.errors import DeviceError, ShaderError
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.core.status import Status
+from gcbackend.functions.arithmetic import absdiff, add, multiply, subtract
+from gcbackend.functions.gathering import gather, gather_nd, take_along_axis
 from gcbackend.functions.geometry import pyr_down, resize, warp_affine, warp_perspective
+from gcbackend.functions.moves import concat, pad, permute, split, stack, unstack
+from gcbackend.functions.pointwise import (
+    activation,
+    cast,
+    dequantize,
+    gelu,
+    lookup,
+    normalize,
+    quantize,
+    relu,
+    sigmoid,
+    tanh,
+    threshold,
+)
 from gcbackend.functions.sums import avg_pool, integral, max_pool, softmax
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import device, devices
@@ -23,16 +40,41 @@ __all__ = [
     "TensorInfo",
     "ValidRegion",
     "Window",
+    "absdiff",
+    "activation",
+    "add",
     "asarray",
     "avg_pool",
+    "cast",
+    "concat",
+    "dequantize",
     "device",
     "devices",
     "empty",
+    "gather",
+    "gather_nd",
+    "gelu",
     "integral",
+    "kernels",
+    "lookup",
     "max_pool",
+    "multiply",
+    "normalize",
+    "pad",
+    "permute",
     "pyr_down",
+    "quantize",
+    "relu",
     "resize",
+    "sigmoid",
     "softmax",
+    "split",
+    "stack",
+    "subtract",
+    "take_along_axis",
+    "tanh",
+    "threshold",
+    "unstack",
     "warp_affine",
     "warp_perspective",
     "zeros",

@@ -16,15 +16,20 @@ _PIECE_BYTES = 8 << 20
 
 
 class Storage:
-    """The base of `Tensor`. `_region` is None while every element is valid."""
+    """The base of `Tensor`.
 
-    __slots__ = ("__weakref__", "_device", "_info", "_memory", "_region")
+    `_region` is None while every element is valid. `_is_slice` marks a copy that a caller might
+    take for a view.
+    """
+
+    __slots__ = ("__weakref__", "_device", "_info", "_is_slice", "_memory", "_region")
 
     def __init__(self, info: TensorInfo, device: Device, memory: Memory | None = None) -> None:
         self._info = info
         self._device = device
         self._memory = device._backend.allocate(info.nbytes) if memory is None else memory
         self._region: ValidRegion | None = None
+        self._is_slice = False
 
 
 def upload(storage: Storage, array: NDArray[Any]) -> None:
@@ -52,6 +57,11 @@ def download(storage: Storage, array: NDArray[Any]) -> None:
             staged = np.empty(piece.shape, dtype)
             backend.read(storage._memory, offset, _as_bytes(staged))
             piece[...] = staged
+
+
+def add_alarm(storage: Storage, alarm: Storage) -> None:
+    """Make reading the storage, and all computed from it, raise if the alarm's word is not zero."""
+    storage._memory.alarms += (alarm._memory,)
 
 
 def find_raised_alarm(storage: Storage) -> bool:

@@ -93,6 +93,17 @@ def on_axis(quantization: Quantization, axis: int) -> Quantization:
     return Quantization(quantization.scale, quantization.zero_point, axis)
 
 
+def select_channels(quantization: Quantization, channels: int | range, axis: int) -> Quantization:
+    """Some channels of a per-axis quantization, along `axis`. One alone is per tensor."""
+    scales, zero_points = quantization.scale, quantization.zero_point
+    assert isinstance(scales, tuple) and isinstance(zero_points, tuple)
+    if isinstance(channels, int):
+        return Quantization(scales[channels], zero_points[channels])
+    if channels == range(len(scales)):
+        return on_axis(quantization, axis)
+    return Quantization([scales[n] for n in channels], [zero_points[n] for n in channels], axis)
+
+
 def scales_and_zero_points(
     quantization: Quantization, rank: int = 1
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

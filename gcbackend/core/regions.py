@@ -68,7 +68,9 @@ class Window(Sequence[_Triple]):
             raise ValueError(f"index must be at least 0 and below total, got {index} of {total}")
         start, end, step = self[axis]
         each, extra = divmod(ceil_div(end - start, step), total)
-        low, high = (min(end, start + (i * each + min(i, extra)) * step) for i in (index, index + 1))
+        low, high = (
+            min(end, start + (i * each + min(i, extra)) * step) for i in (index, index + 1)
+        )
         return Window((*self[:axis], (low, high, step), *self[axis + 1 :]))
 
     @overload

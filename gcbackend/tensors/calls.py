@@ -35,6 +35,7 @@ def apply(operation: Operation, *inputs: Tensor, out: Tensor | None = None) -> T
             out._device._backend.clear(out._memory)
     else:
         check_matches(out._info, result, "out")
+        check_writable(out, "out")
     execute(operation, inputs, (out,))
     return out
 
@@ -53,3 +54,11 @@ def check_matches(given: TensorInfo, result: TensorInfo, name: str) -> None:
         raise ValueError(f"{name} has shape {given.shape}, but the result has {result.shape}")
     if given.dtype != result.dtype:
         raise TypeError(f"{name} has dtype {given.dtype}, but the result has {result.dtype}")
+
+
+def check_writable(tensor: Tensor, name: str) -> None:
+    if tensor._is_slice:
+        raise ValueError(
+            f"{name} is a slice, which is a copy, so its tensor would not change; "
+            "assign with tensor[key] = result"
+        )

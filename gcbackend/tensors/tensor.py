@@ -1,5 +1,6 @@
 """The array type."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
+from gcbackend.operators.execute import execute
+from gcbackend.operators.moves.strided import assign, slice_of
+from gcbackend.operators.moves.views import as_key, reshaped
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.storage import Storage, download, upload
@@ -86,14 +90,9 @@ class Tensor(Storage):
 
     def copy_from(self, array: ArrayLike) -> None:
         """Replace the contents with an array of the same shape and kind of number."""
-        values = host_array(array, self.dtype)
+        values = self._assignable(array)
         if values.shape != self.shape:
             raise ValueError(f"array has shape {values.shape}, but the tensor's is {self.shape}")
-        if not np.can_cast(values.dtype, self.dtype, "same_kind"):
-            raise TypeError(
-                f"array has dtype {values.dtype}, but the tensor's is {self.dtype}; "
-                "convert it with astype"
-            )
         upload(self, values)
 
     def to_device(self, device: Device | str) -> Self:
@@ -102,6 +101,39 @@ class Tensor(Storage):
         upload(moved, self.numpy())
         moved._region = self._region
         return moved
+
+    def reshape(self, *shape: int | Sequence[int]) -> Self:
+        """The same storage in another shape. One length may be -1."""
+        info = reshaped(self._info, shape[0] if len(shape) == 1 else shape)
+        view = type(self)(info, self._device, self._memory)
+        view._is_slice = self._is_slice
+        return view
+
+    def __getitem__(self, key: Any) -> Self:
+        """A copy of the elements that a basic NumPy index selects."""
+        operation = slice_of(self._info, as_key(key, self.shape))
+        result = type(self)(operation.outputs[0], self._device)
+        execute(operation, [self], [result])
+        result._is_slice = True
+        return result
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        """Write a tensor, an array or a scalar to the selected elements, broadcast as in NumPy."""
+        key = as_key(key, self.shape)
+        if not isinstance(value, Tensor):
+            array = self._assignable(value)
+            value = Tensor(TensorInfo(array.shape, self.dtype), self._device)
+            upload(value, array)
+        execute(assign(value._info, as_key(..., value.shape), self._info, key), [value], [self])
+
+    def _assignable(self, array: ArrayLike) -> NDArray[Any]:
+        values = host_array(array, self.dtype)
+        if not np.can_cast(values.dtype, self.dtype, "same_kind"):
+            raise TypeError(
+                f"the array has dtype {values.dtype}, but the tensor's is {self.dtype}; "
+                "convert it with astype"
+            )
+        return values
 
     def __len__(self) -> int:
         if not self.shape:

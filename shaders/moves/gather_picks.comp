@@ -10,6 +10,7 @@ OUTPUT(1) Picks { uvec2 data[]; } picks;
 
 PARAMETERS {
     uint first_group;
+    uint index_start;
     uint unit;
     uint plane;
     uint slot_count;
@@ -23,7 +24,7 @@ PARAMETERS {
 
 uint address_for(uint target_byte) {
     uint row = min(target_byte, p.tile_bytes - 1u) / p.row_bytes;
-    uint index = index_at(row % p.target_rows * uint(INDEX_BYTES), p.source_rows);
+    uint index = index_at(p.index_start + row % p.target_rows * uint(INDEX_BYTES), p.source_rows);
     if (index >= p.source_rows) return 16u * p.plane + (target_byte & 3u);
     uint source_row = row / p.target_rows * p.source_rows + index;
     uint byte = source_row * p.row_bytes + target_byte % p.row_bytes;

@@ -24,7 +24,6 @@ EACH_TARGET(DECLARE_TARGET)
 PARAMETERS {
     uint first_group;
     uint skew;
-    uvec2 starts;
     uint fill;
 } p;
 
@@ -52,7 +51,7 @@ Slot slot_at(int number, uint tile_start) {
 
 // The last tile along an axis steps back to end with it, and repeats some of its neighbour's work.
 uvec2 tile_starts() {
-    uvec2 starts = p.starts;
+    uvec2 starts = uvec2(0u);
     uint number = GROUP_INDEX;
     UNROLL for (int axis = 0; axis < 4 * TILE_RANK; axis += 4) {
         uint outer = divide(number, table.data[axis]);

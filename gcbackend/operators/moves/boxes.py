@@ -46,7 +46,9 @@ class Box(NamedTuple):
     def cut(self, axis: int, start: int, stop: int) -> "Box":
         strides = self.axes[axis].strides
         axes = (*self.axes[:axis], Axis(stop - start, strides), *self.axes[axis + 1 :])
-        offsets = (offset + start * step for offset, step in zip(self.offsets, strides, strict=True))
+        offsets = (
+            offset + start * step for offset, step in zip(self.offsets, strides, strict=True)
+        )
         return Box(axes, tuple(offsets), self.items)
 
     def halves(self, axis: int) -> tuple["Box", "Box"]:

@@ -1,6 +1,7 @@
 """Requantising and dequantising in the course of a move."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.plan import Binding, Parameter
-from gcbackend.core.quantization import Quantization, scales_and_zero_points
-from gcbackend.operators.numbers import dtype_code, stored_values
+from gcbackend.core.quantization import Quantization, fitted, scales_and_zero_points
+from gcbackend.operators.numbers import dtype_code, real_values, stored_values
 from gcbackend.operators.operation import Array
 
 _REAL_DTYPES = (np.dtype(np.float32), np.dtype(np.float16))
@@ -26,6 +27,15 @@ class Request(NamedTuple):
         if not isinstance(quantization, Quantization | None):
             raise TypeError(f"quantization must be a Quantization, got {quantization!r}")
         return cls(quantization, None if dtype is None else as_dtype(dtype))
+
+    def into(self, source: TensorInfo, out: TensorInfo) -> "Request":
+        """The request once `out` has had its say: a quantised source takes out's quantization."""
+        if source.quantization is None or out.quantization is None:
+            return self
+        asked = self.quantization and fitted(self.quantization, out.shape, out.dtype)
+        if asked not in (None, out.quantization):
+            raise ValueError(f"quantization is {asked}, but out has {out.quantization}")
+        return self._replace(quantization=out.quantization)
 
     def result(
         self, source: TensorInfo, shape: tuple[int, ...], layout: str | None
@@ -72,19 +82,33 @@ class Conversion(NamedTuple):
             "target_channels": (target.offset, *_channels(self.target), first_word // 2 + count),
         }
 
-    def reference(self, select: Any, stored: Array, place: Any = ...) -> Array:
-        """The converted values of `select(stored)`, which go to `target[place]`."""
-        scales, zeros = (select(x) for x in _per_element(self.source))
-        chosen = select(stored)
-        real = (chosen.astype(np.int64) - zeros).astype(np.float32) * scales
-        if self.target.quantization is None:
-            return real.astype(self.target.dtype)
-        whole = np.zeros(self.target.shape, np.float32)
-        whole[place] = real
-        converted = stored_values(whole, self.target)[place]
-        new_scales, new_zeros = (x[place] for x in _per_element(self.target))
-        unchanged = (scales == new_scales) & (zeros == new_zeros)
-        return np.where(unchanged, chosen, converted) if chosen.dtype == converted.dtype else converted
+    def reference(self, stored: Array, select: Callable[[Array], Array] = np.asarray) -> Array:
+        """The target's values, where `select` moves a source-shaped array into the target's."""
+        moved = select(stored)
+        real = select(real_values(stored, self.source))
+        converted = stored_values(real, self.target)
+        if converted.dtype != moved.dtype:
+            return converted
+        pairs = zip(_per_element(self.source), _per_element(self.target), strict=True)
+        same_scale, same_zero = (select(before) == after for before, after in pairs)
+        return np.where(same_scale & same_zero, moved, converted)
+
+
+def conversion_between(source: TensorInfo, target: TensorInfo) -> Conversion | None:
+    """None if stored values carry over as they are."""
+    if source.quantization is None:
+        return None
+    same = source.dtype == target.dtype and target.quantization in (None, source.quantization)
+    return None if same else Conversion(source, target)
+
+
+def check_same_quantization(given: TensorInfo, result: TensorInfo, name: str) -> None:
+    """Refuse a destination that would give other meanings to values that are moved as they are."""
+    if conversion_between(result, given) and given.quantization:
+        raise ValueError(
+            f"{name} has {given.quantization}, but the result has {result.quantization}; "
+            "concat with quantization= requantises"
+        )
 
 
 def _channels(info: TensorInfo) -> tuple[int, int]:

@@ -50,7 +50,9 @@ def _in_target_order(box: Box) -> Box:
     for size, strides in box.axes:
         backwards = strides[TARGET] < 0
         if backwards:
-            offsets = [start + (size - 1) * step for start, step in zip(offsets, strides, strict=True)]
+            offsets = [
+                start + (size - 1) * step for start, step in zip(offsets, strides, strict=True)
+            ]
         axes.append(Axis(size, tuple(-step if backwards else step for step in strides)))
     axes.sort(key=lambda axis: -axis.strides[TARGET])
     return Box(tuple(axes), tuple(offsets), box.items)

@@ -98,10 +98,14 @@ def plan_direct(
         here = {"source_start": box.offsets[SOURCE] - binding.offset, "pass_bytes": pass_bytes}
         channels = conversion.parameters(binding, target_binding, len(words)) if conversion else {}
         groups = ceil_div(runs.size * slots_per_run, _GROUP_SIZE * turns)
-        builder.launch(shader, {**parameters, **here, **channels}, groups, (table, binding, *bindings))
+        builder.launch(
+            shader, {**parameters, **here, **channels}, groups, (table, binding, *bindings)
+        )
 
 
-def _unit_and_slot(box: Box, lookup: Lookup | None, conversion: Conversion | None) -> tuple[int, int]:
+def _unit_and_slot(
+    box: Box, lookup: Lookup | None, conversion: Conversion | None
+) -> tuple[int, int]:
     """The bytes that a shader locates at a time, and the bytes that it stores at a time."""
     row_bytes = box.items[TARGET]
     if conversion:

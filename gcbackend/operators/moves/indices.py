@@ -11,11 +11,11 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Plan, Shader
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.moves.boxes import Axis, Box, split_to_fit
-from gcbackend.operators.operation import Array, Operation
+from gcbackend.operators.operation import Array, Operation, cached
 
 MODES = ("raise", "fill", "clip", "wrap")
 
-# A gather that raises fills meanwhile: `CheckIndices` does the raising.
+# A gather that raises fills meanwhile: `check_indices` does the raising.
 _MODE_NUMBERS = {"raise": 0, "fill": 0, "clip": 1, "wrap": 2}
 _GROUP_SIZE = 128
 _TURNS = 8
@@ -65,7 +65,7 @@ def check_on_host(indices: Array, lengths: Sequence[int], first_axis: int) -> No
                 )
 
 
-class CheckIndices(Operation):
+class _CheckIndices(Operation):
     """Sets a zeroed word if an index on the device is out of range."""
 
     name = "check_indices"
@@ -102,3 +102,6 @@ class CheckIndices(Operation):
         columns = inputs[0].reshape(-1, len(self._lengths)).T
         for column, length in zip(columns, self._lengths, strict=True):
             outputs[0][...] |= not positions_of(column, length, "raise")[1].all()
+
+
+check_indices = cached(_CheckIndices)

@@ -104,7 +104,9 @@ def _extents(box: Box, side: int, length: int) -> tuple[int, ...]:
         size, stride = box.axes[k].size, abs(box.axes[k].strides[side])
         if stride > min(span + _GAPS[side], length):
             break
-        extents[k] = _even_share(size, length // stride, _SECTOR_BYTES // math.gcd(_SECTOR_BYTES, stride))
+        extents[k] = _even_share(
+            size, length // stride, _SECTOR_BYTES // math.gcd(_SECTOR_BYTES, stride)
+        )
         span += (extents[k] - 1) * stride
     return tuple(extents)
 

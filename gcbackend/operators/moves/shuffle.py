@@ -62,11 +62,6 @@ def slots_for(length: ArrayLike, *, shifted: bool) -> Integers:
     return -(-(np.asarray(length) + (VECTOR_BYTES - 1) * shifted) // VECTOR_BYTES)
 
 
-def row_granule(*widths: int) -> int:
-    """The fewest rows that make whole vectors at each of these widths."""
-    return VECTOR_BYTES // math.gcd(VECTOR_BYTES, *widths)
-
-
 class Shuffle:
     """One tile's slots. `launch` needs `picks`, which say where each target unit is staged."""
 
@@ -96,14 +91,7 @@ class Shuffle:
         by_fours = addresses.reshape(-1, per_slot // 4, 4).swapaxes(0, 1)
         return self._builder.table(by_fours.tobytes()), skew
 
-    def launch(
-        self,
-        picks: Binding,
-        skew: int,
-        tilings: Sequence[Tiling],
-        starts: tuple[int, int] = (0, 0),
-        fill: int = 0,
-    ) -> None:
+    def launch(self, picks: Binding, skew: int, tilings: Sequence[Tiling], fill: int = 0) -> None:
         """Cover the `tilings`, the first of them fastest."""
         source, target = self._sides
         counts = [ceil_div(tiling.size, tiling.extent) for tiling in tilings]
@@ -111,8 +99,9 @@ class Shuffle:
             (*divisor(count), count, 0, extent, size - extent, *strides)
             for count, (size, extent, strides) in zip(counts, tilings, strict=True)
         ]
-        slots = self._source.table(self.group_size), self._target.table(self.group_size)
-        table = self._builder.table(np.concatenate([*axes, *slots]))
+        loads = self._source.table(self.group_size, spares_repeat=True)
+        stores = self._target.table(self.group_size, spares_repeat=False)
+        table = self._builder.table(np.concatenate([*axes, loads, stores]))
         shader = Shader.variant(
             "moves/shuffle.comp",
             _parts_snippet(len(source.bindings), len(target.bindings)),
@@ -129,7 +118,7 @@ class Shuffle:
         )
         self._builder.launch(
             shader,
-            {"skew": skew, "starts": starts, "fill": fill},
+            {"skew": skew, "fill": fill},
             math.prod(counts),
             (table, picks, *source.bindings, *target.bindings),
         )
@@ -139,20 +128,26 @@ class _Slots:
     """One side's runs, cut into slots."""
 
     def __init__(self, runs: Runs, first_binding: int, *, shifted: bool) -> None:
-        columns = np.broadcast_arrays(np.atleast_1d(runs.starts), runs.lengths, runs.parts, runs.steps)
+        columns = np.broadcast_arrays(
+            np.atleast_1d(runs.starts), runs.lengths, runs.parts, runs.steps
+        )
         self._starts, self.lengths, parts, steps = columns
         self._tags = (parts + first_binding) << 7 | steps << 14
         self._counts = slots_for(self.lengths, shifted=shifted)
         self.firsts = np.cumsum(self._counts) - self._counts
         self.count = int(self._counts.sum())
 
-    def table(self, group_size: int) -> Integers:
-        """Two words a slot, as the shader's `slot_at` reads them. Spare slots repeat the last."""
+    def table(self, group_size: int, *, spares_repeat: bool) -> Integers:
+        """Two words a slot, as the shader's `slot_at` reads them, for a whole number of groups.
+
+        Spare source slots repeat the last, so that loads need no branch; spare targets are empty.
+        """
         run = np.repeat(np.arange(len(self._counts)), self._counts)
         along = (np.arange(self.count) - self.firsts[run]) * VECTOR_BYTES
         rest = np.minimum(self.lengths[run] - along, VECTOR_BYTES) + VECTOR_BYTES
-        entries = np.stack([self._starts[run] + along, self._tags[run] | (along == 0) << 6 | rest], 1)
-        return np.pad(entries, ((0, -self.count % group_size), (0, 0)), "edge").ravel()
+        entries = np.c_[self._starts[run] + along, self._tags[run] | (along == 0) << 6 | rest]
+        spares = np.tile(entries[-1] * spares_repeat, -self.count % group_size)
+        return np.concatenate([entries.ravel(), spares])
 
 
 def _group_size(slots: int, limits: Limits) -> int:

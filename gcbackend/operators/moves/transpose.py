@@ -74,7 +74,10 @@ def plan_transpose(builder: PlanBuilder, box: Box, source: int, target: int) -> 
 
     order = _tile_order(tile, *counts(tile))
     tables = [axes_table(order), axes_table(matrices.others)]
-    tables += axes_table(matrices.column, (SOURCE, SOURCE)), axes_table(matrices.row, (TARGET, TARGET))
+    tables += (
+        axes_table(matrices.column, (SOURCE, SOURCE)),
+        axes_table(matrices.row, (TARGET, TARGET)),
+    )
     tile_bytes = tile.row_bytes * tile.column_bytes // item
     shader = Shader.variant(
         "moves/transpose.comp",
@@ -125,7 +128,10 @@ def _tiles(item: int, halo: int, limits: Limits) -> Iterator[Tile]:
     for row_bytes in _TILE_SIDES:
         for column_bytes in _TILE_SIDES:
             size, columns = row_bytes * column_bytes // item, row_bytes // item
-            if 8192 <= size <= _LARGEST_TILE[item] and size + 5 * columns <= limits.max_shared_bytes:
+            if (
+                8192 <= size <= _LARGEST_TILE[item]
+                and size + 5 * columns <= limits.max_shared_bytes
+            ):
                 yield Tile(row_bytes, column_bytes, halo)
 
 

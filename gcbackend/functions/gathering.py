@@ -1,0 +1,99 @@
+"""Selecting by indices."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from gcbackend.core.arguments import as_choice, as_integer
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
+from gcbackend.operators.moves import gathering
+from gcbackend.operators.moves.conversion import Request
+from gcbackend.operators.moves.indices import MODES, check_on_host
+from gcbackend.operators.operation import Array
+from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.gathers import apply_checked
+from gcbackend.tensors.tensor import Tensor, host_array
+
+
+def gather(
+    x: ArrayLike,
+    indices: ArrayLike,
+    axis: int = 0,
+    *,
+    batch_dims: int = 0,
+    mode: str = "raise",
+    quantization: Quantization | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """`numpy.take`: the shape of `indices` replaces `axis`.
+
+    The first `batch_dims` axes of `x` and `indices` are walked together. `mode` says what an index
+    out of range gives: "raise", "clip", "wrap" or "fill" (zero). A quantised `x` is requantised to
+    `quantization`, or dequantised to a float `dtype`.
+    """
+    axis, batch_dims = as_integer(axis, "axis"), as_integer(batch_dims, "batch_dims")
+    request = Request.of(quantization, dtype)
+    return _run(gathering.gather, x, indices, (axis, batch_dims), mode, request, out)
+
+
+def take_along_axis(
+    x: ArrayLike,
+    indices: ArrayLike,
+    axis: int = -1,
+    *,
+    mode: str = "raise",
+    out: Tensor | None = None,
+) -> Tensor:
+    """`numpy.take_along_axis`. On the other axes, `indices` may also be shorter than `x`."""
+    options = (as_integer(axis, "axis"),)
+    return _run(gathering.take_along_axis, x, indices, options, mode, Request(), out)
+
+
+def gather_nd(
+    x: ArrayLike,
+    indices: ArrayLike,
+    *,
+    batch_dims: int = 0,
+    mode: str = "raise",
+    out: Tensor | None = None,
+) -> Tensor:
+    """ONNX's GatherND: the last axis of `indices` holds positions on the leading axes of `x`."""
+    options = (as_integer(batch_dims, "batch_dims"),)
+    return _run(gathering.gather_nd, x, indices, options, mode, Request(), out)
+
+
+def _run(
+    build: Callable[..., gathering.Gather],
+    x: Any,
+    indices: Any,
+    options: tuple[int, ...],
+    mode: str,
+    request: Request,
+    out: Tensor | None,
+) -> Tensor:
+    raises = as_choice(mode, MODES, "mode") == "raise"
+    on_device = isinstance(indices, Tensor)
+    x = as_tensors(x, indices, out=out)[0] if on_device else as_tensors(x, out=out)[0]
+    indices = indices if on_device else _host_indices(indices)
+    info = indices.info if on_device else TensorInfo(indices.shape, indices.dtype)
+    request = request if out is None else request.into(x.info, out.info)
+    operation = build(x.info, info, *options, mode, request)
+    if raises and on_device:
+        return apply_checked(operation, x, indices, out)
+    if raises:
+        check_on_host(indices, operation.lengths, operation.selected.start)
+    return apply(operation, *as_tensors(x, indices), out=out)
+
+
+def _host_indices(indices: Any) -> Array:
+    array = host_array(indices)
+    # An empty list has no dtype of its own.
+    if not array.size and isinstance(indices, list | tuple | range):
+        return array.astype(np.int32)
+    if array.dtype == object and all(isinstance(index, int) for index in array.flat):
+        raise IndexError(f"index {max(array.flat, key=abs)} does not fit 64 bits")
+    return array

@@ -1,0 +1,88 @@
+"""The kernel object that writes one source into a batch."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from gcbackend.core.arguments import as_integer
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import Window, part_of
+from gcbackend.core.status import Status
+from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
+from gcbackend.operators.execute import execute
+from gcbackend.operators.moves.strided import assign
+from gcbackend.tensors.calls import check_writable
+from gcbackend.tensors.tensor import Tensor
+
+
+class _Placement(NamedTuple):
+    source: TensorInfo
+    offset: int
+    target: TensorInfo
+
+
+class ConcatenateBatch(Kernel):
+    """Copies a source into a destination from `batch_offset` on along axis 0.
+
+    A source of one rank less is one batch. It is requantised if the two are quantised differently.
+    The kernel holds no tensors: `run_op` takes them.
+    """
+
+    _placement: _Placement | None = None
+
+    @classmethod
+    def validate(cls, src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> Status:
+        return status_of(lambda: _place(src_info, batch_offset, dst_info))
+
+    def configure(self, src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> None:
+        self._placement = _place(src_info, batch_offset, dst_info)
+
+    @property
+    def window(self) -> Window:
+        """All of the source."""
+        return Window((0, length, 1) for length in self._configured(self._placement).source.shape)
+
+    def run_op(
+        self, src: Tensor, dst: Tensor, window: Iterable[Sequence[int]] | None = None
+    ) -> None:
+        """Write `src`, or the part of it in `window`, and leave the rest of `dst` as it is."""
+        source, offset, target = self._configured(self._placement)
+        _check_as_configured(require_tensor(src, "src").info, source, "src")
+        _check_as_configured(require_tensor(dst, "dst").info, target, "dst")
+        check_writable(dst, "dst")
+        whole = self.window
+        part = part_of(whole, window)
+        if src._memory is dst._memory and part != whole:
+            raise ValueError("dst overlaps src, so it cannot be written one window at a time")
+        taken = tuple(range(start, end) for start, end, _ in part)
+        if source.ndim < target.ndim:
+            key = (offset, *taken)
+        else:
+            key = (range(offset + taken[0].start, offset + taken[0].stop), *taken[1:])
+        execute(assign(source, taken, target, key), [src], [dst])
+
+
+def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Placement:
+    source, target = info_of(src_info, "src_info"), info_of(dst_info, "dst_info")
+    offset = as_integer(batch_offset, "batch_offset")
+    shape = source.shape if source.ndim == target.ndim else (1, *source.shape)
+    if source.dtype != target.dtype:
+        raise TypeError(f"src has dtype {source.dtype}, but dst has {target.dtype}")
+    if not target.ndim or shape[1:] != target.shape[1:]:
+        raise ValueError(
+            f"src has shape {source.shape}, but dst has {target.shape}; "
+            "they may differ along axis 0 only"
+        )
+    if not 0 <= offset <= target.shape[0] - shape[0]:
+        raise ValueError(
+            f"{shape[0]} batches at batch_offset {offset} do not fit the {target.shape[0]} of dst"
+        )
+    return _Placement(source, offset, target)
+
+
+def _check_as_configured(given: TensorInfo, configured: TensorInfo, name: str) -> None:
+    for field, error in ("shape", ValueError), ("dtype", TypeError), ("quantization", ValueError):
+        if getattr(given, field) != getattr(configured, field):
+            raise error(
+                f"{name} has {field} {getattr(given, field)}, "
+                f"but the kernel was configured for {getattr(configured, field)}"
+            )

@@ -1,0 +1,101 @@
+"""The plan of a gather: a strided copy whose source offset has a looked-up part."""
+
+import math
+from collections.abc import Iterator
+
+from gcbackend.core.integers import ceil_div
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.launches import bind, fits
+from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box
+from gcbackend.operators.moves.conversion import Conversion
+from gcbackend.operators.moves.copying import SMALLEST_TILED_BYTES
+from gcbackend.operators.moves.direct import INDEX, plan_direct
+from gcbackend.operators.moves.indices import Lookup, index_defines
+from gcbackend.operators.moves.row_tiles import row_tiles
+from gcbackend.operators.moves.shuffle import NO_SKEW, slot_capacity, slots_for
+
+# Longer rows are read well straight from memory.
+_LONGEST_STAGED_ROW = 64
+_SECTOR_BYTES = 32
+# Picks are 16-bit byte addresses.
+_MOST_SLOTS = 3072
+
+
+def plan_gather(
+    builder: PlanBuilder,
+    box: Box,
+    source: int,
+    target: int,
+    lookup: Lookup,
+    conversion: Conversion | None,
+) -> None:
+    """Gather a box of (source, target, index) sides, in the order of its dense target."""
+    for part in _split((box if conversion else box.narrowed(1)).fused(), lookup, builder.limits):
+        if conversion:
+            plan_direct(builder, part, source, target, lookup, conversion)
+        elif not _plan_staged(builder, part.widened(), source, target, lookup):
+            plan_direct(builder, part.widened(), source, target, lookup)
+
+
+def _split(box: Box, lookup: Lookup, limits: Limits) -> Iterator[Box]:
+    """Halve the outermost axis, which keeps the target dense, for as long as that helps.
+
+    A source that is still too large, because indices reach all over it, is read in passes.
+    """
+    start, stop = box.extent(SOURCE)
+    source_fits = fits(bind(0, start, stop + lookup.reach, limits), limits)
+    shrinks = bool(box.axes) and box.axes[0].strides[SOURCE] > lookup.reach
+    if box.fits(TARGET, limits) and box.fits(INDEX, limits) and (source_fits or not shrinks):
+        yield box
+        return
+    for half in box.halves(0):
+        yield from _split(half.fused(), lookup, limits)
+
+
+def _plan_staged(builder: PlanBuilder, box: Box, source: int, target: int, lookup: Lookup) -> bool:
+    """Plan a gather of short rows from blocks that fit shared memory, if that is what this is."""
+    limits, row_bytes = builder.limits, box.items[SOURCE]
+    if len(box.axes) != 2 or len(lookup.axes) != 1 or box.size * row_bytes < SMALLEST_TILED_BYTES:
+        return False
+    (blocks, chosen), (offered,) = box.axes, lookup.axes
+    widths = offered.size * row_bytes, chosen.size * row_bytes
+    unit = math.gcd(4, row_bytes)
+    needed = int(slots_for(max(widths), shifted=bool(widths[TARGET] % VECTOR_BYTES)))
+    capacity = slot_capacity(unit, limits)
+    if needed > capacity:
+        capacity = slot_capacity(unit, limits, _MOST_SLOTS)
+    if (
+        blocks.strides != (*widths, 0)
+        or chosen.strides != (0, row_bytes, lookup.dtype.itemsize)
+        or offered.strides != (row_bytes,)
+        or row_bytes >= _LONGEST_STAGED_ROW
+        or not 0 < widths[SOURCE] <= chosen.size * max(row_bytes, _SECTOR_BYTES) * 2
+        or needed > capacity
+    ):
+        return False
+
+    rows = Box((Axis(blocks.size, widths),), box.offsets[:INDEX], widths)
+    indices = box.binding(INDEX, lookup.operand, limits)
+    for shuffle, tiling in row_tiles(builder, rows, {0: source}, {1: target}, unit, capacity):
+        fours = shuffle.target_slots * 4 // unit
+        picks = Binding(builder.temporary(8 * fours), 0, 8 * fours)
+        shader = Shader.variant(
+            "moves/gather_picks.comp",
+            GROUP_SIZE=shuffle.group_size,
+            **index_defines(lookup.dtype, lookup.mode),
+        )
+        parameters = {
+            "index_start": box.offsets[INDEX] - indices.offset,
+            "unit": unit,
+            "plane": shuffle.plane,
+            "slot_count": shuffle.target_slots,
+            "tile_bytes": tiling.extent * widths[TARGET],
+            "row_bytes": row_bytes,
+            "source_rows": offered.size,
+            "target_rows": chosen.size,
+        }
+        builder.launch(shader, parameters, ceil_div(fours, shuffle.group_size), (indices, picks))
+        shuffle.launch(picks, NO_SKEW, [tiling], fill=lookup.fill)
+    return True

@@ -1,0 +1,118 @@
+"""Concat and stack."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gcbackend.core.arguments import as_axis
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan
+from gcbackend.core.quantization import Quantization
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.moves.conversion import Conversion, Request, conversion_between
+from gcbackend.operators.moves.copying import plan_copy
+from gcbackend.operators.moves.parts import Part, Whole, plan_parts
+from gcbackend.operators.moves.views import View, key_along, numpy_key
+from gcbackend.operators.operation import Array, Operation, cached
+
+
+class _Concat(Operation):
+    name = "concat"
+
+    def __init__(self, parts: tuple[TensorInfo, ...], axis: int, request: Request) -> None:
+        first = parts[0]
+        if not first.ndim:
+            raise ValueError("0-d tensors cannot be concatenated; use stack")
+        self._axis = axis = as_axis(axis, first.ndim)
+        _check_alike(parts, axis)
+        ends = [0, *itertools.accumulate(part.shape[axis] for part in parts)]
+        shape = (*first.shape[:axis], ends[-1], *first.shape[axis + 1 :])
+        layouts = {part.layout for part in parts} - {None}
+        layout = layouts.pop() if len(layouts) == 1 else None
+        result = request.result(first, shape, layout) or TensorInfo(
+            shape, first.dtype, _joined_quantization(parts, axis), layout
+        )
+        self.inputs, self.outputs = parts, (result,)
+        self._keys = [key_along(shape, axis, range(*pair)) for pair in itertools.pairwise(ends)]
+
+    def plan(self, limits: Limits) -> Plan:
+        (result,), target = self.outputs, len(self.inputs)
+        builder = PlanBuilder(target + 1, limits)
+        rows, raw = math.prod(result.shape[: self._axis]), []
+        for operand, (part, key) in enumerate(zip(self.inputs, self._keys, strict=True)):
+            place = View.of(result, key)
+            if conversion_between(part, place.info):
+                box = View.whole(part).copied_to(place)
+                plan_copy(builder, box, operand, target, Conversion(part, result))
+            else:
+                raw.append(Part(operand, place.offset, part.nbytes // rows))
+        plan_parts(builder, Whole(target, rows, result.nbytes // rows, is_source=False), raw)
+        return builder.finish()
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        for part, array, key in zip(self.inputs, inputs, self._keys, strict=True):
+            conversion = conversion_between(part, View.of(self.outputs[0], key).info)
+            outputs[0][numpy_key(key)] = conversion.reference(array) if conversion else array
+
+
+class _Stack(_Concat):
+    name = "stack"
+
+    def __init__(self, parts: tuple[TensorInfo, ...], axis: int, request: Request) -> None:
+        shape = parts[0].shape
+        for number, part in enumerate(parts):
+            if part.shape != shape:
+                raise ValueError(
+                    f"stack needs one shape, but tensor 0 has {shape} and tensor {number} has "
+                    f"{part.shape}"
+                )
+        axis = as_axis(axis, len(shape) + 1)
+        key = key_along(shape, axis, None)
+        super().__init__(tuple(View.of(part, key).info for part in parts), axis, request)
+
+
+def as_parts(infos: Sequence[TensorInfo]) -> tuple[TensorInfo, ...]:
+    if not infos:
+        raise ValueError("need at least one tensor to join")
+    return tuple(infos)
+
+
+def _check_alike(parts: Sequence[TensorInfo], axis: int) -> None:
+    first = parts[0]
+    others = first.shape[:axis], first.shape[axis + 1 :]
+    for number, part in enumerate(parts):
+        if part.dtype != first.dtype:
+            raise TypeError(
+                f"tensor {number} has dtype {part.dtype}, but tensor 0 has {first.dtype}; "
+                "cast them to one dtype"
+            )
+        if part.ndim != first.ndim or (part.shape[:axis], part.shape[axis + 1 :]) != others:
+            raise ValueError(
+                f"tensor {number} has shape {part.shape}, but tensor 0 has {first.shape}; "
+                f"they may differ along axis {axis} only"
+            )
+        if (part.quantization is None) != (first.quantization is None):
+            raise ValueError(
+                f"only one of tensors 0 and {number} is quantised; give all a quantization, or none"
+            )
+
+
+def _joined_quantization(parts: Sequence[TensorInfo], axis: int) -> Quantization | None:
+    given = [part.quantization for part in parts if part.quantization]
+    if given and all(quantization.axis == axis for quantization in given):
+        scales = np.concatenate([quantization.scale for quantization in given])
+        zero_points = np.concatenate([quantization.zero_point for quantization in given])
+        return Quantization(scales, zero_points.astype(np.int64), axis)
+    if len(set(given)) > 1:
+        raise ValueError(
+            "the tensors differ in quantization; pass quantization= to requantise them, "
+            "or dtype='float32' to dequantise them"
+        )
+    return parts[0].quantization
+
+
+concat = cached(_Concat)
+stack = cached(_Stack)

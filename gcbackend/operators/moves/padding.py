@@ -1,0 +1,127 @@
+"""Pad: a copy of the interior, then borders made from what is already in place."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gcbackend.core.arguments import as_choice
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.moves.copying import plan_copy
+from gcbackend.operators.moves.views import View
+from gcbackend.operators.numbers import as_stored
+from gcbackend.operators.operation import Array, Operation, cached
+
+Widths = tuple[tuple[int, int], ...]
+
+_NUMPY_MODES = {
+    "constant": "constant",
+    "replicate": "edge",
+    "reflect": "symmetric",
+    "reflect101": "reflect",
+    "wrap": "wrap",
+}
+
+
+class _Pad(Operation):
+    name = "pad"
+
+    def __init__(self, x: TensorInfo, widths: Widths, border: str, constant: bytes) -> None:
+        self._widths, self._border, self._constant = widths, border, constant
+        for axis, (length, pair) in enumerate(zip(x.shape, widths, strict=True)):
+            if any(pair) and not length and border != "constant":
+                raise ValueError(f"axis {axis} is empty, so only a constant border can extend it")
+            if any(pair) and x.quantization and x.quantization.axis == axis:
+                raise ValueError(
+                    f"axis {axis} has a scale for each position, so it cannot be padded"
+                )
+        shape = [length + sum(pair) for length, pair in zip(x.shape, widths, strict=True)]
+        self.inputs, self.outputs = (x,), (TensorInfo(shape, x.dtype, x.quantization, x.layout),)
+
+    def plan(self, limits: Limits) -> Plan:
+        (x,), (result,) = self.inputs, self.outputs
+        builder = PlanBuilder(2, limits)
+        filled = [range(low, low + n) for n, (low, _) in zip(x.shape, self._widths, strict=True)]
+        plan_copy(builder, View.whole(x).copied_to(View.of(result, tuple(filled))), 0, 1)
+
+        def slab(axis: int, positions: range) -> View:
+            return View.of(result, (*filled[:axis], positions, *filled[axis + 1 :]))
+
+        # Inner axes first, so that the outer ones copy long rows.
+        for axis in reversed(range(x.ndim)):
+            inner, length = filled[axis], result.shape[axis]
+            # Each side is seen from the far edge of the interior outwards.
+            for line in range(inner.start, length), range(inner.stop - 1, -1, -1):
+                if self._border == "constant":
+                    constant = View.whole(TensorInfo((), x.dtype))
+                    box = constant.copied_to(slab(axis, line[len(inner) :]))
+                    plan_copy(builder, box, builder.table(self._constant).operand, 1)
+                    continue
+                for origin, place in _extensions(line, len(inner), self._border):
+                    plan_copy(builder, slab(axis, origin).copied_to(slab(axis, place)), 1, 1)
+            filled[axis] = range(length)
+        return builder.finish()
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        (x,), (result,) = inputs, outputs
+        if self._border != "constant" and x.ndim:
+            mode: Any = _NUMPY_MODES[self._border]
+            result[...] = np.pad(x, self._widths, mode)
+            return
+        result[...] = np.frombuffer(self._constant, x.dtype).reshape(())
+        result[
+            *(slice(low, low + n) for n, (low, _) in zip(x.shape, self._widths, strict=True))
+        ] = x
+
+
+def _extensions(line: range, filled: int, border: str) -> Iterator[tuple[range, range]]:
+    """Copies, as (from, to), that extend the first `filled` positions of a line over the rest."""
+    if filled == len(line):
+        return
+    if border == "replicate" or filled == 1:
+        yield line[filled - 1 : filled], line[filled:]
+        return
+    if border != "wrap":
+        mirrored = line[:filled] if border == "reflect" else line[1 : filled - 1]
+        place = line[filled : filled + len(mirrored)]
+        yield mirrored[::-1][: len(place)], place
+        filled += len(place)
+    # One period is in place, and each copy doubles it.
+    while place := line[filled : 2 * filled]:
+        yield line[: len(place)], place
+        filled *= 2
+
+
+def as_widths(widths: Any, rank: int) -> Widths:
+    """A (before, after) pair for each axis, from any form that `numpy.pad` takes."""
+    try:
+        pairs = np.broadcast_to(widths, (rank, 2))
+    except ValueError:
+        raise ValueError(
+            f"widths must be a number, a (before, after) pair, or {rank} pairs; got {widths!r}"
+        ) from None
+    if pairs.dtype.kind not in "iu":
+        raise TypeError(f"widths must be integers, got {widths!r}")
+    if np.any(pairs < 0):
+        raise ValueError(f"widths must not be negative, got {widths!r}; slice to crop")
+    return tuple(map(tuple, pairs.tolist()))
+
+
+def as_border(border: Any) -> str:
+    return as_choice(border, _NUMPY_MODES, "border")
+
+
+def as_constant(constant: Any, dtype: np.dtype[Any]) -> bytes:
+    if np.ndim(constant):
+        raise TypeError(f"constant must be a single value, got {constant!r}")
+    if dtype.kind in "iuf":
+        return as_stored(constant, dtype, "constant").tobytes()
+    # Zero stands for zero bits in a dtype that holds no numbers.
+    is_zero = isinstance(constant, int) and not constant
+    return bytes(dtype.itemsize) if is_zero else np.array(constant, dtype).tobytes()
+
+
+pad = cached(_Pad)

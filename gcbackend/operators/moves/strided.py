@@ -1,0 +1,118 @@
+"""The moves that are a single strided copy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gcbackend.core.arguments import as_axis, as_integers
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import Plan
+from gcbackend.core.quantization import on_axis
+from gcbackend.core.regions import ValidRegion
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.moves.conversion import Conversion
+from gcbackend.operators.moves.copying import plan_copy
+from gcbackend.operators.moves.views import Key, View, numpy_key
+from gcbackend.operators.operation import Array, Operation, cached
+
+
+class _StridedCopy(Operation):
+    _source: View
+    _target: View
+    _conversion: Conversion | None = None
+
+    def plan(self, limits: Limits) -> Plan:
+        builder = PlanBuilder(2, limits)
+        plan_copy(builder, self._source.copied_to(self._target), 0, 1, self._conversion)
+        return builder.finish()
+
+
+class _Permute(_StridedCopy):
+    name = "permute"
+
+    def __init__(self, x: TensorInfo, axes: tuple[int, ...] | None) -> None:
+        self._axes = _as_permutation(axes, x.ndim)
+        quantization = x.quantization
+        if quantization and quantization.axis is not None:
+            quantization = on_axis(quantization, self._axes.index(quantization.axis))
+        layout = x.layout and "".join(self._reordered(x.layout))
+        result = TensorInfo(self._reordered(x.shape), x.dtype, quantization, layout)
+        self.inputs, self.outputs = (x,), (result,)
+        self._source = View(result, 0, self._reordered(View.whole(x).strides))
+        self._target = View.whole(result)
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        outputs[0][...] = inputs[0].transpose(self._axes)
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        (region,) = regions
+        return region and ValidRegion(self._reordered(region.anchor), self._reordered(region.shape))
+
+    def _reordered(self, values: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(values[axis] for axis in self._axes)
+
+
+def _as_permutation(axes: tuple[int, ...] | None, rank: int) -> tuple[int, ...]:
+    if axes is None:
+        return tuple(reversed(range(rank)))
+    order = tuple(as_axis(axis, rank) for axis in axes) if len(axes) == rank else ()
+    if len(axes) != rank or len(set(order)) != rank:
+        raise ValueError(f"axes must name each of the tensor's {rank} axes once, got {axes}")
+    return order
+
+
+def as_axes(axes: Any) -> tuple[int, ...] | None:
+    return None if axes is None else as_integers(axes, "axes")
+
+
+class _Slice(_StridedCopy):
+    name = "slice"
+
+    def __init__(self, x: TensorInfo, key: Key) -> None:
+        self._key, self._source = key, View.of(x, key)
+        self._target = View.whole(self._source.info)
+        self.inputs, self.outputs = (x,), (self._source.info,)
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        outputs[0][...] = inputs[0][numpy_key(self._key)]
+
+
+class _Assign(_StridedCopy):
+    """`target[key] = value[value_key]`, requantised if the two are quantised differently."""
+
+    name = "assign"
+
+    def __init__(self, value: TensorInfo, value_key: Key, target: TensorInfo, key: Key) -> None:
+        self._value_key, self._key = value_key, key
+        self._source, self._target = View.of(value, value_key), View.of(target, key)
+        given, place = self._source.info, self._target.info
+        if given.dtype != place.dtype:
+            raise TypeError(f"the value has dtype {given.dtype}, not {place.dtype}; cast it first")
+        padded = (1,) * given.ndim + place.shape
+        if any(n not in (1, m) for n, m in zip(given.shape, padded[place.ndim :], strict=True)):
+            raise ValueError(f"a value of shape {given.shape} does not broadcast to {place.shape}")
+        # Under broadcasting, equal quantizations may still pair different channels.
+        if given.quantization and place.quantization:
+            regrouped = given.shape != place.shape and given.quantization.axis is not None
+            if regrouped or given.quantization != place.quantization:
+                self._conversion = Conversion(value, target)
+        self.inputs, self.outputs = (value,), (target,)
+        self.partial = place.size < target.size
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        value, place = inputs[0][numpy_key(self._value_key)], outputs[0][numpy_key(self._key)]
+        rank = min(value.ndim, place.ndim)
+
+        def spread(array: Array) -> Array:
+            return np.broadcast_to(array.reshape(array.shape[array.ndim - rank :]), place.shape)
+
+        if self._conversion:
+            value = Conversion(self._source.info, self._target.info).reference(value, spread)
+        place[...] = value
+
+
+permute = cached(_Permute)
+slice_of = cached(_Slice)
+assign = cached(_Assign)

@@ -1,0 +1,130 @@
+"""Split, concat, stack and unstack."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
+
+import gcbackend as gcb
+from gcbackend.operators.moves import splitting
+
+
+def check_both_ways(whole, sizes, axis):
+    expected = np.split(whole, np.cumsum(sizes)[:-1], axis)
+    parts = gcb.split(whole, sizes, axis)
+    for part, array in zip(parts, expected, strict=True):
+        assert_same(part, array)
+    assert_same(gcb.concat(parts, axis), whole)
+
+
+@settings(max_examples=30)
+@given(shapes(1, 4, 0), dtypes, st.lists(st.integers(0, 9), min_size=1, max_size=5), st.data())
+def test_small_tensors_equal_numpy(device, shape, dtype, sizes, data):
+    axis = data.draw(st.integers(-len(shape), len(shape) - 1))
+    shape = list(shape)
+    shape[axis] = sum(sizes)
+    check_both_ways(noise(shape, dtype), sizes, axis)
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes", "dtype"),
+    [
+        (16384, [1, 1, 1], "uint8"),
+        (20011, [1, 1, 1], "uint8"),
+        (100, [333, 1, 667], "uint8"),
+        (300, [64, 128, 32, 32], "float16"),
+        (1001, [3, 0, 5, 2000, 1, 7], "float16"),
+        (67, [13] * 50, "float32"),
+        (1500, [1, 2], "complex128"),
+    ],
+)
+def test_narrow_parts_are_shuffled_together(gpu, rows, sizes, dtype):
+    whole = noise((rows, sum(sizes)), dtype)
+    info = gcb.TensorInfo(whole.shape, dtype)
+    assert "shuffle" in shaders_of(splitting.split(info, tuple(sizes), 1))
+    check_both_ways(whole, sizes, 1)
+
+
+@pytest.mark.parametrize("limits", ["minimum", {"max_binding_bytes": 16384, "max_bindings": 6}])
+def test_narrow_parts_under_lower_limits(gpu, limits):
+    with gcb.device(gpu.spec, limits=limits):
+        check_both_ways(noise((4099, 17), "uint8"), [1, 7, 2, 3, 4], 1)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS[:3])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_tensors_past_one_binding(cramped, dtype, axis):
+    check_both_ways(noise((101, 101), dtype), [33, 1, 67], axis)
+    check_both_ways(noise((2, 9001), dtype), [4500, 4501], 1)
+
+
+def test_more_parts_than_bindings(device):
+    whole = counting(200, 3)
+    assert_same(gcb.concat([row[None] for row in whole]), whole)
+    assert [part.numpy().tolist() for part in gcb.split(whole, 200)] == whole[:, None].tolist()
+
+
+def test_forms_of_sizes(device):
+    x = counting(2, 6)
+    for sizes in [2, -1, 1], np.array([2, 3, 1], "uint8"), gcb.asarray([2, 3, -1]):
+        assert [part.shape[1] for part in gcb.split(x, sizes, -1)] == [2, 3, 1]
+    assert [part.shape[1] for part in gcb.split(x, np.int64(3), 1)] == [2, 2, 2]
+    assert [part.shape[1] for part in gcb.split(x, [6, -1], 1)] == [6, 0]
+
+
+def test_results_own_their_storage(device):
+    x = gcb.asarray(counting(4))
+    (part,), joined = gcb.split(x, 1), gcb.concat([x])
+    x[...] = 0
+    assert_same(part, counting(4))
+    assert_same(joined, counting(4))
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_stack_and_unstack(device, axis):
+    arrays = [noise((4, 5), "int16", seed) for seed in range(3)]
+    stacked = gcb.stack(arrays, axis)
+    assert_same(stacked, np.stack(arrays, axis))
+    for part, array in zip(gcb.unstack(stacked, axis), arrays, strict=True):
+        assert_same(part, array)
+
+
+def test_scalars_stack_and_empty_axes_unstack(device):
+    assert_same(gcb.stack([np.int8(1), np.int8(2)]), np.int8([1, 2]))
+    assert gcb.unstack(counting(0, 3)) == []
+
+
+def test_one_tensor_may_be_joined_twice(device):
+    x = gcb.asarray(noise((20000, 1), "uint8"))
+    assert_same(gcb.concat([x, x], 1), np.hstack([x, x]))
+
+
+def test_layouts_last_while_the_rank_does(device):
+    x = gcb.zeros((2, 4, 3), layout="HWC")
+    assert gcb.concat(gcb.split(x, 3, 2), 1).layout == "HWC"
+    assert gcb.stack([x, x]).layout is None
+    assert gcb.unstack(x)[0].layout is None
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda x: gcb.split(x, 4, 1), ValueError, "4 equal parts"),
+        (lambda x: gcb.split(x, 0, 1), ValueError, "0 equal parts"),
+        (lambda x: gcb.split(x, [2, 3], 1), ValueError, "not cut points"),
+        (lambda x: gcb.split(x, [7, -1], 1), ValueError, "add up"),
+        (lambda x: gcb.split(x, [-1, -1], 1), ValueError, "at most one -1"),
+        (lambda x: gcb.split(x, [3.0, 3.0], 1), TypeError, "sizes must be integers"),
+        (lambda x: gcb.split(x, 2, 2), ValueError, "axis 2 is out of range"),
+        (lambda x: gcb.split(x[:0], 10**12), ValueError, "at most 1048576 parts"),
+        (lambda x: gcb.concat([]), ValueError, "at least one"),
+        (lambda x: gcb.concat([x, x.T]), ValueError, r"tensor 1 has shape \(6, 2\)"),
+        (lambda x: gcb.concat([x, x.astype("f4")]), TypeError, "tensor 1 has dtype float32"),
+        (lambda x: gcb.concat([x[0, 0]]), ValueError, "use stack"),
+        (lambda x: gcb.stack([x, x[:1]]), ValueError, "one shape"),
+    ],
+)
+def test_bad_arguments_are_named(device, call, error, words):
+    with pytest.raises(error, match=words):
+        call(counting(2, 6))
