@@ -7,6 +7,17 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.core.status import Status
 from gcbackend.functions.arithmetic import absdiff, add, multiply, subtract
+from gcbackend.functions.filters import (
+    box,
+    correlate,
+    dilate,
+    erode,
+    gaussian,
+    median,
+    non_maxima_suppression,
+    scharr,
+    sobel,
+)
 from gcbackend.functions.gathering import gather, gather_nd, take_along_axis
 from gcbackend.functions.geometry import pyr_down, resize, warp_affine, warp_perspective
 from gcbackend.functions.moves import concat, pad, permute, split, stack, unstack
@@ -24,6 +35,7 @@ from gcbackend.functions.pointwise import (
     threshold,
 )
 from gcbackend.functions.sums import avg_pool, integral, max_pool, softmax
+from gcbackend.kernels.simple import SimpleKernel
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import device, devices
 from gcbackend.tensors.creation import asarray, empty, zeros
@@ -35,6 +47,7 @@ __all__ = [
     "DeviceError",
     "Quantization",
     "ShaderError",
+    "SimpleKernel",
     "Status",
     "Tensor",
     "TensorInfo",
@@ -45,20 +58,27 @@ __all__ = [
     "add",
     "asarray",
     "avg_pool",
+    "box",
     "cast",
     "concat",
+    "correlate",
     "dequantize",
     "device",
     "devices",
+    "dilate",
     "empty",
+    "erode",
     "gather",
     "gather_nd",
+    "gaussian",
     "gelu",
     "integral",
     "kernels",
     "lookup",
     "max_pool",
+    "median",
     "multiply",
+    "non_maxima_suppression",
     "normalize",
     "pad",
     "permute",
@@ -66,7 +86,9 @@ __all__ = [
     "quantize",
     "relu",
     "resize",
+    "scharr",
     "sigmoid",
+    "sobel",
     "softmax",
     "split",
     "stack",

@@ -1,12 +1,21 @@
 """Kernel objects: the configure-once, run-many form of the operators."""
 
 from gcbackend.kernels.batch import ConcatenateBatch
+from gcbackend.kernels.filters import Box, Correlate, Dilate, Erode, Gaussian, Median
 from gcbackend.kernels.moves import Concatenate, Gather, Permute, SplitV
+from gcbackend.kernels.simple import SimpleKernel
 
 __all__ = [
+    "Box",
     "Concatenate",
     "ConcatenateBatch",
+    "Correlate",
+    "Dilate",
+    "Erode",
     "Gather",
+    "Gaussian",
+    "Median",
     "Permute",
+    "SimpleKernel",
     "SplitV",
 ]

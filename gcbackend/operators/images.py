@@ -1,6 +1,5 @@
 """How a tensor is seen as images, and how an image continues past its edges."""
 
-import numbers
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
+from gcbackend.operators.numbers import as_stored, bits_of
 
 # In the order of the numbers in borders.glsl.
 BORDERS = ("replicate", "constant", "reflect", "reflect101", "wrap", "undefined")
@@ -23,6 +23,8 @@ class Image(NamedTuple):
     width: int
     channels: int
     layout: str
+    # How many planes in a row are the channels of one picture.
+    planar_channels: int = 1
 
     @classmethod
     def of(cls, info: TensorInfo, layout: str | None = None) -> Self:
@@ -30,8 +32,9 @@ class Image(NamedTuple):
         layout = _choose_layout(info, layout)
         lengths = dict(zip(layout, info.shape, strict=True))
         channels = lengths.pop("C") if layout.endswith("C") else 1
-        planes = lengths.get("N", 1) * lengths.get("C", 1)
-        return cls(planes, lengths["H"], lengths["W"], channels, layout)
+        planar = lengths.get("C", 1)
+        planes = lengths.get("N", 1) * planar
+        return cls(planes, lengths["H"], lengths["W"], channels, layout, planar)
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -77,7 +80,7 @@ class Border(NamedTuple):
         """Check the `border` and `constant` arguments for an image of this dtype."""
         if as_choice(name, BORDERS, "border") != "constant":
             return cls(name)
-        return cls(name, int(_as_stored(constant, dtype).view(f"u{dtype.itemsize}")))
+        return cls(name, bits_of(as_stored(constant, dtype, "constant")))
 
     @property
     def number(self) -> int:
@@ -107,18 +110,3 @@ class Border(NamedTuple):
         if self.name == "constant":
             values[:, (rows < 0) | (columns < 0)] = self.constant(images.dtype)
         return values
-
-
-def _as_stored(constant: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
-    value = constant.item() if isinstance(constant, np.generic) else constant
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"constant must be a number, got {constant!r}")
-    if dtype.kind in "iu":
-        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
-        if not low <= float(value) <= high or value % 1:
-            raise ValueError(
-                f"constant is a stored {dtype} value: use a whole number from {low} to {high}, "
-                f"got {constant!r}"
-            )
-    with np.errstate(over="ignore"):
-        return np.array(value).astype(dtype)

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from gcbackend.core.regions import BorderSize, Window
+from gcbackend.core.regions import BorderSize, ValidRegion, Window
 
 
 class Sweep(NamedTuple):
@@ -15,3 +15,5 @@ class Sweep(NamedTuple):
     border_size: BorderSize | None = None
     # The elements to write, which may be none. None stands for all that the border allows.
     window: Window | None = None
+    # The input's, which an undefined border shrinks. None stands for the whole tensor.
+    valid_region: ValidRegion | None = None

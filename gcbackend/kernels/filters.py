@@ -1,0 +1,101 @@
+"""The filters as kernel objects. Each constructor takes its function's own options."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.operators.numbers import DType
+from gcbackend.operators.operation import Operation
+from gcbackend.operators.stencils import ranks
+from gcbackend.operators.stencils import weights as weighted
+from gcbackend.operators.stencils.formula import Formula
+from gcbackend.operators.stencils.stencil import stencil
+from gcbackend.operators.sweep import Sweep
+
+
+class _Filter(SimpleKernel):
+    def __init__(self, formula: Formula) -> None:
+        self._formula = formula
+        self.border_size = formula.reach
+
+    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
+        formula, dtype = self._specialised(source, target)
+        return stencil(formula, source, target, sweep, dtype)
+
+    def _specialised(
+        self, source: TensorInfo, target: TensorInfo | None
+    ) -> tuple[Formula, DType | None]:
+        """The formula for these tensors, and the result's dtype if it is not the source's."""
+        return self._formula, None
+
+
+class Box(_Filter):
+    """The mean of each window: see `gcbackend.box`."""
+
+    def __init__(self, size: int | Sequence[int] = 3, *, rounding: str = "nearest") -> None:
+        super().__init__(weighted.box(size, rounding))
+
+
+class Gaussian(_Filter):
+    """A Gaussian blur: see `gcbackend.gaussian`."""
+
+    def __init__(
+        self,
+        size: int | Sequence[int] | None = None,
+        *,
+        sigma: float | None = None,
+        rounding: str = "nearest",
+    ) -> None:
+        super().__init__(weighted.gaussian(size, sigma, rounding))
+        self._options = size, sigma, rounding
+
+    def _specialised(self, source: TensorInfo, target: Any) -> tuple[Formula, None]:
+        return weighted.gaussian(*self._options, source.dtype), None
+
+
+class Correlate(_Filter):
+    """A weighted sum: see `gcbackend.correlate`. With no `dtype`, the output's own is stored."""
+
+    def __init__(
+        self,
+        weights: ArrayLike | tuple[ArrayLike, ArrayLike],
+        *,
+        scale: float = 1,
+        dtype: DTypeLike | None = None,
+        rounding: str = "nearest",
+    ) -> None:
+        super().__init__(weighted.correlate(weights, scale, rounding))
+        self._dtype = None if dtype is None else as_dtype(dtype)
+
+    def _specialised(self, source: Any, target: TensorInfo | None) -> tuple[Formula, DType | None]:
+        return self._formula, target.dtype if target and self._dtype is None else self._dtype
+
+
+class _RankFilter(_Filter):
+    _rank: type[ranks.Rank]
+
+    def __init__(
+        self, size: int | Sequence[int] = 3, *, footprint: ArrayLike | None = None
+    ) -> None:
+        super().__init__(self._rank.of(size, footprint))
+
+
+class Dilate(_RankFilter):
+    """The largest value of each window: see `gcbackend.dilate`."""
+
+    _rank = ranks.Dilate
+
+
+class Erode(_RankFilter):
+    """The smallest value of each window: see `gcbackend.erode`."""
+
+    _rank = ranks.Erode
+
+
+class Median(_RankFilter):
+    """The middle value of each window: see `gcbackend.median`."""
+
+    _rank = ranks.Median

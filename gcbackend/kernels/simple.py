@@ -1,0 +1,224 @@
+"""The base of every kernel with one input and one output of the same shape."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from gcbackend.core.arguments import as_choice, as_integer
+from gcbackend.core.errors import ShaderError
+from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.core.regions import BorderSize, Window, part_of
+from gcbackend.core.status import Status
+from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
+from gcbackend.operators.execute import common_device, execute
+from gcbackend.operators.images import BORDERS, Image
+from gcbackend.operators.operation import Operation
+from gcbackend.operators.stencils.elementwise import UserFormula
+from gcbackend.operators.stencils.sizes import LARGEST_SEPARABLE
+from gcbackend.operators.stencils.stencil import shrink, stencil
+from gcbackend.operators.stencils.user_code import COMPUTE_TYPES, UserCode, as_snippet
+from gcbackend.operators.stencils.user_params import Params, packed
+from gcbackend.operators.sweep import Sweep
+from gcbackend.tensors.calls import apply, as_tensors, check_matches, check_writable
+from gcbackend.tensors.tensor import Tensor
+
+_STEPS = (1, 2, 4, 8, 16)
+
+
+class _Configuration(NamedTuple):
+    input: Tensor
+    output: Tensor
+    sweep: Sweep
+    window: Window
+
+
+class SimpleKernel(Kernel):
+    """A formula over each element's neighbourhood. A subclass gives the formula alone:
+
+        class Sharpen(SimpleKernel):
+            border_size = BorderSize(1)
+            params = {"gain": 1.0}
+            body = "return at(0,0) + gain * (2.0 * at(0,0) - at(0,-1) - at(0,1));"
+
+    Call an instance on an image, or `configure` it once and `run` it many times. The constructor
+    takes values for `params`. A method `reference(self, at, **params)` serves the reference device.
+    """
+
+    # GLSL ES 3.10: the inside of a function that returns one result, and what it may call.
+    body: str | os.PathLike[str] | None = None
+    preamble: str | os.PathLike[str] = ""
+    border_size: BorderSize = BorderSize(0)
+    params: Any = {}  # noqa: RUF012 (a class's defaults; each instance has its own)
+    compute_type: str = "float"
+
+    # Whether a tensor that is no image will do.
+    _any_rank = False
+    _configuration: _Configuration | None = None
+
+    def __init__(self, /, **params: Any) -> None:
+        self.params = Params(type(self).params, params)
+
+    @classmethod
+    def validate(
+        cls,
+        input: TensorInfo,
+        output: TensorInfo,
+        num_elems_processed_per_iteration: int | None = None,
+        border_undefined: bool = False,
+        border_size: BorderSize | None = None,
+        *,
+        border: str | None = None,
+        constant: float = 0,
+        layout: str | None = None,
+        **options: Any,
+    ) -> Status:
+        """Whether `configure` would accept these arguments. `options` are the constructor's."""
+
+        def check() -> None:
+            kernel = cls(**options)
+            sweep = kernel._sweep(border_undefined, border_size, border, constant, layout)
+            infos = info_of(input, "input"), info_of(output, "output")
+            kernel._checked_window(*infos, sweep, num_elems_processed_per_iteration)
+
+        try:
+            return status_of(check)
+        except ShaderError as error:
+            return Status(str(error))
+
+    def configure(
+        self,
+        input: Tensor,
+        output: Tensor,
+        num_elems_processed_per_iteration: int | None = None,
+        border_undefined: bool = False,
+        border_size: BorderSize | None = None,
+        *,
+        border: str | None = None,
+        constant: float = 0,
+        layout: str | None = None,
+    ) -> None:
+        """Choose the tensors and the border. Elements per iteration set only the window's step."""
+        common_device([require_tensor(input, "input"), require_tensor(output, "output")])
+        check_writable(output, "output")
+        sweep = self._sweep(border_undefined, border_size, border, constant, layout)
+        step = num_elems_processed_per_iteration
+        window = self._checked_window(input.info, output.info, sweep, step)
+        self._configuration = _Configuration(input, output, sweep, window)
+
+    @property
+    def window(self) -> Window:
+        """The output, less an undefined border."""
+        return self._configured(self._configuration).window
+
+    def run(self, window: Iterable[Sequence[int]] | None = None) -> None:
+        """Write the output, or only a part of `self.window`."""
+        input, output, sweep, whole = self._configured(self._configuration)
+        part = part_of(whole, window)
+        if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
+            if input._memory is output._memory:
+                raise ValueError(
+                    "the output overlaps the input, so one part would change what the next reads: "
+                    "run the whole window, or configure another output"
+                )
+            sweep = sweep._replace(window=part)
+        sweep = sweep._replace(valid_region=input._region)
+        execute(self._operation(input._info, output._info, sweep), (input,), (output,))
+
+    def __call__(
+        self,
+        x: Tensor | ArrayLike,
+        *,
+        border: str = "replicate",
+        constant: float = 0,
+        layout: str | None = None,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Apply the kernel as a function. A user's kernel stores `dtype`, by default x's."""
+        (x,) = as_tensors(x, out=out)
+        target = None if out is None else out._info
+        if dtype is not None:
+            quantization = target.quantization if target else None
+            target = TensorInfo(x.shape, as_dtype(dtype), quantization)
+        sweep = self._sweep(False, None, border, constant, layout)._replace(valid_region=x._region)
+        operation = self._operation(x._info, target, sweep)
+        if target is not None:
+            check_matches(target, operation.outputs[0], "out")
+        return apply(operation, x, out=out)
+
+    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
+        """What a built-in subclass overrides. With no target, the output is inferred."""
+        params = self.params
+        if not isinstance(params, Params):
+            params = Params(type(self).params or params, params)
+        reach = sweep.border_size or self.border_size
+        formula = UserFormula(self.name, self._code, reach, *packed(params))
+        operation = stencil(formula, source, target, sweep, target.dtype if target else None)
+        if (reference := getattr(self, "reference", None)) is None:
+            return operation
+        function = functools.partial(reference, **params)
+        return operation.evaluated_by(dataclasses.replace(formula, function=function))
+
+    @functools.cached_property
+    def _code(self) -> UserCode:
+        return UserCode(
+            as_snippet("body", self.body, type(self)),
+            as_snippet("preamble", self.preamble, type(self)),
+            as_choice(self.compute_type, COMPUTE_TYPES, "compute_type"),
+        )
+
+    def _sweep(
+        self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None
+    ) -> Sweep:
+        if border is None:
+            border = "undefined" if undefined else "replicate"
+        if as_choice(border, BORDERS, "border") != "undefined" and undefined:
+            raise ValueError(f"border_undefined=True contradicts border={border!r}: give only one")
+        own = _as_border_size(self.border_size)
+        size = own if size is None else _as_border_size(size)
+        if any(given < needed for given, needed in zip(size, own, strict=True)):
+            raise ValueError(f"border_size must be at least {self.name}'s own {own}, got {size}")
+        return Sweep(border, constant, layout, size)
+
+    def _checked_window(
+        self, source: TensorInfo, target: TensorInfo, sweep: Sweep, elements: int | None
+    ) -> Window:
+        name = "num_elems_processed_per_iteration"
+        step = VECTOR_BYTES // source.dtype.itemsize if elements is None else as_integer(elements, name)
+        if step not in _STEPS:
+            raise ValueError(f"{name} must be None or one of {_STEPS}, got {step}")
+        if target.shape != source.shape:
+            raise ValueError(f"output has shape {target.shape}, but the input has {source.shape}")
+        check_matches(target, self._operation(source, target, sweep).outputs[0], "output")
+
+        anchor, shape, width_axis = (0,) * source.ndim, source.shape, source.ndim - 1
+        if image := self._image(source, sweep):
+            width_axis = image.width_axis
+            if sweep.border == "undefined" and sweep.border_size:
+                region = shrink(None, shape, image, sweep.border_size)
+                anchor, shape = region.anchor, region.shape
+        return Window(
+            (start, start + length, step if axis == width_axis else 1)
+            for axis, (start, length) in enumerate(zip(anchor, shape, strict=True))
+        )
+
+    def _image(self, source: TensorInfo, sweep: Sweep) -> Image | None:
+        try:
+            return Image.of(source, sweep.layout)
+        except ValueError:
+            if self._any_rank and sweep.layout is None:
+                return None
+            raise
+
+
+def _as_border_size(size: Any) -> BorderSize:
+    if not isinstance(size, BorderSize):
+        raise TypeError(f"border_size must be a BorderSize, got {size!r}")
+    if max(size) > LARGEST_SEPARABLE // 2:
+        raise ValueError(f"border_size must be at most {LARGEST_SEPARABLE // 2} a side, got {size}")
+    return size

@@ -1,0 +1,1 @@
+"""Neighbourhood filters, each a formula, a border and a schedule."""

@@ -1,0 +1,120 @@
+"""Formulas that are written for one element, with `at`: users' kernels, and one of ours."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import BorderSize
+from gcbackend.operators.numbers import (
+    FLOAT32,
+    DType,
+    cast_values,
+    dtype_code,
+    real_values,
+    stored_values,
+)
+from gcbackend.operators.operation import Array
+from gcbackend.operators.stencils.formula import Formula, Padded, Pass
+from gcbackend.operators.stencils.sizes import LARGEST_DENSE
+from gcbackend.operators.stencils.user_code import COMPUTE_TYPES, UserCode
+from gcbackend.operators.stencils.user_params import Parameter
+
+# Characters. A tile repeats a body for every element of a block, and so a longer one gets one row.
+_SHORT_BODY = 400
+
+
+@dataclass(frozen=True)
+class UserFormula(Formula):
+    band_size = sys.maxsize
+
+    name: str
+    code: UserCode
+    border_size: BorderSize
+    params: tuple[Parameter, ...]
+    words: tuple[int, ...]
+    # Takes `at`. Caches leave it out, since it would keep its kernel's tensors alive.
+    function: Callable[[Callable[..., Array]], Any] | None = field(default=None, compare=False)
+
+    @property
+    def reach(self) -> BorderSize:
+        return self.border_size
+
+    def check(self) -> None:
+        self.code.check_offsets(self.border_size)
+
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
+        code, (top, right, bottom, left) = self.code, self.border_size
+        taps = (top + 1 + bottom) * (left + 1 + right)
+        is_short = taps <= 25 and len(code.body.text + code.preamble.text) <= _SHORT_BODY
+        # A body may loop over every tap, and some drivers end an invocation that loops for long.
+        rows = 0 if taps > LARGEST_DENSE**2 else _rows(target) if is_short else 1
+        defines = _defines(np.dtype(COMPUTE_TYPES[code.compute_type]), code.mixes_channels)
+        snippets = code.declarations(self.params), code.preamble, code.body
+        reach = self.border_size
+        return Pass("custom.comp", reach, defines, rows, taps, self.words, snippets, code.mixes_channels)
+
+    def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
+        if self.function is None:
+            raise DeviceError(
+                f"the reference device cannot run GLSL: give {self.name} a method "
+                "reference(self, at, **params), or use a GPU device"
+            )
+        compute = np.dtype(COMPUTE_TYPES[self.code.compute_type])
+        padded = padded._replace(values=_computed(padded.values, source, compute))
+        top, right, bottom, left = self.border_size
+
+        def at(dy: int, dx: int, c: int | None = None) -> Array:
+            values = padded.at(min(max(dy, -top), bottom), min(max(dx, -left), right))
+            if c is None or "C" not in padded.image.layout:
+                return values.copy()
+            return values.take([c], padded.image.layout.index("C"), mode="clip")
+
+        result = np.broadcast_to(self.function(at), source.shape)
+        return stored_values(result.astype(compute) if compute == FLOAT32 else result, target)
+
+
+@dataclass(frozen=True)
+class NonMaxima(Formula):
+    name = "non_maxima_suppression"
+
+    @property
+    def reach(self) -> BorderSize:
+        return BorderSize(1)
+
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
+        defines = _defines(_exact_dtype(source), False)
+        return Pass("non_maxima.comp", self.reach, defines, _rows(target), 9)
+
+    def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
+        values = _computed(padded.values, source, _exact_dtype(source))
+        cells = list(padded._replace(values=values).cells())
+        before, x, after = cells[:4], cells[4], cells[5:]
+        kept = np.all([x >= cell for cell in before] + [x > cell for cell in after], axis=0)
+        return stored_values(np.where(kept, x, 0), target)
+
+
+def _defines(compute: DType, mixes_channels: bool) -> dict[str, int]:
+    return {"COMPUTE": dtype_code(compute), "MIXES_CHANNELS": mixes_channels}
+
+
+def _rows(target: TensorInfo) -> int:
+    """Blocks of up to 64 elements."""
+    return min(8, 4 * target.dtype.itemsize)
+
+
+def _exact_dtype(info: TensorInfo) -> DType:
+    if info.dtype.kind == "f" or info.quantization is not None:
+        return FLOAT32
+    return np.dtype(f"{info.dtype.kind}4")
+
+
+def _computed(stored: Array, info: TensorInfo, compute: DType) -> Array:
+    """What `at` gives in at.glsl."""
+    if compute.kind == "f" or info.dtype.kind == "f" or info.quantization is not None:
+        return cast_values(real_values(stored, info), compute)
+    return stored.astype(compute)

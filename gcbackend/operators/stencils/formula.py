@@ -1,0 +1,105 @@
+"""What a stencil computes, apart from its border and its schedule."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.plan import Snippet
+from gcbackend.core.regions import BorderSize
+from gcbackend.operators.images import Image
+from gcbackend.operators.operation import Array
+
+# One pass over a separable window costs more with each row of it, and beyond this two are faster.
+LARGEST_SINGLE_PASS = 15
+
+
+class Pass(NamedTuple):
+    """One run of a shader from `shaders/stencils` over an image."""
+
+    shader: str
+    reach: BorderSize
+    defines: Mapping[str, int]
+    # Rows for each invocation of a tile: fewer for a longer formula, and 0 for no tiles at all.
+    rows: int
+    # Reads for each element, by which launches are kept short.
+    taps: int
+    constants: tuple[int, ...] = ()
+    snippets: tuple[Snippet, ...] = ()
+    mixes_channels: bool = False
+
+
+class TwoPasses(NamedTuple):
+    """A separable formula as a pass down into a temporary, and a pass across it."""
+
+    down: Pass
+    across: Pass
+    # What the first pass makes of a constant border. Its dtype is the temporary's.
+    constant: Array
+
+
+class Formula(ABC):
+    """A function of each element's neighbourhood. Formulas are immutable and hashable."""
+
+    # Elements that `evaluate` is given at once, which bounds the reference's memory.
+    band_size = 1 << 22
+
+    name: str
+
+    @property
+    @abstractmethod
+    def reach(self) -> BorderSize:
+        """How far the formula reads."""
+
+    def check(self) -> None:  # noqa: B027 (most formulas are sound once made)
+        """Raise if the formula cannot be used."""
+
+    @abstractmethod
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
+        """None if the formula needs two."""
+
+    def two_passes(
+        self, source: TensorInfo, target: TensorInfo, constant: Array
+    ) -> TwoPasses | None:
+        """None unless the formula is separable."""
+        return None
+
+    @abstractmethod
+    def evaluate(self, padded: "Padded", source: TensorInfo, target: TensorInfo) -> Array:
+        """The stored results, with NumPy."""
+
+
+class Padded(NamedTuple):
+    """Stored values in the source's own layout, extended on each side by the formula's reach."""
+
+    values: Array
+    image: Image
+    reach: BorderSize
+
+    def at(self, dy: int, dx: int) -> Array:
+        top, right, bottom, left = self.reach
+        rows = list(shifts(self.values, self.image.height_axis, top + 1 + bottom))
+        return list(shifts(rows[top + dy], self.image.width_axis, left + 1 + right))[left + dx]
+
+    def cells(self) -> Iterator[Array]:
+        """The values under each cell of the neighbourhood, row by row."""
+        top, right, bottom, left = self.reach
+        for rows in shifts(self.values, self.image.height_axis, top + 1 + bottom):
+            yield from shifts(rows, self.image.width_axis, left + 1 + right)
+
+
+def shifts(values: Array, axis: int, size: int) -> Iterator[Array]:
+    """The values under each position of a window that slides along an axis."""
+    windows = np.lib.stride_tricks.sliding_window_view(values, size, axis)
+    return (windows[..., position] for position in range(size))
+
+
+def reach_of(height: int, width: int) -> BorderSize:
+    return BorderSize(height // 2, width // 2)
+
+
+def float_bits(value: float) -> int:
+    with np.errstate(over="ignore"):
+        return int(np.array(value, np.float32).view(np.uint32))

@@ -1,0 +1,182 @@
+"""Turns one pass over a piece of an image into launches that fit a device."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
+from gcbackend.core.quantization import Quantization, scales_and_zero_points
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.images import Border, Image
+from gcbackend.operators.launches import divisor, fits
+from gcbackend.operators.moves.boxes import Axis, Box
+from gcbackend.operators.moves.copying import plan_copy
+from gcbackend.operators.numbers import DType, dtype_code
+from gcbackend.operators.operation import Array
+from gcbackend.operators.stencils.formula import Pass
+from gcbackend.operators.stencils.schedules import Work, choose_schedule, fitting_tiles
+from gcbackend.operators.stencils.surfaces import (
+    COLUMNS,
+    Piece,
+    Surface,
+    sources_of,
+    widen,
+    wrapped_runs,
+)
+
+# As in schedule.glsl.
+_STAGED = -1
+# Reads in one launch, few enough to stay clear of a driver's watchdog.
+_MOST_TAPS = 1 << 33
+
+
+class Staging(NamedTuple):
+    """Scratch memory for a piece whose neighbours lie too far apart for one binding."""
+
+    nbytes: int
+    # Gives the operand, which exists only if it is asked for.
+    operand: Callable[[], int]
+
+
+class Side(NamedTuple):
+    """The elements that a pass reads or writes. Sums between two passes keep the source's scales."""
+
+    dtype: DType
+    quantization: Quantization | None = None
+
+
+class PassPlanner(NamedTuple):
+    builder: PlanBuilder
+    staging: Staging
+    image: Image
+    border: Border
+    step: Pass
+    source: Side
+    target: Side
+    # The stored value of a constant border.
+    constant: Array
+
+    def has_tiles(self) -> bool:
+        whole = Piece(*map(range, self.image.shape))
+        return bool(fitting_tiles(self._work(whole, True, True), self.builder.limits))
+
+    def plan(self, piece: Piece, source: Surface, target: Surface) -> None:
+        """Halve the piece until its source fits one binding, where it lies or once staged."""
+        limits, halves = self.builder.limits, piece.halves()
+        read = self.sources(piece)
+        is_quick = piece.size * self.step.taps <= _MOST_TAPS
+        if is_quick and fits(target.binding(piece, limits), limits):
+            if fits(source.binding(read, limits), limits):
+                return self._launch(piece, read, source, target, self.border.number)
+            staged = self._neighbours(piece) if self.border.name == "wrap" else read
+            if staged.size * self.source.dtype.itemsize <= self.staging.nbytes:
+                border = _STAGED if self.border.name == "wrap" else self.border.number
+                return self._launch(piece, staged, self._stage(staged, source), target, border)
+        if halves is None:
+            raise ValueError(
+                f"one pixel's neighbourhood, {self._neighbours(piece).size} elements, is too large "
+                f"for bindings of {limits.max_binding_bytes} bytes: use a smaller size or fewer "
+                "channels"
+            )
+        for half in halves:
+            self.plan(half, source, target)
+        return None
+
+    def sources(self, piece: Piece) -> Piece:
+        """The least piece of the source that holds all that `piece` reads."""
+        around = self._neighbours(piece)
+        return around._replace(
+            rows=sources_of(around.rows, self.image.height, self.border),
+            columns=sources_of(around.columns, self.image.width, self.border),
+        )
+
+    def _neighbours(self, piece: Piece) -> Piece:
+        top, right, bottom, left = self.step.reach
+        mixed = self.image.planar_channels if self.step.mixes_channels else 1
+        planes = widen(piece.planes, piece.planes.start % mixed, -piece.planes.stop % mixed)
+        rows, columns = widen(piece.rows, top, bottom), widen(piece.columns, left, right)
+        return Piece(planes, rows, columns, range(self.image.channels))
+
+    def _stage(self, piece: Piece, source: Surface) -> Surface:
+        """Copy a piece to the staging area. Any part of it outside the image wraps round."""
+        pixel = source.strides[COLUMNS]
+        staged = Surface.holding(self.staging.operand(), piece, pixel)
+        for (rows, source_rows), (columns, source_columns) in itertools.product(
+            wrapped_runs(piece.rows, self.image.height),
+            wrapped_runs(piece.columns, self.image.width),
+        ):
+            read = piece._replace(rows=source_rows, columns=source_columns)
+            written = piece._replace(rows=rows, columns=columns)
+            strides = zip(source.strides, staged.strides, strict=True)
+            axes = tuple(map(Axis, map(len, read), strides))
+            offsets = source.extent(read)[0], staged.extent(written)[0]
+            box = Box(axes, offsets, (pixel, pixel))
+            plan_copy(self.builder, box, source.operand, staged.operand)
+        return staged
+
+    def _work(self, piece: Piece, source_aligned: bool, target_aligned: bool) -> Work:
+        # A tile holds one plane.
+        across_planes = self.step.mixes_channels and self.image.planar_channels > 1
+        step = self.step._replace(rows=0) if across_planes else self.step
+        sizes = self.source.dtype.itemsize, self.target.dtype.itemsize
+        return Work(step, piece, self.image.channels, *sizes, source_aligned, target_aligned)
+
+    def _launch(
+        self, piece: Piece, read: Piece, source: Surface, target: Surface, border: int
+    ) -> None:
+        limits = self.builder.limits
+        reading, writing = source.binding(read, limits), target.binding(piece, limits)
+        sides = _addressing(source, reading), _addressing(target, writing)
+        aligned = (not any(n % VECTOR_BYTES for n in side) for side in sides)
+        work = self._work(piece, *aligned)
+        schedule = choose_schedule(work, limits)
+        spans = work.elements, piece.rows, piece.planes, piece.channels
+        parameters = {
+            "fill": np.resize(self.constant.reshape(1).view(np.uint8), 16).view(np.uint32).tolist(),
+            "first": [span.start for span in spans],
+            "end": [span.stop for span in spans],
+            "source": sides[0],
+            "target": sides[1],
+            "last_source_vector": reading.size // VECTOR_BYTES - 1,
+            "border": border,
+            "extent": (self.image.width, self.image.height),
+            "grid": schedule.grid,
+            "by_grid_width": divisor(schedule.grid[0]),
+            "by_grid_height": divisor(schedule.grid[1]),
+        }
+        defines = {"CAN_PAIR": False, **self._defines(), **schedule.defines, **self.step.defines}
+        shader = Shader.variant(f"stencils/{self.step.shader}", *self.step.snippets, **defines)
+        words = [*_scale_words(self.source), *_scale_words(self.target), *self.step.constants]
+        bindings = reading, writing, self.builder.table(words or [0])
+        self.builder.launch(shader, parameters, schedule.groups, bindings)
+
+    def _defines(self) -> dict[str, int]:
+        defines = dict(zip(("TOP", "RIGHT", "BOTTOM", "LEFT"), self.step.reach, strict=True))
+        defines["CHANNELS"] = self.image.channels
+        if "MIXES_CHANNELS" in self.step.defines:
+            defines["PLANAR_CHANNELS"] = self.image.planar_channels
+        for side, info in (("SOURCE", self.source), ("TARGET", self.target)):
+            along_batch = info.quantization is not None and info.quantization.axis == 0
+            channels = self.image.channels * self.image.planar_channels
+            defines |= {
+                side: dtype_code(info.dtype) if info.dtype.kind != "V" else 0,
+                f"{side}_BYTES": info.dtype.itemsize,
+                f"{side}_SCALES": len(_scale_words(info)) // 2,
+                f"{side}_EVERY": channels if along_batch and self.image.layout[0] == "N" else 1,
+            }
+        return defines
+
+
+def _addressing(surface: Surface, binding: Binding) -> tuple[int, int, int]:
+    plane, row, _ = surface.strides
+    return row, plane, surface.offset - binding.offset
+
+
+def _scale_words(info: Side) -> Sequence[int]:
+    if info.quantization is None:
+        return ()
+    scales, zero_points = scales_and_zero_points(info.quantization)
+    words: list[int] = np.column_stack([scales.view(np.uint32), zero_points]).ravel().tolist()
+    return words

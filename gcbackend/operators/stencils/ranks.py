@@ -1,0 +1,157 @@
+"""Rank filters, which pick one of the values under a footprint: dilate, erode and median."""
+
+import functools
+import itertools
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.plan import Snippet
+from gcbackend.core.regions import BorderSize
+from gcbackend.operators.numbers import real_values, stored_values
+from gcbackend.operators.operation import Array
+from gcbackend.operators.stencils.formula import (
+    LARGEST_SINGLE_PASS,
+    Formula,
+    Padded,
+    Pass,
+    TwoPasses,
+    reach_of,
+    shifts,
+)
+from gcbackend.operators.stencils.networks import median_network
+from gcbackend.operators.stencils.sizes import (
+    LARGEST_DENSE,
+    LARGEST_MEDIAN,
+    LARGEST_SEPARABLE,
+    as_size,
+)
+
+# Cells. A larger network outgrows the registers, and takes long to compile.
+_LARGEST_NETWORK = 49
+
+
+@dataclass(frozen=True)
+class Rank(Formula):
+    largest_size: ClassVar[int]
+    largest_footprint: ClassVar[int]
+
+    height: int
+    width: int
+    # One byte a cell, row by row. None stands for the whole rectangle.
+    mask: bytes | None = None
+
+    @classmethod
+    def of(cls, size: Any, footprint: Any) -> Self:
+        """From a filter's arguments. A footprint takes the place of the size."""
+        if footprint is None:
+            return cls(*as_size(size, cls.largest_size))
+        mask = np.asarray(footprint)
+        if mask.dtype.kind not in "biuf":
+            raise TypeError(f"footprint must be a boolean mask, got dtype {mask.dtype}")
+        if mask.ndim != 2:
+            raise ValueError(f"footprint must be a 2-D mask, got shape {mask.shape}")
+        if mask.all():
+            return cls(*as_size(mask.shape, cls.largest_size, "the footprint's shape"))
+        height, width = as_size(mask.shape, cls.largest_footprint, "the footprint's shape")
+        if not mask.any():
+            raise ValueError("footprint is all False: it must select at least one cell")
+        return cls(height, width, mask.astype(bool).tobytes())
+
+    @property
+    def reach(self) -> BorderSize:
+        return reach_of(self.height, self.width)
+
+    def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
+        keys = self._select(padded._replace(values=_mirrored(padded.values)))
+        values = _mirrored(keys.view(source.dtype)).view(source.dtype)
+        if source.quantization == target.quantization:
+            return values
+        return stored_values(real_values(values, source), target)
+
+    @abstractmethod
+    def _select(self, padded: Padded) -> Array:
+        """The result among integer keys."""
+
+    @property
+    def _cells(self) -> bytes:
+        return self.mask or b"\1" * (self.height * self.width)
+
+    def _pass(self, shader: str, dtype: Any, rows: int, taps: int, **defines: int) -> Pass:
+        constants = tuple(-inside for inside in self.mask or ())
+        defines["CAN_PAIR"] = dtype.itemsize == 1
+        return Pass(shader, self.reach, defines, rows, taps, constants)
+
+
+class Extremum(Rank):
+    largest_size, largest_footprint = LARGEST_SEPARABLE, LARGEST_DENSE
+    pick: ClassVar[np.ufunc]
+
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
+        is_long = min(self.height, self.width) > 1 and max(self.height, self.width) > LARGEST_SINGLE_PASS
+        return None if is_long and self.mask is None else self._extremum(source)
+
+    def two_passes(
+        self, source: TensorInfo, target: TensorInfo, constant: Array
+    ) -> TwoPasses | None:
+        if self.mask is not None or min(self.height, self.width) == 1:
+            return None
+        down, across = type(self)(self.height, 1), type(self)(1, self.width)
+        return TwoPasses(down._extremum(source), across._extremum(source), constant)
+
+    def _extremum(self, source: TensorInfo) -> Pass:
+        separable = self.mask is None
+        taps = self.height + self.width if separable else len(self._cells)
+        rows = 8 if separable else 4 if taps <= 25 else 1
+        defines = {"LARGEST": self.pick is np.maximum, "SEPARABLE": separable, "ANY_ORDER": True}
+        return self._pass("extremum.comp", source.dtype, rows, taps, **defines)
+
+    def _select(self, padded: Padded) -> Array:
+        if self.mask is not None:
+            return functools.reduce(self.pick, itertools.compress(padded.cells(), self.mask))
+        keys, image = padded.values, padded.image
+        for axis, size in ((image.height_axis, self.height), (image.width_axis, self.width)):
+            keys = functools.reduce(self.pick, shifts(keys, axis, size))
+        return keys
+
+
+class Dilate(Extremum):
+    name, pick = "dilate", np.maximum
+
+
+class Erode(Extremum):
+    name, pick = "erode", np.minimum
+
+
+class Median(Rank):
+    name = "median"
+    largest_size = largest_footprint = LARGEST_MEDIAN
+    # The reference sorts a copy of each cell.
+    band_size = 1 << 17
+
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
+        count, dtype = sum(self._cells), source.dtype
+        if count > _LARGEST_NETWORK:
+            taps = len(self._cells) * 8 * dtype.itemsize
+            masked = self.mask is not None
+            return self._pass("median_search.comp", dtype, 1, taps, RANK=count // 2, MASKED=masked)
+        places = itertools.compress(np.ndindex(self.height, self.width), self._cells)
+        network = Snippet("network", median_network([(x, y) for y, x in places]))
+        step = self._pass("median_network.comp", dtype, 4 if count <= 9 else 1, 4 * count)
+        return step._replace(constants=(), snippets=(network,))
+
+    def _select(self, padded: Padded) -> Array:
+        stacked = np.stack(list(itertools.compress(padded.cells(), self._cells)), axis=-1)
+        rank = stacked.shape[-1] // 2
+        return np.partition(stacked, rank)[..., rank]
+
+
+def _mirrored(values: Array) -> Array:
+    """Floats as integers in the same order, as in keys.glsl. On those bits, it undoes itself."""
+    if values.dtype.kind != "f":
+        return values
+    bits = values.view(f"i{values.itemsize}")
+    return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)

@@ -1,0 +1,211 @@
+"""The operation behind every filter: a formula swept over a window of an image, with a border."""
+
+import copy
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from gcbackend.core.arguments import as_choice
+from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
+from gcbackend.core.limits import Limits
+from gcbackend.core.plan import VECTOR_BYTES, Plan
+from gcbackend.core.quantization import Quantization
+from gcbackend.core.regions import BorderSize, ValidRegion, Window
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.images import Border, Image
+from gcbackend.operators.launches import binding_capacity
+from gcbackend.operators.numbers import DType, require_arithmetic
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.stencils.formula import Formula, Padded, TwoPasses
+from gcbackend.operators.stencils.planner import PassPlanner, Side, Staging
+from gcbackend.operators.stencils.surfaces import Piece, Surface, intersect, widen
+from gcbackend.operators.sweep import Sweep
+
+# Shaders hold positions in an int, and reflecting one doubles it.
+_LONGEST_AXIS = (1 << 30) - 1
+_STAGING_BYTES = 8 << 20
+_BAND_BYTES = 48 << 20
+
+
+def stencil(
+    formula: Formula,
+    source: TensorInfo,
+    target: TensorInfo | None,
+    sweep: Sweep,
+    dtype: DType | None = None,
+) -> "Stencil":
+    """The result has `dtype`, else the source's; and the target's quantization, else the source's.
+
+    The caller checks that the target can hold the result.
+    """
+    require_arithmetic(source)
+    dtype = source.dtype if dtype is None else dtype
+    quantization = source.quantization if dtype == source.dtype else None
+    if target is not None and (target.shape, target.dtype) == (source.shape, dtype):
+        quantization = target.quantization or quantization
+    border = Border.of(sweep.border, sweep.constant, source.dtype)
+    if sweep.layout is not None:
+        as_choice(sweep.layout, IMAGE_LAYOUTS, "layout")
+    region = sweep.valid_region if border.name == "undefined" else None
+    where = sweep.layout, sweep.border_size, sweep.window, region
+    return _cached_stencil(formula, source, dtype, quantization, border, *where)
+
+
+class Stencil(Operation):
+    def __init__(
+        self,
+        formula: Formula,
+        source: TensorInfo,
+        dtype: DType,
+        quantization: Quantization | None,
+        border: Border,
+        layout: str | None,
+        border_size: BorderSize | None,
+        window: Window | None,
+        region: ValidRegion | None,
+    ) -> None:
+        target = TensorInfo(source.shape, dtype, quantization, source.layout)
+        require_arithmetic(target, "the result")
+        self.name, self.inputs, self.outputs = formula.name, (source,), (target,)
+        self._formula, self._border, self._image = formula, border, Image.of(source, layout)
+        _check_image(self._image, source, target)
+        formula.check()
+
+        self._region = None
+        self._box = whole = [range(length) for length in source.shape]
+        if border.name == "undefined":
+            self._region = shrink(region, source.shape, self._image, border_size or formula.reach)
+            corners = zip(self._region.anchor, self._region.shape, strict=True)
+            self._box = [range(start, start + length) for start, length in corners]
+        if window is not None:
+            self._box = list(map(intersect, self._box, (range(a, b) for a, b, _ in window)))
+        self.partial = self._box != whole
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        return self._region
+
+    def evaluated_by(self, formula: Formula) -> Self:
+        """The same operation and plans, with the reference of an equivalent formula."""
+        self.cached_plan  # noqa: B018 (made now, so that the copy shares it)
+        twin = copy.copy(self)
+        twin._formula = formula
+        return twin
+
+    def plan(self, limits: Limits) -> Plan:
+        (source,), (target,) = self.inputs, self.outputs
+        builder, constant = PlanBuilder(2, limits), self._border.constant(source.dtype)
+        nbytes = min(_STAGING_BYTES, binding_capacity(limits))
+        staging = Staging(nbytes, functools.cache(lambda: builder.temporary(nbytes)))
+        planner = functools.partial(PassPlanner, builder, staging, self._image, self._border)
+        one = self._formula.one_pass(source, target)
+        two = self._formula.two_passes(source, target, constant)
+        sides = (Side(info.dtype, info.quantization) for info in (source, target))
+        single = None if one is None else planner(one, *sides, constant)
+
+        if single is not None and (two is None or single.has_tiles()):
+            for piece in self._pieces():
+                single.plan(piece, self._surface(0, source), self._surface(1, target))
+        elif two is not None:
+            self._plan_two_passes(planner, two)
+        return builder.finish()
+
+    def _plan_two_passes(self, planner: "functools.partial[PassPlanner]", two: TwoPasses) -> None:
+        """Go band by band, so that the temporary stays small."""
+        (source,), (target,) = self.inputs, self.outputs
+        constant, between = self._border.constant(source.dtype), two.constant.dtype
+        down = planner(two.down, Side(source.dtype), Side(between), constant)
+        # Scales apply to the final sums, and so the first pass sees none.
+        sides = Side(between, source.quantization), Side(target.dtype, target.quantization)
+        across = planner(two.across, *sides, two.constant)
+
+        pixel = self._image.channels * between.itemsize
+        row_bytes = self._image.width * pixel + VECTOR_BYTES
+        bands = [band for piece in self._pieces() for band in _bands(piece, row_bytes)]
+        most_rows = max((len(band.planes) * len(band.rows) for band in bands), default=0)
+        temporary = down.builder.temporary(most_rows * row_bytes)
+        for band in bands:
+            whole_rows = band._replace(columns=range(self._image.width))
+            middle = Surface.holding(temporary, whole_rows, pixel, VECTOR_BYTES)
+            needed = band._replace(columns=across.sources(band).columns)
+            down.plan(needed, self._surface(0, source), middle)
+            across.plan(band, middle, self._surface(1, target))
+
+    def _surface(self, operand: int, info: TensorInfo) -> Surface:
+        whole = Piece(*map(range, self._image.shape))
+        return Surface.holding(operand, whole, self._image.channels * info.dtype.itemsize)
+
+    def _pieces(self) -> Iterator[Piece]:
+        """The window. It is several pieces if it skips planar channels of a batch."""
+        if not all(self._box):
+            return
+        layout = self._image.layout
+        spans = {"N": range(1), "C": range(1), **dict(zip(layout, self._box, strict=True))}
+        batch, channels = spans["N"], spans["C"]
+        if not layout.endswith("CHW"):
+            yield Piece(batch, spans["H"], spans["W"], channels)
+            return
+        count = self._image.planar_channels
+        for items in [batch] if len(channels) == count else [[item] for item in batch]:
+            planes = range(items[0] * count + channels.start, items[-1] * count + channels.stop)
+            yield Piece(planes, spans["H"], spans["W"], range(1))
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        (source,), (target,), image = self.inputs, self.outputs, self._image
+        top, right, bottom, left = reach = self._formula.reach
+        columns = np.arange(-left, image.width + right)
+        axis = image.height_axis
+        step = max(1, self._formula.band_size * image.height // source.size)
+        for start in range(0, image.height if all(self._box) else 0, step):
+            band = range(start, min(start + step, image.height))
+            rows = np.array(widen(band, top, bottom))
+            values = self._border.read(inputs[0].reshape(image.shape), rows[:, None], columns[None])
+            values = values.reshape(image.resized(source.shape, len(rows), len(columns)))
+            result = self._formula.evaluate(Padded(values, image, reach), source, target)
+
+            kept = intersect(band, self._box[axis])
+            place = [slice(span.start, span.stop) for span in self._box]
+            place[axis] = slice(kept.start - start, kept.stop - start)
+            outputs[0][(slice(None),) * axis + (slice(start, None),)][*place] = result[*place]
+
+
+_cached_stencil = cached(Stencil)
+
+
+def shrink(
+    region: ValidRegion | None, shape: tuple[int, ...], image: Image, border: BorderSize
+) -> ValidRegion:
+    """What is left of a valid region, or of a whole tensor, inside an undefined border."""
+    region = region or ValidRegion((0,) * len(shape), shape)
+    anchor, lengths = list(region.anchor), list(region.shape)
+    for axis, before, after in (
+        (image.height_axis, border.top, border.bottom),
+        (image.width_axis, border.left, border.right),
+    ):
+        anchor[axis] += min(before, lengths[axis])
+        lengths[axis] = max(0, lengths[axis] - before - after)
+    return ValidRegion(anchor, lengths)
+
+
+def _check_image(image: Image, *infos: TensorInfo) -> None:
+    if max(image.planes, image.height, image.width * image.channels) > _LONGEST_AXIS:
+        raise ValueError(
+            f"an image has at most {_LONGEST_AXIS} planes, rows, and elements in a row; "
+            f"got shape {infos[0].shape}"
+        )
+    for info in infos:
+        if info.quantization and info.quantization.axis in (image.height_axis, image.width_axis):
+            raise ValueError(
+                f"axis {info.quantization.axis} of layout {image.layout} is quantised per position, "
+                "but a filter takes scales per tensor, batch item or channel: use dequantize"
+            )
+
+
+def _bands(piece: Piece, row_bytes: int) -> Iterator[Piece]:
+    rows = len(piece.planes) * len(piece.rows)
+    if rows > 1 and rows * row_bytes > _BAND_BYTES and (halves := piece.halves()):
+        for half in halves:
+            yield from _bands(half, row_bytes)
+    else:
+        yield piece

@@ -1,0 +1,130 @@
+"""A user's GLSL: where it came from, what it reads, and how it is joined to ours."""
+
+import contextlib
+import inspect
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gcbackend.core.errors import ShaderError
+from gcbackend.core.plan import Snippet
+from gcbackend.core.regions import BorderSize
+from gcbackend.operators.operation import cached
+from gcbackend.operators.stencils.user_params import KERNEL_NAMES, Parameter, assignments
+
+COMPUTE_TYPES = {"float": "float32", "int": "int32", "uint": "uint32"}
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_CALL = re.compile(r"\bat\s*\(")
+_LITERAL = re.compile(r"[\s(]*([-+]?)[\s(]*([1-9]\d*)[\s)]*")
+_INNERMOST_GROUP = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
+# A name after a type or a comma, in text whose bracketed groups have each become an @.
+_DECLARED = re.compile(r"(?:\w@*\s|,)\s*(?!float\b|u?int\b|[iu]?vec\d)([A-Za-z_]\w*)(?=\s*[@=;,])")
+_DIRECTIVE = re.compile(r"^\s*#.*", re.MULTILINE)
+_MACRO_NAME = re.compile(r"\b(?!GL_|VULKAN\b|UNROLL\b)[A-Z]\w*")
+# A macro would also rename a swizzle. None of our names is one, or starts with an underscore.
+_LEFT_ALONE = re.compile(r"[xyzw]{1,4}|[rgba]{1,4}|[stpq]{1,4}|_.*")
+
+
+@dataclass(frozen=True)
+class UserCode:
+    body: Snippet
+    preamble: Snippet
+    compute_type: str
+
+    @cached_property
+    def mixes_channels(self) -> bool:
+        return any(len(arguments) == 3 for _, _, arguments in self._calls())
+
+    def check_offsets(self, border: BorderSize) -> None:
+        """Refuse a literal offset beyond the border. A computed one is clamped when it runs."""
+        limits = ("dy", -border.top, border.bottom), ("dx", -border.left, border.right)
+        for snippet, line, arguments in self._calls():
+            for (name, low, high), argument in zip(limits, arguments, strict=False):
+                literal = _LITERAL.fullmatch(argument)
+                if literal and not low <= int("".join(literal.groups())) <= high:
+                    raise ShaderError(
+                        f"at({','.join(arguments)}) reads beyond border_size: {name} must be from "
+                        f"{low} to {high}, or border_size must grow",
+                        snippet.file,
+                        snippet.first_line + line,
+                        snippet.text.split("\n")[line],
+                    )
+
+    def declarations(self, params: Sequence[Parameter]) -> Snippet:
+        """What custom.comp needs before the user's text, whose names must not meet ours."""
+        preamble = _without_comments(self.preamble.text)
+        names = {*_global_names(preamble), *(param.name for param in params)} - KERNEL_NAMES
+        macros = _MACRO_NAME.findall(f"{preamble} {_without_comments(self.body.text)}")
+        lines = [f"#undef {name}" for name in sorted({*macros, *names})]
+        lines += [f"#define {n} user_{n}" for n in sorted(names) if not _LEFT_ALONE.fullmatch(n)]
+        lines.append(f"#define KERNEL_VALUE {self.compute_type}")
+        lines += [f"{param.glsl_type} {param.name};" for param in params]
+        lines += ["void load_kernel_params() {", *assignments(params), "}"]
+        return Snippet("declarations", "\n".join(lines))
+
+    def _calls(self) -> Iterator[tuple[Snippet, int, list[str]]]:
+        """Each call of `at`: its snippet, its line counted from 0, and its arguments."""
+        for snippet in (self.preamble, self.body):
+            text = _without_comments(snippet.text)
+            for call in _CALL.finditer(text):
+                yield snippet, text.count("\n", 0, call.start()), _arguments(text, call.end())
+
+
+def as_snippet(name: str, source: Any, kernel_class: type) -> Snippet:
+    """A kernel's `body` or `preamble`, with the place where its author wrote it."""
+    if isinstance(source, str):
+        return _located(name, source, kernel_class)
+    if not isinstance(source, os.PathLike):
+        raise TypeError(
+            f"{kernel_class.__name__}.{name} must be GLSL in a string or a Path, got {source!r}"
+        )
+    path = Path(source).absolute()
+    try:
+        return Snippet(name, path.read_text("utf-8-sig", "replace"), str(path))
+    except OSError as error:
+        raise ShaderError(f"cannot read the {name}: {error.strerror}", str(path)) from None
+
+
+@cached
+def _located(name: str, text: str, kernel_class: type) -> Snippet:
+    """Text that stands word for word in its class keeps its Python file's line numbers."""
+    owner = next((base for base in kernel_class.__mro__ if name in vars(base)), kernel_class)
+    if text:
+        with contextlib.suppress(OSError, TypeError, ValueError):
+            lines, first_line = inspect.getsourcelines(owner)
+            written = "".join(lines)
+            line = first_line + written.count("\n", 0, written.index(text))
+            return Snippet(name, text, inspect.getsourcefile(owner), line)
+    return Snippet(name, text, f"<{owner.__name__}.{name}>")
+
+
+def _without_comments(text: str) -> str:
+    return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+
+
+def _arguments(text: str, start: int) -> list[str]:
+    """Of the call whose opening parenthesis comes just before `start`."""
+    arguments, depth = [""], 0
+    for index in range(start, len(text)):
+        character = text[index]
+        depth += (character in "([") - (character in ")]")
+        if depth < 0:
+            break
+        if character == "," and depth == 0:
+            arguments.append("")
+        else:
+            arguments[-1] += character
+    return arguments
+
+
+def _global_names(text: str) -> list[str]:
+    """The functions, structs and variables that GLSL declares outside any brackets."""
+    text, groups = _DIRECTIVE.sub("", text), 1
+    while groups:
+        text, groups = _INNERMOST_GROUP.subn("@", text)
+    return _DECLARED.findall(text)

@@ -1,0 +1,181 @@
+"""Weighted sums: how wide their arithmetic must be, and how they round."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import BorderSize
+from gcbackend.operators.launches import divisor
+from gcbackend.operators.numbers import (
+    FLOAT32,
+    DType,
+    cast_values,
+    dtype_code,
+    real_values,
+    stored_values,
+)
+from gcbackend.operators.operation import Array
+from gcbackend.operators.stencils.formula import (
+    LARGEST_SINGLE_PASS,
+    Formula,
+    Padded,
+    Pass,
+    TwoPasses,
+    float_bits,
+    reach_of,
+    shifts,
+)
+
+ROUNDINGS = ("nearest", "truncate")
+INT32 = np.dtype(np.int32)
+# The 128-bit integers of wide.glsl.
+WIDE = np.dtype("V16")
+
+Weights = tuple[int, ...] | tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted(Formula):
+    """`sum(weights * neighbourhood) / scale`, where the scale is positive.
+
+    `factors` is the weights down and across, or all of them row by row. If they and the scale are
+    ints, integers are summed exactly.
+    """
+
+    name: str
+    height: int
+    width: int
+    factors: tuple[Weights, Weights] | tuple[Weights]
+    scale: int | float = 1
+    rounding: str = "nearest"
+
+    @property
+    def reach(self) -> BorderSize:
+        return reach_of(self.height, self.width)
+
+    def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
+        if self._is_split and max(self.height, self.width) > LARGEST_SINGLE_PASS:
+            return None
+        kind = self._sum_dtype(source, target)
+        # Wide sums are too slow to compute twice, as one pass does for rows that blocks share.
+        if self._is_split and kind == WIDE and self.height > 3:
+            return None
+        can_pair = kind == INT32 and source.dtype == target.dtype == np.uint8 and self._averages
+        return self._pass(kind, self._total, can_pair)
+
+    def two_passes(
+        self, source: TensorInfo, target: TensorInfo, constant: Array
+    ) -> TwoPasses | None:
+        if not self._is_split:
+            return None
+        down, across = self._down(), self._across()
+        kind = self._sum_dtype(source, target)
+        first = kind if kind == FLOAT32 else down._sum_dtype(source, target)
+        total = constant.item() * down._total
+        if first == WIDE:
+            between = np.frombuffer(total.to_bytes(WIDE.itemsize, "little", signed=True), WIDE)
+        else:
+            between = cast_values(total, down._narrowest(source.dtype) if first == INT32 else first)
+        return TwoPasses(down._pass(first, 1), across._pass(kind, self._total), between)
+
+    def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
+        kind = self._sum_dtype(source, target)
+        if kind == FLOAT32:
+            real = padded.values if source.quantization is None else real_values(padded.values, source)
+            mean = self._sum(padded._replace(values=real.astype(np.float64))) / self.scale
+            if target.dtype.kind in "iu" and target.quantization is None:
+                mean = np.trunc(mean) if self.rounding == "truncate" else np.floor(mean + 0.5)
+            return stored_values(mean, target)
+        fits = self._bound(source.dtype) + self.scale < 1 << 63
+        total = self._sum(padded._replace(values=padded.values.astype(np.int64 if fits else object)))
+        above, below = self._biases
+        biased = np.where(total < 0, total + below, total + above)
+        bounds = np.iinfo(target.dtype)
+        result: Array = np.clip(biased // self.scale, bounds.min, bounds.max).astype(target.dtype)
+        return result
+
+    def _sum(self, padded: Padded) -> Any:
+        if len(self.factors) == 1:
+            return _dot(self.factors[0], padded.cells())
+        values, image = padded.values, padded.image
+        for weights, axis in zip(self.factors, (image.height_axis, image.width_axis), strict=True):
+            values = _dot(weights, shifts(values, axis, len(weights)))
+        return values
+
+    @property
+    def _is_split(self) -> bool:
+        return len(self.factors) == 2 and min(self.height, self.width) > 1
+
+    def _down(self) -> Self:
+        return type(self)(self.name, self.height, 1, (self.factors[0], (1,)))
+
+    def _across(self) -> Self:
+        factors = (1,), self.factors[-1]
+        return type(self)(self.name, 1, self.width, factors, self.scale, self.rounding)
+
+    @property
+    def _total(self) -> Any:
+        return math.prod(map(sum, self.factors))
+
+    @property
+    def _averages(self) -> bool:
+        """Whether sums of bytes fit 16 bits, and their quotients 8."""
+        return min(map(min, self.factors)) >= 0 and 0 < self._total <= self.scale <= 256
+
+    @property
+    def _biases(self) -> tuple[int, int]:
+        """What makes a floor division round a sum that is not negative, and one that is."""
+        scale = int(self.scale)
+        return (0, scale - 1) if self.rounding == "truncate" else (scale // 2, scale // 2)
+
+    def _bound(self, dtype: DType) -> Any:
+        """The largest magnitude of any partial sum."""
+        gain = math.prod(max(1, sum(map(abs, weights))) for weights in self.factors)
+        return gain * max(-np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+    def _sum_dtype(self, source: TensorInfo, target: TensorInfo) -> DType:
+        plain = all(x.dtype.kind in "iu" and x.quantization is None for x in (source, target))
+        if not (plain and isinstance(self._total * self.scale, int)):
+            return FLOAT32
+        return INT32 if self._bound(source.dtype) + self.scale < 1 << 31 else WIDE
+
+    def _narrowest(self, dtype: DType) -> DType:
+        """The dtype that holds these sums in the least memory."""
+        unsigned = dtype.kind == "u" and min(map(min, self.factors)) >= 0
+        short = np.dtype(np.uint16 if unsigned else np.int16)
+        return short if self._bound(dtype) <= np.iinfo(short).max else INT32
+
+    def _pass(self, kind: DType, total: float, can_pair: bool = False) -> Pass:
+        weights = [weight for factor in self.factors for weight in factor]
+        weighted, separable = any(weight != 1 for weight in weights), len(self.factors) == 2
+        if kind == FLOAT32:
+            words = list(map(float_bits, (1 / self.scale, total, 0, 0, 0, 0, *weights)))
+        else:
+            scale = int(self.scale)
+            division = divisor(scale) if kind == INT32 else _words(scale)
+            above, below = self._biases
+            words = [*_words(above), *_words(below), *division, *map(int, weights)]
+        defines = {
+            "SUM": dtype_code(kind) if kind != WIDE else 0,
+            "SEPARABLE": separable,
+            "WEIGHTED": weighted,
+            "ANY_ORDER": not weighted and kind != FLOAT32,
+            "DIVIDES": self.scale != 1,
+            "TRUNCATE": self.rounding == "truncate",
+            "CAN_PAIR": can_pair,
+            "DIVISOR": int(self.scale) if can_pair else 0,
+        }
+        rows = 1 if not separable and len(weights) > 25 else 2 if kind == WIDE else 8 if separable else 4
+        return Pass("weighted.comp", self.reach, defines, rows, len(weights), tuple(words))
+
+
+def _words(value: int) -> tuple[int, int]:
+    return value & 0xFFFFFFFF, value >> 32
+
+
+def _dot(weights: Weights, arrays: Iterable[Array]) -> Any:
+    return sum(weight * array for weight, array in zip(weights, arrays, strict=True))

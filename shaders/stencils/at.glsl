@@ -1,0 +1,68 @@
+// The terms in which a user's kernel is written: one element at a time, through `at`.
+// Whoever includes this defines `formula`.
+#include "reals.glsl"
+
+#if COMPUTE == FLOAT32
+#define Value float
+#elif COMPUTE == INT32
+#define Value int
+#else
+#define Value uint
+#endif
+
+ivec2 pos;
+ivec2 extent;
+int channel;
+
+// The row and element of the block that is being computed.
+ivec2 current;
+
+Value formula();
+
+Value value_of(uint bits, int element, int planes_on) {
+#if COMPUTE == FLOAT32 || SOURCE_SCALES
+    float real = real_of(to_float(SOURCE, bits), 1.0, element, planes_on);
+    return COMPUTE == FLOAT32 ? Value(real) : Value(from_float(COMPUTE, real));
+#else
+    return COMPUTE == INT32 ? Value(to_int(SOURCE, bits)) : Value(to_uint(SOURCE, bits));
+#endif
+}
+
+uint bits_of(Value value, int element) {
+    if (COMPUTE == FLOAT32 || TARGET_SCALES > 0) return from_real(float(value), element);
+    return COMPUTE == INT32 ? from_int(TARGET, int(value)) : from_uint(TARGET, uint(value));
+}
+
+ivec2 neighbour(int dy, int dx) {
+    return current + ivec2(clamp(dy, -TOP, BOTTOM), clamp(dx, -LEFT, RIGHT) * CHANNELS);
+}
+
+Value at(int dy, int dx) {
+    ivec2 place = neighbour(dy, dx);
+    return value_of(stored(place.x, place.y), current.y, 0);
+}
+
+// Only a launch that the host has planned for it may read other channels.
+#if MIXES_CHANNELS
+Value at(int dy, int dx, int c) {
+    ivec2 place = neighbour(dy, dx);
+    int step = clamp(c, 0, CHANNELS * PLANAR_CHANNELS - 1) - channel;
+#if PLANAR_CHANNELS > 1
+    return value_of(stored(place.x, place.y, step), current.y, step);
+#else
+    return value_of(stored(place.x, place.y + step), current.y + step, 0);
+#endif
+}
+#endif
+
+void compute() {
+    extent = p.extent;
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        UNROLL for (int i = 0; i < VALUES; i++) {
+            current = ivec2(row, i);
+            pos = ivec2((origin.x + i - channel_of(i)) / CHANNELS, origin.y + row);
+            channel = channel_of(i) + origin.z % PLANAR_CHANNELS;
+            emit(row, i, bits_of(formula(), i));
+        }
+    }
+}

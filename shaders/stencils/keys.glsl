@@ -1,0 +1,51 @@
+// Elements of any dtype as unsigned keys in the same order. Rank filters compare keys, and so give
+// the same bits on every driver, whatever it does with NaNs and subnormals.
+#include "reals.glsl"
+
+#define Value uint
+
+const uint ONES = uint(PAIRED << 16 | 1);
+const uint HIGHEST_KEY = ONES * (~0u >> (32 - BITS_OF(SOURCE)));
+const uint SIGNS = ONES << (BITS_OF(SOURCE) - 1);
+
+// Reverses the order of negative floats. It undoes itself.
+uint mirror_negatives(uint bits) {
+    uint all_if_negative = uint(int(bits << (32 - BITS_OF(SOURCE))) >> 31);
+    return IS_FLOAT(SOURCE) ? bits ^ (all_if_negative & (SIGNS - 1u)) : bits;
+}
+
+uint flip_signs(uint bits) {
+    return IS_FLOAT(SOURCE) || IS_SIGNED_INTEGER(SOURCE) ? bits ^ SIGNS : bits;
+}
+
+Value tap(int row, int element) {
+    return flip_signs(mirror_negatives(stored(row, element)));
+}
+
+uint finish(Value key, int element) {
+    uint bits = mirror_negatives(flip_signs(key));
+#if TARGET_SCALES
+    return from_real(real_of(to_float(SOURCE, bits), 1.0, element, 0), element);
+#else
+    return bits;
+#endif
+}
+
+#if PAIRED
+// The bits in which the pairs differ, in the halves where a is below b. A half's difference fills
+// its upper byte with its sign. A borrow between halves sways only a tie, where no bits differ.
+uint swap_bits(Value a, Value b) {
+    return (a ^ b) & ((a - b) >> 8);
+}
+
+Value lesser(Value a, Value b) {
+    return b ^ swap_bits(a, b);
+}
+
+Value greater(Value a, Value b) {
+    return a ^ swap_bits(a, b);
+}
+#else
+#define lesser min
+#define greater max
+#endif

@@ -1,0 +1,24 @@
+#version 310 es
+// The median under a small footprint, by a selection network that the host derives from it.
+#include "schedule.glsl"
+#include "keys.glsl"
+
+// The medians around an element and the one a pixel to its right, which share most of their work.
+// Once the calls are unrolled, they also share their sorted columns with each other.
+uvec2 medians(int row, int element) {
+    // A block's last element has no partner, and nothing was loaded for one.
+#define CELL(dy, dx) tap(row + dy - TOP, min(element + (dx - LEFT) * CHANNELS, LAST_ELEMENT))
+    const int LAST_ELEMENT = VALUES - 1 + RIGHT * CHANNELS;
+#include "network"
+}
+
+void compute() {
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        UNROLL for (int i = 0; i < VALUES; i++) {
+            if (i / CHANNELS % 2 != 0) continue;
+            uvec2 keys = medians(row, i);
+            emit(row, i, finish(keys.x, i));
+            if (i + CHANNELS < VALUES) emit(row, i + CHANNELS, finish(keys.y, i + CHANNELS));
+        }
+    }
+}

@@ -1,0 +1,32 @@
+#version 310 es
+// The median under a large footprint: the largest key with at most RANK keys below it, found a bit
+// at a time. A cell's constant is all ones inside the footprint. A block is one row.
+#include "schedule.glsl"
+#include "keys.glsl"
+
+// One in each lane where a is below b. Paired lanes hold at most 255.
+uint is_below(uint a, uint b) {
+    return PAIRED != 0 ? (b + HIGHEST_KEY - a) >> 8 & ONES : uint(a < b);
+}
+
+void compute() {
+    Value found[VALUES];
+    UNROLL for (int i = 0; i < VALUES; i++) found[i] = 0u;
+    for (int bit = BITS_OF(SOURCE) - 1; bit >= 0; bit--) {
+        uint counts[VALUES];
+        UNROLL for (int i = 0; i < VALUES; i++) counts[i] = 0u;
+        for (int dy = 0; dy < HEIGHT; dy++) {
+            UNROLL for (int i = 0; i < VALUES; i++) {
+                UNROLL_TAPS for (int dx = 0; dx < WIDTH; dx++) {
+                    Value key = tap(dy - TOP, i + (dx - LEFT) * CHANNELS);
+                    uint below = is_below(key, found[i] | ONES << bit);
+                    counts[i] += MASKED != 0 ? below & constant_word(dy * WIDTH + dx) : below;
+                }
+            }
+        }
+        UNROLL for (int i = 0; i < VALUES; i++) {
+            found[i] |= is_below(counts[i], ONES * uint(RANK + 1)) << bit;
+        }
+    }
+    UNROLL for (int i = 0; i < VALUES; i++) emit(0, i, finish(found[i], i));
+}

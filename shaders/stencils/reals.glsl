@@ -1,0 +1,33 @@
+// Between stored values and the real numbers they stand for, on either side of a stencil.
+#include "quantization.glsl"
+
+struct Quantization {
+    float scale;
+    int zero_point;
+};
+
+// Scales vary along the batch or the channels only: `every` channels of planes share one.
+Quantization quantization_at(int first, int count, int every, int element, int planes_on) {
+    int index = first + ((origin.z + planes_on) * CHANNELS + channel_of(element)) / every % count;
+    return Quantization(uintBitsToFloat(table[2 * index]), int(table[2 * index + 1]));
+}
+
+// The real sum, from a sum of stored values whose weights add up to `weight`.
+float real_of(float sum, float weight, int element, int planes_on) {
+#if SOURCE_SCALES
+    Quantization q = quantization_at(0, SOURCE_SCALES, SOURCE_EVERY, element, planes_on);
+    return (sum - weight * float(q.zero_point)) * q.scale;
+#else
+    return sum;
+#endif
+}
+
+// As `cast` or `quantize` would store it.
+uint from_real(float real, int element) {
+#if TARGET_SCALES
+    Quantization q = quantization_at(SOURCE_SCALES, TARGET_SCALES, TARGET_EVERY, element, 0);
+    return quantize(TARGET, real, q.scale, q.zero_point);
+#else
+    return from_float(TARGET, real);
+#endif
+}

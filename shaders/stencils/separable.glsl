@@ -1,0 +1,88 @@
+// Reduces a rectangle across, then down. The formula defines `Value`, `tap`, `combine`, `weigh`
+// and `finish`; weights 0 to HEIGHT - 1 go down, and the next WIDTH go across.
+
+struct Line {
+    Value values[VALUES];
+};
+
+Line combine(Line first, Line second) {
+    UNROLL for (int i = 0; i < VALUES; i++) {
+        first.values[i] = combine(first.values[i], second.values[i]);
+    }
+    return first;
+}
+
+#if ANY_ORDER
+// Sets each results[i] to the reduction of SIZE items, READ(i), READ(i + STEP) and so on. Windows
+// go in groups of SIZE - 1, which overlap: each is a growing suffix of the first window of its
+// group, with a growing prefix of what follows. So a result costs about three steps at any size.
+#define SLIDE(Item, results, COUNT, SIZE, STEP, READ) \
+    const int GROUP = max(SIZE - 1, 1); \
+    UNROLL for (int i = COUNT - 1; i >= 0; i--) { \
+        int place = i / STEP % GROUP; \
+        Item suffix = READ(i); \
+        if (place < GROUP - 1 && i + STEP < COUNT) { \
+            suffix = combine(suffix, results[min(i + STEP, COUNT - 1)]); \
+        } else { \
+            UNROLL_TAPS for (int k = 1; k < SIZE - place; k++) { \
+                suffix = combine(suffix, READ(i + k * STEP)); \
+            } \
+        } \
+        results[i] = suffix; \
+    } \
+    Item prefixes[COUNT]; \
+    UNROLL for (int i = 0; i < COUNT; i++) { \
+        int place = i / STEP % GROUP; \
+        if (place == 0) continue; \
+        prefixes[i] = READ(i + (SIZE - 1) * STEP); \
+        if (place > 1) prefixes[i] = combine(prefixes[max(i - STEP, 0)], prefixes[i]); \
+        results[i] = combine(results[i], prefixes[i]); \
+    }
+
+Line across(int row) {
+    Line line;
+#define READ_TAP(i) tap(row, (i) - LEFT * CHANNELS)
+    SLIDE(Value, line.values, VALUES, WIDTH, CHANNELS, READ_TAP)
+    return line;
+}
+
+void down(out Line lines[ROWS]) {
+#define READ_LINE(i) across((i) - TOP)
+    SLIDE(Line, lines, ROWS, HEIGHT, 1, READ_LINE)
+}
+#else
+// Every result takes its terms in the same order, so that rounding does not depend on position.
+
+Line across(int row) {
+    Line line;
+    UNROLL_TAPS for (int dx = 0; dx < WIDTH; dx++) {
+        UNROLL for (int i = 0; i < VALUES; i++) {
+            Value term = weigh(tap(row, i + (dx - LEFT) * CHANNELS), HEIGHT + dx);
+            line.values[i] = dx == 0 ? term : combine(line.values[i], term);
+        }
+    }
+    return line;
+}
+
+void down(out Line lines[ROWS]) {
+    UNROLL_TAPS for (int read = 0; read < ROWS + HEIGHT - 1; read++) {
+        Line line = across(read - TOP);
+        UNROLL for (int row = 0; row < ROWS; row++) {
+            int dy = read - row;
+            if (dy < 0 || dy >= HEIGHT) continue;
+            UNROLL for (int i = 0; i < VALUES; i++) {
+                Value term = weigh(line.values[i], dy);
+                lines[row].values[i] = dy == 0 ? term : combine(lines[row].values[i], term);
+            }
+        }
+    }
+}
+#endif
+
+void compute() {
+    Line lines[ROWS];
+    down(lines);
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        UNROLL for (int i = 0; i < VALUES; i++) emit(row, i, finish(lines[row].values[i], i));
+    }
+}

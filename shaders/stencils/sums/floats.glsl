@@ -1,0 +1,24 @@
+// Sums in float32. Quantised values are summed as stored, and made real once, at the end.
+// Constants: the divisor's reciprocal, and the total of the weights.
+#include "../reals.glsl"
+
+#define Value float
+
+Value tap(int row, int element) {
+    return to_float(SOURCE, stored(row, element));
+}
+
+Value combine(Value a, Value b) {
+    return a + b;
+}
+
+Value multiply(Value value, uint weight) {
+    return value * uintBitsToFloat(weight);
+}
+
+uint finish(Value sum, int element) {
+    float real = real_of(sum, uintBitsToFloat(constant_word(1)), element, 0);
+    if (DIVIDES != 0) real *= uintBitsToFloat(constant_word(0));
+    if (TARGET_SCALES > 0) return from_real(real, element);
+    return TRUNCATE != 0 ? from_float_truncated(TARGET, real) : from_float_half_up(TARGET, real);
+}

@@ -1,0 +1,26 @@
+// Exact sums that the host has shown to fit an int. Constants: the bias that rounds a sum which is
+// not negative, that for a negative one, and the divisor's multiplier and shift, in two words each.
+
+#define Value int
+
+Value tap(int row, int element) {
+    return integer_of(SOURCE, stored(row, element));
+}
+
+Value combine(Value a, Value b) {
+    return a + b;
+}
+
+Value multiply(Value value, uint weight) {
+    return value * int(weight);
+}
+
+uint finish(Value sum, int element) {
+#if DIVIDES
+    int biased = sum + int(sum < 0 ? constant_word(2) : constant_word(0));
+    // Below zero, floor(n / d) is ~(~n / d).
+    int flip = biased >> 31;
+    sum = int(divide(uint(biased ^ flip), uvec2(constant_word(4), constant_word(5)))) ^ flip;
+#endif
+    return from_int(TARGET, sum);
+}

@@ -1,0 +1,127 @@
+// A workgroup computes a tile from shared memory. An invocation owns one vector of output in each
+// of ROWS rows, and COLUMNS invocations stand side by side.
+
+#define THREAD int(gl_LocalInvocationID.x)
+#define RUN (16 / TARGET_BYTES)
+#define VALUES (RUN / (1 + PAIRED))
+
+const int OUTPUT_ROWS = THREADS / COLUMNS * ROWS;
+
+#include "tile.glsl"
+
+OUTPUT(1) Target { uvec4 target[]; };
+
+// The word of the tile where the invocation's block starts.
+int block_word;
+uvec4 results[ROWS];
+
+uint stored_word(int row, int word) {
+#if VECTOR_TILE && SOURCE_BYTES >= TARGET_BYTES
+    uvec4 vector = tile[(block_word >> 2) + PITCH * row + (word >> 2)];
+    return vector[word & 3];
+#else
+    return TILE_WORD(block_word + 4 * PITCH * row + word);
+#endif
+}
+
+#if PAIRED
+// A pair is bytes `element` and `element + 8`, so the next pair holds the next byte of both.
+
+uint low_halves(uint first, uint second) {
+    return bitfieldInsert(first, second, 16, 16);
+}
+
+uint high_halves(uint first, uint second) {
+    return bitfieldInsert(second, first >> 16, 0, 16);
+}
+
+uint stored(int row, int element) {
+    uint first = stored_word(row, element >> 2), second = stored_word(row, (element >> 2) + 2);
+    uint halves = (element & 2) == 0 ? low_halves(first, second) : high_halves(first, second);
+    return (halves >> (8 * (element & 1))) & 0x00ff00ffu;
+}
+
+void emit(int row, int element, uint pair) {
+    results[row][element >> 1] += pair << (8 * (element & 1));
+}
+
+uvec4 result(int row) {
+    uvec4 r = results[row];
+    return uvec4(low_halves(r.x, r.y), low_halves(r.z, r.w),
+                 high_halves(r.x, r.y), high_halves(r.z, r.w));
+}
+#else
+uint stored(int row, int element) {
+    return lane_of(SOURCE, stored_word(row, element >> findLSB(PER_WORD)), element & (PER_WORD - 1));
+}
+
+void emit(int row, int element, uint bits) {
+    set_lane(TARGET, results[row], element, bits);
+}
+
+uvec4 result(int row) {
+    return results[row];
+}
+#endif
+
+uint block_address(int row) {
+    return row_address(p.target, origin.y + row, origin.z) + uint(origin.x) * uint(TARGET_BYTES);
+}
+
+#if SHIFTED_STORES
+// Writes what the window holds of the aligned vector that starts with `element`.
+void store_part(uint index, int element, uvec4 vector) {
+    int from = (max(p.first.x - element, 0)) * TARGET_BYTES;
+    int to = min(p.end.x - element, RUN) * TARGET_BYTES;
+#if SOME_CHANNELS
+    uvec4 mask = uvec4(0u);
+    for (int lane = 0; lane < RUN; lane++) {
+        if (is_in_channel_window(element + lane)) set_lane(TARGET, mask, lane, mask_of(TARGET));
+    }
+    mask &= byte_mask(from, to);
+    STORE_WORDS(target[index], vector, mask)
+#else
+    STORE_BYTES(target[index], vector, from, to)
+#endif
+}
+
+// An aligned vector takes the end of one invocation's results and the start of the next one's.
+// The last column only lends its results: the next tile starts with it.
+void store_block(ivec2 block) {
+    int first_vector = block.y * COLUMNS + block.x;
+    barrier();
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        set_tile_vector(first_vector + row * COLUMNS, result(row));
+    }
+    barrier();
+    int rows = block.x < COLUMNS - 1 && origin.x < p.end.x ? min(ROWS, p.end.y - origin.y) : 0;
+    for (int row = 0; row < rows; row++) {
+        uint address = block_address(row), skip = (0u - address) & 15u;
+        int own = first_vector + row * COLUMNS;
+        uvec4 vector = shifted(tile_vector(own), tile_vector(own + 1), skip);
+        store_part((address + skip) >> 4, origin.x + int(skip) / TARGET_BYTES, vector);
+    }
+}
+#else
+void store_block(ivec2 block) {
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        if (origin.x < p.end.x && origin.y + row < p.end.y) {
+            target[block_address(row) >> 4] = result(row);
+        }
+    }
+}
+#endif
+
+void main() {
+    ivec3 first = ivec3((p.first.x & -RUN) - SHIFTED_STORES * RUN, p.first.yz);
+    first += grid_place(GROUP_INDEX) * ivec3((COLUMNS - SHIFTED_STORES) * RUN, OUTPUT_ROWS, 1);
+    load_tile(first);
+
+    uint thread = gl_LocalInvocationID.x;
+    ivec2 block = ivec2(thread % uint(COLUMNS), thread / uint(COLUMNS) * uint(ROWS));
+    origin = first + ivec3(block.x * RUN, block.y, 0);
+    block_word = 4 * (PITCH * (TOP + block.y) + LEFT_HALO) + block.x * (RUN / PER_WORD);
+    UNROLL for (int row = 0; row < ROWS; row++) results[row] = uvec4(0u);
+    if (origin.x < p.end.x && origin.y < p.end.y) compute();
+    store_block(block);
+}

@@ -1,0 +1,30 @@
+#version 310 es
+// A weighted sum, divided and rounded: box, gaussian, correlate and the derivatives.
+#include "schedule.glsl"
+
+// Each kind of sum has this many constants of its own, and the weights follow.
+const int FIRST_WEIGHT = 6;
+
+uint weight_word(int index) {
+    return constant_word(FIRST_WEIGHT + index);
+}
+
+#if PAIRED
+#include "sums/pairs.glsl"
+#elif SUM == INT32
+#include "sums/integers.glsl"
+#elif SUM == FLOAT32
+#include "sums/floats.glsl"
+#else
+#include "sums/wide_integers.glsl"
+#endif
+
+Value weigh(Value value, int index) {
+    return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
+}
+
+#if SEPARABLE
+#include "separable.glsl"
+#else
+#include "dense.glsl"
+#endif

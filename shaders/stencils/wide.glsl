@@ -1,0 +1,55 @@
+// 128-bit integers in two's complement, lowest word first.
+
+uvec4 wide_of(int dtype, uint bits) {
+    int value = integer_of(dtype, bits);
+    return uvec4(value, ivec3(IS_SIGNED_INTEGER(dtype) ? value >> 31 : 0));
+}
+
+bool is_negative(uvec4 value) {
+    return int(value.w) < 0;
+}
+
+uvec4 wide_add(uvec4 a, uvec4 b) {
+    uvec4 carries;
+    uvec4 sum = uaddCarry(a, b, carries);
+    uint carry;
+    sum.y = uaddCarry(sum.y, carries.x, carry);
+    sum.z = uaddCarry(sum.z, carries.y + carry, carry);
+    sum.w += carries.z + carry;
+    return sum;
+}
+
+uvec4 wide_subtract(uvec4 a, uvec4 b) {
+    return ~wide_add(~a, b);
+}
+
+uvec4 wide_multiply(uvec4 a, uint b) {
+    uvec4 high, low;
+    umulExtended(a, uvec4(b), high, low);
+    return wide_add(low, uvec4(0u, high.xyz));
+}
+
+uvec4 wide_multiply(uvec4 a, int b) {
+    return wide_subtract(wide_multiply(a, uint(b)), b < 0 ? uvec4(0u, a.xyz) : uvec4(0u));
+}
+
+// Of a value that is not negative.
+float wide_estimate(uvec4 value) {
+    const float WORD = 4294967296.0;
+    vec4 words = vec4(value);
+    return ((words.w * WORD + words.z) * WORD + words.y) * WORD + words.x;
+}
+
+// The quotient of values that are not negative, rounded down and saturated.
+uint wide_divide(uvec4 dividend, uvec4 divisor) {
+    if (!is_negative(wide_subtract(uvec4(dividend.yzw, 0u), divisor))) return ~0u;
+    // Each guess errs low, by under 2^-17 of what is left, so two leave at most one divisor.
+    float reciprocal = (1.0 - 1.0 / 262144.0) / wide_estimate(divisor);
+    uint quotient = 0u;
+    UNROLL for (int round = 0; round < 2; round++) {
+        uint guess = uint(wide_estimate(dividend) * reciprocal);
+        quotient += guess;
+        dividend = wide_subtract(dividend, wide_multiply(divisor, guess));
+    }
+    return quotient + uint(!is_negative(wide_subtract(dividend, divisor)));
+}
