@@ -17,6 +17,7 @@ from gcbackend.runtime.device import ENTERED, Adapter, Device, Rank
 # Each module has `adapters()`, which gives at least one, best first, or raises DeviceError.
 _MODULES = {
     "vulkan": "gcbackend.runtime.vulkan.discovery",
+    "gles": "gcbackend.runtime.gles.discovery",
     "reference": "gcbackend.runtime.reference",
 }
 

@@ -139,7 +139,7 @@ def test_devices_work_side_by_side():
 def test_importing_opens_nothing():
     code = """
         import sys
-        print([name for name in sys.modules if name.endswith(("_native", "OpenGL"))])
+        print([name for name in sys.modules if name.endswith(("_native", "gles.api"))])
     """
     assert run_python(code) == "[]"
 

@@ -180,9 +180,9 @@ def test_an_operation_needs_little_beyond_its_operands(gpu_spec):
 def test_a_signal_interrupts_a_wait(gpu_spec):
     """The signal comes from another thread, which can only run if the wait releases the GIL."""
     code = """
-        import _thread, threading
+        import os, signal, threading
         y = work(rounds)
-        threading.Timer(0.01, _thread.interrupt_main).start()
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
         start = time.monotonic()
         try:
             device.synchronize()

@@ -1,0 +1,1 @@
+"""OpenGL ES 3.1, through EGL with no window."""

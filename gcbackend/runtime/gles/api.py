@@ -1,0 +1,132 @@
+"""The part of EGL and OpenGL ES that we use, through ctypes. Calls check no errors."""
+
+import ctypes
+import sys
+from ctypes import c_char_p as text
+from ctypes import c_int as int32
+from ctypes import c_ssize_t as size
+from ctypes import c_uint as uint
+from ctypes import c_uint64 as uint64
+from ctypes import c_void_p as pointer
+from functools import cache
+from typing import Any
+
+EGL_NONE = 0x3038
+EGL_SURFACE_TYPE = 0x3033
+EGL_RENDERABLE_TYPE = 0x3040
+EGL_OPENGL_ES3_BIT = 0x40
+EGL_CONTEXT_MAJOR_VERSION = 0x3098
+EGL_CONTEXT_MINOR_VERSION = 0x30FB
+EGL_PLATFORM_DEVICE = 0x313F
+
+RENDERER = 0x1F01
+VERSION = 0x1F02
+MAX_COMPUTE_SHADER_STORAGE_BLOCKS = 0x90DB
+MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
+MAX_COMPUTE_WORK_GROUP_COUNT = 0x91BE
+MAX_COMPUTE_WORK_GROUP_INVOCATIONS = 0x90EB
+MAX_COMPUTE_WORK_GROUP_SIZE = 0x91BF
+MAX_COMBINED_SHADER_OUTPUT_RESOURCES = 0x8F39
+MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
+MAX_SHADER_STORAGE_BUFFER_BINDINGS = 0x90DD
+SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT = 0x90DF
+
+COPY_READ_BUFFER = 0x8F36
+COPY_WRITE_BUFFER = 0x8F37
+SHADER_STORAGE_BUFFER = 0x90D2
+UNIFORM_BUFFER = 0x8A11
+STREAM_DRAW = 0x88E0
+STREAM_READ = 0x88E1
+STATIC_DRAW = 0x88E4
+STATIC_COPY = 0x88E6
+MAP_READ_BIT = 0x1
+
+BUFFER_UPDATE_BARRIER_BIT = 0x200
+SHADER_STORAGE_BARRIER_BIT = 0x2000
+SYNC_GPU_COMMANDS_COMPLETE = 0x9117
+SYNC_FLUSH_COMMANDS_BIT = 0x1
+TIMEOUT_EXPIRED = 0x911B
+
+COMPUTE_SHADER = 0x91B9
+LINK_STATUS = 0x8B82
+PROGRAM_BINARY_LENGTH = 0x8741
+PROGRAM_BINARY_RETRIEVABLE_HINT = 0x8257
+
+# The result's type, then the arguments'.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "eglChooseConfig": (uint, pointer, pointer, pointer, int32, pointer),
+    "eglCreateContext": (pointer, pointer, pointer, pointer, pointer),
+    "eglGetDisplay": (pointer, pointer),
+    "eglGetError": (int32,),
+    "eglGetPlatformDisplayEXT": (pointer, uint, pointer, pointer),
+    "eglInitialize": (uint, pointer, pointer, pointer),
+    "eglMakeCurrent": (uint, pointer, pointer, pointer, pointer),
+    "eglQueryDevicesEXT": (uint, int32, pointer, pointer),
+    "glAttachShader": (None, uint, uint),
+    "glBindBuffer": (None, uint, uint),
+    "glBindBufferRange": (None, uint, uint, uint, size, size),
+    "glBufferData": (None, uint, size, pointer, uint),
+    "glBufferSubData": (None, uint, size, size, pointer),
+    "glClientWaitSync": (uint, pointer, uint, uint64),
+    "glCompileShader": (None, uint),
+    "glCopyBufferSubData": (None, uint, uint, size, size, size),
+    "glCreateProgram": (uint,),
+    "glCreateShader": (uint, uint),
+    "glDeleteBuffers": (None, int32, pointer),
+    "glDeleteProgram": (None, uint),
+    "glDeleteShader": (None, uint),
+    "glDeleteSync": (None, pointer),
+    "glDispatchCompute": (None, uint, uint, uint),
+    "glFenceSync": (pointer, uint, uint),
+    "glFinish": (None,),
+    "glFlush": (None,),
+    "glGenBuffers": (None, int32, pointer),
+    "glGetError": (uint,),
+    "glGetInteger64v": (None, uint, pointer),
+    "glGetIntegeri_v": (None, uint, uint, pointer),
+    "glGetProgramBinary": (None, uint, int32, pointer, pointer, pointer),
+    "glGetProgramInfoLog": (None, uint, int32, pointer, pointer),
+    "glGetProgramiv": (None, uint, uint, pointer),
+    "glGetShaderInfoLog": (None, uint, int32, pointer, pointer),
+    "glGetString": (text, uint),
+    "glLinkProgram": (None, uint),
+    "glMapBufferRange": (pointer, uint, size, size, uint),
+    "glMemoryBarrier": (None, uint),
+    "glProgramBinary": (None, uint, uint, pointer, int32),
+    "glProgramParameteri": (None, uint, uint, int32),
+    "glShaderSource": (None, uint, int32, pointer, pointer),
+    "glUnmapBuffer": (ctypes.c_ubyte, uint),
+    "glUseProgram": (None, uint),
+}
+# These never block, and winning the GIL back from a busy thread can take milliseconds.
+_HOLD_THE_GIL = {"glBindBuffer", "glBindBufferRange", "glUseProgram"}
+
+
+@cache
+def _egl() -> ctypes.CDLL:
+    library = ctypes.CDLL({"win32": "libEGL.dll"}.get(sys.platform, "libEGL.so.1"))
+    library.eglGetProcAddress.restype = pointer
+    return library
+
+
+class _Functions:
+    """Finds each function at its first use. A missing one raises OSError."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SIGNATURES:
+            raise AttributeError(name)
+        if not (address := _egl().eglGetProcAddress(name.encode())):
+            raise OSError(f"the EGL library has no {name}")
+        prototype = ctypes.PYFUNCTYPE if name in _HOLD_THE_GIL else ctypes.CFUNCTYPE
+        function = vars(self)[name] = prototype(*_SIGNATURES[name])(address)
+        return function
+
+
+gl = _Functions()
+
+
+def fetch(function: Any, *arguments: Any, kind: Any = int32) -> int:
+    """Call a function whose last argument is where it puts a number."""
+    result = kind()
+    function(*arguments, ctypes.byref(result))
+    return int(result.value)

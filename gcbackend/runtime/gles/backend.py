@@ -1,0 +1,55 @@
+"""The OpenGL ES backend."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.limits import Limits
+from gcbackend.runtime.backend import FORKED, Bytes, Memory
+from gcbackend.runtime.gles.buffers import Transfers
+from gcbackend.runtime.gles.context import Context
+from gcbackend.runtime.gles.queue import Queue, Recipe
+from gcbackend.runtime.gpu import GpuBackend
+from gcbackend.runtime.preparation import Step
+
+# Devices that differ only in their limits share a context, and so their programs.
+_contexts: dict[int, Context] = {}
+_FIRST_PROCESS = os.getpid()
+
+
+def context_for(display: int) -> Context:
+    if os.getpid() != _FIRST_PROCESS:
+        raise DeviceError(FORKED)
+    if display not in _contexts or _contexts[display].loss:
+        _contexts[display] = Context(display)
+    return _contexts[display]
+
+
+@cache
+def _transfers(context: Context) -> Transfers:
+    return context.call(Transfers)
+
+
+class GlesBackend(GpuBackend[Recipe]):
+    target = "gles3.1"
+
+    def __init__(self, display: int, limits: Limits) -> None:
+        self._context = context_for(display)
+        self._queue = Queue(self._context, _transfers(self._context))
+        super().__init__(limits, self._queue)
+
+    @property
+    def lost(self) -> bool:
+        return self._context.loss is not None
+
+    def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
+        access, address = (0, offset, offset + len(data), True), memory.address
+        self._ordered([access], [address], self._queue.upload, data, address + offset)
+
+    def download(self, memory: Memory, offset: int, into: Bytes) -> None:
+        access, address = (0, offset, offset + len(into), False), memory.address
+        self._ordered([access], [address], self._queue.download, address + offset, into)
+
+    def _make_recipe(self, steps: Sequence[Step]) -> Recipe:
+        return Recipe(self._context, steps)

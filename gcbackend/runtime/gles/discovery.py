@@ -1,0 +1,94 @@
+"""Finds the EGL displays that give an OpenGL ES 3.1 context."""
+
+import ctypes
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from gcbackend.core.errors import DeviceError
+from gcbackend.core.integers import round_down
+from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits
+from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.runtime.advice import system_driver_advice
+from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.gles import api
+from gcbackend.runtime.gles.api import fetch, gl
+from gcbackend.runtime.gles.backend import GlesBackend, context_for
+from gcbackend.runtime.pool import ALIGNMENT, LARGEST_BLOCK
+
+_MOST_DEVICES = 32
+_SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader")
+
+
+class _Found(NamedTuple):
+    display: int
+    name: str
+    version: str
+    limits: Limits
+    rank: Rank
+
+
+def adapters() -> list[Adapter]:
+    found, reason = [], "EGL has no display"
+    try:
+        for display in _displays():
+            try:
+                found.append(context_for(display).call(_describe, display))
+            except DeviceError as error:
+                reason = str(error)
+    except OSError as error:
+        reason = str(error)
+    if not found:
+        raise DeviceError(f"no GLES driver was found ({reason}); {system_driver_advice('gles')}")
+    found.sort(key=lambda each: each.rank)
+    return [
+        Adapter(f"gles:{index}", "gles", name, version, limits, rank, partial(GlesBackend, display))
+        for index, (display, name, version, limits, rank) in enumerate(found)
+    ]
+
+
+def _displays() -> list[int]:
+    """One for each device, or the default display where EGL cannot list devices."""
+    displays = []
+    with suppress(OSError):
+        devices = (ctypes.c_void_p * _MOST_DEVICES)()
+        for device in devices[: fetch(gl.eglQueryDevicesEXT, _MOST_DEVICES, devices)]:
+            displays.append(gl.eglGetPlatformDisplayEXT(api.EGL_PLATFORM_DEVICE, device, None))
+    return [display for display in displays or [gl.eglGetDisplay(None)] if display]
+
+
+def _describe(display: int) -> _Found:
+    name, version = (
+        gl.glGetString(which).decode(errors="replace") for which in (api.RENDERER, api.VERSION)
+    )
+    software = any(word in name.lower() for word in _SOFTWARE_NAMES)
+    return _Found(
+        display, name, version, _limits(software), Rank.SOFTWARE if software else Rank.GPU
+    )
+
+
+def _limits(software: bool) -> Limits:
+    def number(which: int) -> int:
+        return fetch(gl.glGetInteger64v, which, kind=ctypes.c_int64)
+
+    def along_x(which: int) -> int:
+        return fetch(gl.glGetIntegeri_v, which, 0)
+
+    binding = min(number(api.MAX_SHADER_STORAGE_BLOCK_SIZE), LARGEST_BINDING)
+    return Limits(
+        max_binding_bytes=round_down(binding, VECTOR_BYTES),
+        # GLES states neither of these. Mesa's software drivers hold sizes in 31 bits.
+        max_tensor_bytes=(1 << 31) - ALIGNMENT if software else LARGEST_BLOCK,
+        max_memory_bytes=MINIMUM.max_memory_bytes,
+        max_group_count=along_x(api.MAX_COMPUTE_WORK_GROUP_COUNT),
+        max_invocations=min(
+            number(api.MAX_COMPUTE_WORK_GROUP_INVOCATIONS), along_x(api.MAX_COMPUTE_WORK_GROUP_SIZE)
+        ),
+        max_shared_bytes=number(api.MAX_COMPUTE_SHARED_MEMORY_SIZE),
+        max_bindings=min(
+            number(api.MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+            number(api.MAX_SHADER_STORAGE_BUFFER_BINDINGS),
+            number(api.MAX_COMBINED_SHADER_OUTPUT_RESOURCES),
+        ),
+        offset_alignment=number(api.SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT),
+    )

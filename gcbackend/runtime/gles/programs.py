@@ -1,0 +1,64 @@
+"""Links programs, or loads the driver's binary of one from the disk cache."""
+
+import ctypes
+from typing import Any
+
+from gcbackend.compiler import cache
+from gcbackend.core.errors import ShaderError
+from gcbackend.runtime.gles import api
+from gcbackend.runtime.gles.api import fetch, gl
+
+_LOG_BYTES = 2048
+_FORMAT_BYTES = 4
+
+
+def link(source: bytes, path: str) -> int:
+    """A linked program. This runs on the context's thread."""
+    key = cache.key_of(gl.glGetString(api.RENDERER), gl.glGetString(api.VERSION), source)
+    program: int = gl.glCreateProgram()
+    if not _load(program, cache.load(key)):
+        _compile(program, source, path)
+        _store(program, key)
+    return program
+
+
+def _compile(program: int, source: bytes, path: str) -> None:
+    shader = gl.glCreateShader(api.COMPUTE_SHADER)
+    gl.glShaderSource(shader, 1, ctypes.byref(ctypes.c_char_p(source)), None)
+    gl.glCompileShader(shader)
+    gl.glAttachShader(program, shader)
+    # It goes when the program does.
+    gl.glDeleteShader(shader)
+    gl.glProgramParameteri(program, api.PROGRAM_BINARY_RETRIEVABLE_HINT, 1)
+    gl.glLinkProgram(program)
+    if not _is_linked(program):
+        log = _log(gl.glGetShaderInfoLog, shader) or _log(gl.glGetProgramInfoLog, program)
+        gl.glDeleteProgram(program)
+        raise ShaderError(f"the GLES driver refused this shader: {log}", path)
+
+
+def _load(program: int, entry: bytes | None) -> bool:
+    if entry is None:
+        return False
+    binary = entry[_FORMAT_BYTES:]
+    gl.glProgramBinary(program, int.from_bytes(entry[:_FORMAT_BYTES]), binary, len(binary))
+    # A driver may refuse any binary, which is no fault of the context.
+    return not gl.glGetError() and _is_linked(program)
+
+
+def _store(program: int, key: str) -> None:
+    if length := fetch(gl.glGetProgramiv, program, api.PROGRAM_BINARY_LENGTH):
+        binary, binary_format = ctypes.create_string_buffer(length), ctypes.c_uint()
+        gl.glGetProgramBinary(program, length, None, ctypes.byref(binary_format), binary)
+        if not gl.glGetError():
+            cache.store(key, binary_format.value.to_bytes(_FORMAT_BYTES) + binary.raw)
+
+
+def _is_linked(program: int) -> bool:
+    return bool(fetch(gl.glGetProgramiv, program, api.LINK_STATUS))
+
+
+def _log(function: Any, name: int) -> str:
+    log = ctypes.create_string_buffer(_LOG_BYTES)
+    function(name, _LOG_BYTES, None, log)
+    return log.value.decode(errors="replace").strip()

@@ -1,0 +1,146 @@
+"""The commands of one GLES backend, as jobs for its context."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+from weakref import finalize
+
+from gcbackend.compiler import Program
+from gcbackend.runtime.backend import Bytes
+from gcbackend.runtime.gles import api, buffers, programs
+from gcbackend.runtime.gles.api import gl
+from gcbackend.runtime.gles.context import Context, Reply, result_of
+from gcbackend.runtime.pool import locate
+from gcbackend.runtime.preparation import Step
+
+# The largest alignment that a driver may ask of a uniform block.
+_PARAMETER_STRIDE = 256
+# Each time this many commands have been queued, the caller waits for much earlier ones.
+_CHECKPOINT_COMMANDS = 256
+_MOST_FENCES = 4
+# So many workgroups are flushed without waiting for more work.
+_WORTHWHILE_GROUPS = 256
+# An upload up to this size is copied and queued; the caller waits for a larger one.
+_SMALL_UPLOAD_BYTES = 16 << 10
+
+
+class _Linked:
+    def __init__(self, context: Context, program: Program, path: str) -> None:
+        self.name = context.call(programs.link, program.code, path)
+        finalize(self, context.post, gl.glDeleteProgram, self.name).atexit = False
+
+
+_linked = lru_cache(maxsize=512)(_Linked)
+
+
+class Recipe:
+    """Steps with their programs, and one uniform buffer that holds all their parameters."""
+
+    def __init__(self, context: Context, steps: Sequence[Step]) -> None:
+        self.steps = [(_linked(context, step.program, step.shader.path), step) for step in steps]
+        self.groups = sum(step.groups for step in steps)
+        packed = b"".join(step.parameters.ljust(_PARAMETER_STRIDE, b"\0") for step in steps)
+        self.parameters = context.call(buffers.create_buffer, len(packed), api.STATIC_DRAW, packed)
+        finalize(self, context.post, buffers.delete_buffer, self.parameters).atexit = False
+
+
+class Queue:
+    """Public methods run on the caller's thread, and the rest of each on the context's."""
+
+    def __init__(self, context: Context, transfers: buffers.Transfers) -> None:
+        self.dispatches = 0
+        self.submits = 0
+        self._context = context
+        self._transfers = transfers
+        self._blocks: dict[int, int] = {}
+        self._fences: deque[int] = deque()
+        self._checkpoint: Reply | None = None
+        self._since_checkpoint = 0
+
+    def create_block(self, number: int, nbytes: int) -> None:
+        self._blocks[number] = self._context.call(buffers.create_buffer, nbytes, api.STATIC_COPY)
+
+    def destroy_block(self, number: int) -> None:
+        self.synchronize()
+        self._context.post(buffers.delete_buffer, self._blocks.pop(number))
+
+    def run(self, recipe: Recipe, addresses: list[int], waits: bool) -> None:
+        self._post(len(recipe.steps), waits, self._dispatch, recipe, addresses)
+        self.dispatches += len(recipe.steps)
+
+    def clear(self, target: int, nbytes: int, waits: bool) -> None:
+        self._post(1, waits, self._transfers.clear, *self._place(target), nbytes)
+
+    def copy(self, source: int, target: int, nbytes: int, waits: bool) -> None:
+        self._post(1, waits, buffers.copy, *self._place(source), *self._place(target), nbytes)
+
+    def upload(self, data: Bytes, target: int, waits: bool) -> None:
+        if len(data) <= _SMALL_UPLOAD_BYTES:
+            self._post(1, waits, self._transfers.upload, data.copy(), *self._place(target))
+        else:
+            self._call(waits, self._transfers.upload, data, *self._place(target))
+
+    def download(self, source: int, into: Bytes, waits: bool) -> None:
+        self._call(waits, self._transfers.download, *self._place(source), into)
+
+    def synchronize(self) -> None:
+        self._context.call(self._finish)
+
+    def _place(self, address: int) -> tuple[int, int]:
+        number, offset = locate(address)
+        return self._blocks[number], offset
+
+    def _post(self, count: int, waits: bool, job: Callable[..., None], *arguments: Any) -> None:
+        self._context.refuse_if_lost()
+        if self._since_checkpoint >= _CHECKPOINT_COMMANDS:
+            previous, self._checkpoint = self._checkpoint, self._context.request(self._throttle)
+            self._since_checkpoint = 0
+            if previous:
+                result_of(previous)
+        self._since_checkpoint += count
+        self._context.post(self._command, waits, job, arguments)
+
+    def _call(self, waits: bool, job: Callable[..., None], *arguments: Any) -> None:
+        self._context.call(self._command, waits, job, arguments)
+
+    def _command(self, waits: bool, job: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        self._context.after_flush.add(self._count_submit)
+        if waits:
+            _barrier()
+        job(*arguments)
+
+    def _dispatch(self, recipe: Recipe, addresses: list[int]) -> None:
+        bind, places = gl.glBindBufferRange, [self._place(address) for address in addresses]
+        for index, (linked, step) in enumerate(recipe.steps):
+            if step.waits:
+                _barrier()
+            gl.glUseProgram(linked.name)
+            start = index * _PARAMETER_STRIDE
+            bind(api.UNIFORM_BUFFER, 0, recipe.parameters, start, _PARAMETER_STRIDE)
+            for slot, (operand, offset, size) in enumerate(step.bindings):
+                buffer, base = places[operand]
+                bind(api.SHADER_STORAGE_BUFFER, slot, buffer, base + offset, size)
+            gl.glDispatchCompute(step.groups, 1, 1)
+        if recipe.groups >= _WORTHWHILE_GROUPS:
+            self._context.flush()
+
+    def _throttle(self) -> None:
+        self._fences.append(gl.glFenceSync(api.SYNC_GPU_COMMANDS_COMPLETE, 0))
+        self._context.flush()
+        if len(self._fences) > _MOST_FENCES:
+            fence, flags = self._fences.popleft(), api.SYNC_FLUSH_COMMANDS_BIT
+            while gl.glClientWaitSync(fence, flags, 10**9) == api.TIMEOUT_EXPIRED:
+                pass
+            gl.glDeleteSync(fence)
+
+    def _finish(self) -> None:
+        self._context.flush()
+        gl.glFinish()
+
+    def _count_submit(self) -> None:
+        self.submits += 1
+
+
+def _barrier() -> None:
+    gl.glMemoryBarrier(api.SHADER_STORAGE_BARRIER_BIT | api.BUFFER_UPDATE_BARRIER_BIT)
