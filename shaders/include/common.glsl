@@ -8,11 +8,16 @@ precision highp int;
 // Declare as `PARAMETERS { uint first_group; ... } p;`, in at most 128 bytes. Arrays hold
 // four-component vectors only, so that both layouts agree.
 #ifdef VULKAN
-#extension GL_EXT_control_flow_attributes : require
 #define PARAMETERS layout(push_constant, std430) uniform Parameters
-#define UNROLL [[unroll]]
 #else
 #define PARAMETERS layout(binding = 0, std140) uniform Parameters
+#endif
+
+// A software device defines KEEP_LOOPS.
+#if defined(VULKAN) && !defined(KEEP_LOOPS)
+#extension GL_EXT_control_flow_attributes : require
+#define UNROLL [[unroll]]
+#else
 #define UNROLL
 #endif
 

@@ -36,7 +36,7 @@ def adapters() -> list[Adapter]:
             _version(facts),
             _limits(facts),
             _rank(facts),
-            partial(VulkanBackend, physical),
+            partial(VulkanBackend, physical, _rank(facts) is Rank.SOFTWARE),
         )
         for index, (physical, facts) in enumerate(found)
     ]
