@@ -24,7 +24,8 @@ Window window_of(ivec2 pixel) {
     ivec2 first = ivec2(position(pixel, 0).y, position(pixel, 1).y);
     // The products may wrap, but their difference is small.
     ivec2 uncovered = pixel * p.output_pixel - first * p.source_pixel;
-    return Window(first, TAPS, uvec2(p.output_pixel), uvec2(uncovered));
+    ivec2 count = min((uncovered + p.output_pixel - 1) / p.source_pixel + 1, TAPS);
+    return Window(first, count, uvec2(p.output_pixel), uvec2(uncovered));
 }
 
 // How much of the output pixel lies before a tap. The last tap takes all that remains.

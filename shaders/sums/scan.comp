@@ -45,11 +45,11 @@ Cell load(Line line, uint cell) {
     bvec4 inside = lanes_inside(line, cell);
     uint index = source_index(line, cell);
 #if IN_PLACE
-    return any(inside) ? result[index] : Cell(0);
+    Numbers numbers = Numbers(any(inside) ? result[index] : Cell(0));
 #else
-    StoredCell stored = any(inside) ? source[index] : StoredCell(0);
-    return Cell(mix(Numbers(0), numbers_of(lanes_of(stored, line, cell)), inside));
+    Numbers numbers = numbers_of(lanes_of(any(inside) ? source[index] : StoredCell(0), line, cell));
 #endif
+    return Cell(mix(Numbers(0), numbers, inside));
 }
 
 void store(Line line, uint cell, Cell sums) {
@@ -60,9 +60,10 @@ void store(Line line, uint cell, Cell sums) {
         return;
     }
 #if RAGGED
-    UNROLL for (int i = 0; i < 4; i++) {
-        if (inside[i]) result[index][i] = sums[i];
-    }
+    if (inside.x) result[index].x = sums.x;
+    if (inside.y) result[index].y = sums.y;
+    if (inside.z) result[index].z = sums.z;
+    if (inside.w) result[index].w = sums.w;
 #endif
 }
 

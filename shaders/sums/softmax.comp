@@ -61,6 +61,11 @@ PerLine over_team(Line line, vec4 lanes, bool largest) {
     return value;
 }
 
+// exp of what is at most zero or else NaN, which some drivers' exp would turn into a number.
+vec4 decayed(vec4 difference) {
+    return mix(difference, exp(difference), lessThanEqual(difference, vec4(0)));
+}
+
 vec4 load(Line line, uint cell) {
     bvec4 inside = lanes_inside(line, cell);
     StoredCell stored = any(inside) ? source[source_index(line, cell)] : StoredCell(0);
@@ -103,8 +108,11 @@ void store(Line line, uint cell, vec4 shares) {
     uvec4 masks = packed_lanes(uvec4(inside) * mask_of(DTYPE));
 #if BYTES_OF(DTYPE) == 1
     STORE_WORD(result[index], words.x, masks.x)
+#elif BYTES_OF(DTYPE) == 2
+    STORE_WORD(result[index].x, words.x, masks.x)
+    STORE_WORD(result[index].y, words.y, masks.y)
 #else
-    for (int i = 0; i < BYTES_OF(DTYPE); i++) STORE_WORD(result[index][i], words[i], masks[i])
+    STORE_WORDS(result[index], words, masks)
 #endif
 #endif
 }
@@ -117,14 +125,14 @@ void main() {
 
 #if SEGMENTED && !MEASURE
     Measures found = state[min(line.team, p.teams - 1u)];
-    UNROLL for (int i = 0; i < STEPS; i++) values[i] = exp(values[i] - found.largest);
+    UNROLL for (int i = 0; i < STEPS; i++) values[i] = decayed(values[i] - found.largest);
 #else
     Measures found;
     vec4 largest = vec4(LOWEST), sum = vec4(0);
     UNROLL for (int i = 0; i < STEPS; i++) largest = max(largest, values[i]);
     found.largest = over_team(line, largest, true);
     UNROLL for (int i = 0; i < STEPS; i++) {
-        values[i] = exp(values[i] - found.largest);
+        values[i] = decayed(values[i] - found.largest);
         sum += values[i];
     }
     found.sum = over_team(line, sum, false);

@@ -166,7 +166,9 @@ def _read_from(positions: range, length: int, border: Border) -> Array:
 
 def _pages(starts: Array, stops: Array, page_bytes: int) -> Iterable[int]:
     """The offsets of the pages that hold these byte ranges."""
-    spans = set(zip((starts // page_bytes).tolist(), (-(-stops // page_bytes)).tolist(), strict=True))
+    spans = set(
+        zip((starts // page_bytes).tolist(), (-(-stops // page_bytes)).tolist(), strict=True)
+    )
     return sorted({page * page_bytes for span in spans for page in range(*span)})
 
 

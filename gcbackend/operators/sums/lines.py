@@ -119,7 +119,8 @@ class Cut:
     def _segment(self, slabs: range, steps: range, columns: range) -> Segment:
         lines = self.lines
         first, last = (
-            (slabs[end] * lines.steps + steps[end]) * lines.columns + columns[end] for end in (0, -1)
+            (slabs[end] * lines.steps + steps[end]) * lines.columns + columns[end]
+            for end in (0, -1)
         )
         teams_across = ceil_div(len(columns), lines.lanes)
         teams = len(slabs) * teams_across

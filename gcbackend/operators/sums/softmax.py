@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.core.quantization import Quantization
@@ -70,7 +70,9 @@ def _choose_team(lines: Lines, cells: int, limits: Limits) -> Team:
     if TUNE:
         size, group, most = TUNE["team"]
         return Team(size, min(ceil_div(cells, size), most), group)
-    largest_group = 1 << (min(limits.max_invocations, 1024 if lines.along else 512).bit_length() - 1)
+    largest_group = 1 << (
+        min(limits.max_invocations, 1024 if lines.along else 512).bit_length() - 1
+    )
     teams = 1 if lines.along else 8
     size = 1 << (ceil_div(cells, 4 if lines.along else 8) - 1).bit_length()
     size = min(size, largest_group // teams)
