@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ class Case:
     @property
     def cuts(self) -> list[int]:
         """Where the parts meet, as `numpy.split` wants them."""
-        return np.cumsum(self.sizes[:-1], dtype=int).tolist()
+        return list(accumulate(self.sizes[:-1]))
 
     @property
     def height_axis(self) -> int:

@@ -51,7 +51,8 @@ def check(result: NDArray[Any], expected: Expected, parts: int = 1) -> None:
         bits = f"V{dtype.itemsize}"
         wrong = got.view(bits) != wanted.astype(dtype).view(bits)
     else:
-        wrong = ~np.isclose(got.astype(np.float64), wanted, *expected.tolerance)
+        with np.errstate(invalid="ignore"):  # A wrong result may hold any bits.
+            wrong = ~np.isclose(got.astype(np.float64), wanted, *expected.tolerance)
     if wrong.any():
         first = wrong.argmax()
         raise WrongResultError(

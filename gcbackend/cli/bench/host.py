@@ -47,10 +47,8 @@ class Host:
         # Each draw starts elsewhere, so that what a case leaves in memory cannot pass the next.
         start = 64 * int(self._rng.integers(_PERIOD // 64))
         if len(self._noise.get(dtype, ())) < start + count:
-            if dtype == _BYTE:
-                period = self._rng.integers(256, size=_PERIOD)
-            else:
-                period = self._rng.normal(scale=2, size=_PERIOD)
+            rng = self._rng
+            period = rng.integers(0, 256, _PERIOD) if dtype == _BYTE else rng.normal(0, 2, _PERIOD)
             self._noise[dtype] = np.tile(period.astype(dtype), count // _PERIOD + 2)
         return self._noise[dtype][start : start + count]
 

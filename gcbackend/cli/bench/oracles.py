@@ -27,7 +27,7 @@ def _computed(
     shape: tuple[int, ...], dtype: DTypeLike, at: Callable[[Index], Array], reads: int = 1
 ) -> Expected:
     """Real values as a tensor holds them: floats closely, integers rounded and saturated."""
-    stored = np.dtype(dtype)
+    stored: np.dtype[Any] = np.dtype(dtype)
     if stored.kind == "f":
         return Expected(shape, dtype, at, reads, _FLOAT_TOLERANCES.get(stored.name, (0, 0)))
     limits = np.iinfo(stored)

@@ -13,7 +13,7 @@ class Sharpen(gcb.SimpleKernel):
     """A user's kernel, with no tuning."""
 
     border_size = gcb.BorderSize(1)
-    params = {"gain": 1.0}
+    params = {"gain": 1.0}  # noqa: RUF012
     body = "return at(0,0) + gain * (4.0*at(0,0) - at(-1,0) - at(1,0) - at(0,-1) - at(0,1));"
 
     def reference(self, at: Any, gain: float) -> Any:

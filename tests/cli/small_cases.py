@@ -1,0 +1,37 @@
+"""Every op of the benchmark, small enough to be checked whole."""
+
+GREY = {"shape": [45, 67], "dtype": "uint8"}
+FLOATS = {"shape": [45, 67], "dtype": "float32"}
+FRAMES = {"shape": [2, 24, 36, 3], "dtype": "uint8"}
+FEATURES = {"shape": [2, 14, 15, 8], "dtype": "float16"}
+ROTATION = [[0.96, 0.28, -4], [-0.28, 0.96, 9]]
+TILT = [[1.1, 0.1, -2], [0.02, 1.2, -1], [4e-4, 2e-3, 1]]
+
+SMALL_CASES = [
+    {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
+    {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
+    {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20},
+    {"op": "concat", "name": "features", **FEATURES, "axis": 2, "sizes": [4, 0, 11]},
+    {"op": "split", "name": "grey", **GREY, "axis": -1, "sizes": [33, 1, 33]},
+    {"op": "box", "name": "grey", **GREY, "size": 3},
+    {"op": "box", "name": "floats", **FLOATS, "size": 15},
+    {"op": "gaussian", "name": "frames", **FRAMES, "size": 5},
+    {"op": "dilate", "name": "grey", **GREY, "size": 3},
+    {"op": "erode", "name": "grey", **GREY, "size": 15},
+    {"op": "median", "name": "grey", **GREY, "size": 3},
+    {"op": "sharpen", "name": "grey", **GREY},
+    {"op": "sharpen", "name": "floats", **FLOATS},
+    {"op": "resize", "name": "linear", **FRAMES, "output": [16, 24]},
+    {"op": "resize", "name": "area", **FRAMES, "output": [8, 12], "interpolation": "area"},
+    {"op": "resize", "name": "nearest", **FLOATS, "output": [90, 134], "interpolation": "nearest"},
+    {"op": "warp_affine", "name": "frames", **FRAMES, "matrix": ROTATION},
+    {"op": "warp_perspective", "name": "floats", **FLOATS, "matrix": TILT},
+    {"op": "integral", "name": "grey", **GREY},
+    {"op": "max_pool", "name": "features", **FEATURES, "size": 3, "stride": 2},
+    {"op": "avg_pool", "name": "floats", **FLOATS, "size": 2},
+    {"op": "softmax", "name": "features", **FEATURES, "axis": 1},
+    {"op": "relu", "name": "floats", **FLOATS},
+    {"op": "gelu", "name": "features", **FEATURES},
+    {"op": "cast", "name": "grey", **GREY, "to": "float32"},
+    {"op": "preprocess", "name": "frames", **FRAMES},
+]

@@ -1,0 +1,256 @@
+import json
+import math
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from small_cases import FLOATS, GREY, SMALL_CASES
+
+import gcbackend as gcb
+from gcbackend.cli.bench import command, contender, session
+from gcbackend.cli.bench.cases import BUILT_IN, MOVES, parse_case, read_cases
+from gcbackend.cli.bench.check import Expected, WrongResultError, check
+from gcbackend.cli.bench.contender import Contender
+from gcbackend.cli.bench.peers.numpy_style import numpy_style
+from gcbackend.cli.bench.random_cases import random_cases
+
+TRANSPOSE = {"op": "permute", "name": "small", **FLOATS, "axes": [1, 0]}
+GATHER = {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20}
+SPLIT = {"op": "split", "name": "thirds", **GREY, "axis": 0, "sizes": [15, 15, 15]}
+CHART = Path(__file__).parents[2] / "tools/chart.py"
+
+
+class NumPy(Contender):
+    description = "on the host"
+
+    def upload(self, array):
+        return array
+
+    def function(self, case):
+        if case.op == "gather":
+            raise RuntimeError("out of order\nand more detail")
+        return numpy_style(np, case)[case.op] if case.op == "permute" else None
+
+    def wait(self, result):
+        pass
+
+
+@pytest.fixture
+def bench(cli, monkeypatch):
+    """Runs bench on some cases, with one timed call each and a small copy."""
+    monkeypatch.setattr(contender, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(session, "_COPY_SIZES", (1 << 20,))
+
+    def run(cases, *options):
+        Path("mine.json").write_text(json.dumps(cases))
+        return cli("bench", "--cases", "mine.json", "--json", "out.json", *options)
+
+    return run
+
+
+def saved():
+    return json.loads(Path("out.json").read_text())
+
+
+def test_every_op_passes_its_check_and_is_reported(bench):
+    status, out, _ = bench(SMALL_CASES, "--device", "reference")
+    assert status == 0, out
+    assert [(r["op"], r["name"]) for r in saved()] == [(c["op"], c["name"]) for c in SMALL_CASES]
+    assert all(r["seconds"] > 0 and r["share_of_copy"] > 0 and r["peers"] == {} for r in saved())
+    assert "mine: softmax" in out
+
+
+@pytest.mark.parametrize(("seconds", "mib"), [(1.0, 1), (1e-6, 2)])
+def test_the_copy_grows_while_it_is_quick_and_fits(bench, monkeypatch, seconds, mib):
+    monkeypatch.setattr(Contender, "seconds_per_call", lambda *_: seconds)
+    monkeypatch.setattr(session, "_COPY_SIZES", (1 << 20, 2 << 20, 4 << 20))
+    with gcb.device("reference", limits={"max_tensor_bytes": 3 << 20}):
+        assert f"copy of {mib} MiB" in bench([GATHER]).out
+
+
+def test_the_small_cases_cover_the_built_in_ops():
+    built_in = [case for path in BUILT_IN for case in read_cases(path)]
+    assert {case.op for case in built_in} == {case["op"] for case in SMALL_CASES}
+    assert len({case.title for case in built_in}) == len(built_in)
+
+
+@pytest.mark.parametrize("case", SMALL_CASES, ids=lambda case: f"{case['op']} {case['name']}")
+def test_one_wrong_element_fails_the_run(bench, monkeypatch, case):
+    download = gcb.Tensor.numpy
+
+    def spoiled(tensor, out=None):
+        values = download(tensor, out)
+        if values.ndim > 1 and values.size:  # Not the copy.
+            values.reshape(-1).view(np.uint8)[-1] ^= 0x40
+        return values
+
+    monkeypatch.setattr(gcb.Tensor, "numpy", spoiled)
+    status, out, err = bench([case], "--device", "reference")
+    assert status == 1
+    assert "checked elements are wrong" in out
+    assert "1 of 1 cases failed" in err
+    assert saved() == []
+
+
+@pytest.mark.parametrize(
+    "place",
+    [(0, 0, 0), (0, -1, 0), (-1, -1, -1), np.s_[100:200, 0, -1], np.s_[70:78, 90:98, 40:48]],
+)
+def test_a_sampled_check_finds_corners_edges_and_small_tiles(place):
+    right = np.zeros((300, 200, 100), np.uint8)
+    wrong = right.copy()
+    wrong[place] = 1
+    check(right, Expected.of(right))
+    with pytest.raises(WrongResultError, match="got 1, expected 0"):
+        check(wrong, Expected.of(right))
+
+
+def test_a_check_compares_shape_dtype_and_nan():
+    right = np.ones((2, 3), np.float32)
+    expected = Expected(right.shape, right.dtype, right.__getitem__, tolerance=(1e-4, 1e-5))
+    for wrong in (right.T, right.astype(np.float16), right * np.nan):
+        with pytest.raises(WrongResultError):
+            check(wrong, expected)
+
+
+def test_shares_are_bytes_over_time_against_the_copy(bench, gpu, monkeypatch):
+    monkeypatch.setattr(Contender, "seconds_per_call", lambda *_: 0.5)
+    assert bench([TRANSPOSE, GATHER, SPLIT]).status == 0
+    moved = [2 * 45 * 67 * 4, 2 * 20 * 67 * 4 + 20 * 4, 2 * 45 * 67]
+    assert [r["share_of_copy"] for r in saved()] == [nbytes / (2 << 20) for nbytes in moved]
+
+
+@pytest.mark.parametrize(("seconds", "most_calls"), [(1e-5, 10_000), (0.01, 12), (0.5, 1)])
+def test_time_is_per_call_and_slow_calls_are_not_repeated(monkeypatch, seconds, most_calls):
+    calls = []
+    clock = SimpleNamespace(perf_counter=lambda: len(calls) * seconds)
+    monkeypatch.setattr(contender, "time", clock)
+    assert NumPy().seconds_per_call(calls.append, [None]) == pytest.approx(seconds)
+    assert len(calls) <= most_calls
+
+
+def test_peers_that_are_missing_lack_a_case_or_fail_are_left_out(bench, gpu, monkeypatch):
+    load_peer = command.load_peer
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.setattr(command, "load_peer", lambda n: NumPy() if n == "torch" else load_peer(n))
+    status, out, _ = bench([TRANSPOSE, GATHER, SPLIT], "--peers", "torch,jax")
+    assert status == 0
+    assert [list(r["peers"]) for r in saved()] == [["torch"], [], []]
+    assert "copy by torch" in out
+    assert "jax left out: ModuleNotFoundError" in out
+    assert "torch left out: RuntimeError: out of order\n" in out
+
+
+def test_only_may_be_repeated(bench, gpu):
+    assert bench([TRANSPOSE, GATHER, SPLIT], "--only", "Permute sm", "--only", "third").status == 0
+    assert [r["op"] for r in saved()] == ["permute", "split"]
+
+
+def test_only_with_no_match_lists_the_ops(cli):
+    status, _, err = cli("bench", "--only", "teleport")
+    assert status == 1
+    assert "permute, gather" in err
+
+
+def test_a_case_too_large_is_skipped(bench, gpu):
+    status, out, _ = bench([TRANSPOSE | {"name": "vast", "shape": [1 << 30, 1 << 30]}, GATHER])
+    assert status == 0
+    assert "skipped, too large" in out
+    assert [r["name"] for r in saved()] == ["rows"]
+
+
+def test_a_case_that_the_library_refuses_fails_and_the_rest_run(bench, gpu):
+    status, out, _ = bench([{"op": "box", "name": "even", **GREY, "size": 4}, GATHER])
+    assert status == 1
+    assert "FAILED: ValueError" in out
+    assert [r["name"] for r in saved()] == ["rows"]
+
+
+def test_an_interrupted_run_leaves_its_results(bench, gpu, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gcb, "split", interrupt)
+    assert bench([GATHER, SPLIT]).status == 130
+    assert [r["name"] for r in saved()] == ["rows"]
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        (3, "must be an object"),
+        (TRANSPOSE | {"op": "fft"}, "op must be one of 'permute'"),
+        ({"op": "box", "name": "x", **GREY}, "needs 'size'"),
+        (TRANSPOSE | {"axis": 0}, "got 'axis'"),
+        (TRANSPOSE | {"shape": [4, 0]}, "shape must be 1 or more"),
+        (TRANSPOSE | {"shape": "4x4"}, "shape must be integers"),
+        (TRANSPOSE | {"dtype": "float33"}, "float33"),
+        (TRANSPOSE | {"axes": [1, 1]}, "each of the 2 axes once"),
+        (GATHER | {"axis": 2}, "use -2 to 1"),
+        (GATHER | {"count": 1.5}, "count must be an integer"),
+        (SPLIT | {"sizes": [1, 2]}, "add up to 45"),
+    ],
+)
+def test_a_malformed_case_is_named(bench, case, cause):
+    status, _, err = bench([GATHER, case])
+    assert status == 1
+    assert "mine.json: case 2: " in err
+    assert cause in err
+    assert not Path("out.json").exists()
+
+
+@pytest.mark.parametrize("content", [b"", b"[{", b"\xff\x00\x01", b"{}", b"[]"])
+def test_a_malformed_file_is_named(cli, content):
+    Path("mine.json").write_bytes(content)
+    status, _, err = cli("bench", "--cases", "mine.json")
+    assert status == 1
+    assert err.startswith("gcbackend: mine.json ")
+
+
+def test_a_bom_and_crlf_make_no_difference(tmp_path):
+    path = tmp_path / "mine.json"
+    path.write_text(json.dumps([GATHER], indent=1), "utf-8-sig", newline="\r\n")
+    assert read_cases(path) == [parse_case(GATHER, "mine")]
+
+
+def test_the_results_never_overwrite_the_cases(bench):
+    assert "would overwrite" in bench([GATHER], "--json", "./mine.json").err
+    assert json.loads(Path("mine.json").read_text()) == [GATHER]
+
+
+def test_random_cases_are_seeded_varied_and_large():
+    cases = random_cases(200, seed=1)
+    sizes = [math.prod(case.shape) * np.dtype(case.dtype).itemsize >> 20 for case in cases]
+    assert cases[:8] == random_cases(8, seed=1) != random_cases(8, seed=2)
+    assert {case.op for case in cases} == set(MOVES)
+    assert {len(case.shape) for case in cases} == {2, 3, 4, 5, 6}
+    assert {np.dtype(case.dtype).itemsize for case in cases} == {1, 2, 4, 8, 16}
+    assert 64 <= min(sizes) <= max(sizes) <= 256
+
+
+def test_random_cases_run_and_can_be_run_again_from_the_results(bench, cli, gpu, monkeypatch):
+    monkeypatch.setattr(command, "random_cases", lambda n, seed: random_cases(n, seed, 20_000))
+    status, out, _ = cli("bench", "--random", 8, "--seed", 3, "--json", "out.json")
+    assert status == 0, out
+    assert "median" in out
+    assert "worst" in out
+    assert [parse_case(r["case"], "random") for r in saved()] == random_cases(8, 3, 20_000)
+
+
+@pytest.mark.parametrize(
+    ("options", "label"), [([], "permute small"), (["--means"], "permute (1)")]
+)
+def test_the_chart_shows_ours_beside_the_peers(bench, monkeypatch, options, label):
+    monkeypatch.setattr(Contender, "seconds_per_call", lambda *_: 0.5)
+    monkeypatch.setattr(command, "load_peer", lambda name: NumPy())
+    bench([TRANSPOSE | {"shape": [512, 256]}, SPLIT], "--peers", "cupy", "--device", "reference")
+    arguments = ["out.json", "-o", "chart.svg", "--ops", "permute", *options]
+    monkeypatch.setattr(sys, "argv", ["chart.py", *arguments])
+    runpy.run_path(CHART, run_name="__main__")
+    chart = Path("chart.svg").read_text()
+    assert all(f">{text}<" in chart for text in (label, "gcbackend", "cupy"))
+    assert chart.count(">50%<") >= 2
+    assert "split" not in chart

@@ -1,0 +1,88 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import gcbackend as gcb
+from gcbackend.runtime.vulkan import swiftshader
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["fly"],
+        ["devices", "--yaml"],
+        ["demo", "a.png", "b.png"],
+        ["bench", "--peers", "torch,tensorflow"],
+        ["bench", "--random", "0"],
+        ["bench", "--random", "2", "--seed", "-1"],
+        ["bench", "--random", "2", "--cases", "cases.json"],
+    ],
+    ids=" ".join,
+)
+def test_wrong_usage_exits_with_2(cli, arguments):
+    status, _, err = cli(*arguments)
+    assert status == 2
+    assert err.startswith("usage: gcbackend")
+
+
+@pytest.mark.parametrize("command", ["devices", "demo", "install-swiftshader", "bench", "compile"])
+def test_each_command_has_help(cli, command):
+    status, out, _ = cli(command, "--help")
+    assert status == 0
+    assert out.startswith(f"usage: gcbackend {command}")
+
+
+@pytest.mark.parametrize("command", ["demo", "bench"])
+@pytest.mark.parametrize(("spec", "hint"), [("cuda", "'vulkan'"), ("reference:7", "there is")])
+def test_a_wrong_device_exits_with_1(cli, command, spec, hint):
+    status, _, err = cli(command, "--device", spec)
+    assert status == 1
+    assert hint in err
+
+
+def test_the_module_runs_and_fails_without_a_traceback():
+    command = [sys.executable, "-m", "gcbackend", "demo", os.devnull]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("gcbackend: ")
+    assert done.stderr.count("\n") == 1
+
+
+def test_devices_lists_each_device_with_its_limits(cli, gpu):
+    status, out, _ = cli("devices")
+    assert status == 0
+    assert f"{gpu.spec}: {gpu.name}" in out
+    assert f"{gpu.limits.max_binding_bytes:,}" in out
+
+
+def test_devices_as_json(cli, gpu):
+    status, out, _ = cli("devices", "--json")
+    report = json.loads(out)
+    listed = {entry["spec"]: entry for entry in report["devices"]}
+    assert status == 0
+    assert list(listed) == [adapter.spec for adapter in gcb.devices()]
+    assert listed[gpu.spec]["limits"]["max_invocations"] == gpu.limits.max_invocations
+    assert {"system", "python", "numpy"} <= set(report["versions"])
+
+
+def test_devices_says_how_to_get_a_driver(cli, monkeypatch):
+    reference = [adapter for adapter in gcb.devices() if adapter.kind == "reference"]
+    monkeypatch.setattr(gcb, "devices", lambda: reference)
+    assert "gcbackend install-swiftshader" in cli("devices").out
+
+
+def test_install_swiftshader_says_where_it_went(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(swiftshader, "install_swiftshader", lambda: tmp_path)
+    assert cli("install-swiftshader") == (0, f"SwiftShader is installed in {tmp_path}\n", "")
+
+
+def test_install_swiftshader_without_apt_gives_the_remedy(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, _, err = cli("install-swiftshader")
+    assert status == 1
+    assert "no apt-get); instead, install" in err
