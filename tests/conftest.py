@@ -2,7 +2,7 @@
 
 These fixtures make a device the default, poison its new memory and guard every allocation:
 `gpu` (each API), `cramped` (each API with tiny limits) and `device` (each API with its own and
-with minimum limits, and the reference). `gpu_spec` and `any_spec` are only the strings.
+with minimum limits, and the reference). `gpu_spec`, `gles_spec` and `any_spec` are only strings.
 """
 
 import os
@@ -36,7 +36,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--apis",
         default=os.environ.get("GCBACKEND_DEVICE") or "vulkan",
-        help="the GPU devices to test, as specs with commas between them",
+        help="the GPU devices to test, as specs with commas between them, such as vulkan,gles",
     )
     parser.addoption(
         "--validation",
@@ -57,6 +57,7 @@ def pytest_generate_tests(metafunc):
     choices = {
         "gpu": native,
         "gpu_spec": {spec: spec for spec in specs},
+        "gles_spec": {spec: spec for spec in specs if spec.startswith("gles")},
         "any_spec": {spec: spec for spec in (*specs, "reference")},
         "cramped": {f"{spec}-cramped": (spec, CRAMPED) for spec in specs},
         "device": native | minimum | {"reference": ("reference", None)},

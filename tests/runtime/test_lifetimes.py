@@ -32,7 +32,7 @@ LONG_WORK = """
         while rounds < 1024:
             start = time.monotonic()
             work(rounds).numpy()
-            if time.monotonic() - start > 0.4:
+            if time.monotonic() - start > 0.3:
                 break
             rounds *= 2
 """
@@ -171,7 +171,9 @@ def test_an_operation_needs_little_beyond_its_operands(gpu_spec):
             incremented(gcb.asarray(values[:rows, ::-1])).numpy(values[:rows])
         print(kibibytes("VmHWM") - before - 2 * values.nbytes // 1024, values[0, 0, 0])
     """
-    excess, value = map(int, run_python(RESIDENT + code, gpu_spec).split())
+    # With no cache, Mesa loads its compiler for the first shader, before the measurement.
+    output = run_python(RESIDENT + code, gpu_spec, MESA_SHADER_CACHE_DISABLE="true")
+    excess, value = map(int, output.split())
     assert excess < 64 << 10
     assert value == 4
 

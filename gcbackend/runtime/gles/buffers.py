@@ -5,6 +5,7 @@ from collections import deque
 from itertools import cycle
 
 from gcbackend.core.errors import DeviceError
+from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.runtime.backend import Bytes
 from gcbackend.runtime.gles import api
 from gcbackend.runtime.gles.api import fetch, gl
@@ -45,6 +46,7 @@ class Transfers:
         self._outgoing = ring(api.STREAM_DRAW)
         self._incoming = ring(api.STREAM_READ)
         self._zeros = create_buffer(_CHUNK_BYTES, api.STATIC_DRAW, bytes(_CHUNK_BYTES))
+        self.scrap = create_buffer(VECTOR_BYTES, api.STATIC_COPY)
 
     def clear(self, target: int, offset: int, nbytes: int) -> None:
         for at in range(0, nbytes, _CHUNK_BYTES):

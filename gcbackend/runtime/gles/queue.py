@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 from weakref import finalize
 
-from gcbackend.compiler import Program
+from gcbackend.compiler import Program, build
+from gcbackend.core.plan import VECTOR_BYTES, Shader
 from gcbackend.runtime.backend import Bytes
 from gcbackend.runtime.gles import api, buffers, programs
 from gcbackend.runtime.gles.api import gl
@@ -23,6 +24,7 @@ _MOST_FENCES = 4
 _WORTHWHILE_GROUPS = 256
 # An upload up to this size is copied and queued; the caller waits for a larger one.
 _SMALL_UPLOAD_BYTES = 16 << 10
+_LET_GO = Shader("runtime/let_go.comp")
 
 
 class _Linked:
@@ -62,6 +64,8 @@ class Queue:
         self._blocks[number] = self._context.call(buffers.create_buffer, nbytes, api.STATIC_COPY)
 
     def destroy_block(self, number: int) -> None:
+        let_go = _linked(self._context, build(_LET_GO, "gles3.1"), _LET_GO.path)
+        self._context.call(self._run_on_scrap, let_go)
         self.synchronize()
         self._context.post(buffers.delete_buffer, self._blocks.pop(number))
 
@@ -124,6 +128,11 @@ class Queue:
             gl.glDispatchCompute(step.groups, 1, 1)
         if recipe.groups >= _WORTHWHILE_GROUPS:
             self._context.flush()
+
+    def _run_on_scrap(self, linked: _Linked) -> None:
+        gl.glUseProgram(linked.name)
+        gl.glBindBufferRange(api.SHADER_STORAGE_BUFFER, 0, self._transfers.scrap, 0, VECTOR_BYTES)
+        gl.glDispatchCompute(1, 1, 1)
 
     def _throttle(self) -> None:
         self._fences.append(gl.glFenceSync(api.SYNC_GPU_COMMANDS_COMPLETE, 0))

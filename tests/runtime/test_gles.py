@@ -1,0 +1,69 @@
+import pytest
+from support.plans import incremented
+from support.processes import run_python
+
+import gcbackend as gcb
+from gcbackend.runtime.gles import programs
+
+
+def test_a_callers_context_is_left_current(gles_spec):
+    code = """
+        import ctypes
+        from gcbackend.runtime.gles import context
+        current = ctypes.CDLL("libEGL.so.1").eglGetCurrentContext
+        current.restype = ctypes.c_void_p
+        display = gcb.device()._adapter._open.args[0]
+        gcb.zeros(1).numpy()
+        print(current())
+        context._make_current(display)
+        own = current()
+        print(incremented(gcb.zeros(2, "uint32")).numpy(), own is not None and current() == own)
+    """
+    assert run_python(code, gles_spec) == "None\n[1 1] True"
+
+
+def test_a_gl_error_loses_the_device_and_a_fresh_one_opens(gles_spec):
+    code = """
+        from gcbackend.runtime.gles.api import gl
+        x = gcb.zeros(2, "uint32")
+        x.device._backend._context.post(gl.glBindBuffer, 0, 0)
+        for use in (x.numpy, lambda: incremented(x)):
+            try:
+                use()
+            except gcb.DeviceError as error:
+                print("device is lost" in str(error), "0x0500" in str(error))
+        print(gcb.device() is x.device, incremented(gcb.zeros(2, "uint32")).numpy())
+    """
+    assert run_python(code, gles_spec) == "True True\nTrue True\nFalse [1 1]"
+
+
+def test_a_buffer_that_the_driver_refuses_is_a_memory_error(gles_spec):
+    device = gcb.device(gles_spec)
+    kept = gcb.zeros(2, "uint32", device=device)
+    with pytest.raises(MemoryError, match="GL error"):
+        device._backend.create_block(1 << 20, -1)
+    assert incremented(kept).numpy().tolist() == [1, 1]
+
+
+def test_a_shader_that_the_driver_refuses_is_a_shader_error(gles_spec):
+    device = gcb.device(gles_spec)
+    with pytest.raises(
+        gcb.ShaderError, match=r"mine\.comp: the GLES driver refused this shader: \S"
+    ):
+        device._backend._context.call(programs.link, b"#version 310 es\noops", "mine.comp")
+    assert incremented(gcb.zeros(2, "uint32", device=device)).numpy().tolist() == [1, 1]
+
+
+def test_program_binaries_are_reused_and_a_refused_one_is_replaced(gles_spec, tmp_path):
+    code = """
+        import os
+        from gcbackend.runtime.gles import programs
+        compile, load = programs._compile, programs._load
+        programs._compile = lambda *arguments: (print("compiled", end=" "), compile(*arguments))
+        if os.environ["SPOIL"]:
+            programs._load = lambda program, entry: load(program, entry[:4] + bytes(64))
+        print(incremented(gcb.zeros(2, "uint32")).numpy())
+    """
+    caches = dict.fromkeys(("GCBACKEND_CACHE_DIR", "MESA_SHADER_CACHE_DIR"), str(tmp_path))
+    outputs = [run_python(code, gles_spec, SPOIL=spoil, **caches) for spoil in ("", "", "yes")]
+    assert outputs == ["compiled [1 1]", "[1 1]", "compiled [1 1]"]
