@@ -3,9 +3,11 @@
 from gcbackend.kernels.batch import ConcatenateBatch
 from gcbackend.kernels.filters import Box, Correlate, Dilate, Erode, Gaussian, Median
 from gcbackend.kernels.moves import Concatenate, Gather, Permute, SplitV
+from gcbackend.kernels.pointwise import Activation, Lookup, Threshold
 from gcbackend.kernels.simple import SimpleKernel
 
 __all__ = [
+    "Activation",
     "Box",
     "Concatenate",
     "ConcatenateBatch",
@@ -14,8 +16,10 @@ __all__ = [
     "Erode",
     "Gather",
     "Gaussian",
+    "Lookup",
     "Median",
     "Permute",
     "SimpleKernel",
     "SplitV",
+    "Threshold",
 ]

@@ -1,0 +1,55 @@
+"""Arithmetic on two tensors of one dtype, which broadcast, or on a tensor and a scalar."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gcbackend.functions.pointwise import quantization_of
+from gcbackend.operators.pointwise.arithmetic import Operand, Scalar, arithmetic
+from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.tensor import Tensor
+
+
+def add(x: ArrayLike, y: ArrayLike, *, saturate: bool = True, out: Tensor | None = None) -> Tensor:
+    """`x + y`, with broadcasting. Integers saturate, or wrap with `saturate=False`."""
+    return _combine("add", x, y, saturate, out)
+
+
+def subtract(
+    x: ArrayLike, y: ArrayLike, *, saturate: bool = True, out: Tensor | None = None
+) -> Tensor:
+    """`x - y`, with broadcasting. Integers saturate, or wrap with `saturate=False`."""
+    return _combine("subtract", x, y, saturate, out)
+
+
+def multiply(
+    x: ArrayLike, y: ArrayLike, *, saturate: bool = True, out: Tensor | None = None
+) -> Tensor:
+    """`x * y`, with broadcasting. Integers saturate, or wrap with `saturate=False`."""
+    return _combine("multiply", x, y, saturate, out)
+
+
+def absdiff(x: ArrayLike, y: ArrayLike, *, out: Tensor | None = None) -> Tensor:
+    """`abs(x - y)`, with broadcasting. Integers are exact, and signed ones saturate."""
+    return _combine("absdiff", x, y, True, out)
+
+
+def _combine(name: str, x: Any, y: Any, saturate: bool, out: Tensor | None) -> Tensor:
+    operands: tuple[Operand, Operand]
+    if _is_scalar(y):
+        tensors = as_tensors(x, out=out)
+        operands = tensors[0].info, Scalar.beside(tensors[0].info, y, "y")
+    elif _is_scalar(x):
+        tensors = as_tensors(y, out=out)
+        operands = Scalar.beside(tensors[0].info, x, "x"), tensors[0].info
+    else:
+        tensors = as_tensors(x, y, out=out)
+        operands = tensors[0].info, tensors[1].info
+    operation = arithmetic(name, *operands, bool(saturate), quantization_of(out))
+    return apply(operation, *tensors, out=out)
+
+
+def _is_scalar(value: Any) -> bool:
+    is_numpy = isinstance(value, np.generic | np.ndarray)
+    return value.ndim == 0 if is_numpy else isinstance(value, int | float)

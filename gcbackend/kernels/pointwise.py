@@ -1,0 +1,68 @@
+"""The pointwise functions as kernel objects. They take any rank, and read no border."""
+
+from numpy.typing import ArrayLike
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import Window
+from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.operators.operation import Operation
+from gcbackend.operators.pointwise.activations import Curve, activation
+from gcbackend.operators.pointwise.lookup import Table, lookup
+from gcbackend.operators.pointwise.pointwise import Part
+from gcbackend.operators.pointwise.threshold import Rule, threshold
+from gcbackend.operators.stencils.stencil import shrink
+from gcbackend.operators.sweep import Sweep
+from gcbackend.tensors.tensor import Tensor, host_array
+
+
+class _PointwiseKernel(SimpleKernel):
+    _any_rank = True
+
+    def _part(self, source: TensorInfo, sweep: Sweep) -> Part | None:
+        border = sweep.border_size if sweep.border == "undefined" else None
+        if not (border and any(border) and (image := self._image(source, sweep))):
+            return None if sweep.window is None else Part(sweep.window)
+        inside = shrink(None, source.shape, image, border)
+        whole = Window((a, a + n, 1) for a, n in zip(inside.anchor, inside.shape, strict=True))
+        return Part(sweep.window or whole, shrink(sweep.valid_region, source.shape, image, border))
+
+
+class Activation(_PointwiseKernel):
+    """`activation` as a kernel object. A quantised result has the output's quantization."""
+
+    def __init__(self, name: str, *, a: float | None = None, b: float | None = None) -> None:
+        self._curve = Curve.of(name, a, b)
+
+    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
+        quantization = target.quantization if target else None
+        return activation(self.name, source, self._curve, quantization, self._part(source, sweep))
+
+
+class Threshold(_PointwiseKernel):
+    """`threshold` as a kernel object."""
+
+    def __init__(
+        self,
+        lower: float,
+        upper: float | None = None,
+        *,
+        true_value: float = 255,
+        false_value: float = 0,
+    ) -> None:
+        self._rule = Rule.of(lower, upper, true_value, false_value)
+
+    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
+        quantization = target.quantization if target else None
+        return threshold(source, self._rule, quantization, self._part(source, sweep))
+
+
+class Lookup(_PointwiseKernel):
+    """`lookup` as a kernel object. It keeps a snapshot of the table."""
+
+    def __init__(self, table: ArrayLike) -> None:
+        array = host_array(table)
+        info = table.info if isinstance(table, Tensor) else TensorInfo(array.shape, array.dtype)
+        self._table = Table(info, array.astype(info.dtype).tobytes())
+
+    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
+        return lookup(source, self._table, self._part(source, sweep))

@@ -1,0 +1,141 @@
+"""Arithmetic on two operands, which broadcast. One of them may be a scalar."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
+from gcbackend.operators.numbers import (
+    FLOAT32,
+    DType,
+    as_number,
+    as_stored,
+    cast_values,
+    real_values,
+    require_arithmetic,
+    stored_values,
+)
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.pointwise.planning import Formula
+from gcbackend.operators.pointwise.pointwise import Computed, result_like
+from gcbackend.operators.pointwise.streams import Stream, tensor_streams
+
+# Each is also a pair of functions in formulas/arithmetic.glsl.
+_FUNCTIONS: dict[str, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "subtract": np.subtract,
+    "multiply": np.multiply,
+    "absdiff": lambda x, y: np.abs(x - y),
+}
+
+
+class Scalar(NamedTuple):
+    """A number as it is stored, so that a cache tells 1 from 1.0 and 0.0 from -0.0."""
+
+    dtype: DType
+    data: bytes
+
+    @classmethod
+    def beside(cls, tensor: TensorInfo, value: Any, name: str) -> Self:
+        """It takes the tensor's dtype, unless that would lose a float's or a real's fraction."""
+        require_arithmetic(tensor, "y" if name == "x" else "x")
+        number = as_number(value, name)
+        promotes = isinstance(number, float) and tensor.dtype.kind != "f"
+        dtype = FLOAT32 if promotes or tensor.quantization is not None else tensor.dtype
+        return cls(dtype, as_stored(number, dtype, name).tobytes())
+
+    @property
+    def value(self) -> Array:
+        return np.frombuffer(self.data, self.dtype).reshape(())
+
+
+Operand = TensorInfo | Scalar
+
+
+class _Arithmetic(Computed):
+    def __init__(
+        self, name: str, x: Operand, y: Operand, saturate: bool, quantization: Quantization | None
+    ) -> None:
+        tensors = [operand for operand in (x, y) if isinstance(operand, TensorInfo)]
+        super().__init__(name, tensors, result_like(_result(x, y, tensors), quantization))
+        self._operands = {"x": x, "y": y}
+        self._is_integer = self.result.dtype.kind != "f" and self.result.quantization is None
+        self._saturate = saturate or not self._is_integer
+
+    def formula(self) -> Formula:
+        return Formula("arithmetic", {"FUNCTION": self.name, "SATURATE": self._saturate})
+
+    def streams(self) -> dict[str, Stream]:
+        streams: dict[str, Stream] = {}
+        numbers = iter(range(len(self.inputs)))
+        for name, operand in self._operands.items():
+            if isinstance(operand, Scalar):
+                streams[name] = Stream.scalar(operand.value)
+            else:
+                streams |= tensor_streams(name, next(numbers), operand, self.result.ndim)
+        return streams
+
+    def compute(self, *inputs: Array) -> Array:
+        arrays = iter(inputs)
+        x, y = (
+            operand.value if isinstance(operand, Scalar) else self._numbers(next(arrays), operand)
+            for operand in self._operands.values()
+        )
+        function, dtype = _FUNCTIONS[self.name], self.result.dtype
+        if not self._is_integer:
+            return stored_values(function(x.astype(FLOAT32), y.astype(FLOAT32)), self.result)
+        # A product of two uint32 needs all 64 bits.
+        wide = np.uint64 if self.name == "multiply" and dtype.kind == "u" else np.int64
+        return cast_values(function(x.astype(wide), y.astype(wide)), dtype, saturate=self._saturate)
+
+    def _numbers(self, stored: Array, info: TensorInfo) -> Array:
+        return stored if self._is_integer else real_values(stored, info)
+
+
+def _result(x: Operand, y: Operand, tensors: list[TensorInfo]) -> TensorInfo:
+    first = tensors[0]
+    if isinstance(x, TensorInfo) and isinstance(y, TensorInfo):
+        shape = _common_shape(x, y)
+        layouts = [info.layout for info in tensors if info.layout and info.ndim == len(shape)]
+        quantization = _broadcast_quantization(x, shape)
+        return TensorInfo(shape, x.dtype, quantization, layouts[0] if layouts else None)
+    if x.dtype == y.dtype or first.quantization is not None:
+        return first
+    return TensorInfo(first.shape, FLOAT32, layout=first.layout)
+
+
+def _common_shape(x: TensorInfo, y: TensorInfo) -> tuple[int, ...]:
+    require_arithmetic(x, "x")
+    require_arithmetic(y, "y")
+    if x.dtype != y.dtype:
+        raise TypeError(
+            f"x has dtype {x.dtype} and y has {y.dtype}, but they must share one: "
+            f"use cast(y, {x.dtype.name!r}) or cast(x, {y.dtype.name!r})"
+        )
+    if (x.quantization is None) != (y.quantization is None):
+        raise TypeError("only one of x and y is quantised: use quantize or dequantize on one")
+    try:
+        return np.broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        raise ValueError(
+            f"x of shape {x.shape} and y of shape {y.shape} do not broadcast: "
+            "counted from the last axis, lengths must be equal or 1"
+        ) from None
+
+
+def _broadcast_quantization(x: TensorInfo, shape: tuple[int, ...]) -> Quantization | None:
+    own = x.quantization
+    if own is None or own.axis is None:
+        return own
+    axis = own.axis + len(shape) - x.ndim
+    scales, zero_points = (np.broadcast_to(v, shape[axis]) for v in (own.scale, own.zero_point))
+    return Quantization(scales, zero_points, axis)
+
+
+@cached
+def arithmetic(
+    name: str, x: Operand, y: Operand, saturate: bool, quantization: Quantization | None
+) -> Operation:
+    return _Arithmetic(name, x, y, saturate, quantization)

@@ -1,0 +1,62 @@
+"""Each element replaced by its entry in a table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.regions import ValidRegion
+from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.numbers import require_castable
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.pointwise.pointwise import Part, Pointwise, value_count
+
+
+class Table(NamedTuple):
+    """A table's description, and its contents unless they come as a second input."""
+
+    info: TensorInfo
+    contents: bytes | None = None
+
+
+class _Lookup(Pointwise):
+    def __init__(self, x: TensorInfo, table: Table, part: Part | None) -> None:
+        _check(x, table.info)
+        result = TensorInfo(x.shape, table.info.dtype, table.info.quantization, x.layout)
+        inputs = [x, table.info] if table.contents is None else [x]
+        super().__init__("lookup", inputs, result, part)
+        self._contents = table.contents
+
+    def add_launches(self, builder: PlanBuilder) -> None:
+        table = 1 if self._contents is None else builder.table(self._contents).operand
+        self.add_lookup(builder, table)
+
+    def compute(self, *inputs: Array) -> Array:
+        x, contents = inputs[0], self._contents
+        table = inputs[1] if contents is None else np.frombuffer(contents, self.result.dtype)
+        return np.asarray(table[x.astype(np.int32) - np.iinfo(x.dtype).min])
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        return super().valid_region(regions[:1])
+
+
+def _check(x: TensorInfo, table: TensorInfo) -> None:
+    if x.dtype.kind not in "iu" or x.dtype.itemsize > 2:
+        raise TypeError(
+            f"x has dtype {x.dtype}, but lookup takes uint8, int8, uint16 or int16: "
+            "cast it, or use gather"
+        )
+    require_castable(table.dtype, "table")
+    if table.shape != (value_count(x.dtype),):
+        raise ValueError(
+            f"table has shape {table.shape}, but {x.dtype} needs ({value_count(x.dtype)},): "
+            "one entry for each value, from the lowest up"
+        )
+    if table.quantization is not None and table.quantization.axis is not None:
+        raise ValueError("table is quantised per axis, but it must have one scale or none")
+
+
+@cached
+def lookup(x: TensorInfo, table: Table, part: Part | None = None) -> Operation:
+    return _Lookup(x, table, part)

@@ -1,0 +1,93 @@
+"""One of two values for each element, by whether it lies in a range."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
+from gcbackend.operators.numbers import (
+    FLOAT32,
+    DType,
+    as_number,
+    as_stored,
+    bits_of,
+    cast_values,
+    real_values,
+    require_arithmetic,
+    stored_values,
+)
+from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.pointwise.planning import Formula
+from gcbackend.operators.pointwise.pointwise import Computed, Part, result_like
+
+
+class Rule(NamedTuple):
+    """`x > lower`, or `lower <= x <= upper`, and the results when it is true and false."""
+
+    lower: float
+    upper: float | None
+    true_value: float
+    false_value: float
+
+    @classmethod
+    def of(cls, lower: Any, upper: Any, true_value: Any, false_value: Any) -> Self:
+        rule = cls(
+            as_number(lower, "lower"),
+            None if upper is None else as_number(upper, "upper"),
+            as_number(true_value, "true_value"),
+            as_number(false_value, "false_value"),
+        )
+        if any(math.isnan(bound or 0) for bound in rule[:2]):
+            raise ValueError(f"lower and upper must not be NaN, got {lower!r} and {upper!r}")
+        return rule
+
+
+class _Threshold(Computed):
+    def __init__(
+        self, x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None
+    ) -> None:
+        require_arithmetic(x)
+        super().__init__("threshold", [x], result_like(x, quantization), part)
+        self._rule = rule
+        self._compared = x.dtype if x.quantization is None else FLOAT32
+        self._choices = cast_values(np.array(rule[2:], np.float64), self._compared)
+
+    def formula(self) -> Formula:
+        low, high = _orders(self._rule, self._compared)
+        inside, outside = map(bits_of, self._choices)
+        return Formula("threshold", {}, (low, high, inside if low <= high else outside, outside))
+
+    def compute(self, *inputs: Array) -> Array:
+        info, dtype, (lower, upper, _, _) = self.inputs[0], self._compared, self._rule
+        x = inputs[0] if info.quantization is None else real_values(inputs[0], info)
+        holds = x > _bound(lower, dtype)
+        if upper is not None:
+            holds = (x >= _bound(lower, dtype)) & (x <= _bound(upper, dtype))
+        return stored_values(np.where(holds, *self._choices), self.result)
+
+
+def _bound(value: float, dtype: DType) -> Array:
+    """A bound is rounded to a float dtype, and compared exactly with an integer one."""
+    return as_stored(value, dtype if dtype.kind == "f" else np.dtype(np.float64), "a bound")
+
+
+def _orders(rule: Rule, dtype: DType) -> tuple[int, int]:
+    """The first and last `order_of` (see formulas/order.glsl) for which the rule holds."""
+    bounds = rule.lower, math.inf if rule.upper is None else rule.upper
+    if dtype.kind == "f":
+        stored = [_bound(bound, dtype) for bound in bounds]
+        low, high = (bits_of(np.abs(bound)) * (-1 if bound < 0 else 1) for bound in stored)
+        return low + (rule.upper is None), high
+    limits = np.iinfo(dtype)
+    lower, upper = (min(max(bound, limits.min - 1), limits.max + 1) for bound in bounds)
+    low = math.floor(lower) + 1 if rule.upper is None else math.ceil(lower)
+    return max(low, limits.min), min(math.floor(upper), limits.max)
+
+
+@cached
+def threshold(
+    x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None = None
+) -> Operation:
+    return _Threshold(x, rule, quantization, part)

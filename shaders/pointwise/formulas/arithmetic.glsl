@@ -1,0 +1,67 @@
+// Arithmetic on two floats, and exact arithmetic on the bits of two integers of one dtype.
+#ifndef ARITHMETIC_GLSL
+#define ARITHMETIC_GLSL
+
+#include "numbers.glsl"
+
+float add(float x, float y) {
+    return x + y;
+}
+
+float subtract(float x, float y) {
+    return x - y;
+}
+
+float multiply(float x, float y) {
+    return x * y;
+}
+
+float absdiff(float x, float y) {
+    return abs(x - y);
+}
+
+// The int32 that is farthest from zero with the sign of these bits.
+uint int32_limit(uint bits) {
+    return ~SIGN_BIT + (bits >> 31);
+}
+
+uint add(int dtype, uint x, uint y, bool saturate) {
+    uint sum = x + y;
+    if (!saturate) return sum & mask_of(dtype);
+    if (dtype == UINT32) return sum < x ? ~0u : sum;
+    if (dtype == INT32) return int((x ^ sum) & (y ^ sum)) < 0 ? int32_limit(x) : sum;
+    if (!IS_SIGNED_INTEGER(dtype)) return from_uint(dtype, sum);
+    return from_int(dtype, integer_of(dtype, x) + integer_of(dtype, y));
+}
+
+uint subtract(int dtype, uint x, uint y, bool saturate) {
+    uint difference = x - y;
+    if (!saturate) return difference & mask_of(dtype);
+    if (!IS_SIGNED_INTEGER(dtype)) return x - min(x, y);
+    if (dtype == INT32) return int((x ^ y) & (x ^ difference)) < 0 ? int32_limit(x) : difference;
+    return from_int(dtype, integer_of(dtype, x) - integer_of(dtype, y));
+}
+
+uint multiply(int dtype, uint x, uint y, bool saturate) {
+    if (!saturate) return (x * y) & mask_of(dtype);
+    if (dtype == UINT32) {
+        uint high, low;
+        umulExtended(x, y, high, low);
+        return high == 0u ? low : ~0u;
+    }
+    if (dtype == INT32) {
+        int high, low;
+        imulExtended(int(x), int(y), high, low);
+        return high == low >> 31 ? uint(low) : int32_limit(uint(high));
+    }
+    if (!IS_SIGNED_INTEGER(dtype)) return from_uint(dtype, x * y);
+    return from_int(dtype, integer_of(dtype, x) * integer_of(dtype, y));
+}
+
+uint absdiff(int dtype, uint x, uint y, bool saturate) {
+    if (!IS_SIGNED_INTEGER(dtype)) return max(x, y) - min(x, y);
+    int first = integer_of(dtype, x), second = integer_of(dtype, y);
+    return from_uint(dtype, uint(max(first, second)) - uint(min(first, second)));
+}
+
+#endif

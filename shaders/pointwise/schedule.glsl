@@ -1,0 +1,137 @@
+// Runs `formula` for each element of the result. An entry shader includes this and defines that.
+//
+// The result is `rows` contiguous rows. A row is cut into aligned chunks of CHUNK elements, with a
+// few loose ones at its ends. A block is `lanes` invocations that take CHUNKS chunks each. The same
+// block of every row runs before the next, so that rows which share inputs find them in the cache.
+#ifndef SCHEDULE_GLSL
+#define SCHEDULE_GLSL
+
+#include "streams.glsl"
+
+layout(local_size_x = GROUP_SIZE) in;
+
+// The bits of each stream at one element.
+struct Operands {
+    uvec2 x, y, x_quantization, y_quantization, result_quantization;
+};
+
+uvec2 formula(Operands at);
+
+// Where a stream stands at the start of a chunk.
+struct Cursor {
+    uint index, offset;
+    uvec4 unit;
+};
+
+Cursor seek(Stream stream, uint row_start, uint position) {
+    uint offset = offset_of(stream, row_start);
+    if (stream.access != REPEATED) offset += position * stream.place.y;
+    uvec4 unit = uvec4(0u);
+    if (stream.access == PACKED) unit = unit_at(stream, offset);
+    if (stream.access == REPEATED) unit.xy = element_at(stream, offset);
+    return Cursor(row_start + position, offset, unit);
+}
+
+uvec2 read(Stream stream, Cursor cursor, int i) {
+    if (stream.access == REPEATED) return cursor.unit.xy;
+    if (stream.access == PACKED) {
+        return element_in(stream.dtype, cursor.unit, uint(i * BYTES_OF(stream.dtype)));
+    }
+    uint offset = stream.access == SCATTERED ? offset_of(stream, cursor.index + uint(i))
+                                             : cursor.offset + uint(i) * stream.place.y;
+    return element_at(stream, offset);
+}
+
+uvec4 compute_chunk(uint row_start, uint position) {
+    Cursor x = seek(X, row_start, position);
+    Cursor y = seek(Y, row_start, position);
+    Cursor x_quantization = seek(X_QUANTIZATION, row_start, position);
+    Cursor y_quantization = seek(Y_QUANTIZATION, row_start, position);
+    Cursor result_quantization = seek(RESULT_QUANTIZATION, row_start, position);
+    uvec4 chunk = uvec4(0u);
+    UNROLL for (int i = 0; i < CHUNK; ++i) {
+        uvec2 bits = formula(Operands(read(X, x, i), read(Y, y, i),
+                                      read(X_QUANTIZATION, x_quantization, i),
+                                      read(Y_QUANTIZATION, y_quantization, i),
+                                      read(RESULT_QUANTIZATION, result_quantization, i)));
+#if BYTES_OF(RESULT_DTYPE) == 8
+        chunk = uvec4(chunk.zw, bits);
+#else
+        set_lane(RESULT_DTYPE, chunk, i, bits.x);
+#endif
+    }
+    return chunk;
+}
+
+void store_chunk(uint offset, uvec4 chunk) {
+    uint index = offset / uint(RESULT.unit_bytes);
+#if ACCUMULATES
+    chunk |= padded(output_buffer.data[index]);
+#endif
+    output_buffer.data[index] = UNIT_0(chunk);
+}
+
+uvec2 fetch(Stream stream, uint index) {
+    return element_at(stream, offset_of(stream, index));
+}
+
+#if CHUNK * BYTES_OF(RESULT_DTYPE) == 4
+#define OUTPUT_WORD(index) output_buffer.data[index]
+#else
+#define OUTPUT_WORD(index) \
+    output_buffer.data[(index) / uint(RESULT.unit_bytes / 4)][(index) % uint(RESULT.unit_bytes / 4)]
+#endif
+
+// Other invocations may be writing the rest of the word.
+void store_bits(uint offset, uint bits, uint mask) {
+    uint shift = 8u * (offset & 3u);
+#if !ACCUMULATES
+    atomicAnd(OUTPUT_WORD(offset >> 2), ~(mask << shift));
+#endif
+    atomicOr(OUTPUT_WORD(offset >> 2), bits << shift);
+}
+
+void run_element(uint index) {
+    uvec2 bits = formula(Operands(fetch(X, index), fetch(Y, index), fetch(X_QUANTIZATION, index),
+                                  fetch(Y_QUANTIZATION, index), fetch(RESULT_QUANTIZATION, index)));
+    uint offset = offset_of(RESULT, index);
+#if BYTES_OF(RESULT_DTYPE) == 8
+    store_bits(offset, bits.x, ~0u);
+    store_bits(offset + 4u, bits.y, ~0u);
+#else
+    store_bits(offset, bits.x, mask_of(RESULT_DTYPE));
+#endif
+}
+
+void main() {
+    const uint BYTES = uint(BYTES_OF(RESULT_DTYPE)), ELEMENTS = uint(CHUNK);
+    uint invocation = GROUP_INDEX * uint(GROUP_SIZE) + gl_LocalInvocationID.x;
+    uint task = divide(invocation, p.by_lanes), lane = invocation - task * p.lanes;
+    uint block = divide(task, p.by_rows), row = task - block * p.rows;
+    if (block >= p.blocks) return;
+
+    uint row_start = row * p.row_length, row_offset = offset_of(RESULT, row_start);
+    uint head = min((0u - row_offset / BYTES) % ELEMENTS, p.row_length);
+    uint chunk_count = (p.row_length - head) / ELEMENTS;
+
+    uint first_chunk = block * p.lanes * uint(CHUNKS) + lane;
+    if (first_chunk < chunk_count) {
+        uint positions[CHUNKS];
+        uvec4 chunks[CHUNKS];
+        // Repeating the row's last chunk is harmless, and with no branch all loads start at once.
+        UNROLL for (int i = 0; i < CHUNKS; ++i) {
+            positions[i] = head + min(first_chunk + uint(i) * p.lanes, chunk_count - 1u) * ELEMENTS;
+            chunks[i] = compute_chunk(row_start, positions[i]);
+        }
+        UNROLL for (int i = 0; i < CHUNKS; ++i) {
+            store_chunk(row_offset + positions[i] * BYTES, chunks[i]);
+        }
+    }
+
+    uint chunked = chunk_count * ELEMENTS;
+    for (uint i = block * p.lanes + lane; i < p.row_length - chunked; i += p.blocks * p.lanes) {
+        run_element(row_start + (i < head ? i : i + chunked));
+    }
+}
+
+#endif
