@@ -4,15 +4,13 @@ import os
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
-_TESTS = Path(__file__).parents[1]
 _IMPORTS = "import numpy as np, gcbackend as gcb; from support.plans import incremented\n"
 
 
 def run_python(code, device="", **variables):
     """What the code printed. It must exit with status 0 and nothing on stderr."""
-    path = os.pathsep.join([str(_TESTS.parent), str(_TESTS)])
+    path = os.pathsep.join(sys.path)
     done = subprocess.run(
         [sys.executable, "-c", _IMPORTS + textwrap.dedent(code)],
         env=os.environ | {"PYTHONPATH": path, "GCBACKEND_DEVICE": device} | variables,
