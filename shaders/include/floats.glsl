@@ -11,7 +11,7 @@ uint magnitude_bits(float value) {
 }
 
 bool is_nan(float value) {
-    return magnitude_bits(value) > INFINITY_BITS;
+    return floatBitsToUint(value) * 2u > INFINITY_BITS * 2u;
 }
 
 // Rounds once: above 2^31, some drivers' own conversion rounds twice.
@@ -27,14 +27,14 @@ float round_half_up(float value) {
 
 // Rounds to nearest, ties to even, subnormals included.
 uint float16_bits(float value) {
-    const uint OVERFLOW = 0x47800000u, SMALLEST_NORMAL = 0x38800000u;
-    uint magnitude = min(magnitude_bits(value), OVERFLOW);
-    uint exponent = max(magnitude & INFINITY_BITS, SMALLEST_NORMAL);
+    const uint SMALLEST_NORMAL = 0x38800000u;
+    float magnitude = min(abs(value), 65536.0);
+    uint exponent = max(floatBitsToUint(magnitude) & INFINITY_BITS, SMALLEST_NORMAL);
     // Adding a number 2^13 times as large leaves the rounded float16 mantissa in the low bits.
-    // 0x3c00 there turns float32's exponent bias into float16's.
-    float sum = uintBitsToFloat(magnitude) + uintBitsToFloat(exponent + (13u << 23) + 0x3c00u);
-    uint rounded = is_nan(value) ? 0x7e00u : floatBitsToUint(sum) + (exponent >> 13);
-    return (rounded & 0x7fffu) | ((floatBitsToUint(value) >> 16) & 0x8000u);
+    uint mantissa = floatBitsToUint(uintBitsToFloat(exponent) * 8192.0 + magnitude);
+    // Built in the high half, beside the sign, by multiplications, which GPUs have most room for.
+    uint rounded = mantissa * 65536u + (exponent - SMALLEST_NORMAL) * 8u;
+    return ((is_nan(value) ? 0x7e000000u : rounded) | (floatBitsToUint(value) & SIGN_BIT)) >> 16;
 }
 
 uint bfloat16_bits(float value) {

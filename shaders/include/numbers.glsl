@@ -33,18 +33,22 @@ uint from_float_truncated(int dtype, float value) {
     return from_float(dtype, IS_FLOAT(dtype) ? value : trunc(value));
 }
 
-// Saturates.
-uint from_uint(int dtype, uint value) {
-    if (IS_FLOAT(dtype)) return from_float(dtype, nearest_float(value));
-    return dtype == BOOL ? uint(value != 0u) : min(value, highest_of(dtype));
+// The bits of the nearest value that an integer dtype has.
+uint saturate_uint(int dtype, uint value) {
+    return min(value, highest_of(dtype));
 }
 
-// Saturates.
-uint from_int(int dtype, int value) {
-    if (IS_FLOAT(dtype)) return from_float(dtype, float(value));
-    if (dtype == BOOL) return uint(value != 0);
+uint saturate_int(int dtype, int value) {
     int highest = int(min(highest_of(dtype), ~SIGN_BIT));
     return uint(clamp(value, lowest_of(dtype), highest)) & mask_of(dtype);
+}
+
+uint from_uint(int dtype, uint value) {
+    return IS_FLOAT(dtype) ? from_float(dtype, nearest_float(value)) : saturate_uint(dtype, value);
+}
+
+uint from_int(int dtype, int value) {
+    return IS_FLOAT(dtype) ? from_float(dtype, float(value)) : saturate_int(dtype, value);
 }
 
 // The value of a stored integer. A uint32 keeps its bits.

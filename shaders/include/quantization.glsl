@@ -33,7 +33,7 @@ float steps_of(float real, float scale) {
 uint quantize(int dtype, float real, float scale, int zero_point) {
     float steps = is_nan(real) ? 0.0 : steps_of(real, scale);
     if (BYTES_OF(dtype) < 4) {
-        return from_int(dtype, int(clamp(steps, -65536.0, 65536.0)) + zero_point);
+        return saturate_int(dtype, int(clamp(steps, -65536.0, 65536.0)) + zero_point);
     }
     uint count = from_float(UINT32, abs(steps)), zero = rank_of(dtype, zero_point);
     return uint(zero_point) + (steps < 0.0 ? 0u - min(count, zero) : min(count, ~zero));

@@ -5,8 +5,9 @@
 #include "reals.glsl"
 
 uvec2 formula(Operands at) {
-    if (IS_FLOAT(RESULT_DTYPE) || RESULT_QUANTIZATION.access != ABSENT) {
-        return stored(FUNCTION(real_x(at), real_y(at)), at);
-    }
+#if QUANTIZED || IS_FLOAT(RESULT_DTYPE)
+    return stored(FUNCTION(real_x(at), real_y(at)), at);
+#else
     return uvec2(FUNCTION(RESULT_DTYPE, at.x.x, at.y.x, bool(SATURATE)), 0u);
+#endif
 }

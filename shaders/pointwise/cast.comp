@@ -4,5 +4,11 @@
 #include "schedule.glsl"
 
 uvec2 formula(Operands at) {
-    return convert(X.dtype, RESULT_DTYPE, at.x, bool(SATURATE));
+#if SOURCE_DTYPE == RESULT_DTYPE
+    return at.x;
+#elif BYTES_OF(SOURCE_DTYPE) == 8 || BYTES_OF(RESULT_DTYPE) == 8
+    return convert_wide(SOURCE_DTYPE, RESULT_DTYPE, at.x, bool(SATURATE));
+#else
+    return uvec2(convert(SOURCE_DTYPE, RESULT_DTYPE, at.x.x, bool(SATURATE)), 0u);
+#endif
 }

@@ -6,16 +6,11 @@
 #include "numbers.glsl"
 #include "schedule.glsl"
 
-uvec2 entry(uint index) {
-    uint offset = Y.place.x + index * uint(BYTES_OF(Y.dtype));
-    return element_in(Y.dtype, unit_at(Y, offset), offset % uint(Y.unit_bytes));
-}
-
 uvec2 formula(Operands at) {
     uint index = uint(integer_of(X.dtype, at.x.x) - lowest_of(X.dtype));
 #if IN_PARTS
     index -= p.constants.x;
     if (index >= p.constants.y) return uvec2(0u);
 #endif
-    return entry(index);
+    return element_at(Y, Y.place.x + index * uint(BYTES_OF(Y.dtype)), 0u);
 }

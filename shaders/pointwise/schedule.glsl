@@ -10,12 +10,17 @@
 
 layout(local_size_x = GROUP_SIZE) in;
 
-// The bits of each stream at one element.
+// The bits of each stream at one element. QUANTIZED is 0 if the last three are all absent, which
+// spares the driver much dead code.
 struct Operands {
     uvec2 x, y, x_quantization, y_quantization, result_quantization;
 };
 
 uvec2 formula(Operands at);
+
+uvec2 fetch(Stream stream, uint index) {
+    return element_at(stream, offset_of(stream, index), 0u);
+}
 
 // Where a stream stands at the start of a chunk.
 struct Cursor {
@@ -25,10 +30,10 @@ struct Cursor {
 
 Cursor seek(Stream stream, uint row_start, uint position) {
     uint offset = offset_of(stream, row_start);
-    if (stream.access != REPEATED) offset += position * stream.place.y;
+    if (stream.access != REPEATED) offset += position * stride_of(stream);
     uvec4 unit = uvec4(0u);
-    if (stream.access == PACKED) unit = unit_at(stream, offset);
-    if (stream.access == REPEATED) unit.xy = element_at(stream, offset);
+    if (stream.access == PACKED) unit = unit_at(stream, offset / uint(stream.unit_bytes));
+    if (stream.access == REPEATED) unit.xy = element_at(stream, offset, 0u);
     return Cursor(row_start + position, offset, unit);
 }
 
@@ -37,23 +42,32 @@ uvec2 read(Stream stream, Cursor cursor, int i) {
     if (stream.access == PACKED) {
         return element_in(stream.dtype, cursor.unit, uint(i * BYTES_OF(stream.dtype)));
     }
-    uint offset = stream.access == SCATTERED ? offset_of(stream, cursor.index + uint(i))
-                                             : cursor.offset + uint(i) * stream.place.y;
-    return element_at(stream, offset);
+    if (stream.access == SCATTERED) return fetch(stream, cursor.index + uint(i));
+    // Elements a period apart lie alike in their units, so they share the work of finding them.
+    int period = max(4 / BYTES_OF(stream.dtype), 1);
+    uint stride = stride_of(stream), units = stride * uint(period) / uint(stream.unit_bytes);
+    return element_at(stream, cursor.offset + uint(i % period) * stride, uint(i / period) * units);
 }
 
 uvec4 compute_chunk(uint row_start, uint position) {
     Cursor x = seek(X, row_start, position);
     Cursor y = seek(Y, row_start, position);
+#if QUANTIZED
     Cursor x_quantization = seek(X_QUANTIZATION, row_start, position);
     Cursor y_quantization = seek(Y_QUANTIZATION, row_start, position);
     Cursor result_quantization = seek(RESULT_QUANTIZATION, row_start, position);
+#endif
     uvec4 chunk = uvec4(0u);
     UNROLL for (int i = 0; i < CHUNK; ++i) {
-        uvec2 bits = formula(Operands(read(X, x, i), read(Y, y, i),
-                                      read(X_QUANTIZATION, x_quantization, i),
-                                      read(Y_QUANTIZATION, y_quantization, i),
-                                      read(RESULT_QUANTIZATION, result_quantization, i)));
+        Operands at;
+        at.x = read(X, x, i);
+        at.y = read(Y, y, i);
+#if QUANTIZED
+        at.x_quantization = read(X_QUANTIZATION, x_quantization, i);
+        at.y_quantization = read(Y_QUANTIZATION, y_quantization, i);
+        at.result_quantization = read(RESULT_QUANTIZATION, result_quantization, i);
+#endif
+        uvec2 bits = formula(at);
 #if BYTES_OF(RESULT_DTYPE) == 8
         chunk = uvec4(chunk.zw, bits);
 #else
@@ -69,10 +83,6 @@ void store_chunk(uint offset, uvec4 chunk) {
     chunk |= padded(output_buffer.data[index]);
 #endif
     output_buffer.data[index] = UNIT_0(chunk);
-}
-
-uvec2 fetch(Stream stream, uint index) {
-    return element_at(stream, offset_of(stream, index));
 }
 
 #if CHUNK * BYTES_OF(RESULT_DTYPE) == 4
@@ -92,8 +102,15 @@ void store_bits(uint offset, uint bits, uint mask) {
 }
 
 void run_element(uint index) {
-    uvec2 bits = formula(Operands(fetch(X, index), fetch(Y, index), fetch(X_QUANTIZATION, index),
-                                  fetch(Y_QUANTIZATION, index), fetch(RESULT_QUANTIZATION, index)));
+    Operands at;
+    at.x = fetch(X, index);
+    at.y = fetch(Y, index);
+#if QUANTIZED
+    at.x_quantization = fetch(X_QUANTIZATION, index);
+    at.y_quantization = fetch(Y_QUANTIZATION, index);
+    at.result_quantization = fetch(RESULT_QUANTIZATION, index);
+#endif
+    uvec2 bits = formula(at);
     uint offset = offset_of(RESULT, index);
 #if BYTES_OF(RESULT_DTYPE) == 8
     store_bits(offset, bits.x, ~0u);

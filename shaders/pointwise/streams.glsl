@@ -31,14 +31,15 @@ INPUT(TABLE_BINDING) Table { uvec4 data[]; } table;
 #endif
 
 // How a stream's elements follow one another along a row of the result. See the host's `Access`.
-const int ABSENT = 0, CONSTANT = 1, INDEXED = 2, REPEATED = 3, PACKED = 4, STRIDED = 5,
-          SCATTERED = 6;
+const int ABSENT = 0, CONSTANT = 1, REPEATED = 2, PACKED = 3, STRIDED = 4, SCATTERED = 5;
 
 // One value for each element of the result. All but `place` is known when compiling.
 struct Stream {
     int dtype, access, binding, unit_bytes;
     // Its axes in the table, if it has more than one.
     int first_axis, rank;
+    // The innermost stride if it is short, which makes it part of each load; else 0.
+    int known_stride;
     // The first element's byte offset and the innermost stride; or a constant's bits.
     uvec2 place;
 };
@@ -50,19 +51,22 @@ struct Stream {
 #define X_QUANTIZATION Stream(X_QUANTIZATION_FORM, p.x_quantization)
 #define Y_QUANTIZATION Stream(Y_QUANTIZATION_FORM, p.y_quantization)
 
+uint stride_of(Stream stream) {
+    return stream.known_stride > 0 ? uint(stream.known_stride) : stream.place.y;
+}
+
 uint offset_of(Stream stream, uint index) {
 #ifdef TABLE_BINDING
     if (stream.rank > 1) return stream.place.x + locate(stream.first_axis, stream.rank, index).x;
 #endif
-    return stream.place.x + index * stream.place.y;
+    return stream.place.x + index * stride_of(stream);
 }
 
 uvec4 padded(uint unit) { return uvec4(unit, 0u, 0u, 0u); }
 uvec4 padded(uvec2 unit) { return uvec4(unit, 0u, 0u); }
 uvec4 padded(uvec4 unit) { return unit; }
 
-uvec4 unit_at(Stream stream, uint offset) {
-    uint index = offset / uint(stream.unit_bytes);
+uvec4 unit_at(Stream stream, uint index) {
 #ifdef TABLE_BINDING
     if (stream.binding == TABLE_BINDING) return table.data[index];
 #endif
@@ -80,9 +84,11 @@ uvec2 element_in(int dtype, uvec4 unit, uint byte) {
     return uvec2(BYTES_OF(dtype) == 4 ? word : (word >> 8u * (byte & 3u)) & mask_of(dtype), 0u);
 }
 
-uvec2 element_at(Stream stream, uint offset) {
-    if (stream.access <= INDEXED) return stream.place;
-    return element_in(stream.dtype, unit_at(stream, offset), offset % uint(stream.unit_bytes));
+// The element that lies a whole number of units past a byte offset.
+uvec2 element_at(Stream stream, uint offset, uint units) {
+    if (stream.access <= CONSTANT) return stream.place;
+    uint size = uint(stream.unit_bytes);
+    return element_in(stream.dtype, unit_at(stream, offset / size + units), offset % size);
 }
 
 #endif

@@ -10,6 +10,9 @@ uint choose(uint order) {
 }
 
 uvec2 formula(Operands at) {
-    if (X_QUANTIZATION.access == ABSENT) return uvec2(choose(order_of(X.dtype, at.x.x)), 0u);
+#if QUANTIZED
     return stored(uintBitsToFloat(choose(order_of(FLOAT32, floatBitsToUint(real_x(at))))), at);
+#else
+    return uvec2(choose(order_of(X.dtype, at.x.x)), 0u);
+#endif
 }

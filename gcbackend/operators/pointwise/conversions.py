@@ -6,6 +6,7 @@ from gcbackend.operators.numbers import (
     FLOAT32,
     DType,
     cast_values,
+    dtype_code,
     require_arithmetic,
     require_castable,
 )
@@ -27,7 +28,8 @@ class _Cast(Computed):
         self._saturate = saturate
 
     def formula(self) -> Formula:
-        return Formula("cast", {"SATURATE": self._saturate})
+        source = dtype_code(self.inputs[0].dtype)
+        return Formula("cast", {"SOURCE_DTYPE": source, "SATURATE": self._saturate})
 
     def streams(self) -> dict[str, Stream]:
         return {"x": super().streams()["x"]}

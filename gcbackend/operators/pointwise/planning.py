@@ -21,6 +21,7 @@ from gcbackend.operators.pointwise.schedule import (
 from gcbackend.operators.pointwise.streams import PAIR_ROOM, Stream
 
 _NAMES = ("result", "x", "y", "result_quantization", "x_quantization", "y_quantization")
+_KNOWN = 16
 _UNITS = {4: "uint", 8: "uvec2", 16: "uvec4"}
 
 
@@ -64,6 +65,7 @@ class _Form(NamedTuple):
     unit_bytes: int = WORD_BYTES
     first_axis: int = 0
     rank: int = 0
+    known_stride: int = 0
     place: tuple[int, ...] = ()
 
 
@@ -89,6 +91,7 @@ class _Launch:
             "CHUNK": schedule.chunk,
             "CHUNKS": schedule.chunks,
             "ACCUMULATES": formula.accumulates,
+            "QUANTIZED": any(name.endswith("quantization") for name in self._streams),
         }
         for name in _NAMES:
             stream = self._streams.get(name)
@@ -112,7 +115,7 @@ class _Launch:
         if stream.indexed is not None:
             whole = Box((), (stream.indexed.start,), (len(stream.indexed),))
             start = self._bind(whole, 0, stream.operand)
-            return _Form(Access.INDEXED, binding, max(item, WORD_BYTES), place=(start,))
+            return _Form(Access.REPEATED, binding, max(item, WORD_BYTES), place=(start,))
         side = self._sides.index(name)
         access = Access.PACKED if side == RESULT else self._schedule.access(side)
         unit = item * self._schedule.chunk if access == Access.PACKED else max(item, WORD_BYTES)
@@ -141,7 +144,9 @@ class _Launch:
         return box.offsets[side] - binding.offset
 
     def _located(self, form: _Form, start: int, axes: tuple[Axis, ...]) -> _Form:
-        form = form._replace(place=(start, axes[-1].strides[0]))
+        (stride,) = axes[-1].strides
+        is_known = form.access == Access.STRIDED and stride <= _KNOWN
+        form = form._replace(known_stride=stride if is_known else 0, place=(start, stride))
         if len(axes) == 1:
             return form
         first_axis = len(self._table) * WORD_BYTES // VECTOR_BYTES

@@ -16,7 +16,8 @@ GROUP_SIZE = 128
 # In rows of fewer chunks, the loose ends cost more than finding every element by itself does.
 _LONG_ROW = 64
 # The chunks that an invocation takes from a long row, by the bytes that it reads for each.
-_CHUNKS = {4: 4, 8: 2, 16: 2}
+_CHUNKS = {8: 2, 16: 2}
+_TRANSPOSING_CHUNKS = 4
 _LANES = 256
 # Rows that draw on the same cache lines advance together, in short blocks.
 _TRANSPOSING_LANES = 32
@@ -27,14 +28,12 @@ class Access(IntEnum):
 
     ABSENT = 0
     CONSTANT = 1
-    # The formula picks them.
-    INDEXED = 2
-    REPEATED = 3
+    REPEATED = 2
     # Side by side and aligned, so that a chunk is one load.
-    PACKED = 4
-    STRIDED = 5
+    PACKED = 3
+    STRIDED = 4
     # In no line, so that each is found from its index.
-    SCATTERED = 6
+    SCATTERED = 5
 
 
 def axes_of(box: Box, side: int) -> tuple[Axis, ...]:
@@ -61,13 +60,13 @@ class Schedule(NamedTuple):
         row_length = _row_length(box, chunk)
         count = max(1, row_length // chunk)
         read = chunk * sum(box.items[side] for side in tensors)
-        chunks = _CHUNKS.get(read, 1) if count >= _LONG_ROW else 1
         transposes = any(axes_of(box, side)[-1].strides[0] > box.items[side] for side in tensors)
+        chunks = 1 if count < _LONG_ROW else _TRANSPOSING_CHUNKS if transposes else _CHUNKS.get(read, 1)
         most_lanes = _TRANSPOSING_LANES if transposes else _LANES
         blocks = ceil_div(count, chunks * most_lanes)
         lanes = ceil_div(count, chunks * blocks)
         return cls(
-            box, row_length, chunk, chunks, round_up(lanes, 8) if blocks > 1 else lanes, blocks
+            box, row_length, chunk, chunks, round_up(lanes, min(8, most_lanes)) if blocks > 1 else lanes, blocks
         )
 
     @property

@@ -30,8 +30,8 @@ uint add(int dtype, uint x, uint y, bool saturate) {
     if (!saturate) return sum & mask_of(dtype);
     if (dtype == UINT32) return sum < x ? ~0u : sum;
     if (dtype == INT32) return int((x ^ sum) & (y ^ sum)) < 0 ? int32_limit(x) : sum;
-    if (!IS_SIGNED_INTEGER(dtype)) return from_uint(dtype, sum);
-    return from_int(dtype, integer_of(dtype, x) + integer_of(dtype, y));
+    if (!IS_SIGNED_INTEGER(dtype)) return saturate_uint(dtype, sum);
+    return saturate_int(dtype, integer_of(dtype, x) + integer_of(dtype, y));
 }
 
 uint subtract(int dtype, uint x, uint y, bool saturate) {
@@ -39,7 +39,7 @@ uint subtract(int dtype, uint x, uint y, bool saturate) {
     if (!saturate) return difference & mask_of(dtype);
     if (!IS_SIGNED_INTEGER(dtype)) return x - min(x, y);
     if (dtype == INT32) return int((x ^ y) & (x ^ difference)) < 0 ? int32_limit(x) : difference;
-    return from_int(dtype, integer_of(dtype, x) - integer_of(dtype, y));
+    return saturate_int(dtype, integer_of(dtype, x) - integer_of(dtype, y));
 }
 
 uint multiply(int dtype, uint x, uint y, bool saturate) {
@@ -54,14 +54,14 @@ uint multiply(int dtype, uint x, uint y, bool saturate) {
         imulExtended(int(x), int(y), high, low);
         return high == low >> 31 ? uint(low) : int32_limit(uint(high));
     }
-    if (!IS_SIGNED_INTEGER(dtype)) return from_uint(dtype, x * y);
-    return from_int(dtype, integer_of(dtype, x) * integer_of(dtype, y));
+    if (!IS_SIGNED_INTEGER(dtype)) return saturate_uint(dtype, x * y);
+    return saturate_int(dtype, integer_of(dtype, x) * integer_of(dtype, y));
 }
 
 uint absdiff(int dtype, uint x, uint y, bool saturate) {
     if (!IS_SIGNED_INTEGER(dtype)) return max(x, y) - min(x, y);
     int first = integer_of(dtype, x), second = integer_of(dtype, y);
-    return from_uint(dtype, uint(max(first, second)) - uint(min(first, second)));
+    return saturate_uint(dtype, uint(max(first, second)) - uint(min(first, second)));
 }
 
 #endif

@@ -1,4 +1,4 @@
-// The bits of one dtype as those of another. Only a 64-bit dtype uses the second word.
+// The bits of one dtype as those of another.
 #ifndef CAST_GLSL
 #define CAST_GLSL
 
@@ -22,28 +22,27 @@ uint wrap_float(float value) {
     return value < 0.0 ? 0u - low : low;
 }
 
-uint convert_narrow(int source, int target, uint bits, bool saturate) {
-    if (source == BOOL) return from_uint(target, min(bits, 1u));
+// Between dtypes of at most 32 bits.
+uint convert(int source, int target, uint bits, bool saturate) {
+    int integer = source == BOOL ? int(bits != 0u) : integer_of(source, bits);
     bool wraps = !saturate && !IS_FLOAT(target) && target != BOOL;
-    if (IS_FLOAT(source)) {
-        float value = source == FLOAT16 ? widen_float16(bits) : to_float(source, bits);
+    if (IS_FLOAT(source) || IS_FLOAT(target)) {
+        float value = source == BOOL ? float(integer) : to_float(source, bits);
+        if (source == FLOAT16) value = widen_float16(bits);
         return wraps ? wrap_float(value) & mask_of(target) : from_float(target, value);
     }
-    if (wraps) return uint(integer_of(source, bits)) & mask_of(target);
-    return source == UINT32 ? from_uint(target, bits) : from_int(target, integer_of(source, bits));
+    if (wraps) return uint(integer) & mask_of(target);
+    if (target == BOOL) return uint(integer != 0);
+    return source == UINT32 ? saturate_uint(target, bits) : saturate_int(target, integer);
 }
 
-uvec2 convert(int source, int target, uvec2 bits, bool saturate) {
-    if (source == target) return bits;
-    if (BYTES_OF(source) < 8 && BYTES_OF(target) < 8) {
-        return uvec2(convert_narrow(source, target, bits.x, saturate), 0u);
-    }
+uvec2 convert_wide(int source, int target, uvec2 bits, bool saturate) {
     Number number = decode(source, bits);
     if (target == BOOL) return uvec2(number.mantissa != uvec2(0u), 0u);
     if (!IS_FLOAT(target)) return encode_integer(target, number, saturate);
-    if (target != BFLOAT16) return encode_float(target, number);
     // NumPy's bfloat16 also rounds to float32 first.
-    return uvec2(bfloat16_bits(uintBitsToFloat(encode_float(FLOAT32, number).x)), 0u);
+    uvec2 rounded = encode_float(target == BFLOAT16 ? FLOAT32 : target, number);
+    return target == BFLOAT16 ? uvec2(bfloat16_bits(uintBitsToFloat(rounded.x)), 0u) : rounded;
 }
 
 #endif
