@@ -7,10 +7,9 @@ its branch is taken.
 import os
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
-from gcbackend.compiler.source import MAX_SOURCE_BYTES, TOO_LARGE, Line, Source
+from gcbackend.compiler.source import MAX_SOURCE_BYTES, NESTING, TOO_LARGE, Line, Source
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Shader
 
@@ -20,7 +19,6 @@ SHADERS = _PACKAGE / "shaders" if (_PACKAGE / "shaders").is_dir() else _PACKAGE.
 INCLUDES = SHADERS / "include"
 
 _MAX_INCLUDE_DEPTH = 64
-_NESTING = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
 _INCLUDED_NAME = re.compile(r'"([^"]+)"|<([^>]+)>')
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, ]*\))?", re.ASCII)
 _ESCAPES_ITS_LINE = re.compile(r"[\r\n\0]|/\*|\\$")
@@ -35,9 +33,9 @@ class Flattened:
         self._folders = folders
         self._seen_guards: set[str] = set()
         self._failed_includes: dict[int, str] = {}
-        self._snippet_ends: set[int] = set()
+        self._snippet_spans: list[range] = []
         self._size = 0
-        self.files = [path]
+        self.files: list[Path] = []
 
         source = Source.from_file(path)
         if not source.lines or source.lines[0].directive != "version":
@@ -53,23 +51,30 @@ class Flattened:
         if not number:
             return ShaderError(message, str(self.files[0]))
         index = min(number, len(self._lines)) - 1
-        if index in self._snippet_ends and "syntax error" in message:
-            # An unfinished statement shows only at the next token, which its author cannot see.
-            index -= 1
+        # An unfinished snippet is noticed just outside it, in lines that its author cannot see.
+        for span in self._snippet_spans:
+            cut_short = index == span.stop and "syntax error" in message
+            if cut_short or (index == span.start - 1 and "does not return" in message):
+                index = span[-1]
         return self._lines[index].error(self._failed_includes.get(index, message))
 
     def _expand(self, source: Source, includers: tuple[str, ...], conditional: bool) -> None:
-        guard = _guard(source.lines)
+        if source.path and source.path not in self.files:
+            self.files.append(source.path)
+        guard = source.guard
         if guard in self._seen_guards or (guard and source.identity in includers):
             return
         if guard and not conditional:
             self._seen_guards.add(guard)
+        self._size += source.size
+        if self._size > MAX_SOURCE_BYTES:
+            raise ShaderError(f"with its includes, {TOO_LARGE}", str(self.files[0]))
         depth = -1 if guard else 0
         for line in source.lines:
-            self._size += len(line.code) + 1
-            if self._size > MAX_SOURCE_BYTES:
-                raise line.error(f"with its includes, {TOO_LARGE}")
-            depth += _NESTING.get(line.directive, 0)
+            if not line.directive:
+                self._lines.append(line)
+                continue
+            depth += NESTING.get(line.directive, 0)
             if line.directive == "undef":
                 self._seen_guards.discard(line.argument)
             if line.directive == "include":
@@ -90,24 +95,21 @@ class Flattened:
         if not (source := self._find(name, folders)):
             searched = ", ".join(map(str, folders))
             return self._fail(line, f"cannot find the include '{name}' in {searched}")
-        if source.identity in chain and not _guard(source.lines):
+        if source.identity in chain and not source.guard:
             return self._fail(line, f"cyclic include: '{name}' ends up including itself")
         if len(chain) > _MAX_INCLUDE_DEPTH:
             return self._fail(line, f"includes are nested more than {_MAX_INCLUDE_DEPTH} deep")
+        start = len(self._lines)
         self._expand(source, chain, conditional)
-        if name in self._snippets and source.lines:
-            self._snippet_ends.add(len(self._lines))
+        if name in self._snippets and (span := range(start, len(self._lines))):
+            self._snippet_spans.append(span)
         return None
 
     def _find(self, name: str, folders: Sequence[Path]) -> Source | None:
         if name in self._snippets:
             return Source.from_snippet(self._snippets[name])
-        for path in (folder / name for folder in folders):
-            if os.path.isfile(path):
-                if path not in self.files:
-                    self.files.append(path)
-                return Source.from_file(path)
-        return None
+        paths = (folder / name for folder in folders)
+        return next((Source.from_file(path) for path in paths if os.path.isfile(path)), None)
 
     def _fail(self, line: Line, message: str) -> None:
         self._failed_includes[len(self._lines)] = message
@@ -121,19 +123,6 @@ def _define(name: str, value: int | str) -> Line:
         raise ShaderError(f"cannot define {name} as {value!r}: use one line, with no comment")
     code = f"#define {name} {value}"
     return Line(code, written=code)
-
-
-def _guard(lines: Sequence[Line]) -> str | None:
-    """The macro of an include guard around all of the lines."""
-    if [line.directive for line in lines[:2]] != ["ifndef", "define"]:
-        return None
-    if lines[1].argument.split()[:1] != [lines[0].argument]:
-        return None
-    depths = accumulate(_NESTING.get(line.directive, 0) for line in lines)
-    for line, depth in zip(lines[:-1], depths, strict=False):
-        if depth == 0 or (depth == 1 and line.directive in ("else", "elif")):
-            return None
-    return lines[0].argument
 
 
 def _is_obsolete(line: Line) -> bool:

@@ -55,7 +55,7 @@ def reflect(spirv: bytes, target: Target) -> Reflection:
             storage == StorageClass.STORAGE_BUFFER
             or Decoration.BUFFER_BLOCK in module.decorations[block]
         )
-        stands_in = target == "gles3.1" and module.names[block] == _PARAMETER_BLOCK
+        stands_in = target == "gles3.1" and module.name(block) == _PARAMETER_BLOCK
         if storage == StorageClass.WORKGROUP:
             shared.append(type_id)
         elif storage == StorageClass.PUSH_CONSTANT or (stands_in and not is_buffer):
@@ -77,7 +77,7 @@ def reflect(spirv: bytes, target: Target) -> Reflection:
 def _fields(module: Module, block: int) -> list[Field]:
     return [
         Field(
-            module.names[block, index],
+            module.name((block, index)),
             module.type_name(member),
             module.decorations[block, index][Decoration.OFFSET],
         )
@@ -88,7 +88,7 @@ def _fields(module: Module, block: int) -> list[Field]:
 def _resource(module: Module, variable: int, block: int, access: Access) -> Resource:
     decorations = module.decorations[variable]
     return Resource(
-        module.names[variable] or module.names[block],
+        module.name(variable) or module.name(block),
         decorations.get(Decoration.SET, 0),
         decorations.get(Decoration.BINDING, 0),
         access,

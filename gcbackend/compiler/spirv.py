@@ -91,7 +91,7 @@ class Module:
     def __init__(self, code: bytes) -> None:
         self.entry_point = ""
         self.local_size: tuple[int, ...] = (1, 1, 1)
-        self.names: dict[int | tuple[int, int], str] = defaultdict(str)
+        self._names: dict[int | tuple[int, int], list[int]] = {}
         self.decorations: dict[int | tuple[int, int], dict[int, int]] = defaultdict(dict)
         # Types and constants: the opcode, then the operands after the id.
         self.definitions: dict[int, tuple[int, ...]] = {}
@@ -107,9 +107,9 @@ class Module:
     def _note(self, opcode: int, operands: list[int]) -> None:
         match opcode, *operands:
             case Op.NAME, target, *text:
-                self.names[target] = _string(text)
+                self._names[target] = text
             case Op.MEMBER_NAME, target, member, *text:
-                self.names[target, member] = _string(text)
+                self._names[target, member] = text
             case Op.DECORATE, target, decoration, *values:
                 self.decorations[target][decoration] = values[0] if values else 0
             case Op.MEMBER_DECORATE, target, member, decoration, *values:
@@ -124,6 +124,9 @@ class Module:
                 self.definitions[result] = (opcode, *rest)
             case _, _, result, *rest if Op.TRUE <= opcode <= Op.SPEC_OPERATION:
                 self.definitions[result] = (opcode, *rest)
+
+    def name(self, target: int | tuple[int, int]) -> str:
+        return _string(self._names.get(target, ()))
 
     def element(self, type_id: int) -> int:
         """The type that is left when arrays are taken off."""
@@ -151,9 +154,9 @@ class Module:
                 base, bracket, inner = self.type_name(element).partition("[")
                 name = f"{base}[{self.integer(length)}]{bracket}{inner}"
             case Op.POINTER, _, pointee:
-                name = self.names[pointee]
+                name = self.name(pointee)
             case _:
-                name = self.names[type_id]
+                name = self.name(type_id)
         return _SCALAR_NAMES.get(name, name)
 
     def layout(self, type_id: int) -> tuple[int, int]:

@@ -32,5 +32,11 @@ def tool(name, *arguments):
     return done.stdout
 
 
+def validate(path):
+    """spirv-val, without the Python wrapper that takes ten times as long as it does."""
+    program = Path(sysconfig.get_path("platlib"), "cmeel.prefix", "bin", "spirv-val")
+    tool(program, "--target-env", "vulkan1.1", path)
+
+
 def compile_command(*arguments):
     return main(["compile", *map(str, arguments)])

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from glsl_samples import HEAD, SIMPLE, STORE, TOOLS, built, compile_command, tool, write
+from glsl_samples import HEAD, SIMPLE, STORE, TOOLS, built, compile_command, tool, validate, write
 
 from gcbackend.compiler import TARGETS
 
@@ -28,7 +28,7 @@ def local_size(*arguments):
 def test_a_file_becomes_valid_spirv_with_its_reflection():
     write(HERE, "src/my kernel.comp", SIMPLE)
     assert compile_command("src/my kernel.comp", "--reflect", "r.json") == 0
-    tool("spirv-val", "--target-env", "vulkan1.1", "my kernel.comp.spv")
+    validate("my kernel.comp.spv")
     assert json.loads(Path("r.json").read_text()) == {
         "schema": 1,
         "entry_point": "main",
@@ -65,7 +65,7 @@ def test_optimised_code_is_valid_and_folded_and_keeps_its_reflection():
     write(HERE, "a.comp", HEAD + STORE + main)
     assert compile_command("a.comp", "-o", "plain.spv", "--reflect", "plain.json") == 0
     assert compile_command("a.comp", "-O", "-o", "fast.spv", "--reflect", "fast.json") == 0
-    tool("spirv-val", "--target-env", "vulkan1.1", "fast.spv")
+    validate("fast.spv")
     assert "OpFunctionCall" in tool("spirv-dis", "plain.spv")
     assert "OpConstant %int 42" in tool("spirv-dis", "fast.spv")
     assert Path("fast.json").read_text() == Path("plain.json").read_text()

@@ -133,6 +133,12 @@ def test_an_error_in_a_snippet_is_at_its_authors_line(tmp_path, target, last):
     assert (error.file, error.line) == ("user.py", 22)
 
 
+def test_a_missing_return_is_at_the_snippets_last_line(tmp_path):
+    body = Snippet("body", "int a = 1;\nint b = 2;\n", "user.py", 20)
+    error = failure(tmp_path, SIMPLE + 'int f() {\n#include "body"\n}', body)
+    assert (error.file, error.line) == ("user.py", 21)
+
+
 @pytest.mark.parametrize(
     ("text", "line", "words"),
     [

@@ -6,7 +6,6 @@ import importlib
 import inspect
 import os
 import sys
-import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -41,8 +40,8 @@ def function_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]
 
 
 def operation_names() -> list[str]:
-    modules = {name: getattr(gcb, name).__dict__.get("__module__", "") for name in gcb.__all__}
-    return [name for name, module in modules.items() if module.startswith("gcbackend.functions")]
+    functions = inspect.getmembers(gcb, inspect.isfunction)
+    return [name for name, found in functions if found.__module__.startswith("gcbackend.functions")]
 
 
 def parse_limits(text: str) -> Limits:
@@ -60,21 +59,20 @@ def parse_limits(text: str) -> Limits:
 
 def _kernel_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]:
     options = {key: value for key, value in arguments.items() if key in _CALL_OPTIONS}
-    kernel = _kernel_class(name)(**{k: v for k, v in arguments.items() if k not in options})
+    own = {key: value for key, value in arguments.items() if key not in options}
+    try:
+        kernel = _kernel_class(name)(**own)
+    except Exception as error:  # The user's module and constructor may raise anything.
+        raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from None
     return lambda *tensors: kernel(*tensors, **options)
 
 
-def _kernel_class(name: str) -> Callable[..., Callable[..., Any]]:
+def _kernel_class(name: str) -> type[gcb.SimpleKernel]:
     module_name, _, class_name = name.partition(":")
     # As under `python -m`, so that the installed command finds the same modules.
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
-    try:
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        reason = traceback.format_exception_only(error)[-1].strip()
-        raise ValueError(f"cannot import {module_name}: {reason}") from None
-    found = getattr(module, class_name, None)
+    found = getattr(importlib.import_module(module_name), class_name, None)
     if not (isinstance(found, type) and issubclass(found, gcb.SimpleKernel)):
         raise ValueError(f"{module_name} has no subclass of SimpleKernel named {class_name!r}")
     return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from gcbackend.cli.compile import outputs, plans
 from gcbackend.cli.compile.calls import parse_limits, record_call
 from gcbackend.cli.compile.catalogue import built_ins
-from gcbackend.cli.compile.jobs import Job, Result, compile_all, jobs_for, numbered
+from gcbackend.cli.compile.jobs import Job, Result, compile_all, jobs_for, jobs_of_call
 
 Files = Iterator[tuple[Path, bytes]]
 
@@ -29,6 +29,8 @@ def _compile_sources(args: argparse.Namespace) -> None:
         jobs = [Job(name, shader) for name, shader in built_ins().items()]
     else:
         jobs = [job for source in args.sources for job in jobs_for(source, args)]
+    if not jobs:
+        raise ValueError("an empty input needs no shader: give a --shape that has elements")
     results = compile_all(jobs, args)
     output = args.output or ""
     if not output or output.endswith(("/", os.sep)) or os.path.isdir(output) or len(jobs) > 1:
@@ -40,7 +42,7 @@ def _compile_sources(args: argparse.Namespace) -> None:
 
 def _export_plan(args: argparse.Namespace) -> None:
     recording = record_call(args.plan, args)
-    results = compile_all(numbered(args.plan.rpartition(":")[2], recording.shaders), args)
+    results = compile_all(jobs_of_call(args.plan, recording), args)
     paths = _paths_in_folder(results, args)
     shaders = {
         shader: (path.name, result.program)

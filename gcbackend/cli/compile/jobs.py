@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gcbackend.cli.compile.calls import record_call
 from gcbackend.cli.compile.catalogue import built_ins
+from gcbackend.cli.compile.recording import Recording
 from gcbackend.compiler import Program
 from gcbackend.compiler.flatten import INCLUDES, SHADERS, Flattened
 from gcbackend.compiler.program import translate
@@ -22,11 +23,12 @@ _BAR_WIDTH = 40
 
 
 class Job(NamedTuple):
-    """`name` names the output. `own` is a user's file; without one the shader is ours."""
-
     name: str
     shader: Shader
+    # The user's shader file, if the shader is not one of ours.
     own: Path | None = None
+    # The Python file of the user's class.
+    module: str | None = None
 
 
 class Result(NamedTuple):
@@ -39,7 +41,7 @@ def jobs_for(source: str, args: argparse.Namespace) -> list[Job]:
     if os.path.exists(source):
         return [Job(Path(source).name, Shader(source), Path(source))]
     if _CLASS_NAME.fullmatch(source):
-        return numbered(source.partition(":")[2], record_call(source, args).shaders)
+        return jobs_of_call(source, record_call(source, args))
     if source in built_ins():
         return [Job(source, built_ins()[source])]
     close = difflib.get_close_matches(source, built_ins())
@@ -47,9 +49,14 @@ def jobs_for(source: str, args: argparse.Namespace) -> list[Job]:
     raise ValueError(f"{source}: no such file, built-in or module:Class; {hint}")
 
 
-def numbered(name: str, shaders: Sequence[Shader]) -> list[Job]:
-    """Jobs for the shaders of one call."""
-    return [Job(f"{name}-{n}" if n > 1 else name, shader) for n, shader in enumerate(shaders, 1)]
+def jobs_of_call(operation: str, recording: Recording) -> list[Job]:
+    """One job for each shader of a function or a `module:Class`."""
+    module_name, _, name = operation.rpartition(":")
+    module = getattr(sys.modules.get(module_name), "__file__", None)
+    return [
+        Job(f"{name}-{n}" if n > 1 else name, shader, module=module)
+        for n, shader in enumerate(recording.shaders, 1)
+    ]
 
 
 def compile_all(jobs: Sequence[Job], args: argparse.Namespace) -> list[Result]:
@@ -71,7 +78,9 @@ def _compile(job: Job, args: argparse.Namespace) -> Result:
     # A user's common.glsl must win in their file, and lose in ours.
     folders = [*args.folders, INCLUDES] if job.own else [INCLUDES, *args.folders]
     source = Flattened(job.own or SHADERS / shader.path, shader, folders)
-    return Result(job.name, translate(source, args.target, optimize=args.optimize), source.files)
+    program = translate(source, args.target, optimize=args.optimize)
+    files = [*source.files, Path(job.module)] if job.module else source.files
+    return Result(job.name, program, list(dict.fromkeys(files)))
 
 
 def _show_progress(steps: Iterable[object], total: int) -> None:

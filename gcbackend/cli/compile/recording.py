@@ -16,7 +16,7 @@ from gcbackend.tensors.tensor import Tensor
 class Buffer:
     """Memory that a call uses. Inputs and outputs have an `info`, and tables their `contents`."""
 
-    role: Literal["input", "output", "table", "temporary"]
+    role: Literal["input", "output", "table", "temporary", "alarm"]
     nbytes: int
     info: TensorInfo | None = None
     contents: bytes | None = None
@@ -43,6 +43,8 @@ def record(call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limit
         tensors = [Tensor(info, device) for info in inputs]
         results = call(*tensors)
     outputs = [results] if isinstance(results, Tensor) else list(results)
+    for alarm in (alarm for output in outputs for alarm in output._memory.alarms):
+        recorder.note(alarm, role="alarm")
     for role, group in (("output", outputs), ("input", tensors)):
         for tensor in group:
             recorder.note(tensor._memory, role=role, info=tensor.info)

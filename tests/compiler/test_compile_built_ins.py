@@ -1,0 +1,67 @@
+"""Every built-in variant is valid for both APIs, and fits the floor of both."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from glsl_samples import compile_command, tool, validate
+
+from gcbackend.cli.compile import catalogue
+from gcbackend.cli.compile.calls import operation_names
+from gcbackend.compiler import build
+from gcbackend.compiler.flatten import SHADERS
+from gcbackend.core.limits import MINIMUM
+
+DESKTOP = replace(MINIMUM, max_invocations=1024, max_shared_bytes=48 << 10, max_bindings=16)
+
+
+def compile_all(folder, *options):
+    reflections = folder / "reflections.json"
+    assert compile_command("--all", "-o", folder, "--reflect", reflections, *options) == 0
+    reflections = json.loads(reflections.read_text())
+    assert len(reflections) == len(catalogue.built_ins())
+    return reflections
+
+
+def test_every_shader_file_and_every_function_is_in_the_catalogue():
+    files = {path.relative_to(SHADERS).as_posix() for path in SHADERS.rglob("*.comp")}
+    operators = {file for file in files if not file.startswith("runtime/")}
+    assert {shader.path for shader in catalogue.built_ins().values()} == operators
+    called = {example.name.partition("-")[0] for example in catalogue.examples()}
+    assert called >= set(operation_names()) > {"gather"}
+
+
+def test_all_pass_spirv_val_and_fit_the_floor(tmp_path):
+    for file, reflection in compile_all(tmp_path).items():
+        validate(tmp_path / file)
+        x, y, z = reflection["local_size"]
+        assert x * y * z <= 128, file
+        assert reflection["shared_bytes"] <= 16384, file
+        assert len(reflection["bindings"]) <= 4, file
+    for name, shader in catalogue.built_ins().items():
+        program = build(shader, "vulkan1.1")
+        assert (tmp_path / f"{name}.spv").read_bytes() == program.code
+        assert len(program.pack({field.name: 0 for field in program.reflection.parameters})) <= 128
+
+
+def test_all_pass_glslangs_es_check(tmp_path):
+    files = compile_all(tmp_path, "--target", "gles3.1")
+    tool("glslang", "-S", "comp", *(tmp_path / file for file in files))
+
+
+def test_the_variants_for_larger_limits_pass_spirv_val(tmp_path):
+    larger = set(catalogue.built_ins(DESKTOP).values()) - set(catalogue.built_ins().values())
+    assert larger
+    for shader in larger:
+        (tmp_path / "a.spv").write_bytes(build(shader, "vulkan1.1").code)
+        validate(tmp_path / "a.spv")
+
+
+@pytest.mark.usefixtures("in_empty_folder")
+def test_a_listed_name_compiles_and_a_near_miss_is_suggested(capsys):
+    assert compile_command("--list") == 0
+    name = capsys.readouterr().out.splitlines()[0]
+    assert compile_command(name, "-O", "-o", "a.spv") == 0
+    validate("a.spv")
+    assert compile_command(name[:-1]) == 1
+    assert f"did you mean {name}" in capsys.readouterr().err
