@@ -25,8 +25,8 @@ COLOURS = {
 }
 
 Result = dict[str, Any]
-# For each row of the chart, each library's share of the copy.
-Rows = dict[str, dict[str, float]]
+# For each row of the chart, its cases: each library's share of the copy.
+Rows = dict[str, list[dict[str, float]]]
 
 
 def shares(result: Result) -> dict[str, float]:
@@ -35,11 +35,11 @@ def shares(result: Result) -> dict[str, float]:
 
 
 def rows_of_cases(results: list[Result]) -> Rows:
-    return {f"{result['op']} {result['name']}": shares(result) for result in results}
+    return {f"{result['op']} {result['name']}": [shares(result)] for result in results}
 
 
 def rows_of_means(results: list[Result]) -> Rows:
-    """A row for each op of each cases file. A peer's mean is over the cases that it ran."""
+    """A row for each op of each cases file."""
     groups = defaultdict(list)
     for result in results:
         groups[result["op"], result["suite"]].append(shares(result))
@@ -47,21 +47,31 @@ def rows_of_means(results: list[Result]) -> Rows:
     rows = {}
     for (op, suite), group in groups.items():
         label = op if ops.index(op) == len(rows) else f"{op}, {suite}"
-        ran = {name: [case[name] for case in group if name in case] for name in COLOURS}
-        rows[f"{label} ({len(group)})"] = {n: geometric_mean(s) for n, s in ran.items() if s}
+        rows[f"{label} ({len(group)})"] = group
     return rows
 
 
+def bars_of(cases: list[dict[str, float]]) -> dict[str, tuple[float, str]]:
+    """Each library's mean over the cases that it ran, and a label that says if it missed some."""
+    bars = {}
+    for name in COLOURS:
+        if ran := [case[name] for case in cases if name in case]:
+            mean = geometric_mean(ran)
+            bars[name] = mean, f"{mean:.0%}" + (f" on {len(ran)}" if len(ran) < len(cases) else "")
+    return bars
+
+
 def draw(rows: Rows, title: str) -> Figure:
-    height = sum(len(row) + 1 for row in rows.values())
+    groups = [bars_of(cases) for cases in rows.values()]
+    height = sum(len(row) + 1 for row in groups)
     figure = Figure(figsize=(8, 1.3 + 0.125 * height), layout="constrained")
     axes = figure.subplots()
     top, centres, legend = 0, [], {}
-    for row in rows.values():
-        for place, (name, share) in enumerate(row.items(), top):
+    for row in groups:
+        for place, (name, (share, label)) in enumerate(row.items(), top):
             legend[name] = bar = axes.barh(place, share, height=0.9, color=COLOURS[name])
             weight = "bold" if name == OURS else "normal"
-            axes.bar_label(bar, [f"{share:.0%}"], padding=2, fontsize=7, fontweight=weight)
+            axes.bar_label(bar, [label], padding=2, fontsize=7, fontweight=weight)
         centres.append(top + (len(row) - 1) / 2)
         top += len(row) + 1
     axes.axvline(1, color="0.5", linewidth=0.8, linestyle=":", zorder=0)
