@@ -7,12 +7,34 @@ OUTPUT(1) Target { TargetBits target[]; };
 
 const int OWNED_BYTES = max(4, TARGET_BYTES);
 
+// The source positions of the current element's neighbourhood.
+int source_rows[HEIGHT];
+int source_columns[WIDTH];
 TargetBits emitted;
 
+#if HEIGHT + WIDTH <= 14
+#define UNROLL_SIDES UNROLL
+#else
+#define UNROLL_SIDES
+#endif
+
+void find_rows() {
+    UNROLL_SIDES for (int i = 0; i < HEIGHT; i++) {
+        source_rows[i] = source_position(origin.y - TOP + i, p.extent.y);
+    }
+}
+
+void find_columns() {
+    UNROLL_SIDES for (int i = 0; i < WIDTH; i++) {
+        source_columns[i] = source_position(origin.x / CHANNELS - LEFT + i, p.extent.x);
+    }
+}
+
 SourceBits stored(int row, int element, int planes_on) {
-    int y = source_position(origin.y + row, p.extent.y);
-    uint row_start = row_address(p.source, y, origin.z + planes_on);
-    return fetch(row_start, is_constant(y), origin.x + element);
+    // Only a formula that mixes channels reads elements that are not whole pixels away.
+    int column = (LEFT * CHANNELS + element + MIXES_CHANNELS * channel_of(0)) / CHANNELS;
+    int channel = channel_of(0) + element - (column - LEFT) * CHANNELS;
+    return fetch(origin.z + planes_on, source_rows[TOP + row], source_columns[column], channel);
 }
 
 SourceBits stored(int row, int element) {
@@ -30,14 +52,17 @@ void main() {
     uint start = row_address(p.target, origin.y, origin.z) + uint(p.first.x) * uint(TARGET_BYTES);
     uint index = start / uint(OWNED_BYTES) + uint(place.x);
     origin.x = p.first.x + int(index * uint(OWNED_BYTES) - start) / TARGET_BYTES;
+    find_rows();
 
 #if TARGET_BYTES == 16
+    find_columns();
     compute();
     target[index] = emitted;
 #else
     uint word = 0u, mask = 0u;
     for (int shift = 0; shift < 32; shift += BITS_OF(TARGET), origin.x++) {
-        if (origin.x < p.first.x || origin.x >= p.end.x || !is_in_channel_window(origin.x)) continue;
+        if (origin.x < p.first.x || origin.x >= p.end.x || !is_in_channel_window(0)) continue;
+        find_columns();
         compute();
         word |= emitted << shift;
         mask |= mask_of(TARGET) << shift;

@@ -34,17 +34,10 @@ uint finish(Value key, int element) {
 #if PAIRED
 // The bits in which the pairs differ, in the halves where a is below b. A half's difference fills
 // its upper byte with its sign. A borrow between halves sways only a tie, where no bits differ.
-uint swap_bits(Value a, Value b) {
-    return (a ^ b) & ((a - b) >> 8);
-}
-
-Value lesser(Value a, Value b) {
-    return b ^ swap_bits(a, b);
-}
-
-Value greater(Value a, Value b) {
-    return a ^ swap_bits(a, b);
-}
+// These are macros because some drivers take very long to inline hundreds of calls.
+#define SWAP_BITS(a, b) ((a ^ b) & ((a - b) >> 8))
+#define lesser(a, b) (b ^ SWAP_BITS(a, b))
+#define greater(a, b) (a ^ SWAP_BITS(a, b))
 #else
 #define lesser min
 #define greater max

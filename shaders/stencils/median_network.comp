@@ -6,9 +6,13 @@
 // The medians around an element and the one a pixel to its right, which share most of their work.
 // Once the calls are unrolled, they also share their sorted columns with each other.
 uvec2 medians(int row, int element) {
-    // A block's last element has no partner, and nothing was loaded for one.
-#define CELL(dy, dx) tap(row + dy - TOP, min(element + (dx - LEFT) * CHANNELS, LAST_ELEMENT))
-    const int LAST_ELEMENT = VALUES - 1 + RIGHT * CHANNELS;
+    Value cells[HEIGHT * (WIDTH + 1)];
+    UNROLL for (int cell = 0; cell < HEIGHT * (WIDTH + 1); cell++) {
+        int dy = cell % HEIGHT - TOP, dx = cell / HEIGHT - LEFT;
+        // A block's last element has no partner, and nothing was loaded for one.
+        cells[cell] = tap(row + dy, min(element + dx * CHANNELS, VALUES - 1 + RIGHT * CHANNELS));
+    }
+#define CELL(row, column) cells[column * HEIGHT + row]
 #include "network"
 }
 

@@ -42,6 +42,8 @@ INPUT(2) Table { uint table[]; };
 
 // The border of a source that the host has already extended.
 const int STAGED = -1;
+// Below every position.
+const int NOWHERE = -0x40000000;
 
 // Where the invocation's block starts: element, row, plane.
 ivec3 origin;
@@ -52,9 +54,10 @@ uint constant_word(int index) {
     return table[2 * (SOURCE_SCALES + TARGET_SCALES) + index];
 }
 
-// The channel of an element of the block. A block may start left of the image.
+// The channel of an element of the block, which may lie a vector and a pixel left of the image.
 int channel_of(int element) {
-    return floor_mod(origin.x + element, CHANNELS);
+    const uint WHOLE_PIXELS = uint(16 / CHANNELS + 2) * uint(CHANNELS);
+    return int((uint(origin.x + element) + WHOLE_PIXELS) % uint(CHANNELS));
 }
 
 // Splits an index into a column, row and plane of the grid.
@@ -68,12 +71,10 @@ uint row_address(uvec3 surface, int row, int plane) {
     return uint(row) * surface.x + uint(plane) * surface.y + surface.z;
 }
 
+// Where a position along an axis is read from, or NOWHERE for a constant border.
 int source_position(int position, int count) {
-    return p.border == STAGED ? position : border_source(position, count, p.border);
-}
-
-bool is_constant(int source_position) {
-    return p.border == CONSTANT && source_position < 0;
+    int source = p.border == STAGED ? position : border_source(position, count, p.border);
+    return p.border == CONSTANT && source < 0 ? NOWHERE : source;
 }
 
 // Reads for results outside the window may stray, and are kept inside the binding.
@@ -84,30 +85,29 @@ uvec4 source_vector(uint address) {
 // An element's bits. Only the sums between two passes are wider than a word.
 #if SOURCE_BYTES == 16
 #define SourceBits uvec4
-#define BITS_AT(vector, address) (vector)
 #else
 #define SourceBits uint
-#define BITS_AT(vector, address) lane_of(SOURCE, vector, int((address) & 15u) / SOURCE_BYTES)
 #endif
-
 #if TARGET_BYTES == 16
 #define TargetBits uvec4
 #else
 #define TargetBits uint
 #endif
 
-// An element of the row at `row_start`, at any distance past its ends.
-SourceBits fetch(uint row_start, bool is_constant_row, int element) {
-    int channel = floor_mod(element, CHANNELS);
-    int x = source_position((element - channel) / CHANNELS, p.extent.x);
-    uint address = row_start + uint(x * CHANNELS + channel) * uint(SOURCE_BYTES);
-    uvec4 vector = is_constant_row || is_constant(x) ? p.fill : source_vector(address);
-    return BITS_AT(vector, address);
+// Takes source positions. It has no branch, since some drivers choke on one for every tap.
+SourceBits fetch(int plane, int y, int x, int channel) {
+    uint address = row_address(p.source, y, plane) + uint(x * CHANNELS + channel) * uint(SOURCE_BYTES);
+    bool is_constant = min(x, y) == NOWHERE;
+#if SOURCE_BYTES == 16
+    return mix(source_vector(address), p.fill, bvec4(is_constant));
+#else
+    uint word = source[min(address >> 4, p.last_source_vector)][address >> 2 & 3u];
+    return lane_of(SOURCE, mix(word, p.fill.x, is_constant), int(address & 3u) / SOURCE_BYTES);
+#endif
 }
 
 bool is_in_channel_window(int element) {
-    int channel = floor_mod(element, CHANNELS);
-    return channel >= p.first.w && channel < p.end.w;
+    return channel_of(element) >= p.first.w && channel_of(element) < p.end.w;
 }
 
 #if TILED

@@ -12,7 +12,7 @@ Line combine(Line first, Line second) {
     return first;
 }
 
-#if ANY_ORDER
+#if ANY_ORDER && TILED
 // Sets each results[i] to the reduction of SIZE items, READ(i), READ(i + STEP) and so on. Windows
 // go in groups of SIZE - 1, which overlap: each is a growing suffix of the first window of its
 // group, with a growing prefix of what follows. So a result costs about three steps at any size.
@@ -20,15 +20,12 @@ Line combine(Line first, Line second) {
     const int GROUP = max(SIZE - 1, 1); \
     UNROLL for (int i = COUNT - 1; i >= 0; i--) { \
         int place = i / STEP % GROUP; \
-        Item suffix = READ(i); \
-        if (place < GROUP - 1 && i + STEP < COUNT) { \
-            suffix = combine(suffix, results[min(i + STEP, COUNT - 1)]); \
-        } else { \
-            UNROLL_TAPS for (int k = 1; k < SIZE - place; k++) { \
-                suffix = combine(suffix, READ(i + k * STEP)); \
-            } \
+        bool is_last = place == GROUP - 1 || i + STEP >= COUNT; \
+        if (!is_last) results[i] = results[min(i + STEP, COUNT - 1)]; \
+        UNROLL_TAPS for (int k = 0; k < (is_last ? SIZE - place : 1); k++) { \
+            Item item = READ(i + k * STEP); \
+            results[i] = is_last && k == 0 ? item : combine(results[i], item); \
         } \
-        results[i] = suffix; \
     } \
     Item prefixes[COUNT]; \
     UNROLL for (int i = 0; i < COUNT; i++) { \

@@ -8,9 +8,6 @@ const int PITCH = LEFT_HALO + COLUMNS * RUN * SOURCE_BYTES / 16 + RIGHT_HALO;
 const int TILE_ROWS = TOP + OUTPUT_ROWS + BOTTOM;
 const int PER_WORD = 4 / SOURCE_BYTES;
 
-// No row starts here, since a binding is at most 2^31 bytes.
-const uint CONSTANT_ROW = 0xc0000000u;
-
 // Results that must be shifted pass through the same memory.
 const int TILE_VECTORS = max(TILE_ROWS * PITCH, SHIFTED_STORES * OUTPUT_ROWS * COLUMNS);
 #if VECTOR_TILE
@@ -18,8 +15,7 @@ shared uvec4 tile[TILE_VECTORS];
 #else
 shared uint tile[4 * TILE_VECTORS];
 #endif
-// The source address of each row's first vector.
-shared uint row_starts[TILE_ROWS];
+shared int source_rows[TILE_ROWS];
 
 #if VECTOR_TILE
 uvec4 tile_vector(int index) { return tile[index]; }
@@ -38,19 +34,18 @@ void set_tile_vector(int index, uvec4 vector) {
 
 void find_rows(ivec3 corner) {
     for (int row = THREAD; row < TILE_ROWS; row += THREADS) {
-        int y = source_position(min(corner.y + row, p.end.y - 1 + BOTTOM), p.extent.y);
-        uint start = row_address(p.source, y, corner.z) + uint(corner.x) * uint(SOURCE_BYTES);
-        row_starts[row] = is_constant(y) ? CONSTANT_ROW : start;
+        source_rows[row] = source_position(min(corner.y + row, p.end.y - 1 + BOTTOM), p.extent.y);
     }
 }
 
 // Has no branch, so that all of an invocation's loads are in flight at once.
-void load_rows() {
+void load_rows(ivec3 corner) {
+    uint start = row_address(p.source, 0, corner.z) + uint(corner.x) * uint(SOURCE_BYTES);
     UNROLL for (int first = 0; first < TILE_ROWS * PITCH; first += THREADS) {
         uint index = uint(first + THREAD);
         if (first + THREADS > TILE_ROWS * PITCH) index = min(index, uint(TILE_ROWS * PITCH - 1));
         uint row = index / uint(PITCH);
-        uint address = row_starts[row] + 16u * (index - row * uint(PITCH));
+        uint address = start + uint(source_rows[row]) * p.source.x + 16u * (index - row * uint(PITCH));
         uvec4 vector = source_vector(address);
 #if SHIFTED_LOADS
         vector = shifted(vector, source_vector(address + 16u), address & 15u);
@@ -61,22 +56,23 @@ void load_rows() {
 
 void fill_constant_rows() {
     for (int index = THREAD; index < TILE_ROWS * PITCH; index += THREADS) {
-        if (row_starts[index / PITCH] == CONSTANT_ROW) set_tile_vector(index, p.fill);
+        if (source_rows[index / PITCH] == NOWHERE) set_tile_vector(index, p.fill);
     }
 }
 
-// Rebuilds, in every row, the words that hold `count` elements from `first` on.
-void fill_columns(ivec3 corner, int first, int count) {
-    int words = (count + 2 * PER_WORD - 2) / PER_WORD;
-    int first_word = (first - corner.x) >> findLSB(PER_WORD);
-    for (int index = THREAD; index < TILE_ROWS * words; index += THREADS) {
-        int row = index / words, word = first_word + index % words;
+// Rebuilds, in every row, the words that hold the border past either end.
+void fill_columns(ivec3 corner) {
+    const int WORDS = (max(1, max(LEFT, RIGHT) * CHANNELS) + 2 * PER_WORD - 2) / PER_WORD;
+    ivec2 ends = (ivec2(0, p.extent.x * CHANNELS) - corner.x) >> findLSB(PER_WORD);
+    for (int index = THREAD; index < TILE_ROWS * 2 * WORDS; index += THREADS) {
+        int side = index / (TILE_ROWS * WORDS), row = index / WORDS - side * TILE_ROWS;
+        int word = (side == 0 ? ends.x - WORDS : ends.y) + index % WORDS;
         if (uint(word) >= uint(4 * PITCH)) continue;
-        uint row_start = row_starts[row] - uint(corner.x) * uint(SOURCE_BYTES), bits = 0u;
+        uint bits = 0u;
         UNROLL for (int lane = 0; lane < PER_WORD; lane++) {
-            int element = corner.x + word * PER_WORD + lane;
-            bits |= fetch(row_start, row_starts[row] == CONSTANT_ROW, element)
-                << (lane * BITS_OF(SOURCE));
+            int element = corner.x + word * PER_WORD + lane, channel = floor_mod(element, CHANNELS);
+            int x = source_position((element - channel) / CHANNELS, p.extent.x);
+            bits |= fetch(corner.z, source_rows[row], x, channel) << (lane * BITS_OF(SOURCE));
         }
         TILE_WORD(4 * PITCH * row + word) = bits;
     }
@@ -87,18 +83,15 @@ void load_tile(ivec3 first) {
     ivec3 corner = first - ivec3(LEFT_HALO * 4 * PER_WORD, TOP, 0);
     find_rows(corner);
     barrier();
-    load_rows();
+    load_rows(corner);
     barrier();
 
-    int row_end = p.extent.x * CHANNELS;
-    bool at_left = LEFT * CHANNELS > 0 && corner.x < 0;
-    bool at_right = RIGHT > 0 && corner.x + PITCH * 4 * PER_WORD > row_end;
+    bool at_side = corner.x < 0 || corner.x + PITCH * 4 * PER_WORD > p.extent.x * CHANNELS;
     bool has_constant_rows =
         p.border == CONSTANT && (corner.y < 0 || corner.y + TILE_ROWS > p.extent.y);
-    if (at_left || at_right || has_constant_rows) {
+    if (at_side || has_constant_rows) {
         if (has_constant_rows) fill_constant_rows();
-        if (at_left) fill_columns(corner, -LEFT * CHANNELS, max(LEFT, 1) * CHANNELS);
-        if (at_right) fill_columns(corner, row_end, max(RIGHT, 1) * CHANNELS);
+        if (at_side && LEFT + RIGHT > 0) fill_columns(corner);
         barrier();
     }
 }

@@ -37,7 +37,7 @@ uint high_halves(uint first, uint second) {
 
 uint stored(int row, int element) {
     uint first = stored_word(row, element >> 2), second = stored_word(row, (element >> 2) + 2);
-    uint halves = (element & 2) == 0 ? low_halves(first, second) : high_halves(first, second);
+    uint halves = mix(low_halves(first, second), high_halves(first, second), (element & 2) != 0);
     return (halves >> (8 * (element & 1))) & 0x00ff00ffu;
 }
 
@@ -76,7 +76,7 @@ void store_part(uint index, int element, uvec4 vector) {
 #if SOME_CHANNELS
     uvec4 mask = uvec4(0u);
     for (int lane = 0; lane < RUN; lane++) {
-        if (is_in_channel_window(element + lane)) set_lane(TARGET, mask, lane, mask_of(TARGET));
+        if (is_in_channel_window(element + lane - origin.x)) set_lane(TARGET, mask, lane, mask_of(TARGET));
     }
     mask &= byte_mask(from, to);
     STORE_WORDS(target[index], vector, mask)

@@ -53,7 +53,7 @@ class UserFormula(Formula):
         is_short = taps <= 25 and len(code.body.text + code.preamble.text) <= _SHORT_BODY
         # A body may loop over every tap, and some drivers end an invocation that loops for long.
         rows = 0 if taps > LARGEST_DENSE**2 else _rows(target) if is_short else 1
-        defines = _defines(np.dtype(COMPUTE_TYPES[code.compute_type]), code.mixes_channels)
+        defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
         snippets = code.declarations(self.params), code.preamble, code.body
         reach = self.border_size
         return Pass("custom.comp", reach, defines, rows, taps, self.words, snippets, code.mixes_channels)
@@ -87,7 +87,7 @@ class NonMaxima(Formula):
         return BorderSize(1)
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
-        defines = _defines(_exact_dtype(source), False)
+        defines = {"COMPUTE": dtype_code(_exact_dtype(source))}
         return Pass("non_maxima.comp", self.reach, defines, _rows(target), 9)
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
@@ -96,10 +96,6 @@ class NonMaxima(Formula):
         before, x, after = cells[:4], cells[4], cells[5:]
         kept = np.all([x >= cell for cell in before] + [x > cell for cell in after], axis=0)
         return stored_values(np.where(kept, x, 0), target)
-
-
-def _defines(compute: DType, mixes_channels: bool) -> dict[str, int]:
-    return {"COMPUTE": dtype_code(compute), "MIXES_CHANNELS": mixes_channels}
 
 
 def _rows(target: TensorInfo) -> int:

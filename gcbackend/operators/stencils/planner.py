@@ -155,7 +155,8 @@ class PassPlanner(NamedTuple):
     def _defines(self) -> dict[str, int]:
         defines = dict(zip(("TOP", "RIGHT", "BOTTOM", "LEFT"), self.step.reach, strict=True))
         defines["CHANNELS"] = self.image.channels
-        if "MIXES_CHANNELS" in self.step.defines:
+        defines["MIXES_CHANNELS"] = self.step.mixes_channels
+        if "COMPUTE" in self.step.defines:
             defines["PLANAR_CHANNELS"] = self.image.planar_channels
         for side, info in (("SOURCE", self.source), ("TARGET", self.target)):
             along_batch = info.quantization is not None and info.quantization.axis == 0

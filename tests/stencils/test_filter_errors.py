@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import gcbackend as gcb
+
+ONES = np.ones((3, 3))
+
+
+@pytest.fixture(autouse=True)
+def _on_the_reference():
+    with gcb.device("reference"):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "error", "message"),
+    [
+        (gcb.box, {"size": 4}, ValueError, "odd number from 1 to 255"),
+        (gcb.box, {"size": 0}, ValueError, "odd number"),
+        (gcb.box, {"size": -3}, ValueError, "odd number"),
+        (gcb.box, {"size": (3, 3, 3)}, ValueError, "pair"),
+        (gcb.box, {"size": 3.0}, TypeError, "size must be integers"),
+        (gcb.box, {"size": 10**9 + 1}, ValueError, "255"),
+        (gcb.box, {"rounding": "up"}, ValueError, "'nearest', 'truncate'"),
+        (gcb.box, {"border": "mirror"}, ValueError, "'reflect101'"),
+        (gcb.box, {"layout": "WH"}, ValueError, "'NCHW'"),
+        (gcb.box, {"layout": "CHW"}, ValueError, "names 3 axes"),
+        (gcb.box, {"border": "constant", "constant": 256}, ValueError, "0 to 255"),
+        (gcb.gaussian, {"sigma": 0}, ValueError, "positive"),
+        (gcb.gaussian, {"sigma": np.nan}, ValueError, "positive"),
+        (gcb.gaussian, {"sigma": 1e308}, ValueError, "limit of 255"),
+        (gcb.median, {"size": 17}, ValueError, "1 to 15"),
+        (gcb.dilate, {"footprint": np.eye(33)}, ValueError, "1 to 31"),
+        (gcb.dilate, {"footprint": 0 * ONES}, ValueError, "at least one"),
+        (gcb.erode, {"footprint": [1, 1, 1]}, ValueError, "2-D"),
+        (gcb.correlate, {"weights": np.ones((33, 33))}, ValueError, "1 to 31"),
+        (gcb.correlate, {"weights": ([1, 1], [1])}, ValueError, "odd"),
+        (gcb.correlate, {"weights": [1, 2, 1]}, ValueError, "2-D array"),
+        (gcb.correlate, {"weights": [[2**31]]}, ValueError, "int32"),
+        (gcb.correlate, {"weights": [[np.inf]]}, ValueError, "finite"),
+        (gcb.correlate, {"weights": [[1j]]}, TypeError, "real"),
+        (gcb.correlate, {"weights": ONES, "scale": 0}, ValueError, "not zero"),
+        (gcb.correlate, {"weights": ONES, "dtype": "int64"}, TypeError, "int64"),
+        (gcb.sobel, {"size": 7}, ValueError, "3 or 5"),
+    ],
+)
+def test_bad_options(function, options, error, message):
+    with pytest.raises(error, match=message):
+        function(np.zeros((4, 5), np.uint8), **options)
+
+
+def test_bad_tensors():
+    with pytest.raises(TypeError, match=r"cast\(x, 'float32'\)"):
+        gcb.box(ONES)
+    with pytest.raises(ValueError, match="2 to 4 axes"):
+        gcb.box([1, 2, 3])
+    per_row = gcb.Quantization([1, 2, 3], axis=0)
+    with pytest.raises(ValueError, match="dequantize"):
+        gcb.box(gcb.asarray(ONES, "uint8", quantization=per_row))
+
+
+def test_out_must_suit_the_result():
+    x = ONES.astype(np.uint8)
+    with pytest.raises(ValueError, match="out has shape"):
+        gcb.box(x, out=gcb.empty((3, 4), "uint8"))
+    with pytest.raises(TypeError, match="out has dtype"):
+        gcb.correlate(x, ONES, out=gcb.empty((3, 3), "int16"))

@@ -1,0 +1,94 @@
+"""Borders, layouts, shapes and device limits, which every filter shares."""
+
+import numpy as np
+import pytest
+from filter_oracles import PAD_MODES, assert_gives, exact_box, noise, windows
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gcbackend as gcb
+
+
+@settings(max_examples=60)
+@given(st.integers(1, 70), st.integers(1, 600), st.sampled_from(list(PAD_MODES)))
+def test_any_shape_and_border(gpu, height, width, border):
+    x = noise((height, width), "uint8")
+    where = {"border": border, "constant": 77}
+    assert_gives(exact_box(x, **where), gcb.box, x, **where)
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape"),
+    [("CHW", (3, 33, 35)), ("NHW", (2, 5, 3)), ("NHWC", (2, 19, 23, 3)), ("NCHW", (2, 3, 33, 35))],
+)
+def test_layouts(gpu, layout, shape):
+    x = noise(shape, "uint8")
+    expected = exact_box(x, border="wrap", axis=layout.index("H"))
+    assert_gives(expected, gcb.box, x, border="wrap", layout=layout)
+    result = gcb.box(gcb.asarray(x, layout=layout), border="wrap")
+    assert result.layout == layout
+    np.testing.assert_array_equal(result.numpy(), expected)
+
+
+def test_more_channels_than_a_tile_holds(gpu):
+    x = noise((5, 6, 700), "int16")
+    assert_gives(exact_box(x), gcb.box, x)
+
+
+@pytest.mark.parametrize("shape", [(70000, 1), (1, 70000)])
+def test_long_axes(device, shape):
+    x = noise(shape, "uint8")
+    np.testing.assert_array_equal(gcb.box(x).numpy(), exact_box(x))
+
+
+@pytest.mark.parametrize("shape", [(0, 5), (5, 0), (4, 4, 0)])
+def test_empty_images(device, shape):
+    assert gcb.median(np.empty(shape, np.uint8)).numpy().shape == shape
+
+
+@pytest.mark.parametrize("shape", [(150, 101), (5, 5000), (9, 30, 40, 1)])
+def test_images_larger_than_a_binding(cramped, shape):
+    x = noise(shape, "uint8")
+    for border in PAD_MODES:
+        where = {"border": border, "constant": 9}
+        expected = exact_box(x, axis=x.ndim // 4, **where)
+        np.testing.assert_array_equal(gcb.box(x, **where).numpy(), expected, border)
+
+
+def test_two_passes_larger_than_a_binding(cramped):
+    x = noise((40, 200), "uint16")
+    for border in ("reflect", "wrap"):
+        expected = windows(x, (19, 17), border).max((-2, -1))
+        np.testing.assert_array_equal(gcb.dilate(x, (19, 17), border=border).numpy(), expected)
+
+
+def test_a_neighbourhood_larger_than_a_binding_is_refused(cramped):
+    with pytest.raises(ValueError, match="too large for bindings of 4096 bytes"):
+        gcb.median(np.zeros((9, 9, 200), np.float32))
+
+
+def test_out_may_be_the_input(device):
+    x = noise((40, 48), "uint8")
+    tensor = gcb.asarray(x)
+    assert gcb.box(tensor, out=tensor) is tensor
+    np.testing.assert_array_equal(tensor.numpy(), exact_box(x))
+
+
+def test_undefined_borders_shrink_the_valid_region(device):
+    x = noise((40, 48), "uint8")
+    once = gcb.box(x, border="undefined")
+    out = gcb.asarray(np.full_like(x, 5))
+    twice, kept = (gcb.box(once, border="undefined", out=target) for target in (None, out))
+    assert once.valid_region == gcb.ValidRegion((1, 1), (38, 46))
+    assert twice.valid_region == kept.valid_region == gcb.ValidRegion((2, 2), (36, 44))
+    inside = exact_box(exact_box(x))[2:-2, 2:-2]
+    np.testing.assert_array_equal(twice.numpy(), np.pad(inside, 2))
+    np.testing.assert_array_equal(kept.numpy(), np.pad(inside, 2, constant_values=5))
+    assert gcb.box(twice).valid_region == gcb.ValidRegion((0, 0), x.shape)
+
+
+@pytest.mark.parametrize("size", [5, 17])
+def test_an_undefined_border_may_leave_nothing(device, size):
+    result = gcb.erode(np.ones((3, 30), np.uint8), size, border="undefined")
+    assert result.valid_region.shape == (0, 31 - size)
+    assert not result.numpy().any()
