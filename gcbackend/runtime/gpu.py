@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -39,10 +39,12 @@ class Commands(Protocol[_Taken]):
     def synchronize(self) -> None: ...
 
 
-class _Prepared(NamedTuple, Generic[_Recipe]):
+@dataclass(frozen=True, slots=True)
+class _Prepared(Generic[_Recipe]):
     recipe: _Recipe
     accesses: list[Access]
     tables: list[Memory]
+    table_addresses: list[int]
 
 
 class GpuBackend(Backend, Generic[_Recipe]):
@@ -62,12 +64,14 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
         with self.lock:
-            recipe, accesses, tables = self._prepared.get(plan) or self._prepare(plan, operands)
-            if tables or plan.temporaries:
-                operands = [*operands, *tables, *map(self.allocate, plan.temporaries)]
-            addresses = [memory.address for memory in operands]
+            prepared = self._prepared.get(plan) or self._prepare(plan, operands)
+            addresses = [memory.address for memory in operands] + prepared.table_addresses
+            if plan.temporaries:
+                temporaries = [self.allocate(nbytes) for nbytes in plan.temporaries]
+                addresses += [memory.address for memory in temporaries]
+            accesses = prepared.accesses
             waits = self._hazards.must_wait(accesses, addresses)
-            self._commands.run(recipe, addresses, waits)
+            self._commands.run(prepared.recipe, addresses, waits)
             self._hazards.note(accesses, addresses, waits)
 
     def clear(self, memory: Memory) -> None:
@@ -126,7 +130,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         recipe = self._make_recipe(steps)
         self._make_room(sum(map(len, plan.tables)))
         tables = [self._upload_table(table) for table in plan.tables]
-        self._prepared[plan] = prepared = _Prepared(recipe, accesses, tables)
+        prepared = _Prepared(recipe, accesses, tables, [table.address for table in tables])
+        self._prepared[plan] = prepared
         return prepared
 
     def _build(self, shader: Shader) -> Program:

@@ -41,7 +41,7 @@ class Hazards:
         for operand, start, stop, writes in accesses:
             ranges, address = written if writes else read, addresses[operand]
             if seen := ranges.get(address):
-                ranges[address] = min(start, seen[0]), max(stop, seen[1])
-            else:
-                ranges[address] = start, stop
+                start = seen[0] if seen[0] < start else start
+                stop = seen[1] if seen[1] > stop else stop
+            ranges[address] = start, stop
         self._reliable = True

@@ -6,8 +6,12 @@ namespace gcb {
 
 constexpr uint32_t sets_per_pool = 256;
 constexpr uint32_t descriptors_per_pool = 4096;
+// Waking from a driver's sleep takes longer than a small launch, so a wait first polls this long.
+constexpr std::chrono::microseconds polling_time(500);
 
-Batch::Batch(const Context& context) : device(context.device) {
+Batch::Batch(const Context& context)
+    : device(context.device),
+      polls(context.physical->getProperties().deviceType != vk::PhysicalDeviceType::eCpu) {
     checked("making a command buffer", [&] {
         fence = device->createFenceUnique({});
         sequence = std::make_shared<kp::Sequence>(context.physical, device, context.queue,
@@ -48,13 +52,18 @@ void Batch::submit() {
     });
 }
 
-bool Batch::finished(uint64_t nanoseconds) const {
+bool Batch::finished() const {
     vk::Result result;
-    checked("waiting for work", [&] {
-        result = nanoseconds ? device->waitForFences(*fence, true, nanoseconds)
-                             : device->getFenceStatus(*fence);
-    });
+    checked("waiting for work", [&] { result = device->getFenceStatus(*fence); });
     return result == vk::Result::eSuccess;
+}
+
+void Batch::wait(std::chrono::nanoseconds patience) const {
+    using Clock = std::chrono::steady_clock;
+    for (auto end = Clock::now() + polling_time; polls && Clock::now() < end;)
+        if (finished()) return;
+    checked("waiting for work",
+            [&] { static_cast<void>(device->waitForFences(*fence, true, patience.count())); });
 }
 
 void Batch::reset() {

@@ -5,6 +5,8 @@
 
 #include <kompute/Sequence.hpp>
 
+#include <chrono>
+
 namespace gcb {
 
 class Batch {
@@ -17,8 +19,9 @@ class Batch {
     void begin();
     void record(std::shared_ptr<kp::OpBase> operation) { sequence->record(std::move(operation)); }
     void submit();
-    // Whether it has finished, after waiting this long at most. Any thread may ask.
-    bool finished(uint64_t nanoseconds) const;
+    bool finished() const;
+    // Returns when it has finished, or after about this long. Any thread may call it.
+    void wait(std::chrono::nanoseconds patience) const;
     void reset();
 
     uint64_t ticket = 0;
@@ -27,6 +30,8 @@ class Batch {
 
   private:
     std::shared_ptr<vk::Device> device;
+    // A software driver needs the core that polling would take.
+    bool polls;
     vk::UniqueFence fence;
     std::vector<vk::UniqueDescriptorPool> pools;
     // What the last pool has left.

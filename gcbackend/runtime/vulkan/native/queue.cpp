@@ -17,7 +17,7 @@ constexpr int idle_ticks = 200;
 constexpr size_t hungry_below = 2;
 // With this many unfinished batches, the caller waits.
 constexpr size_t most_running = 8;
-constexpr std::chrono::nanoseconds signal_interval = 50ms;
+constexpr auto signal_interval = 50ms;
 // Weighs a transfer as workgroups.
 constexpr uint32_t bytes_per_group = 4096;
 
@@ -113,7 +113,7 @@ void Queue::wait(uint64_t ticket, Lock& lock) {
         // Holding the batch keeps other threads from reusing its fence.
         std::shared_ptr<const Batch> oldest = running.front();
         lock.unlock();
-        auto failure = without_gil([&] { oldest->finished(signal_interval.count()); });
+        auto failure = without_gil([&] { oldest->wait(signal_interval); });
         if (!failure && PyErr_CheckSignals()) throw nanobind::python_error();
         lock.lock();
         if (failure) vital([&] { std::rethrow_exception(failure); });
@@ -189,7 +189,7 @@ void Queue::submit_if_hungry() {
 
 void Queue::retire() {
     vital([&] {
-        for (; !running.empty() && running.front()->finished(0); running.pop_front()) {
+        for (; !running.empty() && running.front()->finished(); running.pop_front()) {
             if (running.front().use_count() > 1) continue;
             running.front()->reset();
             spare.push_back(running.front());
