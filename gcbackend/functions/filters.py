@@ -167,10 +167,12 @@ def non_maxima_suppression(
     return _filter(NonMaxima(), x, Sweep(border, constant, layout), out)
 
 
-def _derivatives(name: str, size: int, x: Tensor | ArrayLike, sweep: Sweep) -> tuple[Tensor, Tensor]:
+def _derivatives(
+    name: str, size: int, x: Tensor | ArrayLike, sweep: Sweep
+) -> tuple[Tensor, Tensor]:
     formulas = weighted.derivatives(name, size)
     (x,) = as_tensors(x)
-    dtype = FLOAT32
+    dtype: DType = FLOAT32
     if x.dtype.kind in "iu" and x.quantization is None:
         dtype = np.dtype(np.int16 if x.dtype.itemsize == 1 else np.int32)
     dx, dy = (_filter(formula, x, sweep, None, dtype) for formula in formulas)

@@ -189,7 +189,11 @@ class SimpleKernel(Kernel):
         self, source: TensorInfo, target: TensorInfo, sweep: Sweep, elements: int | None
     ) -> Window:
         name = "num_elems_processed_per_iteration"
-        step = VECTOR_BYTES // source.dtype.itemsize if elements is None else as_integer(elements, name)
+        step = (
+            VECTOR_BYTES // source.dtype.itemsize
+            if elements is None
+            else as_integer(elements, name)
+        )
         if step not in _STEPS:
             raise ValueError(f"{name} must be None or one of {_STEPS}, got {step}")
         if target.shape != source.shape:

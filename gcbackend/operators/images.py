@@ -95,7 +95,7 @@ class Border(NamedTuple):
         if self.name == "constant":
             return np.where((positions >= 0) & (positions < length), positions, -1)
         if self.name == "wrap":
-            return positions % length
+            return np.asarray(positions % length)
         if self.name in ("reflect", "reflect101"):
             repeated = self.name == "reflect"
             period = max(1, 2 * (length - 1 + repeated))

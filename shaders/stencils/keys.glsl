@@ -24,7 +24,7 @@ Value tap(int row, int element) {
 
 uint finish(Value key, int element) {
     uint bits = mirror_negatives(flip_signs(key));
-#if TARGET_SCALES
+#if REQUANTISES
     return from_real(real_of(to_float(SOURCE, bits), 1.0, element, 0), element);
 #else
     return bits;

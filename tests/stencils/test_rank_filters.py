@@ -73,13 +73,15 @@ def test_subnormals_and_infinities_keep_their_bits(gpu):
 
 
 def test_quantised_ranks_are_requantised_for_out(gpu):
-    x = noise((6, 7), "uint8")
+    x = noise((36, 37), "uint8")
+    smallest = ndimage.minimum_filter(x, 3)
+    assert_gives(smallest, gcb.erode, x, quantization=gcb.Quantization(0.5, 10))
 
     def into_coarser(x):
         out = gcb.empty(x.shape, x.dtype, device=x.device, quantization=gcb.Quantization(2, 100))
         return gcb.erode(x, out=out)
 
-    expected = np.rint((ndimage.minimum_filter(x, 3) - 10.0) / 4) + 100
+    expected = np.rint((smallest - 10.0) / 4) + 100
     assert_gives(expected.astype(np.uint8), into_coarser, x, quantization=gcb.Quantization(0.5, 10))
 
 
@@ -105,5 +107,7 @@ def test_networks_select_the_median_of_any_footprint(seed):
         name, function, a, b = re.fullmatch(r"Value (\w+) = (\w+)\((\w+), (\w+)\);", step).groups()
         pick = {"lesser": np.minimum, "greater": np.maximum}.get(function)
         values[name] = pick(values[a], values[b]) if pick else samples[int(a), int(b)]
-    for name, cells in zip(re.findall(r"v\d+", last), (samples[:, :-1], samples[:, 1:]), strict=True):
+    for name, cells in zip(
+        re.findall(r"v\d+", last), (samples[:, :-1], samples[:, 1:]), strict=True
+    ):
         np.testing.assert_array_equal(values[name], np.sort(cells[mask], 0)[mask.sum() // 2])

@@ -13,7 +13,7 @@ SMALL = np.arange(12, dtype=np.float32).reshape(3, 4)
 
 class Sharpen(gcb.SimpleKernel):
     border_size = gcb.BorderSize(1)
-    params = {"gain": 1.0}
+    params = {"gain": 1.0}  # noqa: RUF012
     body = "return at(0,0) + gain * (4.0*at(0,0) - at(-1,0) - at(1,0) - at(0,-1) - at(0,1));"
 
     def reference(self, at, gain):
@@ -81,7 +81,9 @@ def test_parameters_have_their_defaults_types(gpu):
         typed.params["n"] = 2**31
 
 
-@pytest.mark.parametrize("name", ["at", "pos", "float", "in", "gl_x", "a__b", "vec3", "a b", "1a", 1])
+@pytest.mark.parametrize(
+    "name", ["at", "pos", "float", "in", "gl_x", "a__b", "vec3", "a b", "1a", 1]
+)
 def test_reserved_parameter_names(name):
     with pytest.raises(ValueError, match="name"):
         kernel("return 0.0;", params={name: 1.0})
@@ -147,7 +149,9 @@ def test_an_error_points_at_the_line_of_the_python_file(gpu):
     with pytest.raises(gcb.ShaderError, match="center") as raised:
         Misspelt()(SMALL)
     assert raised.value.file == __file__
-    assert Path(__file__).read_text().splitlines()[raised.value.line - 1].strip() == "return center;"
+    assert (
+        Path(__file__).read_text().splitlines()[raised.value.line - 1].strip() == "return center;"
+    )
 
 
 def test_a_body_may_be_a_file(gpu, tmp_path):

@@ -95,7 +95,9 @@ def test_truncating_gaussian_keeps_a_flat_image():
 
 def test_float_box_rounds_alike_everywhere_and_keeps_nan_local():
     x = noise((64, 64), "float32")
-    assert_gives(ndimage.uniform_filter(x.astype(float), 15, mode="nearest"), gcb.box, x, 15, tolerance=1e-6)
+    assert_gives(
+        ndimage.uniform_filter(x.astype(float), 15, mode="nearest"), gcb.box, x, 15, tolerance=1e-6
+    )
     blurred, moved = (gcb.box(v, 15, border="wrap").numpy() for v in (x, np.roll(x, 3, (0, 1))))
     np.testing.assert_array_equal(np.roll(blurred, 3, (0, 1)), moved)
     x[30, 30] = np.nan
@@ -122,7 +124,9 @@ def test_wide_division_is_exact_beside_every_tie():
     x = noise((1, 200), "uint32")
     for scale in (2, 3, 2**31 - 1):
         for weight in (scale - 1, scale // 2, scale):
-            assert_gives(exact_correlation(x, [[weight]], scale), gcb.correlate, x, [[weight]], scale=scale)
+            assert_gives(
+                exact_correlation(x, [[weight]], scale), gcb.correlate, x, [[weight]], scale=scale
+            )
 
 
 def test_separable_weights_go_down_then_across():
@@ -167,7 +171,11 @@ def test_derivatives_widen(dtype, result):
 
 @pytest.mark.parametrize("size", [3, 17])
 def test_quantised_box_takes_the_scales_of_out(size):
-    x, scales, zeros = noise((2, 20, 21, 3), "int8"), np.array([0.5, 0.25, 0.1]), np.array([1, -9, 4])
+    x, scales, zeros = (
+        noise((2, 20, 21, 3), "int8"),
+        np.array([0.5, 0.25, 0.1]),
+        np.array([1, -9, 4]),
+    )
     padded = np.pad(x, [(0, 0), (8, 8), (8, 8), (0, 0)], constant_values=5)
     real = ndimage.uniform_filter((padded - zeros) * scales, (1, size, size, 1))[:, 8:-8, 8:-8]
     expected = (real / np.reshape([0.2, 0.4], (2, 1, 1, 1)) + 3).clip(-128, 127)

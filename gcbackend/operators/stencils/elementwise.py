@@ -56,7 +56,9 @@ class UserFormula(Formula):
         defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
         snippets = code.declarations(self.params), code.preamble, code.body
         reach = self.border_size
-        return Pass("custom.comp", reach, defines, rows, taps, self.words, snippets, code.mixes_channels)
+        return Pass(
+            "custom.comp", reach, defines, rows, taps, self.words, snippets, code.mixes_channels
+        )
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
         if self.function is None:

@@ -48,7 +48,9 @@ class _Network:
             return self._exchange(first[0], second[0])
         smallest, *evens = self._merge(first[::2], second[::2])
         odds = self._merge(first[1::2], second[1::2])
-        paired = [value for pair in zip(odds, evens, strict=False) for value in self._exchange(*pair)]
+        paired = [
+            value for pair in zip(odds, evens, strict=False) for value in self._exchange(*pair)
+        ]
         return [smallest, *paired, *evens[len(odds) :], *odds[len(evens) :]]
 
     def select(self, first: list[int], second: list[int], rank: int) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Shader
 from gcbackend.core.quantization import Quantization, scales_and_zero_points
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.images import Border, Image
@@ -41,7 +41,7 @@ class Staging(NamedTuple):
 
 
 class Side(NamedTuple):
-    """The elements that a pass reads or writes. Sums between two passes keep the source's scales."""
+    """The elements that a pass reads or writes. Sums between passes keep the source's scales."""
 
     dtype: DType
     quantization: Quantization | None = None
@@ -59,8 +59,8 @@ class PassPlanner(NamedTuple):
     constant: Array
 
     def has_tiles(self) -> bool:
-        whole = Piece(*map(range, self.image.shape))
-        return bool(fitting_tiles(self._work(whole, True, True), self.builder.limits))
+        work = self._work(Piece.of(self.image), True, True)
+        return bool(fitting_tiles(work, self.builder.limits))
 
     def plan(self, piece: Piece, source: Surface, target: Surface) -> None:
         """Halve the piece until its source fits one binding, where it lies or once staged."""
@@ -133,7 +133,7 @@ class PassPlanner(NamedTuple):
         work = self._work(piece, *aligned)
         schedule = choose_schedule(work, limits)
         spans = work.elements, piece.rows, piece.planes, piece.channels
-        parameters = {
+        parameters: dict[str, Parameter] = {
             "fill": np.resize(self.constant.reshape(1).view(np.uint8), 16).view(np.uint32).tolist(),
             "first": [span.start for span in spans],
             "end": [span.stop for span in spans],

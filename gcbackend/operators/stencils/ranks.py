@@ -80,10 +80,9 @@ class Rank(Formula):
     def _cells(self) -> bytes:
         return self.mask or b"\1" * (self.height * self.width)
 
-    def _pass(self, shader: str, dtype: Any, rows: int, taps: int, **defines: int) -> Pass:
-        constants = tuple(-inside for inside in self.mask or ())
-        defines["CAN_PAIR"] = dtype.itemsize == 1
-        return Pass(shader, self.reach, defines, rows, taps, constants)
+    @property
+    def _mask_words(self) -> tuple[int, ...]:
+        return tuple(-inside for inside in self.mask or ())
 
 
 class Extremum(Rank):
@@ -91,8 +90,10 @@ class Extremum(Rank):
     pick: ClassVar[np.ufunc]
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
-        is_long = min(self.height, self.width) > 1 and max(self.height, self.width) > LARGEST_SINGLE_PASS
-        return None if is_long and self.mask is None else self._extremum(source)
+        is_long = (
+            min(self.height, self.width) > 1 and max(self.height, self.width) > LARGEST_SINGLE_PASS
+        )
+        return None if is_long and self.mask is None else self._pass(source, target)
 
     def two_passes(
         self, source: TensorInfo, target: TensorInfo, constant: Array
@@ -100,14 +101,15 @@ class Extremum(Rank):
         if self.mask is not None or min(self.height, self.width) == 1:
             return None
         down, across = type(self)(self.height, 1), type(self)(1, self.width)
-        return TwoPasses(down._extremum(source), across._extremum(source), constant)
+        return TwoPasses(down._pass(source, source), across._pass(source, target), constant)
 
-    def _extremum(self, source: TensorInfo) -> Pass:
+    def _pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         separable = self.mask is None
         taps = self.height + self.width if separable else len(self._cells)
         rows = 8 if separable else 4 if taps <= 25 else 1
-        defines = {"LARGEST": self.pick is np.maximum, "SEPARABLE": separable, "ANY_ORDER": True}
-        return self._pass("extremum.comp", source.dtype, rows, taps, **defines)
+        defines = _key_defines(source, target)
+        defines |= {"LARGEST": self.pick is np.maximum, "SEPARABLE": separable, "ANY_ORDER": True}
+        return Pass("extremum.comp", self.reach, defines, rows, taps, self._mask_words)
 
     def _select(self, padded: Padded) -> Array:
         if self.mask is not None:
@@ -133,20 +135,25 @@ class Median(Rank):
     band_size = 1 << 17
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
-        count, dtype = sum(self._cells), source.dtype
+        count, defines = sum(self._cells), _key_defines(source, target)
         if count > _LARGEST_NETWORK:
-            taps = len(self._cells) * 8 * dtype.itemsize
-            masked = self.mask is not None
-            return self._pass("median_search.comp", dtype, 1, taps, RANK=count // 2, MASKED=masked)
+            defines |= {"RANK": count // 2, "MASKED": self.mask is not None}
+            taps = len(self._cells) * 8 * source.dtype.itemsize
+            return Pass("median_search.comp", self.reach, defines, 1, taps, self._mask_words)
         places = itertools.compress(np.ndindex(self.height, self.width), self._cells)
         network = Snippet("network", median_network([(x, y) for y, x in places]))
-        step = self._pass("median_network.comp", dtype, 4 if count <= 9 else 1, 4 * count)
-        return step._replace(constants=(), snippets=(network,))
+        rows = 4 if count <= 9 else 1
+        return Pass("median_network.comp", self.reach, defines, rows, 4 * count, (), (network,))
 
     def _select(self, padded: Padded) -> Array:
         stacked = np.stack(list(itertools.compress(padded.cells(), self._cells)), axis=-1)
         rank = stacked.shape[-1] // 2
         return np.partition(stacked, rank)[..., rank]
+
+
+def _key_defines(source: TensorInfo, target: TensorInfo) -> dict[str, int]:
+    requantises = source.quantization != target.quantization
+    return {"REQUANTISES": requantises, "CAN_PAIR": source.dtype.itemsize == 1 and not requantises}
 
 
 def _mirrored(values: Array) -> Array:

@@ -72,7 +72,9 @@ class Tile(NamedTuple):
 
     def shared_bytes(self, work: Work) -> int:
         pitch, rows = self.loaded(work)
-        return max(pitch * rows, self.columns * self.output_rows) * VECTOR_BYTES + rows * _WORD_BYTES
+        return (
+            max(pitch * rows, self.columns * self.output_rows) * VECTOR_BYTES + rows * _WORD_BYTES
+        )
 
 
 def choose_schedule(work: Work, limits: Limits) -> Schedule:
@@ -95,8 +97,15 @@ def fitting_tiles(work: Work, limits: Limits) -> list[Tile]:
         return []
     tiles = []
     for columns in _TILE_COLUMNS:
-        shapes = (Tile(columns, rows) for rows in range(work.step.rows and (TUNE["rows"] or work.step.rows), 0, -1))
-        tiles += [tile for tile in shapes if tile.shared_bytes(work) <= min(TUNE["shared"], limits.max_shared_bytes)][:1]
+        shapes = (
+            Tile(columns, rows)
+            for rows in range(work.step.rows and (TUNE["rows"] or work.step.rows), 0, -1)
+        )
+        tiles += [
+            tile
+            for tile in shapes
+            if tile.shared_bytes(work) <= min(TUNE["shared"], limits.max_shared_bytes)
+        ][:1]
     return tiles
 
 

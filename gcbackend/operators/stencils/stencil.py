@@ -1,7 +1,6 @@
 """The operation behind every filter: a formula swept over a window of an image, with a border."""
 
 import copy
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Self
 
@@ -10,23 +9,19 @@ import numpy as np
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Plan
+from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
-from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.images import Border, Image
-from gcbackend.operators.launches import binding_capacity
 from gcbackend.operators.numbers import DType, require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
-from gcbackend.operators.stencils.formula import Formula, Padded, TwoPasses
-from gcbackend.operators.stencils.planner import PassPlanner, Side, Staging
-from gcbackend.operators.stencils.surfaces import Piece, Surface, intersect, widen
+from gcbackend.operators.stencils.formula import Formula, Padded
+from gcbackend.operators.stencils.passes import plan_passes
+from gcbackend.operators.stencils.surfaces import Piece, intersect, widen
 from gcbackend.operators.sweep import Sweep
 
 # Shaders hold positions in an int, and reflecting one doubles it.
 _LONGEST_AXIS = (1 << 30) - 1
-_STAGING_BYTES = 8 << 20
-_BAND_BYTES = 48 << 20
 
 
 def stencil(
@@ -95,46 +90,8 @@ class Stencil(Operation):
 
     def plan(self, limits: Limits) -> Plan:
         (source,), (target,) = self.inputs, self.outputs
-        builder, constant = PlanBuilder(2, limits), self._border.constant(source.dtype)
-        nbytes = min(_STAGING_BYTES, binding_capacity(limits))
-        staging = Staging(nbytes, functools.cache(lambda: builder.temporary(nbytes)))
-        planner = functools.partial(PassPlanner, builder, staging, self._image, self._border)
-        one = self._formula.one_pass(source, target)
-        two = self._formula.two_passes(source, target, constant)
-        sides = (Side(info.dtype, info.quantization) for info in (source, target))
-        single = None if one is None else planner(one, *sides, constant)
-
-        if single is not None and (two is None or single.has_tiles()):
-            for piece in self._pieces():
-                single.plan(piece, self._surface(0, source), self._surface(1, target))
-        elif two is not None:
-            self._plan_two_passes(planner, two)
-        return builder.finish()
-
-    def _plan_two_passes(self, planner: "functools.partial[PassPlanner]", two: TwoPasses) -> None:
-        """Go band by band, so that the temporary stays small."""
-        (source,), (target,) = self.inputs, self.outputs
-        constant, between = self._border.constant(source.dtype), two.constant.dtype
-        down = planner(two.down, Side(source.dtype), Side(between), constant)
-        # Scales apply to the final sums, and so the first pass sees none.
-        sides = Side(between, source.quantization), Side(target.dtype, target.quantization)
-        across = planner(two.across, *sides, two.constant)
-
-        pixel = self._image.channels * between.itemsize
-        row_bytes = self._image.width * pixel + VECTOR_BYTES
-        bands = [band for piece in self._pieces() for band in _bands(piece, row_bytes)]
-        most_rows = max((len(band.planes) * len(band.rows) for band in bands), default=0)
-        temporary = down.builder.temporary(most_rows * row_bytes)
-        for band in bands:
-            whole_rows = band._replace(columns=range(self._image.width))
-            middle = Surface.holding(temporary, whole_rows, pixel, VECTOR_BYTES)
-            needed = band._replace(columns=across.sources(band).columns)
-            down.plan(needed, self._surface(0, source), middle)
-            across.plan(band, middle, self._surface(1, target))
-
-    def _surface(self, operand: int, info: TensorInfo) -> Surface:
-        whole = Piece(*map(range, self._image.shape))
-        return Surface.holding(operand, whole, self._image.channels * info.dtype.itemsize)
+        pieces = list(self._pieces())
+        return plan_passes(self._formula, source, target, self._image, self._border, pieces, limits)
 
     def _pieces(self) -> Iterator[Piece]:
         """The window. It is several pieces if it skips planar channels of a batch."""
@@ -197,15 +154,6 @@ def _check_image(image: Image, *infos: TensorInfo) -> None:
     for info in infos:
         if info.quantization and info.quantization.axis in (image.height_axis, image.width_axis):
             raise ValueError(
-                f"axis {info.quantization.axis} of layout {image.layout} is quantised per position, "
+                f"axis {info.quantization.axis} of layout {image.layout} is the quantised one, "
                 "but a filter takes scales per tensor, batch item or channel: use dequantize"
             )
-
-
-def _bands(piece: Piece, row_bytes: int) -> Iterator[Piece]:
-    rows = len(piece.planes) * len(piece.rows)
-    if rows > 1 and rows * row_bytes > _BAND_BYTES and (halves := piece.halves()):
-        for half in halves:
-            yield from _bands(half, row_bytes)
-    else:
-        yield piece

@@ -9,7 +9,7 @@ import numpy as np
 from gcbackend.core.integers import round_down, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding
-from gcbackend.operators.images import Border
+from gcbackend.operators.images import Border, Image
 from gcbackend.operators.launches import bind
 
 PLANES, ROWS, COLUMNS = range(3)
@@ -22,6 +22,10 @@ class Piece(NamedTuple):
     rows: range
     columns: range
     channels: range
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        return cls(*map(range, image.shape))
 
     @property
     def size(self) -> int:

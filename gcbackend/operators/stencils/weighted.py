@@ -85,13 +85,17 @@ class Weighted(Formula):
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
         kind = self._sum_dtype(source, target)
         if kind == FLOAT32:
-            real = padded.values if source.quantization is None else real_values(padded.values, source)
+            real = (
+                padded.values if source.quantization is None else real_values(padded.values, source)
+            )
             mean = self._sum(padded._replace(values=real.astype(np.float64))) / self.scale
             if target.dtype.kind in "iu" and target.quantization is None:
                 mean = np.trunc(mean) if self.rounding == "truncate" else np.floor(mean + 0.5)
             return stored_values(mean, target)
         fits = self._bound(source.dtype) + self.scale < 1 << 63
-        total = self._sum(padded._replace(values=padded.values.astype(np.int64 if fits else object)))
+        total = self._sum(
+            padded._replace(values=padded.values.astype(np.int64 if fits else object))
+        )
         above, below = self._biases
         biased = np.where(total < 0, total + below, total + above)
         bounds = np.iinfo(target.dtype)
@@ -169,7 +173,15 @@ class Weighted(Formula):
             "CAN_PAIR": can_pair,
             "DIVISOR": int(self.scale) if can_pair else 0,
         }
-        rows = 1 if not separable and len(weights) > 25 else 2 if kind == WIDE else 8 if separable else 4
+        rows = (
+            1
+            if not separable and len(weights) > 25
+            else 2
+            if kind == WIDE
+            else 8
+            if separable
+            else 4
+        )
         return Pass("weighted.comp", self.reach, defines, rows, len(weights), tuple(words))
 
 

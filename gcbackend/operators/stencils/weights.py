@@ -89,10 +89,7 @@ def correlate(weights: Any, scale: Any, rounding: Any) -> Weighted:
     scale = as_number(scale, "scale")
     if not 0 < abs(scale) < math.inf:
         raise ValueError(f"scale must be finite and not zero, got {scale}")
-    if abs(scale) <= _LARGEST_SCALE and scale == int(scale):
-        scale = int(scale)
-    else:
-        scale = float(scale)
+    scale = int(scale) if abs(scale) <= _LARGEST_SCALE and scale == int(scale) else float(scale)
 
     if isinstance(weights, tuple | list) and len(weights) == 2 and _is_pair(weights):
         down, across = map(_as_array, weights)
@@ -126,7 +123,7 @@ def _as_array(weights: Any) -> Array:
 
 
 def _as_weights(array: Array, sign: float = 1) -> Weights:
-    """Whole numbers become ints, whatever their dtype, so that integer images are summed exactly."""
+    """Whole numbers of any dtype become ints, so that integer images are summed exactly."""
     values = array.astype(np.float64).ravel()
     if not np.isfinite(values).all():
         raise ValueError("weights must be finite, got NaN or infinity")
