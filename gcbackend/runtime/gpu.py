@@ -12,6 +12,7 @@ from gcbackend.compiler import Program, Target, build
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.runtime.backend import Backend, Memory, Stats
+from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.hazards import Access, Hazards
 from gcbackend.runtime.preparation import Step, padded, prepare
 
@@ -35,7 +36,6 @@ class Commands(Protocol[_Taken]):
     def destroy_block(self, number: int, /) -> None: ...
     def run(self, recipe: _Taken, addresses: list[int], waits: bool, /) -> None: ...
     def clear(self, target: int, nbytes: int, waits: bool, /) -> None: ...
-    def copy(self, source: int, target: int, nbytes: int, waits: bool, /) -> None: ...
     def synchronize(self) -> None: ...
 
 
@@ -79,9 +79,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._ordered([(0, 0, size, True)], [address], self._commands.clear, address, size)
 
     def copy(self, source: Memory, target: Memory) -> None:
-        size, addresses = padded(source.nbytes), [source.address, target.address]
-        accesses = [(0, 0, size, False), (1, 0, size, True)]
-        self._ordered(accesses, addresses, self._commands.copy, *addresses, size)
+        self.run(copy_plan(padded(source.nbytes), self.limits), (source, target))
 
     def synchronize(self) -> None:
         self.refuse_if_forked()

@@ -60,6 +60,14 @@ def test_a_plan_of_many_launches(gpu):
     assert (np.arange(1000) == target.numpy().T).all()
 
 
+@pytest.mark.parametrize("nbytes", [0, 1, 4096, 4097, 20_001])
+def test_a_duplicate_larger_than_a_binding(cramped, nbytes):
+    values, seen = np.random.default_rng(0).bytes(nbytes), np.empty(nbytes, np.uint8)
+    twin = cramped._backend.duplicate(gcb.asarray(np.frombuffer(values, np.uint8))._memory)
+    cramped._backend.read(twin, 0, seen)
+    assert seen.tobytes() == values
+
+
 def rebound(*bindings):
     return increment(4)._replace(bindings=tuple(Binding(*binding) for binding in bindings))
 

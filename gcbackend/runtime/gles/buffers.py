@@ -28,7 +28,7 @@ def delete_buffer(buffer: int) -> None:
     gl.glDeleteBuffers(1, ctypes.byref(ctypes.c_uint(buffer)))
 
 
-def copy(source: int, source_offset: int, target: int, target_offset: int, nbytes: int) -> None:
+def _copy(source: int, source_offset: int, target: int, target_offset: int, nbytes: int) -> None:
     gl.glBindBuffer(api.COPY_READ_BUFFER, source)
     gl.glBindBuffer(api.COPY_WRITE_BUFFER, target)
     gl.glCopyBufferSubData(
@@ -45,25 +45,25 @@ class Transfers:
 
         self._outgoing = ring(api.STREAM_DRAW)
         self._incoming = ring(api.STREAM_READ)
-        self._zeros = create_buffer(_CHUNK_BYTES, api.STATIC_DRAW, bytes(_CHUNK_BYTES))
+        self.zeros = create_buffer(_CHUNK_BYTES, api.STATIC_DRAW, bytes(_CHUNK_BYTES))
         self.scrap = create_buffer(VECTOR_BYTES, api.STATIC_COPY)
 
     def clear(self, target: int, offset: int, nbytes: int) -> None:
         for at in range(0, nbytes, _CHUNK_BYTES):
-            copy(self._zeros, 0, target, offset + at, min(_CHUNK_BYTES, nbytes - at))
+            _copy(self.zeros, 0, target, offset + at, min(_CHUNK_BYTES, nbytes - at))
 
     def upload(self, data: Bytes, target: int, offset: int) -> None:
         for at in range(0, len(data), _CHUNK_BYTES):
             staging, chunk = next(self._outgoing), data[at : at + _CHUNK_BYTES]
             gl.glBindBuffer(api.COPY_READ_BUFFER, staging)
             gl.glBufferSubData(api.COPY_READ_BUFFER, 0, len(chunk), chunk.ctypes.data)
-            copy(staging, 0, target, offset + at, len(chunk))
+            _copy(staging, 0, target, offset + at, len(chunk))
 
     def download(self, source: int, offset: int, into: Bytes) -> None:
         coming: deque[tuple[int, Bytes]] = deque()
         for at in range(0, len(into), _CHUNK_BYTES):
             staging, chunk = next(self._incoming), into[at : at + _CHUNK_BYTES]
-            copy(source, offset + at, staging, 0, len(chunk))
+            _copy(source, offset + at, staging, 0, len(chunk))
             gl.glFlush()
             coming.append((staging, chunk))
             if len(coming) == _RING_LENGTH:

@@ -7,8 +7,9 @@ from typing import Any
 from weakref import finalize
 
 from gcbackend.compiler import Program, build
-from gcbackend.core.plan import VECTOR_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.runtime.backend import Bytes
+from gcbackend.runtime.copying import COPY
 from gcbackend.runtime.gles import api, buffers, programs
 from gcbackend.runtime.gles.api import gl
 from gcbackend.runtime.gles.context import Context, Reply, result_of
@@ -24,7 +25,6 @@ _MOST_FENCES = 4
 _WORTHWHILE_GROUPS = 256
 # An upload up to this size is copied and queued; the caller waits for a larger one.
 _SMALL_UPLOAD_BYTES = 16 << 10
-_LET_GO = Shader("runtime/let_go.comp")
 
 
 class _Linked:
@@ -64,8 +64,9 @@ class Queue:
         self._blocks[number] = self._context.call(buffers.create_buffer, nbytes, api.STATIC_COPY)
 
     def destroy_block(self, number: int) -> None:
-        let_go = _linked(self._context, build(_LET_GO, "gles3.1"), _LET_GO.path)
-        self._context.call(self._run_on_scrap, let_go)
+        # Mesa holds on to the last launch's buffers, even deleted ones, until the next launch.
+        copy = _linked(self._context, build(COPY, "gles3.1"), COPY.path)
+        self._context.call(self._run_on_scrap, copy)
         self.synchronize()
         self._context.post(buffers.delete_buffer, self._blocks.pop(number))
 
@@ -75,9 +76,6 @@ class Queue:
 
     def clear(self, target: int, nbytes: int, waits: bool) -> None:
         self._post(1, waits, self._transfers.clear, *self._place(target), nbytes)
-
-    def copy(self, source: int, target: int, nbytes: int, waits: bool) -> None:
-        self._post(1, waits, buffers.copy, *self._place(source), *self._place(target), nbytes)
 
     def upload(self, data: Bytes, target: int, waits: bool) -> None:
         if len(data) <= _SMALL_UPLOAD_BYTES:
@@ -131,7 +129,8 @@ class Queue:
 
     def _run_on_scrap(self, linked: _Linked) -> None:
         gl.glUseProgram(linked.name)
-        gl.glBindBufferRange(api.SHADER_STORAGE_BUFFER, 0, self._transfers.scrap, 0, VECTOR_BYTES)
+        for slot, buffer in enumerate((self._transfers.zeros, self._transfers.scrap)):
+            gl.glBindBufferRange(api.SHADER_STORAGE_BUFFER, slot, buffer, 0, VECTOR_BYTES)
         gl.glDispatchCompute(1, 1, 1)
 
     def _throttle(self) -> None:

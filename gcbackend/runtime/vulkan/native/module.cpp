@@ -114,7 +114,6 @@ NB_MODULE(_native, module) {
         .def("create_staging", create_staging)
         .def("run", &Queue::run)
         .def("clear", &Queue::clear)
-        .def("copy", &Queue::copy)
         .def("upload", &Queue::upload)
         .def("download", &Queue::download)
         .def("wait", [](Queue& queue, uint64_t ticket) { queue.wait(ticket); })

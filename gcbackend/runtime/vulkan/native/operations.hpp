@@ -53,16 +53,21 @@ inline void record_host_barrier(vk::CommandBuffer buffer) {
     buffer.pipelineBarrier(Stage::eTransfer, Stage::eHost, {}, barrier, nullptr, nullptr);
 }
 
-inline void record_launch(vk::CommandBuffer buffer, const Launch& launch, vk::DescriptorSet set) {
-    Pipeline& pipeline = *launch.pipeline;
-    if (launch.waits) record_barrier(buffer);
-    pipeline.algorithm.recordBindCore(buffer);
-    buffer.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, set, nullptr);
-    if (!launch.parameters.empty())
-        buffer.pushConstants(*pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
-                             launch.parameters.size(), launch.parameters.data());
-    pipeline.algorithm.setWorkgroup({launch.groups, 1, 1});
-    pipeline.algorithm.recordDispatch(buffer);
+inline void record_recipe(vk::CommandBuffer buffer, const Recipe& recipe,
+                          const std::vector<vk::DescriptorSet>& sets) {
+    Pipeline* bound = nullptr;
+    auto set = sets.begin();
+    for (const Launch& launch : recipe.launches) {
+        Pipeline& pipeline = *launch.pipeline;
+        if (launch.waits) record_barrier(buffer);
+        if (std::exchange(bound, &pipeline) != &pipeline) pipeline.algorithm.recordBindCore(buffer);
+        buffer.bindDescriptorSets(vk::PipelineBindPoint::eCompute, *pipeline.layout, 0, *set++, {});
+        if (!launch.parameters.empty())
+            buffer.pushConstants(*pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
+                                 launch.parameters.size(), launch.parameters.data());
+        pipeline.algorithm.setWorkgroup({launch.groups, 1, 1});
+        pipeline.algorithm.recordDispatch(buffer);
+    }
 }
 
 }  // namespace gcb

@@ -64,7 +64,7 @@ void Queue::run(const Recipe& recipe, const std::vector<Address>& operands, bool
         groups += launch.groups;
     }
     record(sets.size(), groups, waits, [&sets, kept = recipe.shared_from_this()](auto buffer) {
-        for (size_t i = 0; i < sets.size(); ++i) record_launch(buffer, kept->launches[i], sets[i]);
+        record_recipe(buffer, *kept, sets);
     });
     dispatches += sets.size();
 }
@@ -74,13 +74,6 @@ void Queue::clear(Address target, uint32_t bytes, bool waits) {
     record(1, bytes / bytes_per_group, waits, [&](auto buffer) {
         buffer.fillBuffer(buffer_at(target), uint32_t(target), bytes, 0);
     });
-}
-
-void Queue::copy(Address source, Address target, uint32_t bytes, bool waits) {
-    Lock lock = lock_with_open_batch();
-    vk::BufferCopy region(uint32_t(source), uint32_t(target), bytes);
-    record(1, bytes / bytes_per_group, waits,
-           [&](auto buffer) { buffer.copyBuffer(buffer_at(source), buffer_at(target), region); });
 }
 
 uint64_t Queue::upload(uint32_t staged, Address target, uint32_t bytes, bool waits) {

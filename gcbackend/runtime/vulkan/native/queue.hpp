@@ -26,7 +26,6 @@ class Queue {
 
     void run(const Recipe& recipe, const std::vector<Address>& operands, bool waits);
     void clear(Address target, uint32_t bytes, bool waits);
-    void copy(Address source, Address target, uint32_t bytes, bool waits);
     // These two return a ticket for `wait`.
     uint64_t upload(uint32_t staged, Address target, uint32_t bytes, bool waits);
     uint64_t download(Address source, uint32_t staged, uint32_t bytes, bool waits);

@@ -1,0 +1,24 @@
+"""Copies an allocation with a shader, which is several times faster than a driver's own copy."""
+
+from functools import lru_cache
+
+from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.limits import MINIMUM, Limits
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Plan, Shader
+from gcbackend.runtime.pool import ALIGNMENT
+
+COPY = Shader.variant("runtime/copy.comp", INVOCATIONS=MINIMUM.max_invocations)
+_GROUP_BYTES = MINIMUM.max_invocations * VECTOR_BYTES
+
+
+@lru_cache(maxsize=64)
+def copy_plan(nbytes: int, limits: Limits) -> Plan:
+    """From operand 0 to operand 1. `nbytes` is a whole number of vectors."""
+    most = min(limits.max_binding_bytes, limits.max_group_count * _GROUP_BYTES)
+    step = round_down(most, ALIGNMENT)
+    launches = []
+    for start in range(0, nbytes, step):
+        size = min(step, nbytes - start)
+        bindings = Binding(0, start, size), Binding(1, start, size)
+        launches.append(Launch(COPY, {}, ceil_div(size, _GROUP_BYTES), bindings))
+    return Plan(tuple(launches))

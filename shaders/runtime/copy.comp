@@ -1,0 +1,11 @@
+#version 310 es
+#include "common.glsl"
+
+layout(local_size_x = INVOCATIONS) in;
+INPUT(0) Source { uvec4 source[]; };
+OUTPUT(1) Target { uvec4 target[]; };
+
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    if (i < uint(source.length())) target[i] = source[i];
+}
