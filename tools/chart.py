@@ -12,6 +12,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 OURS = "gcbackend"
@@ -44,7 +45,7 @@ def rows_of_means(results: list[Result]) -> Rows:
     for result in results:
         groups[result["op"], result["suite"]].append(shares(result))
     ops = [op for op, _ in groups]
-    rows = {}
+    rows: Rows = {}
     for (op, suite), group in groups.items():
         label = op if ops.index(op) == len(rows) else f"{op}, {suite}"
         rows[f"{label} ({len(group)})"] = group
@@ -66,10 +67,10 @@ def draw(rows: Rows, title: str) -> Figure:
     height = sum(len(row) + 1 for row in groups)
     figure = Figure(figsize=(8, 1.3 + 0.125 * height), layout="constrained")
     axes = figure.subplots()
-    top, centres, legend = 0, [], {}
+    top, centres = 0, []
     for row in groups:
         for place, (name, (share, label)) in enumerate(row.items(), top):
-            legend[name] = bar = axes.barh(place, share, height=0.9, color=COLOURS[name])
+            bar = axes.barh(place, share, height=0.9, color=COLOURS[name])
             weight = "bold" if name == OURS else "normal"
             axes.bar_label(bar, [label], padding=2, fontsize=7, fontweight=weight)
         centres.append(top + (len(row) - 1) / 2)
@@ -81,8 +82,8 @@ def draw(rows: Rows, title: str) -> Figure:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(left=False)
     axes.spines[["top", "right"]].set_visible(False)
-    names = [name for name in COLOURS if name in legend]
-    handles = [legend[name] for name in names]
+    names = [name for name in COLOURS if any(name in row for row in groups)]
+    handles = [Patch(color=COLOURS[name]) for name in names]
     figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False)
     axes.set_title(title)
     return figure

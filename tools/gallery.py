@@ -26,7 +26,7 @@ CALLS = {
     "photo": "photo",
     "box": "gcb.box(photo, 7)",
     "gaussian": "gcb.gaussian(photo, sigma=2)",
-    "median": "gcb.median(photo, 3)",
+    "median": "gcb.median(photo, 7)",
     "correlate": "gcb.correlate(photo, [[-2, -1, 0], [-1, 1, 1], [0, 1, 2]])",
     "dilate": "gcb.dilate(photo, 5)",
     "erode": "gcb.erode(photo, 5)",
