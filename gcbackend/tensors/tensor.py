@@ -160,7 +160,7 @@ class Tensor(Storage):
 
 
 def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """`obj` as a NumPy array. Python numbers take `dtype`; arrays keep theirs, and are not copied."""
+    """`obj` as a NumPy array. Python numbers take `dtype`; arrays keep their own."""
     if isinstance(obj, np.ndarray | np.generic | Tensor):
         return np.asarray(obj)
     if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):

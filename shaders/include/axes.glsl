@@ -1,13 +1,14 @@
 // From a flat index over several axes to an offset in each of two operands.
-// Declare `table`, a buffer of `uvec4 data[]`, before including this.
+// Declare a buffer of `uvec4 table[]` before including this, with no instance name: with one,
+// the GLES compiler of NVIDIA refuses constant indices.
 #ifndef AXES_GLSL
 #define AXES_GLSL
 
 // The table holds the host's `axes_table` of `rank` axes, from entry `first` on.
 uvec2 locate(int first, int rank, uint index) {
-    uvec2 offsets = index * table.data[first].zw;
+    uvec2 offsets = index * table[first].zw;
     UNROLL for (int axis = 1; axis < rank; ++axis) {
-        uvec4 entry = table.data[first + axis];
+        uvec4 entry = table[first + axis];
         offsets += divide(index, entry.xy) * entry.zw;
     }
     return offsets;

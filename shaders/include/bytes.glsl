@@ -14,15 +14,25 @@ uvec4 shifted(uvec4 low, uvec4 high, uint skip) {
     return (words >> bits) + uvec4(words.yzw, last) * (2u << (31u - bits));
 }
 
+// Ones in the bytes of a vector whose bits are set in `flags`.
+uvec4 flagged_bytes(uint flags) {
+    uvec4 nibbles = (uvec4(flags) >> uvec4(0u, 4u, 8u, 12u)) & 15u;
+    // The first product moves each bit of a nibble to the bottom of its own byte.
+    return (nibbles * 0x00204081u & 0x01010101u) * 255u;
+}
+
+uint first_flags(int count) {
+    return (1u << clamp(count, 0, 16)) - 1u;
+}
+
 // Ones in the first `count` bytes of a vector. Any count will do.
 uvec4 first_bytes(int count) {
-    uvec4 half_bits = uvec4(clamp(ivec4(count) - ivec4(0, 4, 8, 12), 0, 4)) * 4u;
-    return (uvec4(1u) << half_bits << half_bits) - 1u;
+    return flagged_bytes(first_flags(count));
 }
 
 // Ones in bytes `from` up to `to` of a vector.
 uvec4 byte_mask(int from, int to) {
-    return first_bytes(to) & ~first_bytes(from);
+    return flagged_bytes(first_flags(to) & ~first_flags(from));
 }
 
 // The 16 bytes at byte `start` of a uvec4 array. Only bytes `from` up to `to` of them, at least
@@ -32,12 +42,15 @@ uvec4 byte_mask(int from, int to) {
             (start) & 15u)
 
 // Atomics let other invocations write the rest of the word at the same time.
+#define MERGE_WORD(word, value, mask) \
+    atomicAnd(word, ~(mask)); \
+    atomicOr(word, (value) & (mask));
+
 #define STORE_WORD(word, value, mask) \
     if ((mask) == ~0u) { \
         word = (value); \
     } else if ((mask) != 0u) { \
-        atomicAnd(word, ~(mask)); \
-        atomicOr(word, (value) & (mask)); \
+        MERGE_WORD(word, value, mask) \
     }
 
 #define STORE_WORDS(vector, value, mask) \
@@ -46,13 +59,38 @@ uvec4 byte_mask(int from, int to) {
     STORE_WORD(vector.z, value.z, mask.z) \
     STORE_WORD(vector.w, value.w, mask.w)
 
-// Write bytes `from` up to `to` of a uvec4 in a buffer, and no others.
-#define STORE_BYTES(vector, value, from, to) \
+// Write the words of a uvec4 in a buffer that lie wholly within bytes `from` up to `to`.
+#define STORE_WHOLE_WORDS(vector, value, from, to) \
     if ((from) <= 0 && (to) >= 16) { \
         vector = value; \
     } else { \
-        uvec4 owned_bytes = byte_mask(from, to); \
-        STORE_WORDS(vector, value, owned_bytes) \
+        if ((from) <= 0 && (to) >= 4) vector.x = value.x; \
+        if ((from) <= 4 && (to) >= 8) vector.y = value.y; \
+        if ((from) <= 8 && (to) >= 12) vector.z = value.z; \
+        if ((from) <= 12 && (to) >= 16) vector.w = value.w; \
     }
+
+// A flag for each byte from `from` up to `to` that STORE_WHOLE_WORDS leaves out.
+uint stray_bytes(int from, int to) {
+    return first_flags(to) & ~first_flags(from) & (first_flags((from + 3) & ~3) | ~first_flags(to & ~3));
+}
+
+// Indexing a local vector with a variable would send it through memory.
+uint word_of(uvec4 value, int index) {
+    uvec2 pair = index < 2 ? value.xy : value.zw;
+    return (index & 1) == 0 ? pair.x : pair.y;
+}
+
+// Write bytes `from` up to `to` of a uvec4 in a buffer, and no others.
+#define STORE_BYTES(vector, value, from, to) { \
+    STORE_WHOLE_WORDS(vector, value, from, to) \
+    uint strays = (from) <= 0 && (to) >= 16 ? 0u : stray_bytes(from, to); \
+    while (strays != 0u) { \
+        int stray_word = findLSB(strays) >> 2; \
+        uint stray_mask = flagged_bytes(strays >> 4 * stray_word).x; \
+        MERGE_WORD(vector[stray_word], word_of(value, stray_word), stray_mask) \
+        strays &= ~15u << 4 * stray_word; \
+    } \
+}
 
 #endif

@@ -7,7 +7,7 @@
 uvec2 quantization_at(uint offset, uvec4 channels) {
     uint pair = channels.w;
     if (channels.z > 1u) pair += (channels.x + offset) / channels.y % channels.z;
-    uvec4 pairs = table.data[pair >> 1];
+    uvec4 pairs = table[pair >> 1];
     return (pair & 1u) == 0u ? pairs.xy : pairs.zw;
 }
 

@@ -9,7 +9,7 @@
 
 layout(local_size_x = GROUP_SIZE) in;
 
-INPUT(0) Table { uvec4 data[]; } table;
+INPUT(0) Table { uvec4 table[]; };
 INPUT(1) Source { SLOT_TYPE data[]; } source;
 OUTPUT(2) Target { SLOT_TYPE data[]; } target;
 
@@ -83,7 +83,7 @@ Origin origin_of(uint position) {
     bool missing = false;
 #if DEPTH > 0
     UNROLL for (int level = 0; level < DEPTH; ++level) {
-        uvec4 axis = table.data[RANK + RUN_RANK + level];
+        uvec4 axis = table[RANK + RUN_RANK + level];
         uint index = index_at(p.index_start + offsets.y + uint(level * INDEX_BYTES), axis.x);
         missing = missing || index >= axis.x;
         offset += index * axis.y;

@@ -5,6 +5,9 @@
 // slots, then fills each target slot with the UNIT-byte pieces that `picks` points to. Either side
 // may be several tensors, which "parts.glsl" lists as X(binding, block name, instance name).
 //
+// Shared memory is scarcer than registers, so a workgroup loads TILES tiles at once and passes
+// them through it one by one.
+//
 // The table holds TILE_RANK axes of four entries, then the source slots, then the target slots.
 #include "common.glsl"
 #include "bytes.glsl"
@@ -12,7 +15,7 @@
 
 layout(local_size_x = GROUP_SIZE) in;
 
-INPUT(0) Table { uvec2 data[]; } table;
+INPUT(0) Table { uvec2 table[]; };
 // Byte addresses in `staged`, 16 bits each: the first four of every slot, then the next four.
 INPUT(1) Picks { uvec2 data[]; } picks;
 
@@ -23,6 +26,7 @@ EACH_TARGET(DECLARE_TARGET)
 
 PARAMETERS {
     uint first_group;
+    uint tile_count;
     uint skew;
     uint fill;
 } p;
@@ -34,8 +38,16 @@ const int TARGET_SLOTS = SOURCE_SLOTS + LOADS * GROUP_SIZE;
 // The word after the planes holds the fill value.
 shared uint staged[4 * PLANE + 1];
 
+#if UNIT == 4
+#define STORE_UNITS STORE_WHOLE_WORDS
+#else
+#define STORE_UNITS STORE_BYTES
+#endif
+
 struct Slot {
+    // In a tile, the slot is at offset + step * the tile's start.
     uint offset;
+    uint step;
     // The binding, if the side has several.
     int part;
     // Bytes from the slot's start to its run's end, from -16 to 16.
@@ -43,21 +55,24 @@ struct Slot {
     bool opens_run;
 };
 
-Slot slot_at(int number, uint tile_start) {
-    uvec2 entry = table.data[number];
-    return Slot(entry.x + tile_start * (entry.y >> 14), int((entry.y >> 7) & 127u),
-                int(entry.y & 63u) - 16, (entry.y & 64u) != 0u);
+// A lone tensor's binding is a constant, which makes its switch vanish.
+#define SOURCE_PART(slot) (SOURCE_COUNT > 1 ? slot.part : 2)
+#define TARGET_PART(slot) (TARGET_COUNT > 1 ? slot.part : 2 + SOURCE_COUNT)
+
+Slot slot_at(int number) {
+    uvec2 entry = table[number];
+    return Slot(entry.x, entry.y >> 14, int((entry.y >> 7) & 127u), int(entry.y & 63u) - 16,
+                (entry.y & 64u) != 0u);
 }
 
 // The last tile along an axis steps back to end with it, and repeats some of its neighbour's work.
-uvec2 tile_starts() {
+uvec2 tile_starts(uint number) {
     uvec2 starts = uvec2(0u);
-    uint number = GROUP_INDEX;
     UNROLL for (int axis = 0; axis < 4 * TILE_RANK; axis += 4) {
-        uint outer = divide(number, table.data[axis]);
-        uint index = number - outer * table.data[axis + 1].x;
-        uvec2 extent_and_last = table.data[axis + 2];
-        starts += min(index * extent_and_last.x, extent_and_last.y) * table.data[axis + 3];
+        uint outer = divide(number, table[axis]);
+        uint index = number - outer * table[axis + 1].x;
+        uvec2 extent_and_last = table[axis + 2];
+        starts += min(index * extent_and_last.x, extent_and_last.y) * table[axis + 3];
         number = outer;
     }
     return starts;
@@ -72,28 +87,24 @@ uvec4 unstage(int place) {
                  staged[3 * PLANE + place]);
 }
 
-// The vectors in which a slot starts and ends.
-void load(Slot slot, out uvec4 low, out uvec4 high) {
-    uint first = slot.offset >> 4, last = (slot.offset + uint(slot.rest - 1)) >> 4;
+// Loads one slot of every tile.
+void load(int number, uvec2 starts[TILES], out uvec4 values[TILES]) {
+    Slot slot = slot_at(SOURCE_SLOTS + number);
+    uvec4 highs[TILES];
+#define OFFSET (slot.offset + starts[tile].x * slot.step)
 #define LOAD(index, Block, part) \
-    case index: low = part.data[first]; high = SOURCE_ALIGNED != 0 ? low : part.data[last]; break;
-    switch (SOURCE_COUNT > 1 ? slot.part : 2) { EACH_SOURCE(LOAD) }
-}
-
-void stage_source(uint tile_start) {
-    uint skips[LOADS];
-    uvec4 lows[LOADS], highs[LOADS];
-    UNROLL for (int turn = 0; turn < LOADS; ++turn) {
-        int number = turn * GROUP_SIZE + int(gl_LocalInvocationID.x);
-        Slot slot = slot_at(SOURCE_SLOTS + number, tile_start);
-        skips[turn] = SOURCE_ALIGNED != 0 ? 0u : slot.offset & 15u;
-        load(slot, lows[turn], highs[turn]);
+    case index: \
+        UNROLL for (int tile = 0; tile < TILES; ++tile) { \
+            values[tile] = part.data[OFFSET >> 4]; \
+            if (SOURCE_ALIGNED == 0) highs[tile] = part.data[(OFFSET + uint(slot.rest - 1)) >> 4]; \
+        } \
+        break;
+    switch (SOURCE_PART(slot)) { EACH_SOURCE(LOAD) }
+#if !SOURCE_ALIGNED
+    UNROLL for (int tile = 0; tile < TILES; ++tile) {
+        values[tile] = shifted(values[tile], highs[tile], OFFSET & uint(16 - UNIT));
     }
-    UNROLL for (int turn = 0; turn < LOADS; ++turn) {
-        int number = turn * GROUP_SIZE + int(gl_LocalInvocationID.x);
-        stage(number + (number >> p.skew), shifted(lows[turn], highs[turn], skips[turn]));
-    }
-    if (gl_LocalInvocationID.x == 0u) staged[4 * PLANE] = p.fill;
+#endif
 }
 
 uvec4 pick(int number) {
@@ -110,35 +121,58 @@ uvec4 pick(int number) {
     return value;
 }
 
-// Moves a run's bytes up to where they sit in the target's aligned vectors.
-void store(Slot slot, uvec4 previous, uvec4 value) {
-    int lead = TARGET_ALIGNED != 0 ? 0 : int(slot.offset & 15u);
-    if (lead != 0) value = shifted(previous, value, uint(16 - lead));
-    int from = slot.opens_run ? lead : 0, to = TARGET_ALIGNED != 0 ? 16 : slot.rest + lead;
-#define STORE(index, Block, part) \
-    case index: STORE_BYTES(part.data[slot.offset >> 4], value, from, to) break;
-    if (slot.rest + lead > 0) {
-        switch (TARGET_COUNT > 1 ? slot.part : 2 + SOURCE_COUNT) { EACH_TARGET(STORE) }
-    }
+#if TARGET_ALIGNED
+void store(int number, Slot slot) {
+    uvec4 value = pick(number);
+#define STORE(index, Block, part) case index: part.data[slot.offset >> 4] = value; break;
+    if (slot.rest > 0) switch (TARGET_PART(slot)) { EACH_TARGET(STORE) }
 }
+#else
+// Puts the target slots where the source's were, so that each can borrow from the one before.
+void stage_target(int own) {
+    uvec4 values[STORES];
+    UNROLL for (int turn = 0; turn < STORES; ++turn) values[turn] = pick(turn * GROUP_SIZE + own);
+    barrier();
+    UNROLL for (int turn = 0; turn < STORES; ++turn) stage(turn * GROUP_SIZE + own + 1, values[turn]);
+    barrier();
+}
+
+// Moves a run's bytes up to where they sit in the target's aligned vectors.
+void store(int number, Slot slot) {
+    int lead = int(slot.offset & uint(16 - UNIT));
+    uvec4 value = unstage(number + 1);
+    if (lead != 0) value = shifted(unstage(number), value, uint(16 - lead));
+    int from = slot.opens_run ? lead : 0, to = slot.rest + lead;
+#define STORE(index, Block, part) \
+    case index: STORE_UNITS(part.data[slot.offset >> 4], value, from, to) break;
+    if (to > 0) switch (TARGET_PART(slot)) { EACH_TARGET(STORE) }
+}
+#endif
 
 void main() {
     int own = int(gl_LocalInvocationID.x);
-    uvec2 starts = tile_starts();
-    stage_source(starts.x);
-    barrier();
-
-    uvec4 values[STORES];
-    UNROLL for (int turn = 0; turn < STORES; ++turn) values[turn] = pick(turn * GROUP_SIZE + own);
-#if !TARGET_ALIGNED
-    barrier();
-    UNROLL for (int turn = 0; turn < STORES; ++turn) {
-        stage(turn * GROUP_SIZE + own + 1, values[turn]);
+    uvec2 starts[TILES];
+    UNROLL for (int tile = 0; tile < TILES; ++tile) {
+        starts[tile] = tile_starts(min(GROUP_INDEX * uint(TILES) + uint(tile), p.tile_count - 1u));
     }
-    barrier();
+    uvec4 loaded[LOADS][TILES];
+    UNROLL for (int turn = 0; turn < LOADS; ++turn) load(turn * GROUP_SIZE + own, starts, loaded[turn]);
+    if (own == 0) staged[4 * PLANE] = p.fill;
+
+    UNROLL for (int tile = 0; tile < TILES; ++tile) {
+        if (tile > 0) barrier();
+        UNROLL for (int turn = 0; turn < LOADS; ++turn) {
+            int number = turn * GROUP_SIZE + own;
+            stage(number + (number >> p.skew), loaded[turn][tile]);
+        }
+        barrier();
+#if !TARGET_ALIGNED
+        stage_target(own);
 #endif
-    UNROLL for (int turn = 0; turn < STORES; ++turn) {
-        int number = turn * GROUP_SIZE + own;
-        store(slot_at(TARGET_SLOTS + number, starts.y), unstage(number), values[turn]);
+        for (int turn = 0; turn < STORES; ++turn) {
+            Slot slot = slot_at(TARGET_SLOTS + turn * GROUP_SIZE + own);
+            slot.offset += starts[tile].y * slot.step;
+            store(turn * GROUP_SIZE + own, slot);
+        }
     }
 }

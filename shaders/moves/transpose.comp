@@ -4,23 +4,28 @@
 // A row is the source's inner axes, flattened, and a column is the target's. A tile takes
 // ROW_VECTORS vectors of each row, and COLUMN_WORDS words of each column. Where columns start at
 // odd addresses, a tile also stages the HALO bytes before its own, so that it can write aligned
-// blocks that no other tile touches.
+// vectors that no other tile touches.
 //
-// The table holds 3 axes that place a tile in its matrix, MATRIX_RANK that locate a matrix,
-// ROW_RANK that locate a row in the source, and COLUMN_RANK that locate a column in the target.
+// Shared memory is scarcer than registers, so a workgroup loads TILES tiles at once and passes
+// them through it one by one.
+//
+// The table holds MATRIX_RANK axes that locate a matrix, ROW_RANK that locate a row in the source,
+// and COLUMN_RANK that locate a column in the target.
 #include "common.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
 
-INPUT(0) Table { uvec4 data[]; } table;
+INPUT(0) Table { uvec4 table[]; };
 INPUT(1) Source { uvec4 data[]; } source;
 OUTPUT(2) Target { uvec4 data[]; } target;
 
 PARAMETERS {
     uint first_group;
-    uint tiles_per_matrix;
-    uvec2 by_tiles_per_matrix;
+    uint groups_per_matrix;
+    uvec2 by_groups_per_matrix;
+    uvec2 by_groups_down;
     uvec2 starts;
+    uint groups_down;
     uint row_bytes;
     uint column_bytes;
 } p;
@@ -28,14 +33,15 @@ PARAMETERS {
 #include "axes.glsl"
 #include "bytes.glsl"
 
-const int MATRIX_AXES = 3;
-const int ROW_AXES = MATRIX_AXES + MATRIX_RANK;
+const int ROW_AXES = MATRIX_RANK;
 const int COLUMN_AXES = ROW_AXES + ROW_RANK;
 
-const int PER_WORD = 4 / ITEM;
+// A block is PER_WORD rows of one vector, and gives each of its columns ITEM_WORDS words.
+const int PER_WORD = ITEM < 4 ? 4 / ITEM : 1;
+const int ITEM_WORDS = ITEM > 4 ? ITEM / 4 : 1;
 const int COLUMNS = ROW_VECTORS * 16 / ITEM;
 const int COLUMN_VECTORS = (COLUMN_WORDS * 4 - HALO) / 16;
-const int LOADS = ROW_VECTORS * COLUMN_WORDS / GROUP_SIZE;
+const int LOADS = ROW_VECTORS * COLUMN_WORDS / ITEM_WORDS / GROUP_SIZE;
 const int STORES = (COLUMNS * COLUMN_VECTORS + GROUP_SIZE - 1) / GROUP_SIZE;
 
 // The odd pitch and the skew spread both the writes and the reads over the banks.
@@ -69,62 +75,82 @@ uvec4 load(uint matrix, int row, uint along) {
 #if ROWS_ALIGNED
     return source.data[offset >> 4];
 #else
-    return LOAD_BYTES(source.data, offset, 0, min(p.row_bytes - along, 16u));
+    return LOAD_BYTES(source.data, offset & ~uint(ITEM - 1), 0, min(p.row_bytes - along, 16u));
 #endif
 }
 
-void stage(uint matrix, uvec2 corner) {
-    int vector = int(gl_LocalInvocationID.x) % ROW_VECTORS;
-    int first_word = int(gl_LocalInvocationID.x) / ROW_VECTORS;
-    int first_row = int(corner.y / uint(ITEM)) - HALO / ITEM;
-    uvec4 blocks[LOADS][PER_WORD];
-    UNROLL for (int turn = 0; turn < LOADS; ++turn) {
-        int row = first_row + (first_word + turn * GROUP_SIZE / ROW_VECTORS) * PER_WORD;
-        UNROLL for (int k = 0; k < PER_WORD; ++k) {
-            blocks[turn][k] = load(matrix, row + k, corner.x + uint(vector) * 16u);
-        }
+// An invocation takes one vector of every so many blocks.
+const int BLOCKS_PER_TURN = GROUP_SIZE / ROW_VECTORS;
+#define OWN_VECTOR int(gl_LocalInvocationID.x % uint(ROW_VECTORS))
+#define OWN_BLOCK(turn) (int(gl_LocalInvocationID.x / uint(ROW_VECTORS)) + (turn) * BLOCKS_PER_TURN)
+
+void load_block(uint matrix, uvec2 corner, int turn, out uvec4 block[PER_WORD]) {
+    int row = int(corner.y / uint(ITEM)) - HALO / ITEM + OWN_BLOCK(turn) * PER_WORD;
+    UNROLL for (int k = 0; k < PER_WORD; ++k) {
+        block[k] = load(matrix, row + k, corner.x + uint(OWN_VECTOR) * 16u);
     }
-    int start = COLUMN_START(vector * 4 * PER_WORD) + first_word;
-    UNROLL for (int turn = 0; turn < LOADS; ++turn) {
-        transpose_words(blocks[turn]);
-        UNROLL for (int column = 0; column < 4 * PER_WORD; ++column) {
-            uint word = blocks[turn][column % PER_WORD][column / PER_WORD];
-            tile[start + COLUMN_START(column) + turn * GROUP_SIZE / ROW_VECTORS] = word;
-        }
+}
+
+void stage_block(int turn, uvec4 block[PER_WORD]) {
+    transpose_words(block);
+    int start = COLUMN_START(OWN_VECTOR * (16 / ITEM)) + OWN_BLOCK(turn) * ITEM_WORDS;
+    UNROLL for (int word = 0; word < 4 * PER_WORD; ++word) {
+        int place = start + COLUMN_START(word / ITEM_WORDS) + word % ITEM_WORDS;
+        tile[place] = block[word % PER_WORD][word / PER_WORD];
     }
 }
 
 uvec4 staged(int column, uint byte) {
     int word = COLUMN_START(column) + int(byte >> 2);
     uvec4 words = uvec4(tile[word], tile[word + 1], tile[word + 2], tile[word + 3]);
-    if (HALO == 0 || ITEM == 4) return words;
+    if (HALO == 0 || ITEM >= 4) return words;
     return shifted(words, uvec4(tile[word + 4]), byte & 3u);
 }
 
-void store(uint matrix, uvec2 corner, int column, uint vector) {
-    uint offset = matrix + locate(COLUMN_AXES, COLUMN_RANK, corner.x / uint(ITEM) + uint(column)).x;
-    uint lead = HALO == 0 ? 0u : offset & uint(HALO - 1);
-    int along = int(corner.y + vector * 16u - lead);
-    int rest = int(p.column_bytes) - along;
+// Stores the vector of a column that is about `along` bytes down it, and `vector` into the tile.
+void store(uint column_start, uint along, int column, uint vector) {
+    uint lead = HALO == 0 ? 0u : column_start & uint(HALO - ITEM);
+    int from = int(lead - along), to = int(p.column_bytes) + from;
     uvec4 value = staged(column, uint(HALO) - lead + vector * 16u);
-    if (rest > 0) {
-        STORE_BYTES(target.data[(offset + uint(along)) >> 4], value, HALO == 0 ? 0 : -along,
-                    HALO == 0 ? 16 : rest)
+    uint place = (column_start + along - lead) >> 4;
+#if HALO == 0
+    if (to > 0) target.data[place] = value;
+#elif ITEM >= 4
+    STORE_WHOLE_WORDS(target.data[place], value, from, to)
+#else
+    STORE_BYTES(target.data[place], value, from, to)
+#endif
+}
+
+void store_tile(uint matrix, uvec2 corner) {
+    uint first_column = corner.x / uint(ITEM);
+    UNROLL for (int turn = 0; turn < STORES; ++turn) {
+        uint number = uint(turn * GROUP_SIZE) + gl_LocalInvocationID.x;
+        uint column = number / uint(COLUMN_VECTORS), vector = number % uint(COLUMN_VECTORS);
+        uint start = matrix + locate(COLUMN_AXES, COLUMN_RANK, first_column + column).x;
+        if (column < min(uint(COLUMNS), p.row_bytes / uint(ITEM) - first_column)) {
+            store(start, corner.y + vector * 16u, int(column), vector);
+        }
     }
 }
 
 void main() {
-    uint matrix = divide(GROUP_INDEX, p.by_tiles_per_matrix);
-    uvec2 starts = p.starts + locate(MATRIX_AXES, MATRIX_RANK, matrix);
-    // In bytes along a row, and along a column.
-    uvec2 corner = locate(0, MATRIX_AXES, GROUP_INDEX - matrix * p.tiles_per_matrix);
+    uint matrix = divide(GROUP_INDEX, p.by_groups_per_matrix);
+    uvec2 starts = p.starts + locate(0, MATRIX_RANK, matrix);
+    uint group = GROUP_INDEX - matrix * p.groups_per_matrix;
+    uint across = divide(group, p.by_groups_down), down = group - across * p.groups_down;
+    // In bytes along a row, and down a column.
+#define CORNER(pass) \
+    uvec2(across * uint(ROW_VECTORS), (down * uint(TILES) + uint(pass)) * uint(COLUMN_VECTORS)) * 16u
 
-    stage(starts.x, corner);
-    barrier();
-    int columns = min(COLUMNS, int(p.row_bytes - corner.x) / ITEM);
-    UNROLL for (int turn = 0; turn < STORES; ++turn) {
-        uint number = uint(turn * GROUP_SIZE) + gl_LocalInvocationID.x;
-        int column = int(number / uint(COLUMN_VECTORS));
-        if (column < columns) store(starts.y, corner, column, number % uint(COLUMN_VECTORS));
+    uvec4 blocks[TILES * LOADS][PER_WORD];
+    UNROLL for (int n = 0; n < TILES * LOADS; ++n) {
+        load_block(starts.x, CORNER(n / LOADS), n % LOADS, blocks[n]);
+    }
+    UNROLL for (int pass = 0; pass < TILES; ++pass) {
+        if (pass > 0) barrier();
+        UNROLL for (int turn = 0; turn < LOADS; ++turn) stage_block(turn, blocks[pass * LOADS + turn]);
+        barrier();
+        store_tile(starts.y, CORNER(pass));
     }
 }

@@ -28,13 +28,11 @@ def pad(x, pads, constant=0, axes=None, *, mode=b"constant"):
     widths = np.zeros((x.ndim, 2), int)
     widths[slice(None) if axes is None else axes] = pads.reshape(2, -1).T
     border = {b"edge": "replicate", b"reflect": "reflect101"}.get(mode, mode.decode())
-    cropped = x[
-        *(
-            slice(max(-low, 0), n + min(high, 0))
-            for n, (low, high) in zip(x.shape, widths, strict=True)
-        )
-    ]
-    return gcb.pad(cropped, widths.clip(0), border=border, constant=constant)
+    # Negative pads crop: after a constant border is added, and before any other.
+    crop = tuple(slice(-low, high or None) for low, high in widths.clip(max=0))
+    if border == "constant":
+        return gcb.pad(x, widths.clip(0), constant=constant)[crop]
+    return gcb.pad(gcb.asarray(x)[crop], widths.clip(0), border=border)
 
 
 OPERATORS = {
@@ -66,7 +64,10 @@ def test_onnx_node_cases(device, operator):
         if operator == "Split":
             options["parts"] = len(node.output)
         for inputs, outputs in case.data_sets:
-            results = OPERATORS[operator](*inputs, **options)
+            # An input without a name is one that was left out.
+            given = iter(inputs)
+            arguments = [next(given) if name else 0 for name in node.input]
+            results = OPERATORS[operator](*arguments, **options)
             results = results if isinstance(results, list) else [results]
             for result, expected in zip(results, outputs, strict=True):
                 assert_same(result, expected)

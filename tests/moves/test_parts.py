@@ -34,7 +34,7 @@ def test_small_tensors_equal_numpy(device, shape, dtype, sizes, data):
         (20011, [1, 1, 1], "uint8"),
         (100, [333, 1, 667], "uint8"),
         (300, [64, 128, 32, 32], "float16"),
-        (1001, [3, 0, 5, 2000, 1, 7], "float16"),
+        (1001, [3, 0, 15, 1100, 11, 7], "float16"),
         (67, [13] * 50, "float32"),
         (1500, [1, 2], "complex128"),
     ],

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
@@ -18,6 +17,7 @@ from gcbackend.operators.moves.shuffle import FIRST_PART, Integers, slot_capacit
 # Each part is a case in the shader.
 _MOST_PARTS = 40
 _FEW_PARTS = 8
+_SECTOR_BYTES = 32
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 8
 
@@ -27,6 +27,10 @@ class Part(NamedTuple):
     # In bytes, within a row of the whole.
     start: int
     width: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.width
 
 
 class Whole(NamedTuple):
@@ -53,23 +57,25 @@ def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> Non
                 plan_copy(builder, box.sides(1, 0), part.operand, whole.operand)
 
 
-def _groups(parts: Sequence[Part], limits: Limits) -> Iterator[list[Part]]:
+def _groups(parts: Sequence[Part], limits: Limits) -> Iterator[Sequence[Part]]:
     """Runs of adjacent parts, each few and narrow enough for one tile."""
     widest = slot_capacity(1, limits) * VECTOR_BYTES // _LEAST_TILE_HEIGHT
     most = min(_MOST_PARTS, limits.max_bindings - FIRST_PART - 1)
-    most = ceil_div(len(parts), ceil_div(len(parts), most)) if parts else 0
-    group: list[Part] = []
-    for part in parts:
-        if group and (
-            len(group) == most
-            or part.start != group[-1].start + group[-1].width
-            or part.start + part.width - group[0].start > widest
+    first = 0
+    while first < len(parts):
+        last = first
+        while (
+            last + 1 < min(len(parts), first + most)
+            and parts[last + 1].start == parts[last].stop
+            and parts[last + 1].stop - parts[first].start <= widest
         ):
-            yield group
-            group = []
-        group.append(part)
-    if group:
-        yield group
+            last += 1
+        if last + 1 < len(parts):
+            # A slightly smaller group is better if it ends on a rounder address.
+            endings = range(last, (first + last) // 2, -1)
+            last = max(endings, key=lambda n: math.gcd(parts[n].stop, _SECTOR_BYTES), default=last)
+        yield parts[first : last + 1]
+        first = last + 1
 
 
 def _plan_group(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) -> None:

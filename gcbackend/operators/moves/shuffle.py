@@ -19,8 +19,9 @@ Integers = NDArray[np.int64]
 FIRST_PART = 2
 NO_SKEW = 31
 
-_USUAL_SLOTS = 1024
-_SLOTS_PER_INVOCATION = 4
+_USUAL_SLOTS = 512
+_SLOTS_PER_INVOCATION = 2
+_TILES = 2
 _SMALLEST_GROUP = 128
 _BANKS = 32
 # Slot n is staged at n + (n >> skew).
@@ -106,6 +107,7 @@ class Shuffle:
             "moves/shuffle.comp",
             _parts_snippet(len(source.bindings), len(target.bindings)),
             GROUP_SIZE=self.group_size,
+            TILES=_TILES,
             UNIT=self._unit,
             PLANE=self.plane,
             TILE_RANK=len(tilings),
@@ -118,8 +120,8 @@ class Shuffle:
         )
         self._builder.launch(
             shader,
-            {"skew": skew, "fill": fill},
-            math.prod(counts),
+            {"tile_count": math.prod(counts), "skew": skew, "fill": fill},
+            ceil_div(math.prod(counts), _TILES),
             (table, picks, *source.bindings, *target.bindings),
         )
 

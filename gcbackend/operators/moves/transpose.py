@@ -6,19 +6,18 @@ from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Parameter, Shader
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import divisor
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box, axes_table
 
-_ITEM_SIZES = (1, 2, 4)
+_ITEM_SIZES = (1, 2, 4, 8, 16)
 # Writing part of a memory sector makes the cache fetch the rest.
-_HALO_BYTES = 32
+_HALO_BYTES = 16
 _TILE_SIDES = (64, 128, 256, 512)
-_LARGEST_TILE = {1: 32768, 2: 16384, 4: 16384}
-_BYTES_PER_INVOCATION = 64
-# Tiles are visited in bands this many bytes of a column long, to stay within few memory pages.
-_BAND_BYTES = 1 << 30
+_LARGEST_TILE = {1: 8192, 2: 8192, 4: 8192, 8: 8192, 16: 8192}
+_BYTES_PER_INVOCATION = 32
+_TILES = 2
 # With more of each tile left empty, shuffle.comp does better.
 _LEAST_FILL = 0.6
 
@@ -72,8 +71,10 @@ def plan_transpose(builder: PlanBuilder, box: Box, source: int, target: int) -> 
     if fill(tile) < _LEAST_FILL:
         return False
 
-    order = _tile_order(tile, *counts(tile))
-    tables = [axes_table(order), axes_table(matrices.others)]
+    across, down = counts(tile)
+    tiles = min(_TILES, down)
+    down = ceil_div(down, tiles)
+    tables = [axes_table(matrices.others)]
     tables += (
         axes_table(matrices.column, (SOURCE, SOURCE)),
         axes_table(matrices.row, (TARGET, TARGET)),
@@ -81,26 +82,29 @@ def plan_transpose(builder: PlanBuilder, box: Box, source: int, target: int) -> 
     tile_bytes = tile.row_bytes * tile.column_bytes // item
     shader = Shader.variant(
         "moves/transpose.comp",
-        GROUP_SIZE=_group_size(tile_bytes, limits),
+        GROUP_SIZE=_group_size(tile_bytes, item, limits),
+        TILES=tiles,
         ITEM=item,
         ROW_VECTORS=tile.row_bytes // VECTOR_BYTES,
         COLUMN_WORDS=tile.column_bytes // 4,
         HALO=halo,
         ROWS_ALIGNED=rows.alignment(SOURCE) == VECTOR_BYTES,
-        MATRIX_RANK=len(tables[1]) // 4,
+        MATRIX_RANK=len(tables[0]) // 4,
         ROW_RANK=len(matrices.column),
         COLUMN_RANK=len(matrices.row),
     )
     bindings = box.binding(SOURCE, source, limits), box.binding(TARGET, target, limits)
-    parameters = {
-        "tiles_per_matrix": _count(order),
-        "by_tiles_per_matrix": divisor(_count(order)),
+    parameters: dict[str, Parameter] = {
+        "groups_per_matrix": across * down,
+        "by_groups_per_matrix": divisor(across * down),
+        "groups_down": down,
+        "by_groups_down": divisor(down),
         "starts": [start - x.offset for start, x in zip(box.offsets, bindings, strict=True)],
         "row_bytes": row_bytes,
         "column_bytes": column_bytes,
     }
     table = builder.table([word for words in tables for word in words])
-    builder.launch(shader, parameters, _count(order) * _count(matrices.others), (table, *bindings))
+    builder.launch(shader, parameters, across * down * _count(matrices.others), (table, *bindings))
     return True
 
 
@@ -129,25 +133,14 @@ def _tiles(item: int, halo: int, limits: Limits) -> Iterator[Tile]:
         for column_bytes in _TILE_SIDES:
             size, columns = row_bytes * column_bytes // item, row_bytes // item
             if (
-                8192 <= size <= _LARGEST_TILE[item]
+                4096 <= size <= _LARGEST_TILE[item]
                 and size + 5 * columns <= limits.max_shared_bytes
             ):
                 yield Tile(row_bytes, column_bytes, halo)
 
 
-def _group_size(tile_bytes: int, limits: Limits) -> int:
-    return min(tile_bytes // _BYTES_PER_INVOCATION, 1 << (limits.max_invocations.bit_length() - 1))
-
-
-def _tile_order(tile: Tile, across: int, down: int) -> tuple[Axis, ...]:
-    """Axes that give each tile's corner. The last band may reach past the matrix."""
-    bands = ceil_div(down * tile.owned, _BAND_BYTES)
-    band = ceil_div(down, bands)
-    return (
-        Axis(bands, (0, band * tile.owned)),
-        Axis(across, (tile.row_bytes, 0)),
-        Axis(band, (0, tile.owned)),
-    )
+def _group_size(tile_bytes: int, item: int, limits: Limits) -> int:
+    return min(tile_bytes // max(_BYTES_PER_INVOCATION, 64 // item), 1 << (limits.max_invocations.bit_length() - 1))
 
 
 def _count(axes: Sequence[Axis]) -> int:

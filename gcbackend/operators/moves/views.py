@@ -121,5 +121,5 @@ def _reshaped_quantization(info: TensorInfo, shape: tuple[int, ...]) -> Quantiza
         if (math.prod(shape[:axis]), length) == place:
             return on_axis(quantization, axis)
     raise ValueError(
-        f"cannot reshape {info.shape} to {shape}: quantised axis {quantization.axis} must stay whole"
+        f"cannot reshape {info.shape} to {shape}: its quantised axis must stay whole"
     )
