@@ -72,7 +72,8 @@ uvec4 byte_mask(int from, int to) {
 
 // A flag for each byte from `from` up to `to` that STORE_WHOLE_WORDS leaves out.
 uint stray_bytes(int from, int to) {
-    return first_flags(to) & ~first_flags(from) & (first_flags((from + 3) & ~3) | ~first_flags(to & ~3));
+    uint whole = first_flags(to & ~3) & ~first_flags((from + 3) & ~3);
+    return first_flags(to) & ~first_flags(from) & ~whole;
 }
 
 // Indexing a local vector with a variable would send it through memory.
@@ -81,6 +82,17 @@ uint word_of(uvec4 value, int index) {
     return (index & 1) == 0 ? pair.x : pair.y;
 }
 
+// The GLES compiler of NVIDIA crashes on an atomic whose component is chosen at run time.
+#ifdef VULKAN
+#define MERGE_COMPONENT(vector, index, value, mask) MERGE_WORD(vector[index], value, mask)
+#else
+#define MERGE_COMPONENT(vector, index, value, mask) \
+    if (index == 0) { MERGE_WORD(vector.x, value, mask) } \
+    if (index == 1) { MERGE_WORD(vector.y, value, mask) } \
+    if (index == 2) { MERGE_WORD(vector.z, value, mask) } \
+    if (index == 3) { MERGE_WORD(vector.w, value, mask) }
+#endif
+
 // Write bytes `from` up to `to` of a uvec4 in a buffer, and no others.
 #define STORE_BYTES(vector, value, from, to) { \
     STORE_WHOLE_WORDS(vector, value, from, to) \
@@ -88,7 +100,7 @@ uint word_of(uvec4 value, int index) {
     while (strays != 0u) { \
         int stray_word = findLSB(strays) >> 2; \
         uint stray_mask = flagged_bytes(strays >> 4 * stray_word).x; \
-        MERGE_WORD(vector[stray_word], word_of(value, stray_word), stray_mask) \
+        MERGE_COMPONENT(vector, stray_word, word_of(value, stray_word), stray_mask) \
         strays &= ~15u << 4 * stray_word; \
     } \
 }
