@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,6 +23,15 @@ _MOST_TABLE_BYTES = 16 << 20
 _Recipe = TypeVar("_Recipe")
 _Taken = TypeVar("_Taken", contravariant=True)
 _Result = TypeVar("_Result")
+
+
+class Traits(NamedTuple):
+    """What shaders are told about a driver. Each true one is defined, in capitals."""
+
+    # SwiftShader takes up to a minute to compile a shader whose loops are unrolled.
+    keep_loops: bool = False
+    # packHalf2x16 rounds to nearest even, subnormals too. No specification promises that.
+    exact_float16_pack: bool = False
 
 
 class Commands(Protocol[_Taken]):
@@ -52,9 +61,10 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     target: ClassVar[Target]
 
-    def __init__(self, limits: Limits, commands: Commands[_Recipe]) -> None:
+    def __init__(self, limits: Limits, commands: Commands[_Recipe], traits: Traits) -> None:
         super().__init__(limits)
         self._commands = commands
+        self._defines = tuple((name.upper(), 1) for name, has in traits._asdict().items() if has)
         self._hazards = Hazards()
         self._prepared: WeakKeyDictionary[Plan, _Prepared[_Recipe]] = WeakKeyDictionary()
         self._compiles = 0
@@ -133,7 +143,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         return prepared
 
     def _build(self, shader: Shader) -> Program:
-        return build(shader, self.target, self._count_compile)
+        variant = shader._replace(defines=shader.defines + self._defines)
+        return build(variant, self.target, self._count_compile)
 
     def _count_compile(self) -> None:
         self._compiles += 1

@@ -10,7 +10,7 @@ from gcbackend.runtime.backend import FORKED, Bytes, Memory
 from gcbackend.runtime.gles.buffers import Transfers
 from gcbackend.runtime.gles.context import Context
 from gcbackend.runtime.gles.queue import Queue, Recipe
-from gcbackend.runtime.gpu import GpuBackend
+from gcbackend.runtime.gpu import GpuBackend, Traits
 from gcbackend.runtime.preparation import Step
 
 # Devices that differ only in their limits share a context, and so their programs.
@@ -34,10 +34,10 @@ def _transfers(context: Context) -> Transfers:
 class GlesBackend(GpuBackend[Recipe]):
     target = "gles3.1"
 
-    def __init__(self, display: int, limits: Limits) -> None:
+    def __init__(self, display: int, traits: Traits, limits: Limits) -> None:
         self._context = context_for(display)
         self._queue = Queue(self._context, _transfers(self._context))
-        super().__init__(limits, self._queue)
+        super().__init__(limits, self._queue, traits)
 
     @property
     def lost(self) -> bool:

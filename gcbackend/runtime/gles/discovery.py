@@ -14,6 +14,7 @@ from gcbackend.runtime.device import Adapter, Rank
 from gcbackend.runtime.gles import api
 from gcbackend.runtime.gles.api import fetch, gl
 from gcbackend.runtime.gles.backend import GlesBackend, context_for
+from gcbackend.runtime.gpu import Traits
 from gcbackend.runtime.pool import ALIGNMENT, LARGEST_BLOCK
 
 _MOST_DEVICES = 32
@@ -41,10 +42,13 @@ def adapters() -> list[Adapter]:
     if not found:
         raise DeviceError(f"no GLES driver was found ({reason}); {system_driver_advice('gles')}")
     found.sort(key=lambda each: each.rank)
-    return [
-        Adapter(f"gles:{index}", "gles", name, version, limits, rank, partial(GlesBackend, display))
-        for index, (display, name, version, limits, rank) in enumerate(found)
-    ]
+    return [_adapter(index, each) for index, each in enumerate(found)]
+
+
+def _adapter(index: int, found: _Found) -> Adapter:
+    display, name, version, limits, rank = found
+    opener = partial(GlesBackend, display, Traits(exact_float16_pack="NVIDIA" in version))
+    return Adapter(f"gles:{index}", "gles", name, version, limits, rank, opener)
 
 
 def _displays() -> list[int]:

@@ -7,9 +7,8 @@ from functools import lru_cache
 from gcbackend.compiler import Program
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import Shader
 from gcbackend.runtime.backend import FORKED, Bytes, Memory
-from gcbackend.runtime.gpu import GpuBackend
+from gcbackend.runtime.gpu import GpuBackend, Traits
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
 from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Download, Staging
@@ -21,16 +20,15 @@ _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
 class VulkanBackend(GpuBackend[_native.Recipe]):
     target = "vulkan1.1"
 
-    def __init__(self, physical: _native.PhysicalDevice, software: bool, limits: Limits) -> None:
+    def __init__(self, physical: _native.PhysicalDevice, traits: Traits, limits: Limits) -> None:
         if _native.forked():
             raise DeviceError(FORKED)
         if physical not in _contexts or _contexts[physical].lost:
             _contexts[physical] = physical.open()
         self._context = _contexts[physical]
-        self._software = software
         queue = self._context.new_queue()
         self._staging = Staging(queue)
-        super().__init__(limits, queue)
+        super().__init__(limits, queue, traits)
 
     @property
     def lost(self) -> bool:
@@ -54,12 +52,6 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
                 self._staging.collect(coming.popleft())
         for download in coming:
             self._staging.collect(download)
-
-    def _build(self, shader: Shader) -> Program:
-        if self._software:
-            # SwiftShader takes up to a minute to compile unrolled loops.
-            shader = shader._replace(defines=(*shader.defines, ("KEEP_LOOPS", 1)))
-        return super()._build(shader)
 
     def _make_recipe(self, steps: Sequence[Step]) -> _native.Recipe:
         recipe = _native.Recipe()

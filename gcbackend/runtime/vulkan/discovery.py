@@ -13,6 +13,7 @@ from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.backend import FORKED
 from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.gpu import Traits
 from gcbackend.runtime.pool import LARGEST_BLOCK
 from gcbackend.runtime.vulkan import _native, swiftshader
 from gcbackend.runtime.vulkan.backend import VulkanBackend
@@ -36,7 +37,7 @@ def adapters() -> list[Adapter]:
             _version(facts),
             _limits(facts),
             _rank(facts),
-            partial(VulkanBackend, physical, _rank(facts) is Rank.SOFTWARE),
+            partial(VulkanBackend, physical, _traits(facts)),
         )
         for index, (physical, facts) in enumerate(found)
     ]
@@ -76,6 +77,12 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 def _rank(facts: "_native.Facts") -> Rank:
     return _RANKS.get(facts["type"], Rank.GPU)
+
+
+def _traits(facts: "_native.Facts") -> Traits:
+    return Traits(
+        keep_loops=_rank(facts) is Rank.SOFTWARE, exact_float16_pack=facts["vendor"] == _NVIDIA
+    )
 
 
 def _limits(facts: "_native.Facts") -> Limits:
