@@ -36,17 +36,18 @@ def absdiff(x: ArrayLike, y: ArrayLike, *, out: Tensor | None = None) -> Tensor:
 
 
 def _combine(name: str, x: Any, y: Any, saturate: bool, out: Tensor | None) -> Tensor:
-    operands: tuple[Operand, Operand]
+    first: Operand
+    second: Operand
     if _is_scalar(y):
         tensors = as_tensors(x, out=out)
-        operands = tensors[0].info, Scalar.beside(tensors[0].info, y, "y")
+        first, second = tensors[0].info, Scalar.beside(tensors[0].info, y, "y")
     elif _is_scalar(x):
         tensors = as_tensors(y, out=out)
-        operands = Scalar.beside(tensors[0].info, x, "x"), tensors[0].info
+        first, second = Scalar.beside(tensors[0].info, x, "x"), tensors[0].info
     else:
         tensors = as_tensors(x, y, out=out)
-        operands = tensors[0].info, tensors[1].info
-    operation = arithmetic(name, *operands, bool(saturate), quantization_of(out))
+        first, second = tensors[0].info, tensors[1].info
+    operation = arithmetic(name, first, second, bool(saturate), quantization_of(out))
     return apply(operation, *tensors, out=out)
 
 

@@ -101,7 +101,7 @@ def cast_values(values: ArrayLike, dtype: DTypeLike, *, saturate: bool = True) -
             whole = np.rint(array.astype(np.float64))
             return _saturated(whole, dtype) if saturate else _wrapped(whole, dtype)
     if saturate:
-        source, target = np.iinfo(array.dtype), np.iinfo(dtype)
+        source, target = np.iinfo(array.dtype.name), np.iinfo(dtype.name)
         array = np.clip(array, max(source.min, target.min), min(source.max, target.max))
     return np.asarray(array).astype(dtype)
 

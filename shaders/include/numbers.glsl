@@ -9,7 +9,12 @@
 uint from_float(int dtype, float value) {
     uint bits = floatBitsToUint(value);
     if (dtype == FLOAT32) return bits;
+#ifdef EXACT_FLOAT16_PACK
+    // Defined by a device whose own conversion gives float16_bits, but for the bits of a NaN.
+    if (dtype == FLOAT16) return packHalf2x16(vec2(value, 0.0));
+#else
     if (dtype == FLOAT16) return float16_bits(value);
+#endif
     if (dtype == BFLOAT16) return bfloat16_bits(value);
     if (dtype == BOOL) return uint(magnitude_bits(value) != 0u);
 

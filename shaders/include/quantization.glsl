@@ -19,11 +19,12 @@ float dequantize(int dtype, uint bits, float scale, int zero_point) {
 
 // round_half_even(real / scale), as if the division were correctly rounded.
 float steps_of(float real, float scale) {
-    float estimate = real * (1.0 / scale);
+    float tame_scale = clamp(scale, 1e-36, 1e36);
+    float estimate = real * (1.0 / tame_scale);
     float steps = roundEven(estimate);
     // The estimate's few ULPs of error matter only near a tie, or where a term is subnormal.
-    bool is_near_tie = abs(estimate - steps) + abs(estimate) * 1e-6 >= 0.5;
-    if (is_near_tie || scale < 1e-36 || scale > 1e36) {
+    float safe_distance = tame_scale == scale ? 0.5 : 0.0;
+    if (abs(estimate - steps) + abs(estimate) * 1e-6 >= safe_distance) {
         steps = roundEven(divide_exactly(real, scale));
     }
     return steps;
@@ -31,7 +32,7 @@ float steps_of(float real, float scale) {
 
 // Saturates; NaN gives the zero point.
 uint quantize(int dtype, float real, float scale, int zero_point) {
-    float steps = is_nan(real) ? 0.0 : steps_of(real, scale);
+    float steps = steps_of(is_nan(real) ? 0.0 : real, scale);
     if (BYTES_OF(dtype) < 4) {
         return saturate_int(dtype, int(clamp(steps, -65536.0, 65536.0)) + zero_point);
     }

@@ -7,5 +7,6 @@
 uvec2 formula(Operands at) {
     float x = real_x(at);
     vec2 constants = uintBitsToFloat(p.constants.xy);
-    return stored(is_nan(x) ? x : FUNCTION(x, constants.x, constants.y), at);
+    float y = FUNCTION(x, constants.x, constants.y);
+    return stored(mix(y, x, is_nan(x)), at);
 }

@@ -6,7 +6,7 @@
 uvec2 formula(Operands at) {
 #if SOURCE_DTYPE == RESULT_DTYPE
     return at.x;
-#elif BYTES_OF(SOURCE_DTYPE) == 8 || BYTES_OF(RESULT_DTYPE) == 8
+#elif IS_WIDE(SOURCE_DTYPE, RESULT_DTYPE)
     return convert_wide(SOURCE_DTYPE, RESULT_DTYPE, at.x, bool(SATURATE));
 #else
     return uvec2(convert(SOURCE_DTYPE, RESULT_DTYPE, at.x.x, bool(SATURATE)), 0u);

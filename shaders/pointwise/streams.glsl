@@ -26,7 +26,7 @@ INPUT(1) FirstInput { UNIT_1 data[]; } first_input;
 INPUT(2) SecondInput { UNIT_2 data[]; } second_input;
 #endif
 #ifdef TABLE_BINDING
-INPUT(TABLE_BINDING) Table { uvec4 data[]; } table;
+INPUT(TABLE_BINDING) Table { uvec4 table[]; };
 #include "axes.glsl"
 #endif
 
@@ -68,7 +68,7 @@ uvec4 padded(uvec4 unit) { return unit; }
 
 uvec4 unit_at(Stream stream, uint index) {
 #ifdef TABLE_BINDING
-    if (stream.binding == TABLE_BINDING) return table.data[index];
+    if (stream.binding == TABLE_BINDING) return table[index];
 #endif
 #ifdef UNIT_2
     if (stream.binding == 2) return padded(second_input.data[index]);

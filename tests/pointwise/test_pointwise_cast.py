@@ -39,7 +39,7 @@ def samples(dtype):
     if dtype.kind not in "iu":
         return hard_floats(dtype)
     ties = [(2**24 + k) * 2**n + step for k in (1, 3) for n in (0, 7, 38) for step in (-1, 0, 1)]
-    ties += [2**54 + 2, 2**54 + 6, 2**63 + 2**10, 2**63 + 2**10 + 1]
+    ties += [2**30 + 2**22 + 1, 2**54 + 2, 2**54 + 6, 2**63 + 2**10, 2**63 + 2**10 + 1]
     return np.concatenate([edge_integers(dtype), fitted(ties, dtype), random(99, dtype)])
 
 
@@ -87,7 +87,11 @@ def test_every_float16_and_every_tie_between_two(device):
     ordered = np.unique(halves[np.isfinite(halves)]).astype(np.float32)
     ties = (ordered[1:] + ordered[:-1]) / 2
     x = np.concatenate([ordered, ties, np.nextafter(ties, 0), np.nextafter(ties, 2 * ties)])
-    assert_same(gcb.cast(x, "float16"), x.astype(np.float16))
+    x = np.append(x, np.float32([65519.99, 65520, -1e9, np.inf, np.nan]))
+    rounded = expected(x, np.dtype("float16"))
+    assert_same(gcb.cast(x, "float16"), rounded)
+    # Arithmetic may store with the device's own conversion.
+    assert_same(gcb.normalize(x, 0, 1, dtype="float16"), rounded)
 
 
 def test_rounding_to_float16(device):

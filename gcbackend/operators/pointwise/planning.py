@@ -21,7 +21,6 @@ from gcbackend.operators.pointwise.schedule import (
 from gcbackend.operators.pointwise.streams import PAIR_ROOM, Stream
 
 _NAMES = ("result", "x", "y", "result_quantization", "x_quantization", "y_quantization")
-_KNOWN = 16
 _UNITS = {4: "uint", 8: "uvec2", 16: "uvec4"}
 
 
@@ -145,7 +144,7 @@ class _Launch:
 
     def _located(self, form: _Form, start: int, axes: tuple[Axis, ...]) -> _Form:
         (stride,) = axes[-1].strides
-        is_known = form.access == Access.STRIDED and stride <= _KNOWN
+        is_known = form.access == Access.STRIDED and stride <= VECTOR_BYTES
         form = form._replace(known_stride=stride if is_known else 0, place=(start, stride))
         if len(axes) == 1:
             return form

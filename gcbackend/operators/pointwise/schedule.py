@@ -15,12 +15,20 @@ WORD_BYTES = 4
 GROUP_SIZE = 128
 # In rows of fewer chunks, the loose ends cost more than finding every element by itself does.
 _LONG_ROW = 64
-# The chunks that an invocation takes from a long row, by the bytes that it reads for each.
-_CHUNKS = {8: 2, 16: 2}
-_TRANSPOSING_CHUNKS = 4
-_LANES = 256
-# Rows that draw on the same cache lines advance together, in short blocks.
-_TRANSPOSING_LANES = 32
+
+
+class _Block(NamedTuple):
+    """The most invocations that stay in one row, and the chunks that each takes."""
+
+    lanes: int
+    chunks: int
+
+
+_STREAMING = _Block(256, 2)
+# Rows that draw on the same cache lines advance together: a warp at a time where they share
+# vectors, and several rows to a warp where each element is in a vector of its own.
+_INTERLEAVED = _Block(32, 2)
+_TRANSPOSING = _Block(4, 1)
 
 
 class Access(IntEnum):
@@ -59,15 +67,14 @@ class Schedule(NamedTuple):
         chunk = max(VECTOR_BYTES // widest, WORD_BYTES // box.items[RESULT])
         row_length = _row_length(box, chunk)
         count = max(1, row_length // chunk)
-        read = chunk * sum(box.items[side] for side in tensors)
-        transposes = any(axes_of(box, side)[-1].strides[0] > box.items[side] for side in tensors)
-        chunks = 1 if count < _LONG_ROW else _TRANSPOSING_CHUNKS if transposes else _CHUNKS.get(read, 1)
-        most_lanes = _TRANSPOSING_LANES if transposes else _LANES
+        most_lanes, chunks = _block(box, tensors)
+        chunks = chunks if count >= _LONG_ROW else 1
         blocks = ceil_div(count, chunks * most_lanes)
         lanes = ceil_div(count, chunks * blocks)
-        return cls(
-            box, row_length, chunk, chunks, round_up(lanes, min(8, most_lanes)) if blocks > 1 else lanes, blocks
-        )
+        if blocks > 1:
+            # Blocks then meet at the edges of cache lines.
+            lanes = min(round_up(lanes, 8), most_lanes)
+        return cls(box, row_length, chunk, chunks, lanes, blocks)
 
     @property
     def rows(self) -> int:
@@ -106,6 +113,14 @@ class Schedule(NamedTuple):
             (places[side] // items[side] - places[RESULT] // items[RESULT]) % self.chunk == 0
             for places in (self.box.offsets, *(axis.strides for axis in self.box.axes))
         )
+
+
+def _block(box: Box, tensors: list[int]) -> _Block:
+    for side in tensors:
+        (stride,) = axes_of(box, side)[-1].strides
+        if stride > box.items[side]:
+            return _INTERLEAVED if stride <= VECTOR_BYTES else _TRANSPOSING
+    return _STREAMING
 
 
 def _row_length(box: Box, chunk: int) -> int:

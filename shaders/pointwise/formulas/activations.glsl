@@ -1,5 +1,6 @@
-// Each activation is a function of x, which is not NaN, and two constants that it may ignore.
+// Each activation is a function of x and two constants that it may ignore.
 // Of a driver's transcendental functions only exp is trusted, and only where it cannot overflow.
+// The caller deals with NaN. Choices use mix, since `?:` around arithmetic becomes a slow branch.
 #ifndef ACTIVATIONS_GLSL
 #define ACTIVATIONS_GLSL
 
@@ -12,7 +13,7 @@ float decay(float x) {
 float rise(float x) {
     float t = min(abs(x), 1.0);
     float tail = 1.0 / 24.0 - t * (1.0 / 120.0 - t * (1.0 / 720.0 - t * (1.0 / 5040.0)));
-    return t < 0.375 ? t - t * t * (0.5 - t * (1.0 / 6.0 - t * tail)) : 1.0 - decay(x);
+    return mix(1.0 - decay(x), t - t * t * (0.5 - t * (1.0 / 6.0 - t * tail)), t < 0.375);
 }
 
 // log(1 + x) for x from 0 to 1, by the series of 2 atanh(x / (2 + x)).
@@ -27,7 +28,7 @@ float log_one_plus(float x) {
 float normal_tail(float t) {
     float high = -5.14667187e-4 + t * (-4.1405227e-5 + t * (1.11534508e-5 - t * 6.50085707e-7));
     float low = -0.459070913 + t * (-0.0528913508 + t * (7.59577614e-3 + t * high));
-    return exp2(max(-1.0 + t * (-1.15112114 + t * low), -160.0));
+    return exp2(-1.0 + t * (-1.15112114 + t * low));
 }
 
 float activate_identity(float x, float a, float b) {
@@ -47,7 +48,7 @@ float activate_square(float x, float a, float b) {
 }
 
 float activate_sqrt(float x, float a, float b) {
-    return x < 0.0 ? uintBitsToFloat(0x7fc00000u) : sqrt(abs(x));
+    return mix(sqrt(abs(x)), uintBitsToFloat(0x7fc00000u), x < 0.0);
 }
 
 float activate_relu(float x, float a, float b) {
@@ -64,7 +65,7 @@ float activate_lu_bounded_relu(float x, float a, float b) {
 }
 
 float activate_leaky_relu(float x, float a, float b) {
-    return x > 0.0 ? x : a * x;
+    return mix(a * x, x, x > 0.0);
 }
 
 float activate_soft_relu(float x, float a, float b) {
@@ -72,7 +73,7 @@ float activate_soft_relu(float x, float a, float b) {
 }
 
 float activate_elu(float x, float a, float b) {
-    return x > 0.0 ? x : -a * rise(x);
+    return mix(-a * rise(x), x, x > 0.0);
 }
 
 float activate_logistic(float x, float a, float b) {
@@ -82,7 +83,7 @@ float activate_logistic(float x, float a, float b) {
 
 float activate_tanh(float x, float a, float b) {
     float risen = rise(2.0 * b * x);
-    return (b * x < 0.0 ? -a : a) * (risen / (2.0 - risen));
+    return mix(a, -a, b * x < 0.0) * (risen / (2.0 - risen));
 }
 
 float activate_swish(float x, float a, float b) {
@@ -90,7 +91,7 @@ float activate_swish(float x, float a, float b) {
 }
 
 float activate_hard_swish(float x, float a, float b) {
-    return x >= 3.0 ? x : max(x, -3.0) * (max(x + 3.0, 0.0) / 6.0);
+    return mix(max(x, -3.0) * (max(x + 3.0, 0.0) / 6.0), x, x >= 3.0);
 }
 
 float activate_gelu(float x, float a, float b) {

@@ -22,13 +22,19 @@ uint wrap_float(float value) {
     return value < 0.0 ? 0u - low : low;
 }
 
-// Between dtypes of at most 32 bits.
+// Whether only convert_wide will do. `convert` would round a 32-bit integer twice for bfloat16.
+#define IS_WIDE(source, target) \
+    (BYTES_OF(source) == 8 || BYTES_OF(target) == 8 || \
+     ((target) == BFLOAT16 && ((source) == INT32 || (source) == UINT32)))
+
 uint convert(int source, int target, uint bits, bool saturate) {
     int integer = source == BOOL ? int(bits != 0u) : integer_of(source, bits);
     bool wraps = !saturate && !IS_FLOAT(target) && target != BOOL;
     if (IS_FLOAT(source) || IS_FLOAT(target)) {
         float value = source == BOOL ? float(integer) : to_float(source, bits);
         if (source == FLOAT16) value = widen_float16(bits);
+        // On some devices from_float would drop a NaN's sign.
+        if (IS_FLOAT(source) && target == FLOAT16) return float16_bits(value);
         return wraps ? wrap_float(value) & mask_of(target) : from_float(target, value);
     }
     if (wraps) return uint(integer) & mask_of(target);
@@ -39,10 +45,8 @@ uint convert(int source, int target, uint bits, bool saturate) {
 uvec2 convert_wide(int source, int target, uvec2 bits, bool saturate) {
     Number number = decode(source, bits);
     if (target == BOOL) return uvec2(number.mantissa != uvec2(0u), 0u);
-    if (!IS_FLOAT(target)) return encode_integer(target, number, saturate);
-    // NumPy's bfloat16 also rounds to float32 first.
-    uvec2 rounded = encode_float(target == BFLOAT16 ? FLOAT32 : target, number);
-    return target == BFLOAT16 ? uvec2(bfloat16_bits(uintBitsToFloat(rounded.x)), 0u) : rounded;
+    if (IS_FLOAT(target)) return encode_float(target, number);
+    return encode_integer(target, number, saturate);
 }
 
 #endif
