@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gcbackend.cli import main
 from gcbackend.compiler import build
+from gcbackend.compiler.library import Library
 from gcbackend.core.plan import Shader
 
 TOOLS = Path(sysconfig.get_path("scripts"))
@@ -34,8 +35,7 @@ def tool(name, *arguments):
 
 def validate(path):
     """spirv-val, without the Python wrapper that takes ten times as long as it does."""
-    program = Path(sysconfig.get_path("platlib"), "cmeel.prefix", "bin", "spirv-val")
-    tool(program, "--target-env", "vulkan1.1", path)
+    tool(Library.find().path.parents[1] / "bin" / "spirv-val", "--target-env", "vulkan1.1", path)
 
 
 def compile_command(*arguments):
