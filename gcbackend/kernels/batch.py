@@ -10,6 +10,7 @@ from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
 from gcbackend.operators.execute import execute
 from gcbackend.operators.moves.strided import assign
+from gcbackend.operators.moves.views import Key
 from gcbackend.tensors.calls import check_writable
 from gcbackend.tensors.tensor import Tensor
 
@@ -54,6 +55,7 @@ class ConcatenateBatch(Kernel):
         if src._memory is dst._memory and part != whole:
             raise ValueError("dst overlaps src, so it cannot be written one window at a time")
         taken = tuple(range(start, end) for start, end, _ in part)
+        key: Key
         if source.ndim < target.ndim:
             key = (offset, *taken)
         else:

@@ -36,6 +36,11 @@ def launches(
         yield Launch(shader, {"first_group": first, **parameters}, count, tuple(bindings))
 
 
+def largest_group(wanted: int, limits: Limits) -> int:
+    """The largest power of two that is at most `wanted` and that a workgroup may have."""
+    return 1 << (min(wanted, limits.max_invocations).bit_length() - 1)
+
+
 def divisor(value: int) -> tuple[int, int]:
     """The multiplier and shift with which the shaders' `divide` divides by `value`."""
     shift = (value - 1).bit_length()

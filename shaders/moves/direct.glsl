@@ -27,8 +27,7 @@ PARAMETERS {
     uint pass_bytes;
     uint fill;
     // See conversion.glsl.
-    uvec4 source_channels;
-    uvec4 target_channels;
+    uvec4 channels[2];
 } p;
 
 #include "axes.glsl"

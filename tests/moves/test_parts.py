@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.operators.moves import splitting
+from gcbackend.operators.moves import joining
+from gcbackend.operators.moves.conversion import Request
 
 
 def check_both_ways(whole, sizes, axis):
@@ -41,8 +42,8 @@ def test_small_tensors_equal_numpy(device, shape, dtype, sizes, data):
 )
 def test_narrow_parts_are_shuffled_together(gpu, rows, sizes, dtype):
     whole = noise((rows, sum(sizes)), dtype)
-    info = gcb.TensorInfo(whole.shape, dtype)
-    assert "shuffle" in shaders_of(splitting.split(info, tuple(sizes), 1))
+    infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
+    assert "shuffle" in shaders_of(joining.concat(infos, 1, Request()))
     check_both_ways(whole, sizes, 1)
 
 

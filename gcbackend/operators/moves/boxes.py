@@ -12,6 +12,9 @@ from gcbackend.operators.launches import bind, divisor, fits
 # The sides of a copy.
 SOURCE, TARGET = 0, 1
 
+# The least that a GPU reads from memory, or writes to it.
+SECTOR_BYTES = 32
+
 
 class Axis(NamedTuple):
     size: int
@@ -83,10 +86,10 @@ class Box(NamedTuple):
         row = Axis(self.items[SOURCE] // unit, (unit, unit, *[0] * len(others)))
         return Box((*self.axes, row), self.offsets, (unit, unit, *others))
 
-    def alignment(self, side: int) -> int:
+    def alignment(self, *sides: int) -> int:
         """The largest power of two, up to a vector, that divides every item's offset and size."""
-        strides = (axis.strides[side] for axis in self.axes)
-        return math.gcd(VECTOR_BYTES, self.offsets[side], self.items[side], *strides)
+        rows = self.offsets, self.items, *(axis.strides for axis in self.axes)
+        return math.gcd(VECTOR_BYTES, *(row[side] for row in rows for side in sides))
 
     def largest_lead(self, side: int, block: int) -> int:
         """How far into an aligned block of this size an item can start."""

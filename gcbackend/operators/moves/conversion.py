@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gcbackend.core.info import TensorInfo, as_dtype
-from gcbackend.core.plan import Binding, Parameter
+from gcbackend.core.plan import Binding
 from gcbackend.core.quantization import Quantization, fitted, scales_and_zero_points
 from gcbackend.operators.numbers import dtype_code, real_values, stored_values
 from gcbackend.operators.operation import Array
@@ -74,13 +74,18 @@ class Conversion(NamedTuple):
         pairs = [np.stack([scales.view(np.uint32), zeros], axis=1) for scales, zeros in sides]
         return np.concatenate(pairs).ravel()
 
-    def parameters(self, source: Binding, target: Binding, first_word: int) -> dict[str, Parameter]:
+    def channels(self, source: Binding, target: Binding, first_word: int) -> tuple[int, ...]:
         """Where conversion.glsl finds each side's channels, given where `table` was put."""
-        step, count = _channels(self.source)
-        return {
-            "source_channels": (source.offset, step, count, first_word // 2),
-            "target_channels": (target.offset, *_channels(self.target), first_word // 2 + count),
-        }
+        (step, count), first = _channels(self.source), first_word // 2
+        return (
+            source.offset,
+            step,
+            count,
+            first,
+            target.offset,
+            *_channels(self.target),
+            first + count,
+        )
 
     def reference(self, stored: Array, select: Callable[[Array], Array] = np.asarray) -> Array:
         """The target's values, where `select` moves a source-shaped array into the target's."""

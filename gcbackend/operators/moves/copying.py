@@ -1,5 +1,7 @@
 """The strided copy behind permute, split, concat, slicing and pad: simplify, split, choose."""
 
+import math
+
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box, split_to_fit
@@ -10,8 +12,9 @@ from gcbackend.operators.moves.transpose import plan_transpose
 
 # Below this, a launch costs more than any access pattern does, and planning tiles more still.
 SMALLEST_TILED_BYTES = 32768
-# Rows this long are read and written well as they are: (aligned, unaligned).
-_LONG_ROW_BYTES = (128, 256)
+_SMALL_BLOCK_BYTES = 1024
+# Rows this long do better without tiles, by the alignment of their bytes.
+_LONG_ROW_BYTES = {1: 32, 2: 32, 4: 96, 8: 96, 16: 128}
 
 
 def plan_copy(
@@ -26,21 +29,31 @@ def plan_copy(
             plan_direct(builder, part.fused(), source, target, conversion=conversion)
         return
     for part in split_to_fit(box.narrowed(1).fused(), builder.limits):
-        rows = part.widened()
-        if not (
-            _needs_tiles(rows)
-            and (
-                plan_transpose(builder, rows, source, target)
-                or plan_packed(builder, rows, source, target)
-            )
-        ):
-            plan_direct(builder, rows, source, target)
+        _plan_rows(builder, part.widened(), source, target)
+
+
+def _plan_rows(builder: PlanBuilder, rows: Box, source: int, target: int) -> None:
+    if not _needs_tiles(rows):
+        plan_direct(builder, rows, source, target)
+    elif odd := _odd_blocks(rows):
+        even = rows.axes[0].size - odd
+        _plan_rows(builder, rows.cut(0, 0, even), source, target)
+        plan_direct(builder, rows.cut(0, even, even + odd).fused(), source, target)
+    elif not any(plan(builder, rows, source, target) for plan in (plan_transpose, plan_packed)):
+        plan_direct(builder, rows, source, target)
+
+
+def _odd_blocks(rows: Box) -> int:
+    """Of many small blocks, each rearranged within itself: the few that spoil tiles' alignment."""
+    count, (source_step, target_step) = rows.axes[0]
+    if source_step != target_step or target_step > _SMALL_BLOCK_BYTES:
+        return 0
+    return count % (VECTOR_BYTES // math.gcd(VECTOR_BYTES, target_step))
 
 
 def _needs_tiles(rows: Box) -> bool:
     row_bytes = rows.items[SOURCE]
-    aligned = min(rows.alignment(SOURCE), rows.alignment(TARGET)) == VECTOR_BYTES
-    long_rows = row_bytes >= _LONG_ROW_BYTES[not aligned]
+    long_rows = row_bytes >= _LONG_ROW_BYTES[rows.alignment(SOURCE, TARGET)]
     return not long_rows and rows.size * row_bytes >= SMALLEST_TILED_BYTES
 
 

@@ -1,6 +1,8 @@
 """Moves that go straight from source to target: spans.comp and units.comp. They take any box."""
 
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +13,31 @@ from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, divisor, fits
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Box, axes_table
 from gcbackend.operators.moves.conversion import Conversion
-from gcbackend.operators.moves.indices import Lookup, index_defines
-
-# A gather's third side.
-INDEX = 2
+from gcbackend.operators.moves.indices import INDEX, Lookup, index_defines
 
 _WORD_BYTES = 4
 _GROUP_SIZE = 128
-_SPAN_TURNS = 2
-_UNIT_TURNS = 8
+# Shorter rows are moved unit by unit.
 _SHORTEST_SPAN = 8
 _SHORTEST_WORD_SPAN = 32
+
+
+class _Schedule(NamedTuple):
+    """The bytes that a shader locates at a time and stores at a time."""
+
+    unit: int
+    slot_bytes: int
+    # The source rows that a slot may touch.
+    spans: int = 1
+
+    @property
+    def turns(self) -> int:
+        """Slots for each invocation: enough to have 32 bytes of loads in flight."""
+        return ceil_div(32, self.slot_bytes * self.spans)
+
+    @property
+    def path(self) -> str:
+        return "moves/spans.comp" if self.slot_bytes == VECTOR_BYTES else "moves/units.comp"
 
 
 def plan_direct(
@@ -32,50 +48,16 @@ def plan_direct(
     lookup: Lookup | None = None,
     conversion: Conversion | None = None,
 ) -> None:
-    """Move a box whose target and indices each fit a binding. Its items are whole rows, unless
-    they are elements to convert."""
-    limits = builder.limits
-    row_bytes, runs = box.items[TARGET], box.runs(TARGET)
-    unit, slot_bytes = _unit_and_slot(box, lookup, conversion)
-    (run_bytes,) = runs.items
-    aligned = runs.alignment(0) % slot_bytes == 0
-    slots_per_run = ceil_div(run_bytes + runs.largest_lead(0, slot_bytes), slot_bytes)
-    turns = _SPAN_TURNS if slot_bytes == VECTOR_BYTES else _UNIT_TURNS
+    """Move a box whose target and indices each fit a binding.
 
-    units = (box if conversion else box.narrowed(unit)).sides(SOURCE, INDEX if lookup else SOURCE)
-    tables = [axes_table(units.fused().axes), axes_table(runs.axes, (0, 0)) if runs.axes else []]
-    defines: dict[str, int] = {
-        "GROUP_SIZE": _GROUP_SIZE,
-        "TURNS": turns,
-        "UNIT": unit,
-        "ALIGNED": aligned,
-        "RANK": len(tables[0]) // 4,
-        "RUN_RANK": len(runs.axes),
-        "DEPTH": len(lookup.axes) if lookup else 0,
-    }
-    if slot_bytes == VECTOR_BYTES:
-        one_row = unit == VECTOR_BYTES or row_bytes == run_bytes
-        defines["SPANS"] = 1 if one_row else ceil_div(VECTOR_BYTES - 1, row_bytes) + 1
-
-    target_binding = box.binding(TARGET, target, limits)
-    parameters: dict[str, Parameter] = {
-        "slot_count": runs.size * slots_per_run,
-        "slots_per_run": slots_per_run,
-        "by_slots_per_run": divisor(slots_per_run),
-        "run_bytes": run_bytes,
-        "row_bytes": row_bytes,
-        "by_row_bytes": divisor(row_bytes),
-        "target_start": box.offsets[TARGET] - target_binding.offset,
-        **dict.fromkeys(("index_start", "fill"), 0),
-        **dict.fromkeys(("source_channels", "target_channels"), (0, 0, 0, 0)),
-    }
-    bindings = [target_binding]
-    if lookup:
-        bindings.append(box.binding(INDEX, lookup.operand, limits))
-        tables += ([axis.size, axis.strides[0], 0, 0] for axis in lookup.axes)
-        defines |= index_defines(lookup.dtype, lookup.mode)
-        parameters |= {"index_start": box.offsets[INDEX] - bindings[1].offset, "fill": lookup.fill}
-    words = np.concatenate(tables)
+    Its items are whole rows, unless they are elements to convert.
+    """
+    limits, runs = builder.limits, box.runs(TARGET)
+    schedule = _Schedule(box.items[TARGET], _WORD_BYTES) if conversion else _schedule(box, lookup)
+    units = box if conversion else box.narrowed(schedule.unit)
+    origins = axes_table(units.sides(SOURCE, INDEX if lookup else SOURCE).fused().axes)
+    words = origins + (axes_table(runs.axes, (0, 0)) if runs.axes else [])
+    words += lookup.table() if lookup else []
     table = builder.table(np.concatenate([words, conversion.table()]) if conversion else words)
     if not fits(table, limits):
         raise ValueError(
@@ -89,35 +71,53 @@ def plan_direct(
         # An empty source has no memory to bind, and every index misses it.
         passes = [(table, 0)]
     shader = Shader.variant(
-        "moves/spans.comp" if slot_bytes == VECTOR_BYTES else "moves/units.comp",
+        schedule.path,
+        GROUP_SIZE=_GROUP_SIZE,
+        TURNS=schedule.turns,
+        UNIT=schedule.unit,
+        SPANS=schedule.spans,
+        ALIGNED=runs.alignment(0) % schedule.slot_bytes == 0,
         PASSES=len(passes) > 1,
-        **defines,
+        RANK=len(origins) // 4,
+        RUN_RANK=len(runs.axes),
+        DEPTH=len(lookup.axes) if lookup else 0,
+        **(index_defines(lookup.dtype, lookup.mode) if lookup else {}),
         **(conversion.defines() if conversion else {}),
     )
-    for binding, pass_bytes in passes:
-        here = {"source_start": box.offsets[SOURCE] - binding.offset, "pass_bytes": pass_bytes}
-        channels = conversion.parameters(binding, target_binding, len(words)) if conversion else {}
-        groups = ceil_div(runs.size * slots_per_run, _GROUP_SIZE * turns)
-        builder.launch(
-            shader, {**parameters, **here, **channels}, groups, (table, binding, *bindings)
-        )
+
+    (run_bytes,), slot_bytes = runs.items, schedule.slot_bytes
+    slots_per_run = ceil_div(run_bytes + runs.largest_lead(0, slot_bytes), slot_bytes)
+    groups = ceil_div(runs.size * slots_per_run, _GROUP_SIZE * schedule.turns)
+    written = box.binding(TARGET, target, limits)
+    indices = [box.binding(INDEX, lookup.operand, limits)] if lookup else []
+    for read, pass_bytes in passes:
+        parameters: dict[str, Parameter] = {
+            "slot_count": runs.size * slots_per_run,
+            "slots_per_run": slots_per_run,
+            "by_slots_per_run": divisor(slots_per_run),
+            "run_bytes": run_bytes,
+            "row_bytes": box.items[TARGET],
+            "by_row_bytes": divisor(box.items[TARGET]),
+            "source_start": box.offsets[SOURCE] - read.offset,
+            "target_start": box.offsets[TARGET] - written.offset,
+            "index_start": box.offsets[INDEX] - indices[0].offset if lookup else 0,
+            "pass_bytes": pass_bytes,
+            "fill": lookup.fill if lookup else 0,
+            "channels": conversion.channels(read, written, len(words)) if conversion else (),
+        }
+        builder.launch(shader, parameters, groups, (table, read, written, *indices))
 
 
-def _unit_and_slot(
-    box: Box, lookup: Lookup | None, conversion: Conversion | None
-) -> tuple[int, int]:
-    """The bytes that a shader locates at a time, and the bytes that it stores at a time."""
+def _schedule(box: Box, lookup: Lookup | None) -> _Schedule:
     row_bytes = box.items[TARGET]
-    if conversion:
-        return row_bytes, _WORD_BYTES
-    alignment = min(box.alignment(SOURCE), box.alignment(TARGET))
-    for axis in lookup.axes if lookup else ():
-        alignment = int(np.gcd(alignment, axis.strides[0]))
+    looked_up = (axis.strides[0] for axis in lookup.axes) if lookup else ()
+    alignment = math.gcd(box.alignment(SOURCE, TARGET), *looked_up)
     if alignment == VECTOR_BYTES:
-        return VECTOR_BYTES, VECTOR_BYTES
-    if row_bytes >= (_SHORTEST_WORD_SPAN if alignment >= _WORD_BYTES else _SHORTEST_SPAN):
-        return 1, VECTOR_BYTES
-    return min(alignment, _WORD_BYTES), _WORD_BYTES
+        return _Schedule(VECTOR_BYTES, VECTOR_BYTES)
+    if row_bytes < (_SHORTEST_WORD_SPAN if alignment >= _WORD_BYTES else _SHORTEST_SPAN):
+        return _Schedule(min(alignment, _WORD_BYTES), _WORD_BYTES)
+    one_row_a_run = box.runs(TARGET).items == (row_bytes,)
+    return _Schedule(1, VECTOR_BYTES, 1 if one_row_a_run else ceil_div(15, row_bytes) + 1)
 
 
 def _passes(operand: int, start: int, stop: int, limits: Limits) -> Iterator[tuple[Binding, int]]:

@@ -8,17 +8,16 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, fits
-from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box
+from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box
 from gcbackend.operators.moves.conversion import Conversion
 from gcbackend.operators.moves.copying import SMALLEST_TILED_BYTES
-from gcbackend.operators.moves.direct import INDEX, plan_direct
-from gcbackend.operators.moves.indices import Lookup, index_defines
+from gcbackend.operators.moves.direct import plan_direct
+from gcbackend.operators.moves.indices import INDEX, Lookup, index_defines
 from gcbackend.operators.moves.row_tiles import row_tiles
 from gcbackend.operators.moves.shuffle import NO_SKEW, slot_capacity, slots_for
 
 # Longer rows are read well straight from memory.
 _LONGEST_STAGED_ROW = 64
-_SECTOR_BYTES = 32
 # Picks are 16-bit byte addresses.
 _MOST_SLOTS = 3072
 
@@ -71,7 +70,7 @@ def _plan_staged(builder: PlanBuilder, box: Box, source: int, target: int, looku
         or chosen.strides != (0, row_bytes, lookup.dtype.itemsize)
         or offered.strides != (row_bytes,)
         or row_bytes >= _LONGEST_STAGED_ROW
-        or not 0 < widths[SOURCE] <= chosen.size * max(row_bytes, _SECTOR_BYTES) * 2
+        or not 0 < widths[SOURCE] <= chosen.size * max(row_bytes, SECTOR_BYTES) * 2
         or needed > capacity
     ):
         return False

@@ -13,6 +13,9 @@ from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.moves.boxes import Axis, Box, split_to_fit
 from gcbackend.operators.operation import Array, Operation, cached
 
+# A gather's box has a third side.
+INDEX = 2
+
 MODES = ("raise", "fill", "clip", "wrap")
 
 # A gather that raises fills meanwhile: `check_indices` does the raising.
@@ -35,6 +38,9 @@ class Lookup(NamedTuple):
     def reach(self) -> int:
         """The most that indices can add to a source offset."""
         return sum(max(axis.size - 1, 0) * axis.strides[0] for axis in self.axes)
+
+    def table(self) -> list[int]:
+        return [word for size, (stride,) in self.axes for word in (size, stride, 0, 0)]
 
 
 def index_defines(dtype: np.dtype[Any], mode: str) -> dict[str, int]:

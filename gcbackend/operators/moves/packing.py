@@ -9,7 +9,7 @@ import numpy as np
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box
+from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box
 from gcbackend.operators.moves.shuffle import (
     Integers,
     Runs,
@@ -19,9 +19,8 @@ from gcbackend.operators.moves.shuffle import (
     slots_for,
 )
 
-# Memory is read in sectors, so a source run may as well include gaps shorter than one.
-_SECTOR_BYTES = 32
-_GAPS = {SOURCE: _SECTOR_BYTES, TARGET: 0}
+# A source run may as well include gaps shorter than a sector.
+_GAPS = {SOURCE: SECTOR_BYTES, TARGET: 0}
 # What starting a run costs, in bytes moved: (aligned, unaligned) for each side.
 _RUN_COSTS = {SOURCE: (24, 48), TARGET: (32, 96)}
 _TILE_COST = 2048
@@ -34,7 +33,7 @@ class _Side(NamedTuple):
     # The axes that a run spans.
     inner: list[int]
     length: int
-    count: int
+    runs: int
     aligned: bool
 
 
@@ -47,10 +46,10 @@ class _Tile(NamedTuple):
 def plan_packed(builder: PlanBuilder, box: Box, source: int, target: int) -> bool:
     """Plan a box that fits its bindings, if some tile has runs worth having on both sides."""
     limits = builder.limits
-    unit = min(box.alignment(SOURCE), box.alignment(TARGET), 4)
+    unit = min(box.alignment(SOURCE, TARGET), 4)
     tiles = _largest_tiles(box, slot_capacity(unit, limits))
     tile = min(tiles, key=lambda tile: _cost(box, tile), default=None)
-    if tile is None or min(tile.source.length, tile.target.length) < _SECTOR_BYTES:
+    if tile is None or min(tile.source.length, tile.target.length) < SECTOR_BYTES:
         return False
 
     axes = [Axis(extent, axis.strides) for extent, axis in zip(tile.extents, box.axes, strict=True)]
@@ -63,7 +62,7 @@ def plan_packed(builder: PlanBuilder, box: Box, source: int, target: int) -> boo
         runs.append(Runs([binding], starts, shape.length, shape.aligned))
 
     # The source run of each target unit, and its place in that run.
-    run_steps, byte_steps, count = [], [], tile.source.count
+    run_steps, byte_steps, count = [], [], tile.source.runs
     for k, axis in enumerate(axes):
         inside = k in tile.source.inner
         count //= 1 if inside else axis.size
@@ -89,8 +88,8 @@ def _largest_tiles(box: Box, capacity: int) -> Iterator[_Tile]:
         while options[TARGET]:
             extents = tuple(map(max, for_source, options[TARGET][-1]))
             source, target = _side(box, extents, SOURCE), _side(box, extents, TARGET)
-            loads = source.count * slots_for(source.length, shifted=False)
-            stores = target.count * slots_for(target.length, shifted=not target.aligned)
+            loads = source.runs * slots_for(source.length, shifted=False)
+            stores = target.runs * slots_for(target.length, shifted=not target.aligned)
             if max(loads, stores) <= capacity:
                 yield _Tile(extents, source, target)
                 break
@@ -105,7 +104,7 @@ def _extents(box: Box, side: int, length: int) -> tuple[int, ...]:
         if stride > min(span + _GAPS[side], length):
             break
         extents[k] = _even_share(
-            size, length // stride, _SECTOR_BYTES // math.gcd(_SECTOR_BYTES, stride)
+            size, length // stride, SECTOR_BYTES // math.gcd(SECTOR_BYTES, stride)
         )
         span += (extents[k] - 1) * stride
     return tuple(extents)
@@ -139,8 +138,9 @@ def _side(box: Box, extents: tuple[int, ...], side: int) -> _Side:
 
 def _cost(box: Box, tile: _Tile) -> int:
     each = _TILE_COST
-    for side, runs in (SOURCE, tile.source), (TARGET, tile.target):
-        each += runs.count * (runs.length + _RUN_COSTS[side][not runs.aligned])
+    for side, shape in (SOURCE, tile.source), (TARGET, tile.target):
+        each += shape.runs * (shape.length + _RUN_COSTS[side][not shape.aligned])
+    each += 0 if tile.target.aligned else each // 4
     return each * math.prod(ceil_div(x.size, x.extent) for x in _tilings(box, tile.extents))
 
 

@@ -9,17 +9,17 @@ import numpy as np
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.moves.boxes import Axis, Box
+from gcbackend.operators.moves.boxes import SECTOR_BYTES, Axis, Box
 from gcbackend.operators.moves.copying import SMALLEST_TILED_BYTES, plan_copy
 from gcbackend.operators.moves.row_tiles import row_tiles
 from gcbackend.operators.moves.shuffle import FIRST_PART, Integers, slot_capacity
 
 # Each part is a case in the shader.
-_MOST_PARTS = 40
+_MOST_PARTS = 32
 _FEW_PARTS = 8
-_SECTOR_BYTES = 32
 # Parts are read in runs of a tile's height, which must not get too short.
-_LEAST_TILE_HEIGHT = 8
+_LEAST_TILE_HEIGHT = 4
+_WIDE_PART_BYTES = 128
 
 
 class Part(NamedTuple):
@@ -43,9 +43,7 @@ class Whole(NamedTuple):
 def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> None:
     """Copy between the whole and these parts of it. Narrow neighbours share a launch."""
     for group in _groups([part for part in parts if part.width], builder.limits):
-        nbytes = whole.rows * sum(part.width for part in group)
-        tall = whole.rows > 1 and nbytes >= SMALLEST_TILED_BYTES
-        if len(group) > (1 if tall else _FEW_PARTS):
+        if _shares_a_launch(whole, [part.width for part in group]):
             _plan_group(builder, whole, group)
             continue
         for part in group:
@@ -73,9 +71,18 @@ def _groups(parts: Sequence[Part], limits: Limits) -> Iterator[Sequence[Part]]:
         if last + 1 < len(parts):
             # A slightly smaller group is better if it ends on a rounder address.
             endings = range(last, (first + last) // 2, -1)
-            last = max(endings, key=lambda n: math.gcd(parts[n].stop, _SECTOR_BYTES), default=last)
+            last = max(endings, key=lambda n: math.gcd(parts[n].stop, SECTOR_BYTES), default=last)
         yield parts[first : last + 1]
         first = last + 1
+
+
+def _shares_a_launch(whole: Whole, widths: Sequence[int]) -> bool:
+    if len(widths) > _FEW_PARTS:
+        return True
+    # Rows at odd bytes are cheap to read one part at a time, though dear to write so.
+    odd_and_wide = math.gcd(*widths) % 4 and sum(widths) >= _WIDE_PART_BYTES * len(widths)
+    large = whole.rows > 1 and whole.rows * sum(widths) >= SMALLEST_TILED_BYTES
+    return len(widths) > 1 and large and not (whole.is_source and odd_and_wide)
 
 
 def _plan_group(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) -> None:

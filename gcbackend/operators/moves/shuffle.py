@@ -11,7 +11,7 @@ from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader, Snippet
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.launches import divisor
+from gcbackend.operators.launches import divisor, largest_group
 
 Integers = NDArray[np.int64]
 
@@ -20,9 +20,9 @@ FIRST_PART = 2
 NO_SKEW = 31
 
 _USUAL_SLOTS = 512
-_SLOTS_PER_INVOCATION = 2
-_TILES = 2
+_MANY_SOURCES = 8
 _SMALLEST_GROUP = 128
+_LARGEST_GROUP = 512
 _BANKS = 32
 # Slot n is staged at n + (n >> skew).
 _SKEWS = (NO_SKEW, 5, 4)
@@ -60,7 +60,7 @@ def slot_capacity(unit: int, limits: Limits, wanted: int | None = None) -> int:
 
 def slots_for(length: ArrayLike, *, shifted: bool) -> Integers:
     """The slots of a run. A target run that is shifted into place spills into one more."""
-    return -(-(np.asarray(length) + (VECTOR_BYTES - 1) * shifted) // VECTOR_BYTES)
+    return np.asarray(np.add(length, (VECTOR_BYTES - 1) * (1 + shifted)) // VECTOR_BYTES)
 
 
 class Shuffle:
@@ -71,7 +71,11 @@ class Shuffle:
         self._source = _Slots(source, FIRST_PART, shifted=False)
         self._target = _Slots(target, FIRST_PART + len(source.bindings), shifted=not target.aligned)
         most = max(self._source.count, self._target.count)
-        self.group_size = _group_size(most, builder.limits)
+        # Loads from several tensors wait for each other, but those from several tiles do not.
+        scattered = len(source.bindings) > _MANY_SOURCES
+        self.group_size = _group_size(most, builder.limits, 1 if scattered else 2)
+        # Shifting parts of words into place takes the registers that more tiles would need.
+        self._tiles = 4 if scattered else 2 if target.aligned or unit == 4 else 1
         self.target_slots = round_up(self._target.count, self.group_size)
         # Room for the skew, and a quarter of the banks from one plane to the next.
         self.plane = round_up(round_up(most, self.group_size) * 17 // 16, _BANKS) + _BANKS // 4
@@ -85,7 +89,7 @@ class Shuffle:
         slots, words, lanes = staged >> 4, (staged >> 2) & 3, staged & 3
 
         def placed(skew: int) -> Integers:
-            return (words * self.plane + slots + (slots >> skew)).reshape(-1, per_slot)
+            return np.reshape(words * self.plane + slots + (slots >> skew), (-1, per_slot))
 
         skew = min(_SKEWS, key=lambda skew: _bank_conflicts(placed(skew)))
         addresses = (placed(skew).ravel() * 4 + lanes).astype(np.uint16)
@@ -107,7 +111,7 @@ class Shuffle:
             "moves/shuffle.comp",
             _parts_snippet(len(source.bindings), len(target.bindings)),
             GROUP_SIZE=self.group_size,
-            TILES=_TILES,
+            TILES=self._tiles,
             UNIT=self._unit,
             PLANE=self.plane,
             TILE_RANK=len(tilings),
@@ -121,7 +125,7 @@ class Shuffle:
         self._builder.launch(
             shader,
             {"tile_count": math.prod(counts), "skew": skew, "fill": fill},
-            ceil_div(math.prod(counts), _TILES),
+            ceil_div(math.prod(counts), self._tiles),
             (table, picks, *source.bindings, *target.bindings),
         )
 
@@ -152,15 +156,16 @@ class _Slots:
         return np.concatenate([entries.ravel(), spares])
 
 
-def _group_size(slots: int, limits: Limits) -> int:
-    wanted = 1 << (ceil_div(max(slots, 1), _SLOTS_PER_INVOCATION) - 1).bit_length()
-    return min(max(wanted, _SMALLEST_GROUP), 1 << (limits.max_invocations.bit_length() - 1))
+def _group_size(slots: int, limits: Limits, each: int = 2) -> int:
+    """Invocations that take about `each` slots apiece."""
+    wanted = max(2 * ceil_div(slots, each) - 1, _SMALLEST_GROUP)
+    return largest_group(min(wanted, _LARGEST_GROUP), limits)
 
 
 def _ramps(starts: Integers, lengths: Integers) -> Integers:
     """`range(start, start + length)` for each pair, joined."""
     ends = np.cumsum(lengths)
-    return np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths)
+    return np.asarray(np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths))
 
 
 def _bank_conflicts(words: Integers) -> int:

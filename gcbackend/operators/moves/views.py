@@ -120,6 +120,4 @@ def _reshaped_quantization(info: TensorInfo, shape: tuple[int, ...]) -> Quantiza
     for axis, length in enumerate(shape):
         if (math.prod(shape[:axis]), length) == place:
             return on_axis(quantization, axis)
-    raise ValueError(
-        f"cannot reshape {info.shape} to {shape}: its quantised axis must stay whole"
-    )
+    raise ValueError(f"cannot reshape {info.shape} to {shape}: its quantised axis must stay whole")
