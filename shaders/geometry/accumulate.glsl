@@ -1,16 +1,16 @@
-// Adds the taps that lie in the bound page of the source to each element's sum. The elements are
-// single cells, and a team of one invocation, or of a whole workgroup, works on each.
+// Adds the taps that lie in the bound page of the source to each element's sum. Tiles are single
+// elements, and a team of one invocation, or of a whole workgroup, works on each.
 INPUT(0) Source { uint source[]; };
 OUTPUT(1) Sums { Sum sums[]; };
 
 shared Sum parts[GROUP_SIZE];
 
-// Float sums are taken in blocks, so that rounding errors stay small.
-const uint BLOCK = uint(128 * TEAM);
+// Float sums are taken in batches, so that rounding errors stay small.
+const uint BATCH = uint(128 * TEAM);
 
-Sum add_tap(Sum sum, Place place, Window window, ivec2 tap) {
-    ivec2 pixel = source_of(window.first + tap);
-    uvec2 address = address_of(place, pixel), weights = weights_of(window, tap);
+Sum add_tap(Sum sum, Tile tile, Window window, ivec2 tap) {
+    ivec2 pixel = window.first + tap;
+    uvec2 address = address_of(tile, pixel), weights = weights_of(window, tap);
     uint byte = address.x + address.y, bits = p.constant;
     if (is_constant(pixel)) {
         if (p.is_first_page == 0u) return sum;
@@ -30,8 +30,8 @@ uint taps_before(uint pixel, uint plane, ivec2 corner, ivec2 size) {
     return (row - top) * uint(size.x) + uint(clamp(x - corner.x, 0, size.x));
 }
 
-Sum sum_taps(Place place, uint member) {
-    Window window = window_of(place.pixel);
+Sum sum_taps(Tile tile, uint member) {
+    Window window = window_of(tile.corner, ivec2(0));
     ivec2 corner = window.first, size = TAPS;
     uint begin = 0u, end = uint(size.x * size.y);
 #if TEAM > 1
@@ -40,15 +40,15 @@ Sum sum_taps(Place place, uint member) {
     size = min(window.first + TAPS, p.source_size) - corner;
     uint pixel_bytes = uint(CHANNELS * CELL_BYTES);
     uint last_byte = p.source_offset + uint(source.length()) * 4u - 1u;
-    begin = taps_before(p.source_offset / pixel_bytes, place.plane, corner, size);
-    end = taps_before(last_byte / pixel_bytes + 1u, place.plane, corner, size);
+    begin = taps_before(p.source_offset / pixel_bytes, tile.plane, corner, size);
+    end = taps_before(last_byte / pixel_bytes + 1u, tile.plane, corner, size);
 #endif
     Sum sum = EMPTY;
-    for (uint block = begin + member; block < end; block += BLOCK) {
+    for (uint batch = begin + member; batch < end; batch += BATCH) {
         Sum part = EMPTY;
-        for (uint i = block; i < min(end, block + BLOCK); i += uint(TEAM)) {
+        for (uint i = batch; i < min(end, batch + BATCH); i += uint(TEAM)) {
             ivec2 tap = corner - window.first + ivec2(i % uint(size.x), i / uint(size.x));
-            part = add_tap(part, place, window, tap);
+            part = add_tap(part, tile, window, tap);
         }
         sum = merge(sum, part);
     }
@@ -58,7 +58,7 @@ Sum sum_taps(Place place, uint member) {
 void main() {
     uint local = gl_LocalInvocationIndex, member = local % uint(TEAM);
     uint element = GROUP_INDEX * uint(GROUP_SIZE / TEAM) + local / uint(TEAM);
-    Sum sum = sum_taps(place_of(element), member);
+    Sum sum = sum_taps(tile_of(min(element, p.count - 1u)), member);
     for (uint distance = uint(TEAM / 2); distance > 0u; distance /= 2u) {
         parts[local] = sum;
         barrier();

@@ -8,6 +8,12 @@ uvec2 plus(uvec2 a, uvec2 b) {
     return uvec2(low, a.y + b.y + carry);
 }
 
+uvec2 minus(uvec2 a, uvec2 b) {
+    uint borrow;
+    uint low = usubBorrow(a.x, b.x, borrow);
+    return uvec2(low, a.y - b.y - borrow);
+}
+
 uvec2 times(uvec2 a, uint factor) {
     uint high, low;
     umulExtended(a.x, factor, high, low);

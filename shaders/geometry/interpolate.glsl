@@ -11,5 +11,10 @@ Window window_at_fixed(uvec2 x, uvec2 y) {
 }
 
 uvec2 weights_of(Window window, ivec2 tap) {
+#ifdef LEADS_ACROSS
+    // The position may be anywhere among three taps.
+    return uvec2(max(int(ONE) - abs(ivec2(window.phase) - tap * int(ONE)), 0));
+#else
     return mix(window.phase, ONE - window.phase, equal(tap, ivec2(0)));
+#endif
 }

@@ -6,8 +6,8 @@ PARAMETERS { SAMPLING_PARAMETERS; } p;
 
 const uint BINOMIAL[5] = uint[](1u, 4u, 6u, 4u, 1u);
 
-Window window_of(ivec2 pixel) {
-    return Window(2 * pixel - 2, TAPS, uvec2(16), uvec2(0));
+Window window_of(ivec2 corner, ivec2 offset) {
+    return Window(2 * (corner + offset) - 2, TAPS, uvec2(16), uvec2(0));
 }
 
 uvec2 weights_of(Window window, ivec2 tap) {

@@ -20,7 +20,8 @@ uvec2 position(ivec2 pixel, int axis) {
 }
 
 #if AREA
-Window window_of(ivec2 pixel) {
+Window window_of(ivec2 corner, ivec2 offset) {
+    ivec2 pixel = corner + offset;
     ivec2 first = ivec2(position(pixel, 0).y, position(pixel, 1).y);
     // The products may wrap, but their difference is small.
     ivec2 uncovered = pixel * p.output_pixel - first * p.source_pixel;
@@ -40,8 +41,22 @@ uvec2 weights_of(Window window, ivec2 tap) {
 #else
 #include "interpolate.glsl"
 
-Window window_of(ivec2 pixel) {
+Window window_of_pixel(ivec2 pixel) {
     return window_at_fixed(position(pixel, 0), position(pixel, 1));
+}
+
+Window window_of(ivec2 corner, ivec2 offset) {
+    Window window = window_of_pixel(corner + offset);
+#ifdef LEADS_ACROSS
+    // A window starts LEADS[offset] after the corner's, or one further. Taking three taps from
+    // there shows the driver which taps the pixels of an enlarged image share.
+    ivec2 leads = ivec2(LEADS_ACROSS[offset.x], LEADS_DOWN[offset.y]);
+    ivec2 first = window_of_pixel(corner).first + leads;
+    ivec2 phase = (window.first - first) * int(ONE) + ivec2(window.phase);
+    return Window(first, TAPS, window.total, uvec2(clamp(phase, 0, 2 * int(ONE))));
+#else
+    return window;
+#endif
 }
 #endif
 

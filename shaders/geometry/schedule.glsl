@@ -1,9 +1,6 @@
-// What the steps share. They work on cells: the LANES neighbouring channels of a pixel that are
-// loaded together.
-#if !HINTS
-#undef UNROLL
-#define UNROLL
-#endif
+// How the output is shared out. A cell is the LANES neighbouring channels that are loaded together.
+// An invocation makes a tile: the same RUN pixels' cells in each of ROWS rows. The driver computes
+// what they have in common only once: addresses, weights, and the taps that windows share.
 #include "arithmetic.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -11,41 +8,51 @@ layout(local_size_x = GROUP_SIZE) in;
 #define CELL_BYTES (LANES * BYTES_OF(DTYPE))
 const uint CELLS_PER_PIXEL = uint(CHANNELS / LANES);
 
-struct Place {
+// STACK neighbouring invocations take turns at the rows of a band.
+const uvec2 BLOCK = uvec2(RUN, STACK * ROWS);
+
+struct Tile {
     uint plane;
-    ivec2 pixel;
+    ivec2 corner;
+    // The last blocks move back to fit the image. Pixels at offsets below this are their neighbours'.
+    ivec2 overlap;
+    // Which of a pixel's cells. Pixels of several have runs of one.
     uint cell;
 };
 
-Place place_in_row(uint plane, uint y, uint cell) {
-    return Place(plane, ivec2(cell / CELLS_PER_PIXEL, y), cell % CELLS_PER_PIXEL);
+// Tile `i` of the launch's share.
+Tile tile_of(uint i) {
+    uvec2 blocks = (p.output_size - 1u) / BLOCK + 1u;
+    uint index = p.first + i, block = index / (uint(STACK) * CELLS_PER_PIXEL);
+    uint band = block / blocks.x, plane = band / blocks.y;
+    uvec2 start = uvec2(block - band * blocks.x, band - plane * blocks.y) * BLOCK;
+    uvec2 corner = min(start, p.output_size - BLOCK) + uvec2(0, index % uint(STACK));
+    if (RAGGED == 0) corner.x = start.x;
+    uint cell = index / uint(STACK) % CELLS_PER_PIXEL;
+    return Tile(plane, ivec2(corner), ivec2(start - corner), cell);
 }
 
-// Cell `i` of the launch's share. Any beyond its end repeat the last.
-Place place_of(uint i) {
-    uint cell = p.first + min(i, p.count - 1u), row_cells = p.output_size.x * CELLS_PER_PIXEL;
-    uint row = cell / row_cells, plane = row / p.output_size.y;
-    return place_in_row(plane, row - plane * p.output_size.y, cell - row * row_cells);
-}
-
-// The pixel that a tap reads, or a negative number for the border's constant.
+// The pixel that a tap reads; any will do for one that is the border's constant.
 ivec2 source_of(ivec2 tap) {
     if (CONTAINED == 1) return tap;
+    // The two usual borders take an instruction or two, and no branch.
+    if (BORDER == CONSTANT) return ivec2(min(uvec2(tap), uvec2(p.source_size - 1)));
+    if (BORDER == REPLICATE) return clamp(tap, ivec2(0), p.source_size - 1);
     return ivec2(
         border_source(tap.x, p.source_size.x, BORDER),
         border_source(tap.y, p.source_size.y, BORDER));
 }
 
-bool is_constant(ivec2 source) {
-    return BORDER == CONSTANT && (source.x < 0 || source.y < 0);
+bool is_constant(ivec2 tap) {
+    return BORDER == CONSTANT && any(greaterThanEqual(uvec2(tap), uvec2(p.source_size)));
 }
 
-// Bytes from the start of the binding to a cell's row (y), and from there to the cell (x).
-uvec2 address_of(Place place, ivec2 source) {
-    uvec2 at = uvec2(BORDER == CONSTANT ? max(source, 0) : source), size = uvec2(p.source_size);
+// Bytes from the start of the binding to a tap's row (y), and from there to its cell (x).
+uvec2 address_of(Tile tile, ivec2 tap) {
+    uvec2 at = uvec2(source_of(tap)), size = uvec2(p.source_size);
     uint row_bytes = size.x * CELLS_PER_PIXEL * uint(CELL_BYTES);
-    uint row = (place.plane * size.y + at.y) * row_bytes - p.source_offset;
-    return uvec2((at.x * CELLS_PER_PIXEL + place.cell) * uint(CELL_BYTES), row);
+    uint row = (tile.plane * size.y + at.y) * row_bytes - p.source_offset;
+    return uvec2((at.x * CELLS_PER_PIXEL + tile.cell) * uint(CELL_BYTES), row);
 }
 
 #if STEP == ACCUMULATE

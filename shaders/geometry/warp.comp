@@ -16,35 +16,50 @@ uvec2 transform(ivec2 pixel, uvec4 slopes, uvec2 origin) {
 }
 
 #if PERSPECTIVE
+const float FAR = float(FAR_PIXELS);
+
 // Taking the low word as signed keeps a small negative value from cancelling.
 float approximately(uvec2 value) {
     return float(int(value.y + (value.x >> 31))) * 4294967296.0 + float(int(value.x));
 }
 
-// The whole part and the fraction of a quotient: a float estimate, corrected by its exact remainder.
-ivec2 divided(uvec2 dividend, uvec2 divisor) {
-    if (divisor == uvec2(0)) return ivec2(-FAR, 0);
-    float reciprocal = 1.0 / approximately(divisor);
-    // An even estimate sends ties to even pixels, as OpenCV does.
-    int estimate = int(clamp(approximately(dividend) * reciprocal, -float(FAR), float(FAR))) & ~1;
-    uvec2 remainder = plus(dividend, times(divisor, uint(-estimate)));
-    if (estimate > 0) remainder.y -= divisor.x;
-    float correction = clamp(approximately(remainder) * reciprocal, -255.0, 255.0);
-    int steps = int(roundEven(correction * float(ONE)));
-    return ivec2(estimate + (steps >> WEIGHT_BITS), steps & int(ONE - 1u));
+float remainder(uvec2 dividend, uvec2 divisor, uint quotient) {
+    return approximately(minus(dividend, times(divisor, quotient)));
 }
-#endif
 
-Window window_of(ivec2 pixel) {
-    uvec2 x = transform(pixel, p.slopes[0], p.origin_x);
-    uvec2 y = transform(pixel, p.slopes[1], p.origin_y);
-#if PERSPECTIVE
-    uvec2 w = transform(pixel, p.slopes[2], p.origin_w);
-    ivec2 across = divided(x, w), down = divided(y, w);
-    return window_at(ivec2(across.x, down.x), uvec2(across.y, down.y));
-#else
-    return window_at_fixed(x, y);
-#endif
+// The position at `corner + offset` along one axis, as its whole part and its fraction. It is a
+// whole estimate for the corner, plus a correction that is small enough to be right as a float.
+ivec2 projected(ivec2 corner, vec2 offset, uvec4 slopes, uvec2 origin, int source_size) {
+    uvec2 dividend = transform(corner, slopes, origin);
+    uvec2 divisor = transform(corner, p.slopes[2], p.origin_w);
+    float quotient = divisor == uvec2(0) ? 0.0 : approximately(dividend) / approximately(divisor);
+    // An even estimate sends ties to even pixels, as OpenCV does.
+    uint estimate = uint(clamp(quotient, 0.0, float(source_size))) & ~1u;
+
+    float w = approximately(divisor) + offset.y * approximately(p.slopes[2].zw)
+        + offset.x * approximately(p.slopes[2].xy);
+    float rest = remainder(dividend, divisor, estimate)
+        + offset.y * remainder(slopes.zw, p.slopes[2].zw, estimate)
+        + offset.x * remainder(slopes.xy, p.slopes[2].xy, estimate);
+    float correction = w == 0.0 ? -FAR : clamp(rest / w, -FAR, FAR);
+    if (ONE == 1u) return ivec2(int(estimate) + int(roundEven(correction)), 0);
+
+    // Adding 2^23 leaves the rounded steps in the low bits, sooner than a conversion does.
+    float whole = floor(correction), fraction = (correction - whole) * float(ONE) + 8388608.0;
+    uint steps = floatBitsToUint(fraction) - floatBitsToUint(8388608.0);
+    return ivec2(int(estimate + steps / ONE) + int(whole), steps % ONE);
 }
+
+Window window_of(ivec2 corner, ivec2 offset) {
+    ivec2 x = projected(corner, vec2(offset), p.slopes[0], p.origin_x, p.source_size.x);
+    ivec2 y = projected(corner, vec2(offset), p.slopes[1], p.origin_y, p.source_size.y);
+    return window_at(ivec2(x[0], y[0]), uvec2(x[1], y[1]));
+}
+#else
+Window window_of(ivec2 corner, ivec2 offset) {
+    uvec2 x = transform(corner + offset, p.slopes[0], p.origin_x);
+    return window_at_fixed(x, transform(corner + offset, p.slopes[1], p.origin_y));
+}
+#endif
 
 #include "schedule.glsl"

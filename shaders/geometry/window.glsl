@@ -9,7 +9,7 @@
 #define ACCUMULATE 1
 #define FINISH 2
 
-// `first` and `count` are a launch's share of the output, and the offsets are its bindings'.
+// `first` and `count` are a launch's share of the tiles, and the offsets are its bindings'.
 #define SAMPLING_PARAMETERS \
     ivec2 source_size; uvec2 output_size; \
     uint first_group, first, count, source_offset, constant; \
@@ -32,7 +32,9 @@ struct Window {
     uvec2 phase;
 };
 
-Window window_of(ivec2 pixel);
+// For the output pixel at `corner + offset`. An invocation's pixels have one corner and small,
+// constant offsets, so what depends on the corner alone is computed once.
+Window window_of(ivec2 corner, ivec2 offset);
 
 // A tap's weight is the product of the two.
 uvec2 weights_of(Window window, ivec2 tap);

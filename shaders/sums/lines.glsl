@@ -5,10 +5,6 @@
 // and end with a cell is RAGGED. A SEGMENTED line takes several launches, which hand on a state.
 #include "common.glsl"
 #include "quantization.glsl"
-#if !HINTS
-#undef UNROLL
-#define UNROLL
-#endif
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -35,8 +31,9 @@ const uint MEMBER_STRIDE = ALONG == 1 ? 1u : GROUP_TEAMS;
 
 struct Line {
     uint team, member;
-    // Where the line starts. The last group's spare teams get lines with no steps.
-    uint start, steps;
+    // The last group's spare teams repeat the last line, and must write nothing.
+    bool is_spare;
+    uint start;
     // How far into its first cell a ragged line starts.
     uint skew;
 };
@@ -44,10 +41,12 @@ struct Line {
 Line own_line() {
     uint local = gl_LocalInvocationIndex;
     uint team = GROUP_INDEX * GROUP_TEAMS + (ALONG == 1 ? local / uint(TEAM) : local % GROUP_TEAMS);
+    bool is_spare = team >= p.teams;
+    team = min(team, p.teams - 1u);
     uint slab = ALONG == 1 ? team : team / p.teams_across;
     uint start = slab * p.slab_stride + (ALONG == 1 ? 0u : team % p.teams_across * uint(LANES));
     uint skew = RAGGED == 1 ? (p.source_start + start) % 4u : 0u;
-    return Line(team, local / MEMBER_STRIDE % uint(TEAM), start, team < p.teams ? p.steps : 0u, skew);
+    return Line(team, local / MEMBER_STRIDE % uint(TEAM), is_spare, start, skew);
 }
 
 // The local index of a member of the same team.
@@ -61,8 +60,8 @@ uint offset_of(Line line, uint cell) {
 
 // Which of a cell's lanes are in the line.
 bvec4 lanes_inside(Line line, uint cell) {
-    if (RAGGED == 1) return lessThan(4u * cell - line.skew + uvec4(0, 1, 2, 3), uvec4(line.steps));
-    return bvec4((ALONG == 1 ? 4u * cell : cell) < line.steps);
+    if (RAGGED == 1) return lessThan(4u * cell - line.skew + uvec4(0, 1, 2, 3), uvec4(p.steps));
+    return bvec4((ALONG == 1 ? 4u * cell : cell) < p.steps);
 }
 
 // The source's element that holds a cell.

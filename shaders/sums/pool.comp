@@ -7,8 +7,8 @@ PARAMETERS {
     SAMPLING_PARAMETERS;
 } p;
 
-Window window_of(ivec2 pixel) {
-    ivec2 first = pixel * STRIDE - (CONTAINED == 1 ? ivec2(0) : p.padding);
+Window window_of(ivec2 corner, ivec2 offset) {
+    ivec2 first = (corner + offset) * STRIDE - (CONTAINED == 1 ? ivec2(0) : p.padding);
     ivec2 inside = min(first + TAPS, p.source_size) - max(first, 0);
     return Window(first, TAPS, uvec2(COUNT_ALL == 1 ? TAPS : inside), uvec2(0));
 }

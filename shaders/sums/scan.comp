@@ -53,6 +53,7 @@ Cell load(Line line, uint cell) {
 }
 
 void store(Line line, uint cell, Cell sums) {
+    if (line.is_spare) return;
     bvec4 inside = lanes_inside(line, cell);
     uint index = (p.result_start + offset_of(line, cell)) / uint(LANES);
     if (all(inside)) {
@@ -91,7 +92,7 @@ void main() {
     Line line = own_line();
     PerLine carry = PerLine(0);
 #if SEGMENTED
-    if (p.is_first_segment == 0u && line.team < p.teams) carry = state[line.team];
+    if (p.is_first_segment == 0u) carry = state[line.team];
 #endif
     uint cells = ALONG == 1 ? (p.steps + uint(3 + 3 * RAGGED)) / 4u : p.steps;
     for (uint stride = 0u; stride < cells; stride += uint(TEAM * STEPS)) {
@@ -110,6 +111,6 @@ void main() {
         UNROLL for (int i = 0; i < STEPS; i++) store(line, first + uint(i), before + sums[i]);
     }
 #if SEGMENTED
-    if (line.member == 0u && line.team < p.teams) state[line.team] = carry;
+    if (line.member == 0u && !line.is_spare) state[line.team] = carry;
 #endif
 }

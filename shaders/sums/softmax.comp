@@ -66,8 +66,19 @@ vec4 decayed(vec4 difference) {
     return mix(difference, exp(difference), lessThanEqual(difference, vec4(0)));
 }
 
-vec4 load(Line line, uint cell) {
-    bvec4 inside = lanes_inside(line, cell);
+uint cell_at(Line line, int step) {
+    return line.member + uint(step * TEAM);
+}
+
+// Only the first and last steps can reach past the ends of a line.
+bvec4 lanes_at(Line line, int step) {
+    bool is_inside = step >= RAGGED && step < STEPS - 1 - RAGGED;
+    return is_inside ? bvec4(true) : lanes_inside(line, cell_at(line, step));
+}
+
+vec4 load(Line line, int step) {
+    uint cell = cell_at(line, step);
+    bvec4 inside = lanes_at(line, step);
     StoredCell stored = any(inside) ? source[source_index(line, cell)] : StoredCell(0);
     vec4 nothing = vec4(uintBitsToFloat(SIGN_BIT | INFINITY_BITS));
     return mix(nothing, reals_of(lanes_of(stored, line, cell)), inside);
@@ -91,8 +102,9 @@ uvec4 stored_words(vec4 shares) {
     return packed_lanes(bits);
 }
 
-void store(Line line, uint cell, vec4 shares) {
-    bvec4 inside = lanes_inside(line, cell);
+void store(Line line, int step, vec4 shares) {
+    uint cell = cell_at(line, step);
+    bvec4 inside = lanes_at(line, step);
     if (!any(inside)) return;
     // The result has the source's layout and binding range.
     uint index = source_index(line, cell);
@@ -121,10 +133,10 @@ void store(Line line, uint cell, vec4 shares) {
 void main() {
     Line line = own_line();
     vec4 values[STEPS];
-    UNROLL for (int i = 0; i < STEPS; i++) values[i] = load(line, line.member + uint(i * TEAM));
+    UNROLL for (int i = 0; i < STEPS; i++) values[i] = load(line, i);
 
 #if SEGMENTED && !MEASURE
-    Measures found = state[min(line.team, p.teams - 1u)];
+    Measures found = state[line.team];
     UNROLL for (int i = 0; i < STEPS; i++) values[i] = decayed(values[i] - found.largest);
 #else
     Measures found;
@@ -138,8 +150,9 @@ void main() {
     found.sum = over_team(line, sum, false);
 #endif
 
+    if (line.is_spare) return;
 #if MEASURE
-    if (line.member != 0u || line.team >= p.teams) return;
+    if (line.member != 0u) return;
     if (p.is_first_segment == 0u) {
         Measures earlier = state[line.team];
         PerLine both = max(earlier.largest, found.largest);
@@ -149,8 +162,6 @@ void main() {
     state[line.team] = found;
 #else
     PerLine reciprocal = 1.0 / found.sum;
-    UNROLL for (int i = 0; i < STEPS; i++) {
-        store(line, line.member + uint(i * TEAM), values[i] * reciprocal);
-    }
+    UNROLL for (int i = 0; i < STEPS; i++) store(line, i, values[i] * reciprocal);
 #endif
 }

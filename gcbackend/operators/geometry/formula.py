@@ -40,6 +40,8 @@ class Formula(ABC):
 
     path: str
     defines: Mapping[str, int | str] = {}
+    # Further defines, with which a tile of up to 4x4 pixels shares more of its taps.
+    tile_defines: Mapping[str, int | str] = {}
     parameters: Mapping[str, Parameter] = {}
     output_size: Pair
     taps: Pair

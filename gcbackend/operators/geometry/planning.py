@@ -8,33 +8,26 @@ source that it reads adds to sums in a temporary, and a last one turns the sums 
 import math
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Plan, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Plan
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.geometry.sampler import Sampler, Scales
+from gcbackend.operators.geometry.tiles import GROUP_SIZE, Tiling, choose_tiling, sampling_shader
 from gcbackend.operators.images import Border
 from gcbackend.operators.launches import bind, binding_capacity
-from gcbackend.operators.numbers import dtype_code
 from gcbackend.operators.operation import Array
 
 _SOURCE, _RESULT = 0, 1
-_GROUP_SIZE = 128
-_WORD_BYTES = 4
 _SUM_BYTES = 8
 _LARGEST_TEMPORARY = 32 << 20
-# The most taps in a window that is unrolled, and in all of an invocation's unrolled windows.
-_UNROLLED_WINDOW, _UNROLLED_TAPS = 25, 72
 # A larger window is shared by a workgroup.
 _LARGEST_SOLO_WINDOW = 1024
 # These keep an invocation's loops, and a launch, short enough for every driver.
-_MOST_WINDOW_TAPS_A_PAGE, _MOST_TAPS_A_PART = _GROUP_SIZE << 14, 1 << 32
-TUNE = {}
-HINTS = 0
+_MOST_WINDOW_TAPS_A_PAGE, _MOST_TAPS_A_PART = GROUP_SIZE << 14, 1 << 32
 
 
 class Step(IntEnum):
@@ -43,66 +36,33 @@ class Step(IntEnum):
     FINISH = 2
 
 
-class _Schedule(NamedTuple):
-    """The defines that `shaders/geometry/write.glsl` describes."""
-
-    lanes: int
-    run: int
-    tiled: bool = False
-    rows: int = 1
-    stack: int = 1
-
-
 def plan_sampling(sampler: Sampler, limits: Limits) -> Plan:
     builder = PlanBuilder(2, limits)
-    source_bytes, result_bytes = _plane_bytes(sampler)
-    planes = binding_capacity(limits) // max(source_bytes, result_bytes)
-    if planes < sampler.source.planes:
-        # No two launches may share a word of the result.
-        planes = round_down(planes, _WORD_BYTES // math.gcd(_WORD_BYTES, result_bytes))
-    if planes and math.prod(sampler.formula.taps) <= _LARGEST_SOLO_WINDOW:
-        _plan_direct(builder, sampler, planes)
+    images = sampler.source, sampler.result
+    plane_bytes = [math.prod(image.shape[1:]) * sampler.dtype.itemsize for image in images]
+    fitting = max(plane_bytes) <= binding_capacity(limits)
+    if fitting and math.prod(sampler.formula.taps) <= _LARGEST_SOLO_WINDOW:
+        _plan_direct(builder, sampler, plane_bytes)
     else:
         _plan_in_parts(builder, sampler)
     return builder.finish()
 
 
-def _plane_bytes(sampler: Sampler) -> list[int]:
-    images = sampler.source, sampler.result
-    return [math.prod(image.shape[1:]) * sampler.dtype.itemsize for image in images]
-
-
-def _choose_schedule(sampler: Sampler) -> _Schedule:
-    formula, itemsize = sampler.formula, sampler.dtype.itemsize
-    _, height, width, channels = sampler.result.shape
-    lanes = 3 if channels == 3 else math.gcd(channels, 8, VECTOR_BYTES // itemsize)
-    row_cells, taps = width * channels // lanes, math.prod(formula.taps)
-    run = _WORD_BYTES // math.gcd(_WORD_BYTES, lanes * itemsize)
-    if row_cells % run:
-        return _Schedule(lanes, run)
-    rows = max(n for n in (1, 2, 4) if n == 1 or (n <= height and n * run * taps <= _UNROLLED_TAPS))
-    # A turned row crosses many source rows, so neighbouring invocations cover a square instead.
-    stack = 1 if formula.upright or height < 8 * rows else 8
-    return _Schedule(lanes, run, True, rows, stack)._replace(**TUNE)
-
-
-def _plan_direct(builder: PlanBuilder, sampler: Sampler, planes_at_once: int) -> None:
-    schedule = _choose_schedule(sampler)
-    shader = _shader(sampler, Step.DIRECT, schedule)
-    planes, height, width, channels = sampler.result.shape
-    row_cells = width * channels // schedule.lanes
-    # A share of the result is counted in planes when tiled, and otherwise in cells.
-    unit = 1 if schedule.tiled else height * row_cells
-    bands = ceil_div(height, schedule.rows * schedule.stack)
-    for first in range(0, planes, planes_at_once):
-        count = min(planes_at_once, planes - first)
+def _plan_direct(builder: PlanBuilder, sampler: Sampler, plane_bytes: list[int]) -> None:
+    tiling = choose_tiling(sampler)
+    shader, tiles = (
+        sampling_shader(sampler, tiling, STEP=Step.DIRECT),
+        tiling.tiles_in_plane(sampler),
+    )
+    planes, at_once = sampler.source.planes, binding_capacity(builder.limits) // max(plane_bytes)
+    for first in range(0, planes, at_once):
+        count = min(at_once, planes - first)
         source, result = (
             bind(operand, first * nbytes, (first + count) * nbytes, builder.limits)
-            for operand, nbytes in enumerate(_plane_bytes(sampler))
+            for operand, nbytes in enumerate(plane_bytes)
         )
-        groups = ceil_div(count * bands * schedule.stack * row_cells, schedule.run * _GROUP_SIZE)
-        parameters = _parameters(sampler, first * unit, count * unit, source, result)
-        builder.launch(shader, parameters, groups, (source, result))
+        parameters = _parameters(sampler, first * tiles, count * tiles, source, result)
+        builder.launch(shader, parameters, ceil_div(count * tiles, GROUP_SIZE), (source, result))
 
 
 def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
@@ -113,15 +73,14 @@ def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
     if taps > _MOST_WINDOW_TAPS_A_PAGE:
         page_bytes = min(page_bytes, _MOST_WINDOW_TAPS_A_PAGE * sampler.source.channels * itemsize)
     page_bytes = round_down(page_bytes, max(limits.offset_alignment, VECTOR_BYTES))
-    most = min(limits.max_binding_bytes, _LARGEST_TEMPORARY) // _SUM_BYTES
-    part_size = round_down(min(most, max(_MOST_TAPS_A_PART // taps, _WORD_BYTES)), _WORD_BYTES)
+    most_sums = min(binding_capacity(limits), _LARGEST_TEMPORARY) // _SUM_BYTES
+    part_size = min(most_sums, ceil_div(_MOST_TAPS_A_PART, taps))
     sums_bytes = min(part_size, size) * _SUM_BYTES
     sums = bind(builder.temporary(sums_bytes), 0, sums_bytes, limits)
 
-    team = _GROUP_SIZE if taps > _LARGEST_SOLO_WINDOW else 1
-    schedule = _Schedule(lanes=1, run=_WORD_BYTES // itemsize)
-    accumulate = _shader(sampler, Step.ACCUMULATE, schedule, TEAM=team)
-    finish = _shader(sampler, Step.FINISH, schedule)
+    team = GROUP_SIZE if taps > _LARGEST_SOLO_WINDOW else 1
+    accumulate = sampling_shader(sampler, Tiling(), STEP=Step.ACCUMULATE, TEAM=team)
+    finish = sampling_shader(sampler, Tiling(), STEP=Step.FINISH)
     for first in range(0, size, part_size):
         count = min(part_size, size - first)
         result = bind(_RESULT, first * itemsize, (first + count) * itemsize, limits)
@@ -129,12 +88,11 @@ def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
         for index, page in enumerate(_pages(starts * itemsize, stops * itemsize, page_bytes)):
             source = bind(_SOURCE, page, min(page + page_bytes, source_bytes), limits)
             parameters = _parameters(sampler, first, count, source, result)
-            groups = ceil_div(count * team, _GROUP_SIZE)
+            groups = ceil_div(count * team, GROUP_SIZE)
             parameters["is_first_page"] = int(index == 0)
             builder.launch(accumulate, parameters, groups, (source, sums))
         parameters = _parameters(sampler, first, count, sums, result)
-        groups = ceil_div(count, schedule.run * _GROUP_SIZE)
-        builder.launch(finish, parameters, groups, (sums, result))
+        builder.launch(finish, parameters, ceil_div(count, GROUP_SIZE), (sums, result))
 
 
 def _source_ranges(sampler: Sampler, first: int, last: int) -> tuple[Array, Array]:
@@ -170,31 +128,6 @@ def _pages(starts: Array, stops: Array, page_bytes: int) -> Iterable[int]:
         zip((starts // page_bytes).tolist(), (-(-stops // page_bytes)).tolist(), strict=True)
     )
     return sorted({page * page_bytes for span in spans for page in range(*span)})
-
-
-def _shader(sampler: Sampler, step: Step, schedule: _Schedule, **defines: int) -> Shader:
-    formula, source, dtype = sampler.formula, sampler.source, sampler.dtype
-    if formula.largest and formula.taps == (1, 1) and not sampler.scales:
-        dtype = np.dtype(f"u{dtype.itemsize}")
-    down, across = formula.taps
-    return Shader.variant(
-        formula.path,
-        STEP=step,
-        HINTS=HINTS,
-        GROUP_SIZE=_GROUP_SIZE,
-        DTYPE=dtype_code(dtype),
-        QUANTISED=sampler.scales is not None,
-        ARITHMETIC=sampler.arithmetic,
-        WEIGHT_BITS=(max(formula.totals) - 1).bit_length(),
-        TAPS=f"ivec2({across}, {down})" if down * across <= _UNROLLED_WINDOW else "p.taps",
-        BORDER=sampler.border.number,
-        CONTAINED=formula.contained,
-        CHANNELS=source.channels,
-        WORD_ROWS=source.width * source.channels * dtype.itemsize % _WORD_BYTES == 0,
-        **{name.upper(): value for name, value in schedule._asdict().items()},
-        **formula.defines,
-        **defines,
-    )
 
 
 def _parameters(

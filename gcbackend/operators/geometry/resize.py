@@ -30,6 +30,11 @@ class _Line(NamedTuple):
     step: int
     denominator: int
 
+    @property
+    def leads(self) -> str:
+        """How many whole source pixels 0 to 3 steps pass, in GLSL."""
+        return f"ivec4{tuple(i * self.step // self.denominator for i in range(4))}"
+
     def steps(self, pixels: Array, bits: int) -> Array:
         """Positions in steps of 2**-bits, halves rounded up."""
         whole, rest = np.divmod(self.origin + pixels * self.step, self.denominator)
@@ -69,6 +74,9 @@ class _Resize(Interpolation):
             for old, new in zip(source_size, size, strict=True)
         ]
         self.defines = {"AREA": False}
+        if self.interpolates and all(line.step <= line.denominator for line in self._lines):
+            down, across = (line.leads for line in self._lines)
+            self.tile_defines = {"TAPS": "ivec2(3)", "LEADS_DOWN": down, "LEADS_ACROSS": across}
         self.parameters = _line_parameters(self._lines, Fraction(1, 2 << self.bits))
 
     def taps_of(self, rows: Array, columns: Array) -> tuple[Taps, Taps]:

@@ -53,15 +53,15 @@ class Warp(Interpolation):
         reach = abs(exact) @ [size[1], size[0], 1]
         self._perspective = len(matrix) == 3 or max(reach) > _FAR
         if self._perspective:
-            # As many bits as fit: the shader multiplies the divisor by up to 2**9.
-            most = max(reach[0], reach[1], reach[2] * 2**9)
+            # As many bits as fit: the shader multiplies the divisor by a position in the source.
+            most = max(reach[0], reach[1]) + reach[2] * max(source_size)
             unit = Fraction(2) ** (61 - most.numerator.bit_length() + most.denominator.bit_length())
         else:
             unit = Fraction(2**32)
         fixed = [[round(entry * unit) for entry in row] for row in exact]
         self._matrix = np.array(fixed, np.float64)
         rounding = 0 if self._perspective else 1 << (31 - self.bits)
-        self.defines = {"PERSPECTIVE": self._perspective, "FAR": _FAR}
+        self.defines = {"PERSPECTIVE": self._perspective, "FAR_PIXELS": _FAR}
         self.parameters = {
             "slopes": words_of(*(entry for row in fixed for entry in row[:2])),
             "origin_x": words_of(fixed[0][2] + rounding),

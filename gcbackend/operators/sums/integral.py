@@ -86,6 +86,6 @@ def _choose_team(lines: Lines, limits: Limits) -> Team:
     if lines.along in TUNE:
         return Team(*TUNE[lines.along])
     group_size = 256 if limits.max_invocations >= 256 else 128
-    steps = 2 if lines.along else 8
+    steps = 1 if lines.along else 8
     size = 1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length()
-    return Team(min(size, 64 if lines.along else group_size // 8), steps, group_size)
+    return Team(min(size, 128 if lines.along else group_size // 8), steps, group_size)

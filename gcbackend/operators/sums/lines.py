@@ -11,7 +11,6 @@ from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, binding_capacity
 
 _CELL = 4
-HINTS = 0
 # What a segmented line may hand from one launch to the next.
 _STATE_BYTES = 8
 _LARGEST_STATE = 16 << 20
@@ -60,6 +59,7 @@ class Segment(NamedTuple):
     stop: int
     parameters: dict[str, Parameter]
     teams: int
+    steps: int
 
     def binding(self, operand: int, itemsize: int, limits: Limits) -> Binding:
         return bind(operand, self.start * itemsize, self.stop * itemsize, limits)
@@ -97,7 +97,6 @@ class Cut:
         return {
             "GROUP_SIZE": team.group_size,
             "TEAM": team.size,
-            "HINTS": HINTS,
             # Teams combine their values in two rounds of about the same length.
             "SQUADS": 1 << (team.size.bit_length() - 1) // 2,
             "STEPS": team.steps,
@@ -132,7 +131,7 @@ class Cut:
             "step_stride": lines.columns,
             "slab_stride": lines.steps * lines.columns,
         }
-        return Segment(first, last + 1, parameters, teams)
+        return Segment(first, last + 1, parameters, teams, len(steps))
 
 
 def bind_state(builder: PlanBuilder, *cuts: Cut) -> list[Binding]:

@@ -17,7 +17,9 @@ from gcbackend.operators.operation import Array, Operation, cached
 from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
 
 _SOURCE, _RESULT = 0, 1
-_GROUP_SIZE = 128
+_SMALLEST_GROUP, _LARGEST_GROUP = 128, 512
+# A hundred floats: what the registers of each of 512 invocations hold on a large GPU.
+_MOST_STEPS = 25
 TUNE = {}
 
 
@@ -46,11 +48,18 @@ class Softmax(Operation):
         cut = Cut(lines, itemsize, team.size * team.steps, limits)
         builder = PlanBuilder(2, limits)
         state = bind_state(builder, cut)
-        defines = cut.defines(team) | {"DTYPE": dtype_code(info.dtype), "QUANTISED": itemsize == 1}
         for segments in cut.bundles():
             for measure in (True, False) if cut.segmented else (False,):
-                shader = Shader.variant("sums/softmax.comp", MEASURE=measure, **defines)
                 for segment in segments:
+                    # The shader relies on having no step to spare.
+                    steps = ceil_div(lines.cells(segment.steps), team.size)
+                    shader = Shader.variant(
+                        "sums/softmax.comp",
+                        MEASURE=measure,
+                        DTYPE=dtype_code(info.dtype),
+                        QUANTISED=info.quantization is not None,
+                        **cut.defines(team._replace(steps=steps)),
+                    )
                     source, result = (segment.binding(i, itemsize, limits) for i in range(2))
                     start = segment.start_in(source, itemsize)
                     starts = {"source_start": start, "result_start": start}
@@ -69,11 +78,9 @@ class Softmax(Operation):
 def _choose_team(lines: Lines, cells: int, limits: Limits) -> Team:
     if TUNE:
         size, group, most = TUNE["team"]
-        return Team(size, min(ceil_div(cells, size), most), group)
-    largest_group = 1 << (
-        min(limits.max_invocations, 1024 if lines.along else 512).bit_length() - 1
-    )
-    teams = 1 if lines.along else 8
-    size = 1 << (ceil_div(cells, 4 if lines.along else 8) - 1).bit_length()
-    size = min(size, largest_group // teams)
-    return Team(size, min(ceil_div(cells, size), 13), max(_GROUP_SIZE, size * teams))
+        return Team(size, most, group)
+    # Lines side by side are read in runs of eight cells.
+    teams, steps = (1, 4) if lines.along else (8, 8)
+    largest_group = 1 << (min(limits.max_invocations, _LARGEST_GROUP).bit_length() - 1)
+    size = min(1 << (ceil_div(cells, steps) - 1).bit_length(), largest_group // teams)
+    return Team(size, _MOST_STEPS, max(_SMALLEST_GROUP, size * teams))

@@ -1,0 +1,86 @@
+"""How a sampling launch shares out its output. See `shaders/geometry/schedule.glsl`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gcbackend.core.integers import ceil_div
+from gcbackend.core.plan import VECTOR_BYTES, Shader
+from gcbackend.operators.geometry.sampler import Sampler
+from gcbackend.operators.numbers import dtype_code
+
+GROUP_SIZE = 128
+_WORD_BYTES = 4
+# Below this many cells, small tiles keep more of a GPU busy, and compile sooner.
+_FEWEST_TILED_CELLS = 1 << 16
+_LARGEST_UNROLLED_WINDOW = 49
+TUNE = {}
+
+
+class Tiling(NamedTuple):
+    """By default, a tile is one element."""
+
+    lanes: int = 1
+    run: int = 1
+    rows: int = 1
+    stack: int = 1
+
+    def tiles_in_plane(self, sampler: Sampler) -> int:
+        _, height, width, channels = sampler.result.shape
+        blocks = ceil_div(height, self.rows * self.stack) * ceil_div(width, self.run)
+        return blocks * self.stack * channels // self.lanes
+
+
+def choose_tiling(sampler: Sampler) -> Tiling:
+    formula, itemsize = sampler.formula, sampler.dtype.itemsize
+    _, height, width, channels = sampler.result.shape
+    lanes = 3 if channels == 3 else math.gcd(channels, 8, VECTOR_BYTES // itemsize)
+    if math.prod(sampler.result.shape) < _FEWEST_TILED_CELLS * lanes:
+        return Tiling(lanes)
+
+    cell_bytes, taps = lanes * itemsize, math.prod(formula.taps)
+    run = _WORD_BYTES // math.gcd(_WORD_BYTES, cell_bytes)
+    # Longer runs pay where positions cost more than loads do.
+    if cell_bytes <= _WORD_BYTES and (width > sampler.source.width or not formula.upright):
+        run = 4
+    # Cells of whole words are stored faster one by one than in ragged runs.
+    if run > width or lanes < channels or (width % run and cell_bytes % _WORD_BYTES == 0):
+        run = 1
+    is_heavy = cell_bytes == VECTOR_BYTES or taps > 9
+    rows = 1 if is_heavy and not formula.tile_defines else 4
+    # A turned row crosses many source rows, so neighbouring invocations cover a patch instead.
+    stack = 1 if formula.upright else 4
+    if height < rows * stack:
+        return Tiling(lanes, run)
+    return Tiling(lanes, run, rows, stack)._replace(**TUNE)
+
+
+def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Shader:
+    formula, source, dtype = sampler.formula, sampler.source, sampler.dtype
+    if formula.largest and formula.taps == (1, 1) and not sampler.scales:
+        # A lone tap is only copied.
+        dtype = np.dtype(f"u{dtype.itemsize}")
+    unrolled = math.prod(formula.taps) <= _LARGEST_UNROLLED_WINDOW
+    run_bytes = tiling.run * tiling.lanes * dtype.itemsize
+    row_bytes = source.width * source.channels * dtype.itemsize
+    defines: dict[str, int | str] = {
+        **{name.upper(): value for name, value in tiling._asdict().items()},
+        "GROUP_SIZE": GROUP_SIZE,
+        "RAGGED": bool(sampler.result.width % tiling.run or run_bytes % _WORD_BYTES),
+        "WORD_ROWS": tiling.run * tiling.rows > 1 and row_bytes % _WORD_BYTES == 0,
+        "DTYPE": dtype_code(dtype),
+        "CHANNELS": source.channels,
+        "QUANTISED": sampler.scales is not None,
+        "ARITHMETIC": sampler.arithmetic,
+        "WEIGHT_BITS": (max(formula.totals) - 1).bit_length(),
+        "TAPS": f"ivec2{formula.taps[::-1]}" if unrolled else "p.taps",
+        "BORDER": sampler.border.number,
+        "CONTAINED": formula.contained,
+        **formula.defines,
+        **step_defines,
+    }
+    # Wider windows would make an undefined border wider too.
+    if tiling.rows > 1 and sampler.border.name != "undefined":
+        defines |= formula.tile_defines
+    return Shader.variant(formula.path, **defines)

@@ -1,0 +1,57 @@
+"""Large results are made in tiles of several pixels, which must agree with the reference device."""
+
+import numpy as np
+import pytest
+from support.sampling import largest_error, noise
+
+import gcbackend as gcb
+
+TURN = [[0.83, 0.51, -6.3], [-0.49, 0.91, 7.7]]
+CALLS = {
+    "enlarge": lambda x, size, **options: gcb.resize(x[:, :29, :41], size, **options),
+    "shrink": gcb.resize,
+    "area": lambda x, size, **options: gcb.resize(x, size, interpolation="area", **options),
+    "affine": lambda x, size, **options: gcb.warp_affine(x, TURN, size, **options),
+    "perspective": lambda x, size: gcb.warp_perspective(x, [*TURN, [0.001, 0.002, 1]], size),
+    "pool": lambda x, size: gcb.max_pool(x[:, :, : 2 * size[1]], 3, stride=2, padding=1),
+}
+
+
+def check(name, dtype, channels, width, allowed=0, **options):
+    images = noise((33, 81, 104, channels), dtype)
+    expected = CALLS[name](gcb.asarray(images, device="reference"), (41, width), **options).numpy()
+    assert (
+        largest_error(CALLS[name](gcb.asarray(images), (41, width), **options), expected) <= allowed
+    )
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("channels, width", [(1, 52), (3, 51)])
+def test_bytes(gpu, name, channels, width):
+    check(name, "uint8", channels, width, allowed=name in ("affine", "perspective"))
+
+
+@pytest.mark.parametrize("name", ["enlarge", "pool"])
+@pytest.mark.parametrize(
+    "dtype, channels, width, allowed",
+    [
+        ("int8", 2, 49, 0),
+        ("float16", 1, 51, 1e-3),
+        ("float16", 3, 52, 1e-3),
+        ("float32", 1, 50, 1e-6),
+        ("float32", 8, 52, 1e-6),
+    ],
+)
+def test_other_cells(gpu, name, dtype, channels, width, allowed):
+    check(name, dtype, channels, width, allowed)
+
+
+@pytest.mark.parametrize("dtype, width", [("uint8", 51), ("int16", 52), ("int32", 52)])
+def test_undefined_borders(gpu, dtype, width):
+    check("enlarge", dtype, 1, width, np.iinfo(dtype).max * 1e-6 + 1, border="undefined")
+
+
+def test_planes_that_share_words_across_bindings(cramped):
+    images = noise((90, 13, 17, 1))
+    expected = gcb.resize(gcb.asarray(images, device="reference"), (27, 29)).numpy()
+    np.testing.assert_array_equal(gcb.resize(images, (27, 29)), expected)
