@@ -3,7 +3,7 @@ from support.plans import incremented
 from support.processes import run_python
 
 import gcbackend as gcb
-from gcbackend.runtime.gles import programs
+from gcbackend.runtime.gles import nvidia, programs
 
 
 def test_a_callers_context_is_left_current(gles_spec):
@@ -57,7 +57,7 @@ def test_a_shader_that_the_driver_refuses_is_a_shader_error(gles_spec):
 def test_program_binaries_are_reused_and_a_refused_one_is_replaced(gles_spec, tmp_path):
     code = """
         import os
-        from gcbackend.runtime.gles import programs
+        from gcbackend.runtime.gles import nvidia, programs
         compile, load = programs._compile, programs._load
         programs._compile = lambda *arguments: (print("compiled", end=" "), compile(*arguments))
         if os.environ["SPOIL"]:
@@ -67,3 +67,28 @@ def test_program_binaries_are_reused_and_a_refused_one_is_replaced(gles_spec, tm
     caches = dict.fromkeys(("GCBACKEND_CACHE_DIR", "MESA_SHADER_CACHE_DIR"), str(tmp_path))
     outputs = [run_python(code, gles_spec, SPOIL=spoil, **caches) for spoil in ("", "", "yes")]
     assert outputs == ["compiled [1 1]", "[1 1]", "compiled [1 1]"]
+
+
+def test_the_rewrite_for_nvidia_hides_only_indices_of_input_arrays():
+    declarations = (
+        "layout(binding = 0) readonly buffer Table { uint table[]; };\n"
+        "layout(binding = 1) readonly buffer Source { uint data[]; } source;\n"
+        "layout(binding = 2) buffer Target { uint data[]; } target;\n"
+        "uint f(uint table[2]) { uint subtable[2]; target.data[0] = subtable[1];\n"
+    )
+    uses = "return table[source.data[table[1] >> 2]]; }"
+    assert nvidia.adapt(f"#version 310 es\n{declarations}{uses}") == (
+        f"#version 310 es\n#pragma optionNV(unroll all)\n{declarations}"
+        "return table[uint(source.data[uint(table[uint(1) + Y] >> 2) + Y]) + Y]; }"
+    ).replace("Y", "gl_WorkGroupID.y")
+
+
+def test_shaders_rewritten_for_nvidia_give_the_same_results(gles_spec):
+    code = """
+        from gcbackend.runtime.gles import nvidia, programs
+        link = programs.link
+        programs.link = lambda source, path: link(nvidia.adapt(source.decode()).encode(), path)
+        x = np.arange(120, dtype=np.int32).reshape(2, 3, 4, 5)
+        print((gcb.gather(gcb.permute(x), [3, 0], 1).numpy() == x.T[:, [3, 0]]).all())
+    """
+    assert run_python(code, gles_spec) == "True"

@@ -5,7 +5,7 @@ from typing import Any
 
 from gcbackend.compiler import cache
 from gcbackend.core.errors import ShaderError
-from gcbackend.runtime.gles import api
+from gcbackend.runtime.gles import api, nvidia
 from gcbackend.runtime.gles.api import fetch, gl
 
 _LOG_BYTES = 2048
@@ -14,7 +14,10 @@ _FORMAT_BYTES = 4
 
 def link(source: bytes, path: str) -> int:
     """A linked program. This runs on the context's thread."""
-    key = cache.key_of(gl.glGetString(api.RENDERER), gl.glGetString(api.VERSION), source)
+    version = gl.glGetString(api.VERSION)
+    if b"NVIDIA" in version:
+        source = nvidia.adapt(source.decode()).encode()
+    key = cache.key_of(gl.glGetString(api.RENDERER), version, source)
     program: int = gl.glCreateProgram()
     if not _load(program, cache.load(key)):
         _compile(program, source, path)

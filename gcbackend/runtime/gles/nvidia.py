@@ -1,0 +1,33 @@
+"""Rewrites a shader for NVIDIA's GLES compiler. It computes the same afterwards."""
+
+import re
+
+# The compiler has no hint for one loop, and the arrays of a rolled loop end up in slow memory.
+_UNROLL = "#pragma optionNV(unroll all)"
+_INPUT_ARRAY = re.compile(r"\breadonly [^{;]*\{[^}]*?(\w+)\[\];\s*\}\s*(\w*);")
+# Grids are one-dimensional, but the compiler cannot know that.
+_UNKNOWN_ZERO = "gl_WorkGroupID.y"
+
+
+def adapt(source: str) -> str:
+    for member, instance in _INPUT_ARRAY.findall(source):
+        source = _hide_indices(source, f"{instance}.{member}" if instance else member)
+    version, _, rest = source.partition("\n")
+    return f"{version}\n{_UNROLL}\n{rest}"
+
+
+def _hide_indices(source: str, array: str) -> str:
+    """The compiler refuses, or crashes on, a constant index into an unsized array."""
+    for use in reversed(list(re.finditer(rf"(\w+ )?(?<![\w.]){re.escape(array)}\[", source))):
+        is_declaration = use[1] not in (None, "return ", "else ")
+        if not is_declaration:
+            start, stop = use.end(), _closing_bracket(source, use.end())
+            source = f"{source[:start]}uint({source[start:stop]}) + {_UNKNOWN_ZERO}{source[stop:]}"
+    return source
+
+
+def _closing_bracket(source: str, start: int) -> int:
+    stop = source.index("]", start)
+    while source.count("[", start, stop) > source.count("]", start, stop):
+        stop = source.index("]", stop + 1)
+    return stop
