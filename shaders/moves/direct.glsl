@@ -1,11 +1,8 @@
 // What the moves that bypass shared memory have in common.
 //
-// The target is a series of contiguous runs, cut into aligned slots of SLOT_BYTES that one
-// invocation each fills. A position counts bytes through all the runs.
-//
 // The table holds RANK axes that locate a position's source and index, RUN_RANK axes that locate
 // a run, and the length and stride of the DEPTH axes that indices select along.
-// ALIGNED: every slot is whole. PASSES: only part of the source is bound.
+// With PASSES, only part of the source is bound.
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -32,39 +29,19 @@ PARAMETERS {
 
 #include "axes.glsl"
 #include "bytes.glsl"
+#include "slots.glsl"
 
 #if DEPTH > 0
 INPUT(3) Indices { uint data[]; } indices;
 #include "indices.glsl"
 #endif
 
-struct Slot {
-    uint offset;
-    // The bytes of the slot that lie in its run, and the position of the first.
-    int from;
-    int to;
-    uint position;
-};
-
-// An invocation's slots are a group apart, so that neighbours touch neighbouring memory.
-uint slot_number(int turn) {
-    return (GROUP_INDEX * uint(TURNS) + uint(turn)) * uint(GROUP_SIZE) + gl_LocalInvocationID.x;
-}
-
 // Slots past the last repeat it, so that loads need no branch.
 Slot slot_at(int turn) {
-    const uint width = uint(SLOT_BYTES);
-    uint number = min(slot_number(turn), p.slot_count - 1u);
+    uint number = min(slot_number(GROUP_INDEX, turn), p.slot_count - 1u);
     uint run = RUN_RANK > 0 ? divide(number, p.by_slots_per_run) : 0u;
     uint start = p.target_start + (RUN_RANK > 0 ? locate(RANK, RUN_RANK, run).x : 0u);
-    uint along = (number - run * p.slots_per_run) * width;
-    if (ALIGNED != 0) return Slot(start + along, 0, SLOT_BYTES, run * p.run_bytes + along);
-
-    uint offset = (start & ~(width - 1u)) + along;
-    uint first = max(offset, start);
-    uint end = clamp(start + p.run_bytes, first, offset + width);
-    uint position = run * p.run_bytes + min(first - start, p.run_bytes - 1u);
-    return Slot(offset, int(first - offset), int(end - offset), position);
+    return slot_of_run(run, start, p.run_bytes, number - run * p.slots_per_run);
 }
 
 struct Origin {

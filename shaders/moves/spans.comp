@@ -44,7 +44,7 @@ void main() {
     }
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
         Slot slot = slots[turn];
-        if (slot_number(turn) < p.slot_count) {
+        if (slot_number(GROUP_INDEX, turn) < p.slot_count) {
 #if PASSES
             STORE_WORDS(target.data[slot.offset >> 4], values[turn], ours[turn])
 #else

@@ -44,7 +44,7 @@ void main() {
         values[turn] = fetch(slot, ours[turn]);
     }
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-        if (slot_number(turn) < p.slot_count) {
+        if (slot_number(GROUP_INDEX, turn) < p.slot_count) {
             STORE_WORD(target.data[offsets[turn] >> 2], values[turn], ours[turn])
         }
     }

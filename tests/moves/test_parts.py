@@ -36,7 +36,7 @@ def test_small_tensors_equal_numpy(device, shape, dtype, sizes, data):
         (100, [333, 1, 667], "uint8"),
         (300, [64, 128, 32, 32], "float16"),
         (1001, [3, 0, 15, 1100, 11, 7], "float16"),
-        (67, [13] * 50, "float32"),
+        (131, [13] * 40, "float32"),
         (1500, [1, 2], "complex128"),
     ],
 )
@@ -45,6 +45,20 @@ def test_narrow_parts_are_shuffled_together(gpu, rows, sizes, dtype):
     infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
     assert "shuffle" in shaders_of(joining.concat(infos, 1, Request()))
     check_both_ways(whole, sizes, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes", "dtype"),
+    [
+        (9, [1024, 4, 2048], "float32"),
+        (9, [2999, 1, 3001, 2100], "uint8"),
+        (1, [7] * 30, "float16"),
+    ],
+)
+def test_wide_or_small_parts_are_joined_together(gpu, rows, sizes, dtype):
+    infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
+    assert shaders_of(joining.concat(infos, 1, Request())) == {"join"}
+    check_both_ways(noise((rows, sum(sizes)), dtype), sizes, 1)
 
 
 @pytest.mark.parametrize("limits", ["minimum", {"max_binding_bytes": 16384, "max_bindings": 6}])

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.launches import binding_capacity
 from gcbackend.operators.moves.boxes import SECTOR_BYTES, Axis, Box
 from gcbackend.operators.moves.copying import SMALLEST_TILED_BYTES, plan_copy
+from gcbackend.operators.moves.join import most_joined, plan_join
 from gcbackend.operators.moves.row_tiles import row_tiles
-from gcbackend.operators.moves.shuffle import FIRST_PART, Integers, slot_capacity
+from gcbackend.operators.moves.shuffle import FIRST_PART, USUAL_SLOTS, Integers, slot_capacity
 
 # Each part is a case in the shader.
-_MOST_PARTS = 32
-_FEW_PARTS = 8
+_MOST_SHUFFLED = 32
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 4
 _WIDE_PART_BYTES = 128
@@ -41,24 +41,30 @@ class Whole(NamedTuple):
 
 
 def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> None:
-    """Copy between the whole and these parts of it. Narrow neighbours share a launch."""
-    for group in _groups([part for part in parts if part.width], builder.limits):
-        if _shares_a_launch(whole, [part.width for part in group]):
-            _plan_group(builder, whole, group)
-            continue
-        for part in group:
-            rows = Axis(whole.rows, (whole.width, part.width))
-            box = Box((rows,), (part.start, 0), (part.width, part.width))
-            if whole.is_source:
-                plan_copy(builder, box, whole.operand, part.operand)
-            else:
-                plan_copy(builder, box.sides(1, 0), part.operand, whole.operand)
-
-
-def _groups(parts: Sequence[Part], limits: Limits) -> Iterator[Sequence[Part]]:
-    """Runs of adjacent parts, each few and narrow enough for one tile."""
+    """Copy between the whole and these parts of it."""
+    limits = builder.limits
+    wide: list[Part] = []
+    most = min(_MOST_SHUFFLED, limits.max_bindings - FIRST_PART - 1)
     widest = slot_capacity(1, limits) * VECTOR_BYTES // _LEAST_TILE_HEIGHT
-    most = min(_MOST_PARTS, limits.max_bindings - FIRST_PART - 1)
+    for group in _groups([part for part in parts if part.width], most, widest):
+        if _is_worth_shuffling(whole, [part.width for part in group]):
+            _plan_shuffled(builder, whole, group)
+        else:
+            wide += group
+    # Launches that read one tensor run side by side, but those that write one take turns.
+    most = 1 if whole.is_source else most_joined(limits)
+    for group in _groups(wide, most, binding_capacity(limits)):
+        box, operands = _as_box(whole, group), [part.operand for part in group]
+        if len(group) > 1:
+            plan_join(builder, box, whole.operand, operands)
+        elif whole.is_source:
+            plan_copy(builder, box, whole.operand, operands[0])
+        else:
+            plan_copy(builder, box.sides(1, 0), operands[0], whole.operand)
+
+
+def _groups(parts: Sequence[Part], most: int, widest: int) -> Iterator[Sequence[Part]]:
+    """Runs of at most so many adjacent parts, and so many bytes unless they are of one part."""
     first = 0
     while first < len(parts):
         last = first
@@ -76,26 +82,30 @@ def _groups(parts: Sequence[Part], limits: Limits) -> Iterator[Sequence[Part]]:
         first = last + 1
 
 
-def _shares_a_launch(whole: Whole, widths: Sequence[int]) -> bool:
-    if len(widths) > _FEW_PARTS:
-        return True
+def _as_box(whole: Whole, group: Sequence[Part]) -> Box:
+    """Rows, with a side for the group's columns of the whole and then one for each part."""
+    widths = [part.width for part in group]
+    rows = Axis(whole.rows, (whole.width, *widths))
+    return Box((rows,), (group[0].start, *[0] * len(group)), (sum(widths), *widths))
+
+
+def _is_worth_shuffling(whole: Whole, widths: Sequence[int]) -> bool:
     # Rows at odd bytes are cheap to read one part at a time, though dear to write so.
     odd_and_wide = math.gcd(*widths) % 4 and sum(widths) >= _WIDE_PART_BYTES * len(widths)
     large = whole.rows > 1 and whole.rows * sum(widths) >= SMALLEST_TILED_BYTES
     return len(widths) > 1 and large and not (whole.is_source and odd_and_wide)
 
 
-def _plan_group(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) -> None:
+def _plan_shuffled(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) -> None:
     widths = [part.width for part in group]
-    box = Box(
-        (Axis(whole.rows, (whole.width, *widths)),),
-        (group[0].start, *[0] * len(group)),
-        (sum(widths), *widths),
-    )
     unit = math.gcd(4, *widths)
     sides = {0: whole.operand}, {side: part.operand for side, part in enumerate(group, 1)}
     sources, targets = sides if whole.is_source else sides[::-1]
-    capacity = slot_capacity(unit, builder.limits)
+    # A larger tile than usual pays if its rows come to whole vectors.
+    aligned_slots = sum(widths) // math.gcd(VECTOR_BYTES, *widths)
+    roomy = sum(widths) == whole.width and USUAL_SLOTS < aligned_slots <= 2 * USUAL_SLOTS
+    capacity = slot_capacity(unit, builder.limits, USUAL_SLOTS * (2 if roomy else 1))
+    box = _as_box(whole, group)
     for shuffle, tiling in row_tiles(builder, box, sources, targets, unit, capacity):
         origins = _split_origins if whole.is_source else _concat_origins
         runs, offsets = origins(widths, tiling.extent, unit)

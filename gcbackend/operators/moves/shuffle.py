@@ -15,11 +15,11 @@ from gcbackend.operators.launches import divisor, largest_group
 
 Integers = NDArray[np.int64]
 
-# The table and the picks come before the tensors.
+# Two other bindings come before the parts.
 FIRST_PART = 2
 NO_SKEW = 31
 
-_USUAL_SLOTS = 512
+USUAL_SLOTS = 512
 _MANY_SOURCES = 8
 _SMALLEST_GROUP = 128
 _LARGEST_GROUP = 512
@@ -49,11 +49,11 @@ class Tiling(NamedTuple):
     strides: tuple[int, ...]
 
 
-def slot_capacity(unit: int, limits: Limits, wanted: int | None = None) -> int:
+def slot_capacity(unit: int, limits: Limits, wanted: int = USUAL_SLOTS) -> int:
     """How many slots a side of a tile may have. Its tables must fit a binding too."""
     shared = (limits.max_shared_bytes // VECTOR_BYTES - 2 * _BANKS) * 16 // 17
     tables = (limits.max_binding_bytes - 1024) // max(16, 32 // unit)
-    most = min(wanted or _USUAL_SLOTS, shared, tables)
+    most = min(wanted, shared, tables)
     group = _group_size(most, limits)
     return max(most, 0) // group * group
 
@@ -109,7 +109,7 @@ class Shuffle:
         table = self._builder.table(np.concatenate([*axes, loads, stores]))
         shader = Shader.variant(
             "moves/shuffle.comp",
-            _parts_snippet(len(source.bindings), len(target.bindings)),
+            parts_snippet(len(source.bindings), len(target.bindings)),
             GROUP_SIZE=self.group_size,
             TILES=self._tiles,
             UNIT=self._unit,
@@ -176,7 +176,9 @@ def _bank_conflicts(words: Integers) -> int:
     return int(hits.sum(axis=1).max(axis=-1).sum())
 
 
-def _parts_snippet(sources: int, targets: int) -> Snippet:
+def parts_snippet(sources: int, targets: int) -> Snippet:
+    """Lists of bindings for a shader to declare and switch over: GLSL ES cannot index them."""
+
     def each(first: int, count: int) -> str:
         return " ".join(f"X({n}, Part{n}, part{n})" for n in range(first, first + count))
 

@@ -10,7 +10,7 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Parameter, Shader
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import divisor, largest_group
-from gcbackend.operators.moves.boxes import SOURCE, TARGET, Axis, Box, axes_table
+from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box, axes_table
 
 _TILE_SIDES = (64, 128, 256, 512)
 # Larger tiles leave room for too few workgroups at a time.
@@ -55,11 +55,13 @@ class _Tile(NamedTuple):
     down: int
     # The share of their bytes that are the matrix's.
     fill: float
+    whole_sectors: bool
 
     def merit(self) -> float:
         # Memory is quickest in long runs. Workgroups that run together continue each other's
-        # columns, so a long row matters more.
-        return math.sqrt(self.fill) / (1 + 16 / self.row_bytes + 6 / self.column_bytes)
+        # columns, so a long row matters more, unless they would share sectors.
+        column_cost = 6 if self.whole_sectors else 16
+        return math.sqrt(self.fill) / (1 + 16 / self.row_bytes + column_cost / self.column_bytes)
 
 
 def plan_transpose(builder: PlanBuilder, box: Box, source: int, target: int) -> bool:
@@ -129,11 +131,12 @@ def _tiles(matrices: _Matrices) -> Iterator[_Tile]:
     (width,), (height,) = matrices.rows.items, columns.items
     halo = 0 if columns.alignment(0) == VECTOR_BYTES else VECTOR_BYTES
     reach = height + columns.largest_lead(0, VECTOR_BYTES)
+    whole_sectors = not columns.largest_lead(0, SECTOR_BYTES)
     for row_bytes, column_bytes in product(_TILE_SIDES, repeat=2):
         if row_bytes * column_bytes // matrices.item in _TILE_BYTES:
             across, down = ceil_div(width, row_bytes), ceil_div(reach, column_bytes - halo)
             fill = width * height / (across * row_bytes * down * column_bytes)
-            yield _Tile(row_bytes, column_bytes, halo, across, down, fill)
+            yield _Tile(row_bytes, column_bytes, halo, across, down, fill, whole_sectors)
 
 
 def _shader(matrices: _Matrices, tile: _Tile, tiles: int, limits: Limits) -> Shader:
