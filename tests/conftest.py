@@ -35,8 +35,8 @@ CRAMPED = {
 def pytest_addoption(parser):
     parser.addoption(
         "--apis",
-        default=os.environ.get("GCBACKEND_DEVICE") or "vulkan",
-        help="the GPU devices to test, as specs with commas between them, such as vulkan,gles",
+        default=os.environ.get("GCBACKEND_DEVICE"),
+        help="GPU specs with commas between them; by default vulkan, and gles if it has a driver",
     )
     parser.addoption(
         "--validation",
@@ -48,6 +48,19 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.setdefault("GCBACKEND_CACHE_DIR", str(config.rootpath / ".shader_cache"))
+    config.option.apis = config.option.apis or _available_apis()
+
+
+def _available_apis():
+    try:
+        gcb.device("gles")
+    except gcb.DeviceError:
+        return "vulkan"
+    return "vulkan,gles"
+
+
+def pytest_report_header(config):
+    return f"GPU APIs: {config.option.apis}"
 
 
 def pytest_generate_tests(metafunc):
