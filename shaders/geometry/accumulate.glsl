@@ -10,8 +10,8 @@ const uint BATCH = uint(128 * TEAM);
 
 Sum add_tap(Sum sum, Tile tile, Window window, ivec2 tap) {
     ivec2 pixel = window.first + tap;
-    uvec2 address = address_of(tile, pixel), weights = weights_of(window, tap);
-    uint byte = address.x + address.y, bits = p.constant;
+    uvec2 weights = weights_of(window, tap);
+    uint byte = row_of(tile, pixel, 1u) + column_of(tile, pixel), bits = p.constant;
     if (is_constant(pixel)) {
         if (p.is_first_page == 0u) return sum;
     } else {
@@ -38,10 +38,9 @@ Sum sum_taps(Tile tile, uint member) {
     // Large windows have no weight outside the image, and most of one may be on other pages.
     corner = max(window.first, 0);
     size = min(window.first + TAPS, p.source_size) - corner;
-    uint pixel_bytes = uint(CHANNELS * CELL_BYTES);
     uint last_byte = p.source_offset + uint(source.length()) * 4u - 1u;
-    begin = taps_before(p.source_offset / pixel_bytes, tile.plane, corner, size);
-    end = taps_before(last_byte / pixel_bytes + 1u, tile.plane, corner, size);
+    begin = taps_before(p.source_offset / PIXEL_BYTES, tile.plane, corner, size);
+    end = taps_before(last_byte / PIXEL_BYTES + 1u, tile.plane, corner, size);
 #endif
     Sum sum = EMPTY;
     for (uint batch = begin + member; batch < end; batch += BATCH) {

@@ -89,19 +89,31 @@ Sum merge(Sum a, Sum b) {
 }
 
 Sum add(Sum sum, Sum term, uint weight) {
-    return merge(sum, ARITHMETIC == NARROW_MEAN ? term * weight : times(term, weight));
+    if (ARITHMETIC == NARROW_MEAN) return merge(sum, term * weight);
+    // Mesa miscompiles an extended product by a constant 1.
+    return merge(sum, weight == 1u ? term : times(term, weight));
 }
 
+#if ARITHMETIC == NARROW_MEAN
+// The quotient has at most 16 bits, so a float estimate that is nudged down is right or one short.
+// For a constant power of two, only the shift remains.
+uint quotient_of(Sum sum, uint count) {
+    const int SHIFT = 2 * WEIGHT_BITS % 32;
+    uint estimate = uint(int(float(sum.x) * (1.0 / float(count)) - 0.25));
+    estimate += uint(sum.x - estimate * count >= count);
+    return mix(estimate, sum.x >> SHIFT, count == 1u << SHIFT);
+}
+#else
 // Long division, for a quotient that fits 32 bits.
 uint quotient_of(Sum sum, uint count) {
-    if (ARITHMETIC == NARROW_MEAN) return sum.x / count;
     for (int bit = 0; bit < 32; bit++) {
-        bool overflows = sum.y >= SIGN_BIT;
-        sum = plus(sum, sum);
-        if (overflows || sum.y >= count) sum += Sum(1, 0u - count);
+        uint doubled = sum.y << 1 | sum.x >> 31;
+        uint digit = sum.y >> 31 | uint(doubled >= count);
+        sum = Sum(sum.x << 1 | digit, doubled - digit * count);
     }
     return sum.x;
 }
+#endif
 
 // floor(mean + 1/2). Signed values are first raised, so that the division is unsigned.
 uint result_of(Sum sum, uvec2 total) {

@@ -3,15 +3,11 @@
 #define FIXED_GLSL
 
 uvec2 plus(uvec2 a, uvec2 b) {
-    uint carry;
-    uint low = uaddCarry(a.x, b.x, carry);
-    return uvec2(low, a.y + b.y + carry);
+    return a + b + uvec2(0, a.x + b.x < a.x);
 }
 
 uvec2 minus(uvec2 a, uvec2 b) {
-    uint borrow;
-    uint low = usubBorrow(a.x, b.x, borrow);
-    return uvec2(low, a.y - b.y - borrow);
+    return a - b - uvec2(0, a.x < b.x);
 }
 
 uvec2 times(uvec2 a, uint factor) {

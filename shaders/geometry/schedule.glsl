@@ -6,7 +6,7 @@
 layout(local_size_x = GROUP_SIZE) in;
 
 #define CELL_BYTES (LANES * BYTES_OF(DTYPE))
-const uint CELLS_PER_PIXEL = uint(CHANNELS / LANES);
+const uint CELLS_PER_PIXEL = uint(CHANNELS / LANES), PIXEL_BYTES = uint(CHANNELS * BYTES_OF(DTYPE));
 
 // STACK neighbouring invocations take turns at the rows of a band.
 const uvec2 BLOCK = uvec2(RUN, STACK * ROWS);
@@ -47,12 +47,15 @@ bool is_constant(ivec2 tap) {
     return BORDER == CONSTANT && any(greaterThanEqual(uvec2(tap), uvec2(p.source_size)));
 }
 
-// Bytes from the start of the binding to a tap's row (y), and from there to its cell (x).
-uvec2 address_of(Tile tile, ivec2 tap) {
-    uvec2 at = uvec2(source_of(tap)), size = uvec2(p.source_size);
-    uint row_bytes = size.x * CELLS_PER_PIXEL * uint(CELL_BYTES);
-    uint row = (tile.plane * size.y + at.y) * row_bytes - p.source_offset;
-    return uvec2((at.x * CELLS_PER_PIXEL + tile.cell) * uint(CELL_BYTES), row);
+// From the start of the binding to a tap's row, in units of so many bytes that divide a row.
+uint row_of(Tile tile, ivec2 tap, uint unit) {
+    uint row = tile.plane * uint(p.source_size.y) + uint(source_of(tap).y);
+    return row * (uint(p.source_size.x) * PIXEL_BYTES / unit) - p.source_offset / unit;
+}
+
+// From there to its cell, in bytes.
+uint column_of(Tile tile, ivec2 tap) {
+    return uint(source_of(tap).x) * PIXEL_BYTES + tile.cell * uint(CELL_BYTES);
 }
 
 #if STEP == ACCUMULATE

@@ -32,16 +32,18 @@ float remainder(uvec2 dividend, uvec2 divisor, uint quotient) {
 ivec2 projected(ivec2 corner, vec2 offset, uvec4 slopes, uvec2 origin, int source_size) {
     uvec2 dividend = transform(corner, slopes, origin);
     uvec2 divisor = transform(corner, p.slopes[2], p.origin_w);
-    float quotient = divisor == uvec2(0) ? 0.0 : approximately(dividend) / approximately(divisor);
+    // Choosing with mix, and not with a branch, lets the driver compute the corner's part once.
+    float corner_w = approximately(divisor);
+    float quotient = mix(approximately(dividend) / corner_w, 0.0, corner_w == 0.0);
     // An even estimate sends ties to even pixels, as OpenCV does.
     uint estimate = uint(clamp(quotient, 0.0, float(source_size))) & ~1u;
 
-    float w = approximately(divisor) + offset.y * approximately(p.slopes[2].zw)
+    float w = corner_w + offset.y * approximately(p.slopes[2].zw)
         + offset.x * approximately(p.slopes[2].xy);
     float rest = remainder(dividend, divisor, estimate)
         + offset.y * remainder(slopes.zw, p.slopes[2].zw, estimate)
         + offset.x * remainder(slopes.xy, p.slopes[2].xy, estimate);
-    float correction = w == 0.0 ? -FAR : clamp(rest / w, -FAR, FAR);
+    float correction = mix(clamp(rest / w, -FAR, FAR), -FAR, w == 0.0);
     if (ONE == 1u) return ivec2(int(estimate) + int(roundEven(correction)), 0);
 
     // Adding 2^23 leaves the rounded steps in the low bits, sooner than a conversion does.

@@ -42,8 +42,10 @@ def choose_tiling(sampler: Sampler) -> Tiling:
     cell_bytes, taps = lanes * itemsize, math.prod(formula.taps)
     run = _WORD_BYTES // math.gcd(_WORD_BYTES, cell_bytes)
     # Longer runs pay where positions cost more than loads do.
-    if cell_bytes <= _WORD_BYTES and (width > sampler.source.width or not formula.upright):
+    if cell_bytes <= _WORD_BYTES and width > sampler.source.width and formula.upright:
         run = 4
+    elif cell_bytes == _WORD_BYTES and not formula.upright:
+        run = 2
     # Cells of whole words are stored faster one by one than in ragged runs.
     if run > width or lanes < channels or (width % run and cell_bytes % _WORD_BYTES == 0):
         run = 1
