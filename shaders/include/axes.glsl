@@ -1,6 +1,5 @@
 // From a flat index over several axes to an offset in each of two operands.
-// Declare a buffer of `uvec4 table[]` before including this, with no instance name: with one,
-// the GLES compiler of NVIDIA refuses constant indices.
+// Declare a buffer of `uvec4 table[]` before including this.
 #ifndef AXES_GLSL
 #define AXES_GLSL
 
