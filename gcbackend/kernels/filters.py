@@ -71,7 +71,7 @@ class Correlate(_Filter):
         self._dtype = None if dtype is None else as_dtype(dtype)
 
     def _specialised(self, source: Any, target: TensorInfo | None) -> tuple[Formula, DType | None]:
-        return self._formula, target.dtype if target and self._dtype is None else self._dtype
+        return self._formula, self._result_dtype(target)
 
 
 class _RankFilter(_Filter):

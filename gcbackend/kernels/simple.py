@@ -17,6 +17,7 @@ from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
 from gcbackend.operators.execute import common_device, execute
 from gcbackend.operators.images import BORDERS, Image
+from gcbackend.operators.numbers import DType
 from gcbackend.operators.operation import Operation
 from gcbackend.operators.stencils.elementwise import UserFormula
 from gcbackend.operators.stencils.sizes import LARGEST_SEPARABLE
@@ -46,7 +47,8 @@ class SimpleKernel(Kernel):
             body = "return at(0,0) + gain * (2.0 * at(0,0) - at(0,-1) - at(0,1));"
 
     Call an instance on an image, or `configure` it once and `run` it many times. The constructor
-    takes values for `params`. A method `reference(self, at, **params)` serves the reference device.
+    takes values for `params`, and the result's `dtype`. An optional method,
+    `reference(self, at, **params)`, serves the reference device.
     """
 
     # GLSL ES 3.10: the inside of a function that returns one result, and what it may call.
@@ -59,8 +61,10 @@ class SimpleKernel(Kernel):
     # Whether a tensor that is no image will do.
     _any_rank = False
     _configuration: _Configuration | None = None
+    _dtype: DType | None = None
 
-    def __init__(self, /, **params: Any) -> None:
+    def __init__(self, /, *, dtype: DTypeLike | None = None, **params: Any) -> None:
+        self._dtype = None if dtype is None else as_dtype(dtype)
         self.params = Params(type(self).params, params)
 
     @classmethod
@@ -158,11 +162,15 @@ class SimpleKernel(Kernel):
             params = Params(type(self).params or params, params)
         reach = sweep.border_size or self.border_size
         formula = UserFormula(self.name, self._code, reach, *packed(params))
-        operation = stencil(formula, source, target, sweep, target.dtype if target else None)
+        operation = stencil(formula, source, target, sweep, self._result_dtype(target))
         if (reference := getattr(self, "reference", None)) is None:
             return operation
         function = functools.partial(reference, **params)
         return operation.evaluated_by(dataclasses.replace(formula, function=function))
+
+    def _result_dtype(self, target: TensorInfo | None) -> DType | None:
+        """Of a kernel that can store any: the constructor's, else the output's."""
+        return target.dtype if target and self._dtype is None else self._dtype
 
     @functools.cached_property
     def _code(self) -> UserCode:

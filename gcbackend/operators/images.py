@@ -92,16 +92,17 @@ class Border(NamedTuple):
 
     def sources(self, positions: NDArray[Any], length: int) -> NDArray[Any]:
         """Where positions along an axis are read from; -1 stands for the constant."""
+        sources: NDArray[Any] = np.clip(positions, 0, length - 1)
         if self.name == "constant":
-            return np.where((positions >= 0) & (positions < length), positions, -1)
-        if self.name == "wrap":
-            return np.asarray(positions % length)
-        if self.name in ("reflect", "reflect101"):
+            sources = np.where(sources == positions, positions, -1)
+        elif self.name == "wrap":
+            sources = positions % length
+        elif self.name in ("reflect", "reflect101"):
             repeated = self.name == "reflect"
             period = max(1, 2 * (length - 1 + repeated))
             phase = positions % period
-            return np.where(phase < length, phase, period - phase - repeated)
-        return np.clip(positions, 0, length - 1)
+            sources = np.where(phase < length, phase, period - phase - repeated)
+        return sources
 
     def read(self, images: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
         """`images[:, rows, columns]` of an array in an `Image`'s shape, at any positions."""

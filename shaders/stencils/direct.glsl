@@ -7,34 +7,16 @@ OUTPUT(1) Target { TargetBits target[]; };
 
 const int OWNED_BYTES = max(4, TARGET_BYTES);
 
-// The source positions of the current element's neighbourhood.
-int source_rows[HEIGHT];
-int source_columns[WIDTH];
 TargetBits emitted;
 
-#if HEIGHT + WIDTH <= 14
-#define UNROLL_SIDES UNROLL
-#else
-#define UNROLL_SIDES
-#endif
-
-void find_rows() {
-    UNROLL_SIDES for (int i = 0; i < HEIGHT; i++) {
-        source_rows[i] = source_position(origin.y - TOP + i, p.extent.y);
-    }
-}
-
-void find_columns() {
-    UNROLL_SIDES for (int i = 0; i < WIDTH; i++) {
-        source_columns[i] = source_position(origin.x / CHANNELS - LEFT + i, p.extent.x);
-    }
-}
+void need_row(int row) {}
 
 SourceBits stored(int row, int element, int planes_on) {
     // Only a formula that mixes channels reads elements that are not whole pixels away.
     int column = (LEFT * CHANNELS + element + MIXES_CHANNELS * channel_of(0)) / CHANNELS;
     int channel = channel_of(0) + element - (column - LEFT) * CHANNELS;
-    return fetch(origin.z + planes_on, source_rows[TOP + row], source_columns[column], channel);
+    int x = source_column(int(uint(origin.x) / uint(CHANNELS)) + column - LEFT);
+    return fetch(origin.z + planes_on, source_row(origin.y + row), x, channel);
 }
 
 SourceBits stored(int row, int element) {
@@ -52,17 +34,14 @@ void main() {
     uint start = row_address(p.target, origin.y, origin.z) + uint(p.first.x) * uint(TARGET_BYTES);
     uint index = start / uint(OWNED_BYTES) + uint(place.x);
     origin.x = p.first.x + int(index * uint(OWNED_BYTES) - start) / TARGET_BYTES;
-    find_rows();
 
 #if TARGET_BYTES == 16
-    find_columns();
     compute();
     target[index] = emitted;
 #else
     uint word = 0u, mask = 0u;
     for (int shift = 0; shift < 32; shift += BITS_OF(TARGET), origin.x++) {
         if (origin.x < p.first.x || origin.x >= p.end.x || !is_in_channel_window(0)) continue;
-        find_columns();
         compute();
         word |= emitted << shift;
         mask |= mask_of(TARGET) << shift;

@@ -3,14 +3,16 @@
 #include "schedule.glsl"
 #include "keys.glsl"
 
+const Value IDENTITY = LARGEST != 0 ? 0u : HIGHEST_KEY;
+
 Value combine(Value a, Value b) {
     return LARGEST != 0 ? greater(a, b) : lesser(a, b);
 }
 
-// A cell's constant is all ones inside the footprint. Outside it, the key that never wins stands in.
+// A cell's constant is all ones inside the footprint. Outside it, the identity stands in.
 Value weigh(Value key, int cell) {
     uint inside = SEPARABLE != 0 ? ~0u : constant_word(cell);
-    return LARGEST != 0 ? key & inside : key | (HIGHEST_KEY & ~inside);
+    return (key & inside) | (IDENTITY & ~inside);
 }
 
 #if SEPARABLE

@@ -12,12 +12,14 @@ uint is_below(uint a, uint b) {
 void compute() {
     Value found[VALUES];
     UNROLL for (int i = 0; i < VALUES; i++) found[i] = 0u;
-    for (int bit = BITS_OF(SOURCE) - 1; bit >= 0; bit--) {
+    FOR_ROLLED(bits_found, BITS_OF(SOURCE)) {
+        int bit = BITS_OF(SOURCE) - 1 - bits_found;
         uint counts[VALUES];
         UNROLL for (int i = 0; i < VALUES; i++) counts[i] = 0u;
-        for (int dy = 0; dy < HEIGHT; dy++) {
+        FOR_ROLLED(dy, HEIGHT) {
+            need_row(dy - TOP);
             UNROLL for (int i = 0; i < VALUES; i++) {
-                UNROLL_TAPS for (int dx = 0; dx < WIDTH; dx++) {
+                FOR_ACROSS(dx, WIDTH) {
                     Value key = tap(dy - TOP, i + (dx - LEFT) * CHANNELS);
                     uint below = is_below(key, found[i] | ONES << bit);
                     counts[i] += MASKED != 0 ? below & constant_word(dy * WIDTH + dx) : below;

@@ -9,7 +9,8 @@ struct Quantization {
 // Scales vary along the batch or the channels only: `every` channels of planes share one.
 Quantization quantization_at(int first, int count, int every, int element, int planes_on) {
     int index = first + ((origin.z + planes_on) * CHANNELS + channel_of(element)) / every % count;
-    return Quantization(uintBitsToFloat(table[2 * index]), int(table[2 * index + 1]));
+    int word = FIRST_SCALE + 2 * index;
+    return Quantization(uintBitsToFloat(table[word]), int(table[word + 1]));
 }
 
 // The real sum, from a sum of stored values whose weights add up to `weight`.

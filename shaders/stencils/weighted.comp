@@ -19,6 +19,8 @@ uint weight_word(int index) {
 #include "sums/wide_integers.glsl"
 #endif
 
+const Value IDENTITY = Value(0);
+
 Value weigh(Value value, int index) {
     return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
 }

@@ -9,14 +9,29 @@ bool is_negative(uvec4 value) {
     return int(value.w) < 0;
 }
 
-uvec4 wide_add(uvec4 a, uvec4 b) {
-    uvec4 carries;
-    uvec4 sum = uaddCarry(a, b, carries);
-    uint carry;
-    sum.y = uaddCarry(sum.y, carries.x, carry);
-    sum.z = uaddCarry(sum.z, carries.y + carry, carry);
-    sum.w += carries.z + carry;
+// NVIDIA's OpenGL ES compiler refuses the vector forms of uaddCarry and umulExtended.
+
+uint add_with_carry(uint a, uint b, inout uint carry) {
+    uint first, second;
+    uint sum = uaddCarry(uaddCarry(a, b, first), carry, second);
+    carry = first + second;
     return sum;
+}
+
+uint multiply_with_carry(uint a, uint b, inout uint carry) {
+    uint high, low, overflow;
+    umulExtended(a, b, high, low);
+    low = uaddCarry(low, carry, overflow);
+    carry = high + overflow;
+    return low;
+}
+
+uvec4 wide_add(uvec4 a, uvec4 b) {
+    uint carry = 0u;
+    a.x = add_with_carry(a.x, b.x, carry);
+    a.y = add_with_carry(a.y, b.y, carry);
+    a.z = add_with_carry(a.z, b.z, carry);
+    return uvec4(a.xyz, a.w + b.w + carry);
 }
 
 uvec4 wide_subtract(uvec4 a, uvec4 b) {
@@ -24,13 +39,15 @@ uvec4 wide_subtract(uvec4 a, uvec4 b) {
 }
 
 uvec4 wide_multiply(uvec4 a, uint b) {
-    uvec4 high, low;
-    umulExtended(a, uvec4(b), high, low);
-    return wide_add(low, uvec4(0u, high.xyz));
+    uint carry = 0u;
+    a.x = multiply_with_carry(a.x, b, carry);
+    a.y = multiply_with_carry(a.y, b, carry);
+    a.z = multiply_with_carry(a.z, b, carry);
+    return uvec4(a.xyz, a.w * b + carry);
 }
 
 uvec4 wide_multiply(uvec4 a, int b) {
-    return wide_subtract(wide_multiply(a, uint(b)), b < 0 ? uvec4(0u, a.xyz) : uvec4(0u));
+    return wide_subtract(wide_multiply(a, uint(b)), uvec4(0u, a.xyz) & uint(b >> 31));
 }
 
 // Of a value that is not negative.

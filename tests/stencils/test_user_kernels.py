@@ -48,6 +48,7 @@ def test_sharpen(gpu):
 def test_dtype_names_the_result(gpu, source, result):
     x = noise((33, 35), "uint8").astype(source)
     assert_gives(sharpened(x, 1).astype(result), Sharpen(), x, dtype=result)
+    assert_gives(sharpened(x, 1).astype(result), Sharpen(dtype=result), x)
 
 
 def test_quantised_values_are_real(gpu):

@@ -20,12 +20,10 @@ from gcbackend.operators.numbers import (
 )
 from gcbackend.operators.operation import Array
 from gcbackend.operators.stencils.formula import Formula, Padded, Pass
-from gcbackend.operators.stencils.sizes import LARGEST_DENSE
 from gcbackend.operators.stencils.user_code import COMPUTE_TYPES, UserCode
 from gcbackend.operators.stencils.user_params import Parameter
 
-# Characters. A tile repeats a body for every element of a block, and so a longer one gets one row.
-_SHORT_BODY = 400
+_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,12 @@ class UserFormula(Formula):
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         code, (top, right, bottom, left) = self.code, self.border_size
         taps = (top + 1 + bottom) * (left + 1 + right)
-        is_short = taps <= 25 and len(code.body.text + code.preamble.text) <= _SHORT_BODY
-        # A body may loop over every tap, and some drivers end an invocation that loops for long.
-        rows = 0 if taps > LARGEST_DENSE**2 else _rows(target) if is_short else 1
+        rows = _ROWS if code.is_short else 1
         defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
         snippets = code.declarations(self.params), code.preamble, code.body
         reach = self.border_size
         return Pass(
-            "custom.comp", reach, defines, rows, taps, self.words, snippets, code.mixes_channels
+            "custom.comp", reach, defines, rows, 0, taps, self.words, snippets, code.mixes_channels
         )
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
@@ -90,7 +86,7 @@ class NonMaxima(Formula):
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         defines = {"COMPUTE": dtype_code(_exact_dtype(source))}
-        return Pass("non_maxima.comp", self.reach, defines, _rows(target), 9)
+        return Pass("non_maxima.comp", self.reach, defines, _ROWS, 0, 9)
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
         values = _computed(padded.values, source, _exact_dtype(source))
@@ -98,11 +94,6 @@ class NonMaxima(Formula):
         before, x, after = cells[:4], cells[4], cells[5:]
         kept = np.all([x >= cell for cell in before] + [x > cell for cell in after], axis=0)
         return stored_values(np.where(kept, x, 0), target)
-
-
-def _rows(target: TensorInfo) -> int:
-    """Blocks of up to 64 elements."""
-    return min(8, 4 * target.dtype.itemsize)
 
 
 def _exact_dtype(info: TensorInfo) -> DType:

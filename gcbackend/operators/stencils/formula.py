@@ -22,8 +22,10 @@ class Pass(NamedTuple):
     shader: str
     reach: BorderSize
     defines: Mapping[str, int]
-    # Rows for each invocation of a tile: fewer for a longer formula, and 0 for no tiles at all.
-    rows: int
+    # The rows of a block whose neighbourhood is held whole, and of one that reads it a row at a
+    # time. Longer formulas take fewer, and 0 rules that way out.
+    held_rows: int
+    streamed_rows: int
     # Reads for each element, by which launches are kept short.
     taps: int
     constants: tuple[int, ...] = ()
@@ -98,6 +100,15 @@ def shifts(values: Array, axis: int, size: int) -> Iterator[Array]:
 
 def reach_of(height: int, width: int) -> BorderSize:
     return BorderSize(height // 2, width // 2)
+
+
+def block_rows(height: int, width: int, separable: bool) -> tuple[int, int]:
+    """The held and streamed rows of a reduction. Taller blocks share more, and compile slower."""
+    if height == 1:
+        return (4 if width <= 7 else 1), 1
+    if separable:
+        return (4 if max(height, width) <= 7 else 0), 8
+    return (4 if height * width <= 9 else 0), (2 if width <= 7 else 1)
 
 
 def float_bits(value: float) -> int:

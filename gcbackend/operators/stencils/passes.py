@@ -37,7 +37,7 @@ def plan_passes(
 
     one, two = formula.one_pass(source, target), formula.two_passes(source, target, constant)
     single = None if one is None else planner(one, reading, writing, constant)
-    if single is not None and (two is None or single.has_tiles()):
+    if single is not None and (two is None or single.runs_in_blocks()):
         for piece in pieces:
             single.plan(piece, _whole(0, image, reading), _whole(1, image, writing))
     elif two is not None:

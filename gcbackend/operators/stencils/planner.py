@@ -1,7 +1,7 @@
 """Turns one pass over a piece of an image into launches that fit a device."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from gcbackend.operators.moves.copying import plan_copy
 from gcbackend.operators.numbers import DType, dtype_code
 from gcbackend.operators.operation import Array
 from gcbackend.operators.stencils.formula import Pass
-from gcbackend.operators.stencils.schedules import Work, choose_schedule, fitting_tiles
+from gcbackend.operators.stencils.schedules import Work, choose_block, choose_schedule
 from gcbackend.operators.stencils.surfaces import (
     COLUMNS,
     Piece,
@@ -26,8 +26,8 @@ from gcbackend.operators.stencils.surfaces import (
     wrapped_runs,
 )
 
-# As in schedule.glsl.
-_STAGED = -1
+# As in source.glsl.
+_NOWHERE = -(1 << 30)
 # Reads in one launch, few enough to stay clear of a driver's watchdog.
 _MOST_TAPS = 1 << 33
 
@@ -58,9 +58,8 @@ class PassPlanner(NamedTuple):
     # The stored value of a constant border.
     constant: Array
 
-    def has_tiles(self) -> bool:
-        work = self._work(Piece.of(self.image), True, True)
-        return bool(fitting_tiles(work, self.builder.limits))
+    def runs_in_blocks(self) -> bool:
+        return choose_block(self._work(Piece.of(self.image), True, True)) is not None
 
     def plan(self, piece: Piece, source: Surface, target: Surface) -> None:
         """Halve the piece until its source fits one binding, where it lies or once staged."""
@@ -69,11 +68,12 @@ class PassPlanner(NamedTuple):
         is_quick = piece.size * self.step.taps <= _MOST_TAPS
         if is_quick and fits(target.binding(piece, limits), limits):
             if fits(source.binding(read, limits), limits):
-                return self._launch(piece, read, source, target, self.border.number)
-            staged = self._neighbours(piece) if self.border.name == "wrap" else read
+                return self._launch(piece, read, source, target, extended=False)
+            # A wrapped border comes from the far side, and so is staged along with the piece.
+            wraps = self.border.name == "wrap"
+            staged = self._neighbours(piece) if wraps else read
             if staged.size * self.source.dtype.itemsize <= self.staging.nbytes:
-                border = _STAGED if self.border.name == "wrap" else self.border.number
-                return self._launch(piece, staged, self._stage(staged, source), target, border)
+                return self._launch(piece, staged, self._stage(staged, source), target, wraps)
         if halves is None:
             raise ValueError(
                 f"one pixel's neighbourhood, {self._neighbours(piece).size} elements, is too large "
@@ -117,21 +117,21 @@ class PassPlanner(NamedTuple):
         return staged
 
     def _work(self, piece: Piece, source_aligned: bool, target_aligned: bool) -> Work:
-        # A tile holds one plane.
+        # A block holds one plane.
         across_planes = self.step.mixes_channels and self.image.planar_channels > 1
-        step = self.step._replace(rows=0) if across_planes else self.step
+        step = self.step._replace(held_rows=0) if across_planes else self.step
         sizes = self.source.dtype.itemsize, self.target.dtype.itemsize
         return Work(step, piece, self.image.channels, *sizes, source_aligned, target_aligned)
 
     def _launch(
-        self, piece: Piece, read: Piece, source: Surface, target: Surface, border: int
+        self, piece: Piece, read: Piece, source: Surface, target: Surface, extended: bool
     ) -> None:
         limits = self.builder.limits
         reading, writing = source.binding(read, limits), target.binding(piece, limits)
         sides = _addressing(source, reading), _addressing(target, writing)
         aligned = (not any(n % VECTOR_BYTES for n in side) for side in sides)
         work = self._work(piece, *aligned)
-        schedule = choose_schedule(work, limits)
+        schedule = choose_schedule(work)
         spans = work.elements, piece.rows, piece.planes, piece.channels
         parameters: dict[str, Parameter] = {
             "fill": np.resize(self.constant.reshape(1).view(np.uint8), 16).view(np.uint32).tolist(),
@@ -139,8 +139,7 @@ class PassPlanner(NamedTuple):
             "end": [span.stop for span in spans],
             "source": sides[0],
             "target": sides[1],
-            "last_source_vector": reading.size // VECTOR_BYTES - 1,
-            "border": border,
+            "source_bytes": reading.size,
             "extent": (self.image.width, self.image.height),
             "grid": schedule.grid,
             "by_grid_width": divisor(schedule.grid[0]),
@@ -148,13 +147,28 @@ class PassPlanner(NamedTuple):
         }
         defines = {"CAN_PAIR": False, **self._defines(), **schedule.defines, **self.step.defines}
         shader = Shader.variant(f"stencils/{self.step.shader}", *self.step.snippets, **defines)
-        words = [*_scale_words(self.source), *_scale_words(self.target), *self.step.constants]
-        bindings = reading, writing, self.builder.table(words or [0])
+        scales = *_scale_words(self.source), *_scale_words(self.target)
+        words = *self._border_words(extended), *scales, *self.step.constants
+        bindings = reading, writing, self.builder.table(words)
         self.builder.launch(shader, parameters, schedule.groups, bindings)
+
+    def _border_words(self, extended: bool) -> Iterator[int]:
+        """Where the rows and columns around the image are read from. See source.glsl."""
+        top, right, bottom, left = self.step.reach
+        for before, length, after in (
+            (top, self.image.height, bottom),
+            (left, self.image.width, right),
+        ):
+            positions = np.r_[-before:1, length : length + after]
+            if not extended:
+                sources = self.border.sources(positions, length)
+                positions = np.where(sources < 0, _NOWHERE, sources)
+            yield from positions.tolist()
 
     def _defines(self) -> dict[str, int]:
         defines = dict(zip(("TOP", "RIGHT", "BOTTOM", "LEFT"), self.step.reach, strict=True))
         defines["CHANNELS"] = self.image.channels
+        defines["HAS_CONSTANT"] = self.border.name == "constant"
         defines["MIXES_CHANNELS"] = self.step.mixes_channels
         if "COMPUTE" in self.step.defines:
             defines["PLANAR_CHANNELS"] = self.image.planar_channels

@@ -19,6 +19,7 @@ from gcbackend.operators.stencils.formula import (
     Padded,
     Pass,
     TwoPasses,
+    block_rows,
     reach_of,
     shifts,
 )
@@ -106,10 +107,10 @@ class Extremum(Rank):
     def _pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         separable = self.mask is None
         taps = self.height + self.width if separable else len(self._cells)
-        rows = 8 if separable else 4 if taps <= 25 else 1
+        rows = block_rows(self.height, self.width, separable)
         defines = _key_defines(source, target)
         defines |= {"LARGEST": self.pick is np.maximum, "SEPARABLE": separable, "ANY_ORDER": True}
-        return Pass("extremum.comp", self.reach, defines, rows, taps, self._mask_words)
+        return Pass("extremum.comp", self.reach, defines, *rows, taps, self._mask_words)
 
     def _select(self, padded: Padded) -> Array:
         if self.mask is not None:
@@ -139,11 +140,13 @@ class Median(Rank):
         if count > _LARGEST_NETWORK:
             defines |= {"RANK": count // 2, "MASKED": self.mask is not None}
             taps = len(self._cells) * 8 * source.dtype.itemsize
-            return Pass("median_search.comp", self.reach, defines, 1, taps, self._mask_words)
+            # A block of wider keys would loop for longer than some drivers allow.
+            rows = int(source.dtype.itemsize == 1)
+            return Pass("median_search.comp", self.reach, defines, 0, rows, taps, self._mask_words)
         places = itertools.compress(np.ndindex(self.height, self.width), self._cells)
         network = Snippet("network", median_network([(x, y) for y, x in places]))
-        rows = 4 if count <= 9 else 1
-        return Pass("median_network.comp", self.reach, defines, rows, 4 * count, (), (network,))
+        rows = 2 if count <= 9 else 1
+        return Pass("median_network.comp", self.reach, defines, rows, 0, 4 * count, (), (network,))
 
     def _select(self, padded: Padded) -> Array:
         stacked = np.stack(list(itertools.compress(padded.cells(), self._cells)), axis=-1)

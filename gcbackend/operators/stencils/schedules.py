@@ -1,20 +1,23 @@
-"""Chooses between the two schedules in `shaders/stencils`, and the shape of a tile."""
+"""Chooses between the two schedules in `shaders/stencils`, and the shape of blocks and tiles."""
 
 from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div, round_down
-from gcbackend.core.limits import MINIMUM, Limits
+from gcbackend.core.limits import MINIMUM
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.stencils.formula import Pass
 from gcbackend.operators.stencils.surfaces import Piece
 
-THREADS = MINIMUM.max_invocations
+_THREADS = MINIMUM.max_invocations
 _WORD_BYTES = 4
-# Vectors across a tile. There are few, because each is another shader to compile.
+# Blocks across a tile. There are few choices, because each is another shader to compile.
 _TILE_COLUMNS = (32, 8)
 # A plane smaller than this would leave most of a tile idle.
 _SMALLEST_TILED_BYTES = 1024
-TUNE = {"vector": 1, "rows": None, "shared": 1 << 20}
+# What an invocation's registers hold: words of all its rows, or elements of one row at a time.
+_MOST_HELD_WORDS = 100
+_MOST_ROW_ELEMENTS = 144
+TUNE: dict = {"fast": 1, "unit": 4, "columns": _TILE_COLUMNS}
 
 
 class Schedule(NamedTuple):
@@ -55,82 +58,67 @@ class Work(NamedTuple):
         return left, right
 
 
-class Tile(NamedTuple):
-    columns: int
-    # For each invocation.
+class Block(NamedTuple):
     rows: int
-
-    @property
-    def output_rows(self) -> int:
-        return THREADS // self.columns * self.rows
-
-    def loaded(self, work: Work) -> tuple[int, int]:
-        """The vectors across and the rows down that a workgroup loads, as in tile.glsl."""
-        halo = sum(ceil_div(margin * work.source_bytes, VECTOR_BYTES) for margin in work.margins)
-        pitch = halo + self.columns * work.source_bytes // work.target_bytes
-        return pitch, work.step.reach.top + self.output_rows + work.step.reach.bottom
-
-    def shared_bytes(self, work: Work) -> int:
-        pitch, rows = self.loaded(work)
-        return (
-            max(pitch * rows, self.columns * self.output_rows) * VECTOR_BYTES + rows * _WORD_BYTES
-        )
+    holds_rows: bool
 
 
-def choose_schedule(work: Work, limits: Limits) -> Schedule:
-    tiles = fitting_tiles(work, limits)
+def choose_schedule(work: Work) -> Schedule:
+    block = choose_block(work)
     plane_bytes = len(work.elements) * len(work.piece.rows) * work.target_bytes
-    if not tiles or plane_bytes < _SMALLEST_TILED_BYTES:
+    if block is None or plane_bytes < _SMALLEST_TILED_BYTES:
         return _direct(work)
-
-    def cost(tile: Tile) -> int:
-        pitch, rows = tile.loaded(work)
-        # Starting a workgroup costs about two vectors for each invocation.
-        return _tiled(work, tile).groups * (pitch * rows + THREADS * (2 + 3 * tile.rows))
-
-    return _tiled(work, min(tiles, key=cost))
+    wide, narrow = (_in_blocks(work, block, columns) for columns in TUNE["columns"])
+    # Narrow tiles make shorter runs of memory, and so must save a good part of the groups.
+    return narrow if 8 * narrow.groups < 7 * wide.groups else wide
 
 
-def fitting_tiles(work: Work, limits: Limits) -> list[Tile]:
-    """The tallest tile of each width that shared memory holds."""
-    if max(work.source_bytes, work.target_bytes) > _WORD_BYTES:
-        return []
-    tiles = []
-    for columns in _TILE_COLUMNS:
-        shapes = (
-            Tile(columns, rows)
-            for rows in range(work.step.rows and (TUNE["rows"] or work.step.rows), 0, -1)
-        )
-        tiles += [
-            tile
-            for tile in shapes
-            if tile.shared_bytes(work) <= min(TUNE["shared"], limits.max_shared_bytes)
-        ][:1]
-    return tiles
+def choose_block(work: Work) -> Block | None:
+    """None if the neighbourhood is more than registers hold."""
+    step, elements = work.step, work.run + sum(work.margins)
+    if max(work.source_bytes, work.target_bytes) > _WORD_BYTES or elements > _MOST_ROW_ELEMENTS:
+        return None
+    halo = sum(ceil_div(margin * work.source_bytes, _WORD_BYTES) for margin in work.margins)
+    span = halo + work.run * work.source_bytes // _WORD_BYTES
+    rows = min(
+        step.held_rows and TUNE.get("rows", step.held_rows),
+        TUNE.get("words", _MOST_HELD_WORDS) // span - step.reach.top - step.reach.bottom,
+    )
+    # A short block is better streamed, where the formula allows.
+    if rows > 0 and (rows >= step.held_rows or not step.streamed_rows):
+        return Block(rows, holds_rows=True)
+    if "rows" in TUNE and rows == TUNE["rows"]:
+        return Block(rows, holds_rows=True)
+    return (
+        Block(TUNE.get("srows", step.streamed_rows), holds_rows=False)
+        if step.streamed_rows
+        else None
+    )
 
 
-def _tiled(work: Work, tile: Tile) -> Schedule:
+def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
     elements, run = work.elements, work.run
     some_channels = len(work.piece.channels) < work.channels
     on_vectors = not (elements.start % run or elements.stop % run)
     shifted_stores = some_channels or not (work.target_aligned and on_vectors)
-    first = round_down(elements.start, run) - shifted_stores * run
-    advance = (tile.columns - shifted_stores) * run
-    on_source_vectors = not any(n * work.source_bytes % VECTOR_BYTES for n in (first, advance))
+    unit = min(VECTOR_BYTES, run * work.source_bytes) if work.source_aligned else TUNE["unit"]
     defines = {
-        "TILED": True,
-        "VECTOR_TILE": TUNE["vector"],
-        "THREADS": THREADS,
-        "COLUMNS": tile.columns,
-        "ROWS": tile.rows,
+        "IN_BLOCKS": True,
+        "FAST": TUNE["fast"],
+        "THREADS": _THREADS,
+        "COLUMNS": columns,
+        "ROWS": block.rows,
+        "HOLDS_ROWS": block.holds_rows,
         "LEFT_MARGIN": work.margins[0],
         "RIGHT_MARGIN": work.margins[1],
-        "SHIFTED_LOADS": not (work.source_aligned and on_source_vectors),
+        "UNIT_BYTES": unit,
+        "SHIFTED_LOADS": not work.source_aligned,
         "SHIFTED_STORES": shifted_stores,
         "SOME_CHANNELS": some_channels,
     }
-    across = ceil_div(elements.stop - first, advance)
-    down = ceil_div(len(work.piece.rows), tile.output_rows)
+    first = round_down(elements.start, run) - shifted_stores * run
+    across = ceil_div(elements.stop - first, (columns - shifted_stores) * run)
+    down = ceil_div(len(work.piece.rows), _THREADS // columns * block.rows)
     return Schedule(defines, (across, down), across * down * len(work.piece.planes))
 
 
@@ -139,5 +127,7 @@ def _direct(work: Work) -> Schedule:
     # A row may start anywhere in its first word.
     across = ceil_div((len(work.elements) - 1) * work.target_bytes + owned, owned)
     down = len(work.piece.rows)
-    groups = ceil_div(across * down * len(work.piece.planes), THREADS)
-    return Schedule({"TILED": False, "THREADS": THREADS}, (across, down), groups)
+    groups = ceil_div(across * down * len(work.piece.planes), _THREADS)
+    unit = max(_WORD_BYTES, work.source_bytes)
+    defines = {"IN_BLOCKS": False, "HOLDS_ROWS": False, "THREADS": _THREADS, "UNIT_BYTES": unit}
+    return Schedule(defines, (across, down), groups)

@@ -18,6 +18,9 @@ from gcbackend.operators.stencils.user_params import KERNEL_NAMES, Parameter, as
 
 COMPUTE_TYPES = {"float": "float32", "int": "int32", "uint": "uint32"}
 
+_SHORT_CHARACTERS = 300
+
+_LOOP = re.compile(r"\b(for|while)\b")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _CALL = re.compile(r"\bat\s*\(")
 _LITERAL = re.compile(r"[\s(]*([-+]?)[\s(]*([1-9]\d*)[\s)]*")
@@ -39,6 +42,12 @@ class UserCode:
     @cached_property
     def mixes_channels(self) -> bool:
         return any(len(arguments) == 3 for _, _, arguments in self._calls())
+
+    @property
+    def is_short(self) -> bool:
+        """Whether a block can afford to repeat the body for several rows."""
+        text = _without_comments(f"{self.preamble.text}\n{self.body.text}")
+        return len("".join(text.split())) <= _SHORT_CHARACTERS and not _LOOP.search(text)
 
     def check_offsets(self, border: BorderSize) -> None:
         """Refuse a literal offset beyond the border. A computed one is clamped when it runs."""

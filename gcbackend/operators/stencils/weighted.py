@@ -25,6 +25,7 @@ from gcbackend.operators.stencils.formula import (
     Padded,
     Pass,
     TwoPasses,
+    block_rows,
     float_bits,
     reach_of,
     shifts,
@@ -173,16 +174,8 @@ class Weighted(Formula):
             "CAN_PAIR": can_pair,
             "DIVISOR": int(self.scale) if can_pair else 0,
         }
-        rows = (
-            1
-            if not separable and len(weights) > 25
-            else 2
-            if kind == WIDE
-            else 8
-            if separable
-            else 4
-        )
-        return Pass("weighted.comp", self.reach, defines, rows, len(weights), tuple(words))
+        rows = (0, 1) if kind == WIDE else block_rows(self.height, self.width, separable)
+        return Pass("weighted.comp", self.reach, defines, *rows, len(weights), tuple(words))
 
 
 def _words(value: int) -> tuple[int, int]:

@@ -17,7 +17,7 @@ Value multiply(Value value, uint weight) {
 
 uint finish(Value sum, int element) {
 #if DIVIDES
-    int biased = sum + int(sum < 0 ? constant_word(2) : constant_word(0));
+    int biased = sum + int(mix(constant_word(0), constant_word(2), sum < 0));
     // Below zero, floor(n / d) is ~(~n / d).
     int flip = biased >> 31;
     sum = int(divide(uint(biased ^ flip), uvec2(constant_word(4), constant_word(5)))) ^ flip;

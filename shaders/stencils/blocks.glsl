@@ -1,28 +1,18 @@
-// A workgroup computes a tile from shared memory. An invocation owns one vector of output in each
-// of ROWS rows, and COLUMNS invocations stand side by side.
+// An invocation owns one vector of output in each of ROWS rows. A workgroup covers a tile that is
+// COLUMNS such blocks wide.
 
 #define THREAD int(gl_LocalInvocationID.x)
 #define RUN (16 / TARGET_BYTES)
 #define VALUES (RUN / (1 + PAIRED))
 
 const int OUTPUT_ROWS = THREADS / COLUMNS * ROWS;
+const int PER_WORD = 4 / SOURCE_BYTES;
 
-#include "tile.glsl"
+#include "block_loads.glsl"
 
 OUTPUT(1) Target { uvec4 target[]; };
 
-// The word of the tile where the invocation's block starts.
-int block_word;
 uvec4 results[ROWS];
-
-uint stored_word(int row, int word) {
-#if VECTOR_TILE && SOURCE_BYTES >= TARGET_BYTES
-    uvec4 vector = tile[(block_word >> 2) + PITCH * row + (word >> 2)];
-    return vector[word & 3];
-#else
-    return TILE_WORD(block_word + 4 * PITCH * row + word);
-#endif
-}
 
 #if PAIRED
 // A pair is bytes `element` and `element + 8`, so the next pair holds the next byte of both.
@@ -85,21 +75,22 @@ void store_part(uint index, int element, uvec4 vector) {
 #endif
 }
 
+shared uvec4 lent[2 * THREADS];
+
 // An aligned vector takes the end of one invocation's results and the start of the next one's.
 // The last column only lends its results: the next tile starts with it.
 void store_block(ivec2 block) {
-    int first_vector = block.y * COLUMNS + block.x;
-    barrier();
+    bool stores = block.x < COLUMNS - 1 && origin.x < p.end.x;
     UNROLL for (int row = 0; row < ROWS; row++) {
-        set_tile_vector(first_vector + row * COLUMNS, result(row));
-    }
-    barrier();
-    int rows = block.x < COLUMNS - 1 && origin.x < p.end.x ? min(ROWS, p.end.y - origin.y) : 0;
-    for (int row = 0; row < rows; row++) {
-        uint address = block_address(row), skip = (0u - address) & 15u;
-        int own = first_vector + row * COLUMNS;
-        uvec4 vector = shifted(tile_vector(own), tile_vector(own + 1), skip);
-        store_part((address + skip) >> 4, origin.x + int(skip) / TARGET_BYTES, vector);
+        // With two buffers in turn, one barrier a row is enough.
+        int own = row % 2 * THREADS + THREAD;
+        lent[own] = result(row);
+        barrier();
+        if (stores && origin.y + row < p.end.y) {
+            uint address = block_address(row), skip = (0u - address) & 15u;
+            uvec4 vector = shifted(result(row), lent[own + 1], skip);
+            store_part((address + skip) >> 4, origin.x + int(skip) / TARGET_BYTES, vector);
+        }
     }
 }
 #else
@@ -115,13 +106,15 @@ void store_block(ivec2 block) {
 void main() {
     ivec3 first = ivec3((p.first.x & -RUN) - SHIFTED_STORES * RUN, p.first.yz);
     first += grid_place(GROUP_INDEX) * ivec3((COLUMNS - SHIFTED_STORES) * RUN, OUTPUT_ROWS, 1);
-    load_tile(first);
-
     uint thread = gl_LocalInvocationID.x;
     ivec2 block = ivec2(thread % uint(COLUMNS), thread / uint(COLUMNS) * uint(ROWS));
     origin = first + ivec3(block.x * RUN, block.y, 0);
-    block_word = 4 * (PITCH * (TOP + block.y) + LEFT_HALO) + block.x * (RUN / PER_WORD);
     UNROLL for (int row = 0; row < ROWS; row++) results[row] = uvec4(0u);
-    if (origin.x < p.end.x && origin.y < p.end.y) compute();
+    if (origin.x < p.end.x && origin.y < p.end.y) {
+#if HOLDS_ROWS
+        load_rows(-TOP);
+#endif
+        compute();
+    }
     store_block(block);
 }
