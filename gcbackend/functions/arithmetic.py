@@ -38,10 +38,10 @@ def absdiff(x: ArrayLike, y: ArrayLike, *, out: Tensor | None = None) -> Tensor:
 def _combine(name: str, x: Any, y: Any, saturate: bool, out: Tensor | None) -> Tensor:
     first: Operand
     second: Operand
-    if _is_scalar(y):
+    if _weakness(y) >= max(_weakness(x), 1):
         tensors = as_tensors(x, out=out)
         first, second = tensors[0].info, Scalar.beside(tensors[0].info, y, "y")
-    elif _is_scalar(x):
+    elif _weakness(x):
         tensors = as_tensors(y, out=out)
         first, second = Scalar.beside(tensors[0].info, x, "x"), tensors[0].info
     else:
@@ -51,6 +51,8 @@ def _combine(name: str, x: Any, y: Any, saturate: bool, out: Tensor | None) -> T
     return apply(operation, *tensors, out=out)
 
 
-def _is_scalar(value: Any) -> bool:
-    is_numpy = isinstance(value, np.generic | np.ndarray)
-    return value.ndim == 0 if is_numpy else isinstance(value, int | float)
+def _weakness(value: Any) -> int:
+    """The weaker operand takes the other's dtype: arrays 0, NumPy scalars 1, Python ones 2."""
+    if isinstance(value, np.generic | np.ndarray):
+        return int(value.ndim == 0)
+    return 2 if isinstance(value, int | float) else 0

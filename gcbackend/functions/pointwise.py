@@ -114,7 +114,8 @@ def lookup(x: ArrayLike, table: ArrayLike, *, out: Tensor | None = None) -> Tens
     The table has 256 or 65,536 entries, from x's lowest value up: int8 reads `table[x + 128]`.
     """
     x, table = as_tensors(x, table, out=out)
-    return apply(lookups.lookup(x.info, lookups.Table(table.info)), x, table, out=out)
+    operation = lookups.lookup(x.info, lookups.Table(table.info), quantization_of(out))
+    return apply(operation, x, table, out=out)
 
 
 def normalize(

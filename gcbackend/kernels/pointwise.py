@@ -65,4 +65,5 @@ class Lookup(_PointwiseKernel):
         self._table = Table(info, array.astype(info.dtype).tobytes())
 
     def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        return lookup(source, self._table, self._part(source, sweep))
+        quantization = target.quantization if target else None
+        return lookup(source, self._table, quantization, self._part(source, sweep))

@@ -32,6 +32,7 @@ _CODES = {
     "float64": 0x38,
     "bfloat16": 0x42,
 }
+_ARITHMETIC = frozenset(map(np.dtype, ("u1", "u2", "u4", "i1", "i2", "i4", "f2", "f4")))
 _NEAREST_ARITHMETIC = {"bool": "uint8", "int64": "int32", "uint64": "uint32"}
 
 
@@ -48,7 +49,7 @@ def require_castable(dtype: DType, name: str) -> None:
 def require_arithmetic(info: TensorInfo, name: str = "x") -> None:
     """Refuse a tensor that kernels cannot compute with, and say how to convert it."""
     dtype = info.dtype
-    if dtype.kind not in "iuf" or dtype.itemsize > 4:
+    if dtype not in _ARITHMETIC:
         nearest = _NEAREST_ARITHMETIC.get(dtype.name, "float32")
         convert = f"cast({name}, {nearest!r})" if dtype.name in _CODES else f"a cast to {nearest}"
         raise TypeError(
@@ -95,6 +96,8 @@ def cast_values(values: ArrayLike, dtype: DTypeLike, *, saturate: bool = True) -
     """What `cast` stores: floats reach integers rounded half to even, with NaN as 0."""
     array, dtype = np.asarray(values), np.dtype(dtype)
     with np.errstate(all="ignore"):
+        if dtype.name == "bfloat16" and array.itemsize >= 4:
+            return _nearest_bfloat16(array).astype(dtype)
         if dtype.kind not in "iu" or array.dtype.kind == "b":
             return array.astype(dtype)
         if array.dtype.kind not in "iu":
@@ -104,6 +107,17 @@ def cast_values(values: ArrayLike, dtype: DTypeLike, *, saturate: bool = True) -
         source, target = np.iinfo(array.dtype.name), np.iinfo(dtype.name)
         array = np.clip(array, max(source.min, target.min), min(source.max, target.max))
     return np.asarray(array).astype(dtype)
+
+
+def _nearest_bfloat16(array: Array) -> Array:
+    """As float64. Some releases of bfloat16's package round twice, by way of float32."""
+    values = array.astype(np.float64)
+    if array.dtype.kind in "iu":
+        # Keep one bit to show whether those that float64 cannot hold were all zero.
+        low = array % 4096
+        values = np.where(np.abs(values) < 2**53, values, (array - low) + 2048.0 * (low != 0))
+    step = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - 8, -133))
+    return np.asarray(np.rint(values / step) * step)
 
 
 def _saturated(whole: Array, dtype: DType) -> Array:

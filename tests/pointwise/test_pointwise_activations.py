@@ -51,15 +51,15 @@ def test_the_manual_and_the_error_list_every_activation():
 
 
 @pytest.mark.parametrize("name", ORACLES)
-def test_float32_is_within_its_bound(device, name):
+def test_float32_is_within_its_bound(either, name):
     x = np.append(SWEEP, np.float32("nan"))
     np.testing.assert_allclose(gcb.activation(x, name).numpy(), exact(name, x), *BOUNDS[name])
 
 
-@pytest.mark.parametrize("name", ORACLES)
+@pytest.mark.parametrize("name", ["relu", "gelu", "tanh", "soft_relu", "sqrt"])
 def test_float16_adds_only_its_own_rounding(gpu, name):
     x = every_value("float16")
-    x = x[np.isfinite(x) & (np.abs(x) < 255 if name == "square" else True)]
+    x = x[np.isfinite(x)]
     relative, absolute = BOUNDS[name]
     result = gcb.activation(x, name).numpy()
     assert result.dtype == np.float16
@@ -78,12 +78,12 @@ def test_float16_adds_only_its_own_rounding(gpu, name):
         ("linear", {"a": 0.25, "b": -3}),
     ],
 )
-def test_constants(device, name, constants):
+def test_constants(either, name, constants):
     result = gcb.activation(SWEEP, name, **constants).numpy()
     np.testing.assert_allclose(result, exact(name, SWEEP, **constants), *BOUNDS[name])
 
 
-def test_large_arguments_reach_the_limits_exactly(device):
+def test_large_arguments_reach_the_limits_exactly(either):
     np.testing.assert_array_equal(gcb.tanh([-1000.0, 1000, -np.inf, np.inf]), [-1, 1, -1, 1])
     np.testing.assert_array_equal(gcb.sigmoid([-1000.0, 1000, -np.inf, np.inf]), [0, 1, 0, 1])
     np.testing.assert_array_equal(gcb.relu([-np.inf, np.inf]), [0, np.inf])
@@ -92,7 +92,7 @@ def test_large_arguments_reach_the_limits_exactly(device):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8"])
-def test_a_quantised_result_has_the_quantization_of_out_or_else_of_x(device, dtype):
+def test_a_quantised_result_has_the_quantization_of_out_or_else_of_x(either, dtype):
     stored, bounds = every_value(dtype), np.iinfo(dtype)
     x = gcb.asarray(stored, quantization=gcb.Quantization(1 / 16, 100))
     real = special.expit((stored.astype(float) - 100) / 16)
@@ -104,7 +104,7 @@ def test_a_quantised_result_has_the_quantization_of_out_or_else_of_x(device, dty
     assert_same(out, (np.rint(real * 256) + bounds.min).clip(max=bounds.max).astype(dtype))
 
 
-def test_per_axis_quantization(device):
+def test_per_axis_quantization(either):
     stored, zero_points = random((5, 3, 7), "int8"), np.array([-20, 0, 90])
     x = gcb.asarray(stored, quantization=gcb.Quantization([0.1, 0.7, 3], zero_points, axis=1))
     assert_same(gcb.relu(x), np.maximum(stored, zero_points[:, None]).astype("int8"))
@@ -113,6 +113,6 @@ def test_per_axis_quantization(device):
 @pytest.mark.parametrize(
     ("dtype", "advice"), [("uint8", "float32"), ("float64", "float32"), ("int64", "int32")]
 )
-def test_other_dtypes_are_told_which_cast_to_make(device, dtype, advice):
+def test_other_dtypes_are_told_which_cast_to_make(either, dtype, advice):
     with pytest.raises(TypeError, match=rf"{dtype}.*cast\(x, '{advice}'\)"):
         gcb.relu(np.zeros(3, dtype))

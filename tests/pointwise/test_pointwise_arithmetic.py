@@ -24,7 +24,7 @@ def all_pairs(values):
 
 @pytest.mark.parametrize("name", ORACLES)
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_integers_saturate_exactly(device, name, dtype):
+def test_integers_saturate_exactly(either, name, dtype):
     x, y = all_pairs(np.concatenate([edge_integers(dtype), random(20, dtype)]))
     exact = ORACLES[name](x.astype(object), y.astype(object))
     assert_same(getattr(gcb, name)(x, y), fitted(exact, dtype))
@@ -32,14 +32,14 @@ def test_integers_saturate_exactly(device, name, dtype):
 
 @pytest.mark.parametrize("name", ["add", "subtract", "multiply"])
 @pytest.mark.parametrize("dtype", ["int16", "uint32"])
-def test_integers_wrap(device, name, dtype):
+def test_integers_wrap(either, name, dtype):
     x, y = all_pairs(edge_integers(dtype))
     assert_same(getattr(gcb, name)(x, y, saturate=False), ORACLES[name](x, y))
 
 
 @pytest.mark.parametrize("name", ORACLES)
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_floats_equal_numpy(device, name, dtype):
+def test_floats_equal_numpy(either, name, dtype):
     x, y = random(4099, dtype, seed=1), random(4099, dtype, seed=2)
     assert_same(getattr(gcb, name)(x, y), ORACLES[name](x, y))
 
@@ -77,16 +77,17 @@ def test_a_broadcast_row_longer_than_a_binding(cramped):
     assert_same(gcb.add(x, y, saturate=False), x + y)
 
 
-def test_a_scalar_takes_the_tensors_dtype(device):
+def test_a_scalar_takes_the_tensors_dtype(either):
     x = np.array([0, 100, 250], np.uint8)
     for ten in 10, np.int64(10), np.array(10):
         assert_same(gcb.add(x, ten), np.uint8([10, 110, 255]))
     assert_same(gcb.subtract(120, x), np.uint8([120, 20, 0]))
+    assert_same(gcb.add(100, np.uint8(200)), np.uint8(255))
     halves = random(50, "float16")
     assert_same(gcb.multiply(halves, 0.1), halves * np.float16(0.1))
 
 
-def test_a_float_with_an_integer_tensor_gives_float32(device):
+def test_a_float_with_an_integer_tensor_gives_float32(either):
     x = np.array([0, 100, 250], np.uint8)
     assert_same(gcb.multiply(x, 2), np.uint8([0, 200, 255]))
     assert_same(gcb.multiply(x, 2.0), np.float32([0, 200, 500]))
@@ -94,7 +95,7 @@ def test_a_float_with_an_integer_tensor_gives_float32(device):
 
 
 @pytest.mark.parametrize("name", ORACLES)
-def test_quantised_operands_round_as_float32_does(device, name):
+def test_quantised_operands_round_as_float32_does(either, name):
     first, second = all_pairs(np.arange(256, dtype=np.uint8))
     x = gcb.asarray(first, quantization=gcb.Quantization(0.1, 7))
     y = gcb.asarray(second, quantization=gcb.Quantization(0.3, 128))
@@ -107,14 +108,20 @@ def test_quantised_operands_round_as_float32_does(device, name):
     assert_same(getattr(gcb, name)(x, y, out=out), expected)
 
 
-def test_a_scalar_beside_a_quantised_tensor_is_a_real_number(device):
+def test_a_scalar_beside_a_quantised_tensor_is_a_real_number(either):
     x = gcb.asarray(np.int8([-128, 0, 126]), quantization=gcb.Quantization(0.25, 3))
     result = gcb.add(x, 0.5)
     assert result.quantization == x.quantization
     assert_same(result, np.int8([-126, 2, 127]))
 
 
-def test_per_axis_scales_follow_their_broadcast_axis(device):
+def test_plain_integers_are_quantised_into_a_quantised_out(either):
+    x, out = np.uint8([0, 1, 200]), gcb.empty(3, "uint8", quantization=gcb.Quantization(0.5, 1))
+    assert_same(gcb.add(x, 1, out=out), np.uint8([3, 5, 255]))
+    assert_same(gcb.threshold(x, 0, true_value=9, out=out), np.uint8([1, 19, 19]))
+
+
+def test_per_axis_scales_follow_their_broadcast_axis(either):
     first, second = random((3, 1), "int8") // 4, random((2, 3, 5), "int8") // 8
     x = gcb.asarray(first, quantization=gcb.Quantization([1, 0.5, 0.25], axis=0))
     y = gcb.asarray(second, quantization=gcb.Quantization([1, 0.5], axis=0))
@@ -124,7 +131,15 @@ def test_per_axis_scales_follow_their_broadcast_axis(device):
     assert_same(result, np.rint(steps).astype(np.int8))
 
 
-def test_refusals(device):
+def test_three_sets_of_scales_share_the_smallest_binding(gpu):
+    stored, scales = random((8, 16), "int8") // 4, np.ones(8)
+    with gcb.device(gpu.spec, limits={"max_binding_bytes": 512}):
+        x = gcb.asarray(stored, quantization=gcb.Quantization(scales, axis=0))
+        y = gcb.asarray(stored, quantization=gcb.Quantization(np.ones(16), axis=1))
+        assert_same(gcb.add(x, y), 2 * stored)
+
+
+def test_refusals(either):
     x = gcb.zeros((2, 3), "uint8")
     with pytest.raises(TypeError, match=r"uint8.*int32.*cast"):
         gcb.add(x, [1, 2, 3])

@@ -1,6 +1,7 @@
 """Casts against NumPy and Python's integers, bit for bit."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -43,8 +44,18 @@ def samples(dtype):
     return np.concatenate([edge_integers(dtype), fitted(ties, dtype), random(99, dtype)])
 
 
+def nearest_bfloat16(number):
+    """In exact arithmetic, since some releases of ml_dtypes round twice."""
+    if not 0 < abs(number) < 2**128:
+        return float(number)
+    step = Fraction(2) ** max(math.frexp(number)[1] - 8, -133)
+    return math.copysign(round(Fraction(number) / step) * step, number)
+
+
 def expected(x, dtype, saturate=True):
     with np.errstate(all="ignore"):
+        if dtype == bfloat16 and x.itemsize >= 4:
+            return np.array([nearest_bfloat16(number) for number in x.tolist()]).astype(dtype)
         if dtype.kind not in "iu":
             return x.astype(dtype)
         numbers = (x if x.dtype.kind in "iub" else x.astype(float)).tolist()
@@ -53,11 +64,11 @@ def expected(x, dtype, saturate=True):
 
 
 @pytest.mark.parametrize("source", DTYPES, ids=str)
-def test_every_pair(gpu, source):
-    x = samples(source)
-    for target in DTYPES:
-        for device in gpu, "reference":
-            assert_same(gcb.cast(gcb.asarray(x, device=device), target), expected(x, target))
+def test_pairs_of_dtypes(either, source):
+    # Each pair is a shader to compile, so a GPU takes a share that still has each dtype both ways.
+    x, step = samples(source), 1 if either.kind == "reference" else 3
+    for target in DTYPES[(DTYPES.index(source) + 1) % step :: step]:
+        assert_same(gcb.cast(x, target), expected(x, target))
 
 
 @pytest.mark.parametrize(
@@ -76,12 +87,12 @@ def test_every_pair(gpu, source):
         ("int32", "bool"),
     ],
 )
-def test_wrapping(device, source, target):
+def test_wrapping(either, source, target):
     x = samples(np.dtype(source))
     assert_same(gcb.cast(x, target, saturate=False), expected(x, np.dtype(target), saturate=False))
 
 
-def test_every_float16_and_every_tie_between_two(device):
+def test_every_float16_and_every_tie_between_two(either):
     halves = every_value("float16")
     assert_same(gcb.cast(halves, "float32"), halves.astype(np.float32))
     ordered = np.unique(halves[np.isfinite(halves)]).astype(np.float32)
@@ -94,12 +105,12 @@ def test_every_float16_and_every_tie_between_two(device):
     assert_same(gcb.normalize(x, 0, 1, dtype="float16"), rounded)
 
 
-def test_rounding_to_float16(device):
+def test_rounding_to_float16(either):
     bits = gcb.cast([1.0007324, 65520, 1e-5], "float16").numpy().view(np.uint16)
     assert bits.tolist() == [0x3C01, 0x7C00, 0x00A8]
 
 
-def test_a_cast_takes_the_stored_values_and_keeps_the_layout(device):
+def test_a_cast_takes_the_stored_values_and_keeps_the_layout(either):
     stored = random((2, 5), "uint8")
     x = gcb.asarray(stored, quantization=gcb.Quantization(0.5, 3), layout="HW")
     result = gcb.cast(x, ">f4")
@@ -107,7 +118,7 @@ def test_a_cast_takes_the_stored_values_and_keeps_the_layout(device):
     assert (result.layout, result.quantization) == ("HW", None)
 
 
-def test_other_dtypes_are_refused(device):
+def test_other_dtypes_are_refused(either):
     with pytest.raises(TypeError, match=r"x has dtype complex64.*uint8.*bfloat16"):
         gcb.cast(np.zeros(2, np.complex64), "float32")
     with pytest.raises(TypeError, match="the result has dtype complex64"):

@@ -44,7 +44,7 @@ def check_parts(case, shape, axes):
     ("shape", "axes"),
     [((5, 13), [1]), ((100,), [0]), ((4, 61, 3), [0, 1]), ((2, 2, 4, 3, 3), [2, 4]), ((2, 9), [0])],
 )
-def test_parts_in_any_order(device, case, shape, axes):
+def test_parts_in_any_order(either, case, shape, axes):
     check_parts(case, shape, axes)
 
 
@@ -55,7 +55,7 @@ def test_parts_past_one_binding(cramped, case):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("shape", [(), (0, 2), (3, 11)])
-def test_calling_and_running_whole(device, case, shape):
+def test_calling_and_running_whole(either, case, shape):
     make, dtype, oracle = CASES[case]
     kernel, x = make(), random(shape, dtype)
     assert_same(kernel(x), oracle(x))
@@ -65,7 +65,7 @@ def test_calling_and_running_whole(device, case, shape):
     assert_same(output, oracle(x))
 
 
-def test_parts_with_scales_per_axis(device):
+def test_parts_with_scales_per_axis(either):
     stored = random((3, 40), "int8")
     x = gcb.asarray(stored, quantization=gcb.Quantization([1, 2, 4], axis=0))
     output = gcb.zeros((3, 40), "int8", quantization=gcb.Quantization(4))
@@ -77,7 +77,7 @@ def test_parts_with_scales_per_axis(device):
     assert_same(output, expected)
 
 
-def test_an_undefined_border_is_left_out(device):
+def test_an_undefined_border_is_left_out(either):
     output, kernel = gcb.asarray(np.full((4, 6), 7, np.uint8)), Threshold(-1)
     kernel.configure(gcb.zeros((4, 6), "uint8"), output, None, True, gcb.BorderSize(1))
     kernel.run()

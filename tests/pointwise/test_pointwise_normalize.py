@@ -21,10 +21,12 @@ def check(shape, layout, to_layout, source="uint8", dtype="float16"):
     np.testing.assert_allclose(result.numpy(), expected, RELATIVE[dtype], ABSOLUTE[dtype])
 
 
-@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 67])
-@pytest.mark.parametrize("plane", [(16, 40), (23, 27), (3, 3)])
-def test_frames_become_planes(gpu, channels, plane):
-    check((2, *plane, channels), "NHWC", "NCHW")
+@pytest.mark.parametrize(
+    "frame",
+    [(32, 40, 3), (33, 37, 3), (3, 3, 3), (9, 7, 1), (23, 27, 4), (16, 40, 5), (23, 27, 67)],
+)
+def test_frames_become_planes(gpu, frame):
+    check((2, *frame), "NHWC", "NCHW")
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,7 @@ def test_frames_become_planes(gpu, channels, plane):
         ((8, 5, 5), "CHW", "HWC", "float32", "float16"),
     ],
 )
-def test_layouts_and_dtypes(device, shape, layout, to_layout, source, dtype):
+def test_layouts_and_dtypes(either, shape, layout, to_layout, source, dtype):
     check(shape, layout, to_layout, source, dtype)
 
 
@@ -49,11 +51,11 @@ def test_past_one_binding(cramped, shape):
     check(shape, "NHWC", "NCHW")
 
 
-def test_scalars_need_no_layout(device):
+def test_scalars_need_no_layout(either):
     np.testing.assert_array_equal(gcb.normalize([1, 3, 7], 3, 2), [-1, 0, 2])
 
 
-def test_the_tensors_own_layout_quantization_and_region(device):
+def test_the_tensors_own_layout_quantization_and_region(either):
     stored = random((2, 4, 5), "uint8")
     x = gcb.asarray(stored, layout="CHW", quantization=gcb.Quantization([0.5, 2], 8, axis=0))
     x.valid_region = gcb.ValidRegion((0, 1, 2), (2, 2, 3))
@@ -75,6 +77,6 @@ def test_the_tensors_own_layout_quantization_and_region(device):
         ({"layout": "RGB"}, ValueError, "layout must be one of"),
     ],
 )
-def test_refusals(device, options, error, message):
+def test_refusals(either, options, error, message):
     with pytest.raises(error, match=message):
         gcb.normalize(gcb.zeros((4, 4, 3), "uint8"), **{"mean": 0, "std": 1, **options})

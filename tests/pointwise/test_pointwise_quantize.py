@@ -21,7 +21,7 @@ def run_onnx(operator, axis, **inputs):
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_ties_and_their_neighbours(device, dtype):
+def test_ties_and_their_neighbours(either, dtype):
     zero_point = int(np.iinfo(dtype).max) // 3 * 2
     steps = np.concatenate([edge_integers("int64"), random(300, dtype), np.arange(-300, 300)])
     for scale in 0.03, 1 / 255, 7.0, 0.5, 1.1754944e-38, 3e38:
@@ -34,7 +34,7 @@ def test_ties_and_their_neighbours(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_dequantize_rounds_the_exact_difference(device, dtype):
+def test_dequantize_rounds_the_exact_difference(either, dtype):
     stored = np.concatenate([edge_integers(dtype), random(999, dtype)])
     for zero_point in np.iinfo(dtype).min, 5, np.iinfo(dtype).max:
         x = gcb.asarray(stored, quantization=gcb.Quantization(0.3, zero_point))
@@ -43,7 +43,7 @@ def test_dequantize_rounds_the_exact_difference(device, dtype):
 
 
 @pytest.mark.parametrize("axis", [None, 0])
-def test_requantising_does_not_multiply_by_a_reciprocal(device, axis):
+def test_requantising_does_not_multiply_by_a_reciprocal(either, axis):
     stored = every_value("uint8")[None]
     x = gcb.asarray(stored, quantization=gcb.Quantization(0.03, axis=axis))
     expected = np.rint(stored * np.float32(0.03) / np.float32(0.06)).astype(np.uint8)
@@ -73,7 +73,7 @@ def test_more_scales_than_a_binding_holds(cramped):
     check_per_axis((2, 1100), 1, "int8")
 
 
-def test_refusals(device):
+def test_refusals(either):
     quantization = gcb.Quantization(0.5)
     with pytest.raises(TypeError, match="8-, 16- or 32-bit integers, got float32"):
         gcb.quantize([1.0], quantization, "float32")

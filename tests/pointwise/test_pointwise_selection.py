@@ -17,7 +17,7 @@ def test_a_photograph_equals_opencv(device):
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
-def test_integers_are_compared_exactly(device, dtype):
+def test_integers_are_compared_exactly(either, dtype):
     x, top = edge_integers(dtype), int(np.iinfo(dtype).max)
     exact, (yes, no) = x.astype(object), np.array([7, 1], dtype)
     bounds = [-np.inf, -(2**70), -1, -0.5, 0, 3.5, top - 1, top, np.inf]
@@ -30,7 +30,7 @@ def test_integers_are_compared_exactly(device, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
-def test_floats_are_compared_as_numpy_does(device, dtype):
+def test_floats_are_compared_as_numpy_does(either, dtype):
     tiny = float(np.finfo(dtype).smallest_subnormal)
     bounds = [-np.inf, -2.5, -tiny, -0.0, 0.0, tiny, 0.1, np.inf]
     x = np.array([*bounds, np.nan, -np.nan, 0.1001, 0.0999, 3], dtype)
@@ -41,12 +41,12 @@ def test_floats_are_compared_as_numpy_does(device, dtype):
             assert_same(gcb.threshold(x, lower, upper), dtype(255) * inside)
 
 
-def test_the_two_values_saturate(device):
+def test_the_two_values_saturate(either):
     assert_same(gcb.threshold(np.int8([-5, 5]), 0, false_value=-999), np.int8([-128, 127]))
 
 
 @pytest.mark.parametrize("axis", [None, 0])
-def test_a_quantised_threshold_is_in_real_values(device, axis):
+def test_a_quantised_threshold_is_in_real_values(either, axis):
     stored = every_value("uint8")[None]
     x = gcb.asarray(stored, quantization=gcb.Quantization(0.5, 100, axis))
     expected = np.where(stored > 96, 106, 100).astype(np.uint8)
@@ -57,7 +57,7 @@ def test_a_quantised_threshold_is_in_real_values(device, axis):
     ("dtype", "entries"),
     [("int8", "float32"), ("uint8", "int64"), ("uint16", "uint8"), ("int16", "float16")],
 )
-def test_a_table_starts_at_the_lowest_value(device, dtype, entries):
+def test_a_table_starts_at_the_lowest_value(either, dtype, entries):
     x, table = every_value(dtype)[1:], random(len(every_value(dtype)), entries)
     assert_same(gcb.lookup(x, gcb.asarray(table)), table[x.astype(int) - np.iinfo(dtype).min])
 
@@ -67,12 +67,15 @@ def test_a_table_larger_than_a_binding(cramped):
     assert_same(gcb.lookup(x, table), table[x])
 
 
-def test_a_lookup_has_the_tables_quantization(device):
+def test_a_lookup_has_the_tables_quantization(either):
     table = gcb.zeros(256, "int8", quantization=gcb.Quantization(0.5, 2))
     assert gcb.lookup(np.uint8([1]), table).quantization == table.quantization
+    out = gcb.empty(1, "int8", quantization=gcb.Quantization(3))
+    with pytest.raises(ValueError, match="out has Quantization"):
+        gcb.lookup(np.uint8([1]), table, out=out)
 
 
-def test_refusals(device):
+def test_refusals(either):
     with pytest.raises(ValueError, match=r"\(255,\).*uint8 needs \(256,\)"):
         gcb.lookup(np.uint8([1]), range(255))
     with pytest.raises(TypeError, match=r"float32.*uint8, int8, uint16 or int16"):

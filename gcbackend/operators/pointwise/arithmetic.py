@@ -17,7 +17,7 @@ from gcbackend.operators.numbers import (
     require_arithmetic,
     stored_values,
 )
-from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.pointwise.planning import Formula
 from gcbackend.operators.pointwise.pointwise import Computed, result_like
 from gcbackend.operators.pointwise.streams import Stream, tensor_streams
@@ -134,8 +134,4 @@ def _broadcast_quantization(x: TensorInfo, shape: tuple[int, ...]) -> Quantizati
     return Quantization(scales, zero_points, axis)
 
 
-@cached
-def arithmetic(
-    name: str, x: Operand, y: Operand, saturate: bool, quantization: Quantization | None
-) -> Operation:
-    return _Arithmetic(name, x, y, saturate, quantization)
+arithmetic = cached(_Arithmetic)

@@ -13,7 +13,7 @@ from gcbackend.operators.numbers import (
 from gcbackend.operators.operation import Array, Operation, cached
 from gcbackend.operators.pointwise.activations import Activation, Curve
 from gcbackend.operators.pointwise.planning import Formula
-from gcbackend.operators.pointwise.pointwise import Computed
+from gcbackend.operators.pointwise.pointwise import Computed, check_quantization
 from gcbackend.operators.pointwise.streams import Stream
 
 _IDENTITY = Curve("identity")
@@ -38,9 +38,7 @@ class _Cast(Computed):
         return cast_values(inputs[0], self.result.dtype, saturate=self._saturate)
 
 
-@cached
-def cast(x: TensorInfo, dtype: DType, saturate: bool) -> Operation:
-    return _Cast(x, dtype, saturate)
+cast = cached(_Cast)
 
 
 @cached
@@ -50,8 +48,7 @@ def quantize(
     if x.quantization is None:
         require_arithmetic(x)
     result = TensorInfo(x.shape, dtype, quantization, x.layout)
-    if of_out not in (None, result.quantization):
-        raise ValueError(f"out has {of_out}, but the result has {result.quantization}")
+    check_quantization(of_out, result)
     return Activation("quantize", x, result, _IDENTITY)
 
 

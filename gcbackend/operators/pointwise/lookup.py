@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.numbers import require_castable
-from gcbackend.operators.operation import Array, Operation, cached
-from gcbackend.operators.pointwise.pointwise import Part, Pointwise, value_count
+from gcbackend.operators.operation import Array, cached
+from gcbackend.operators.pointwise.pointwise import Part, Pointwise, check_quantization, value_count
 
 
 class Table(NamedTuple):
@@ -21,9 +22,17 @@ class Table(NamedTuple):
 
 
 class _Lookup(Pointwise):
-    def __init__(self, x: TensorInfo, table: Table, part: Part | None) -> None:
+    def __init__(
+        self,
+        x: TensorInfo,
+        table: Table,
+        quantization: Quantization | None,
+        part: Part | None = None,
+    ) -> None:
         _check(x, table.info)
         result = TensorInfo(x.shape, table.info.dtype, table.info.quantization, x.layout)
+        if result.quantization is not None:
+            check_quantization(quantization, result)
         inputs = [x, table.info] if table.contents is None else [x]
         super().__init__("lookup", inputs, result, part)
         self._contents = table.contents
@@ -57,6 +66,4 @@ def _check(x: TensorInfo, table: TensorInfo) -> None:
         raise ValueError("table is quantised per axis, but it must have one scale or none")
 
 
-@cached
-def lookup(x: TensorInfo, table: Table, part: Part | None = None) -> Operation:
-    return _Lookup(x, table, part)
+lookup = cached(_Lookup)

@@ -10,7 +10,7 @@ from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
 from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.images import Image
 from gcbackend.operators.numbers import DType, cast_values, real_values, require_arithmetic
-from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.pointwise.planning import Formula
 from gcbackend.operators.pointwise.pointwise import Computed
 from gcbackend.operators.pointwise.streams import Stream
@@ -97,13 +97,4 @@ def _checked_statistics(mean: Statistic, std: Statistic, channels: int) -> Seque
     return np.broadcast_arrays(np.array(mean, np.float64), np.array(std, np.float64))
 
 
-@cached
-def normalize(
-    x: TensorInfo,
-    mean: Statistic,
-    std: Statistic,
-    dtype: DType,
-    layout: str | None,
-    to_layout: str | None,
-) -> Operation:
-    return _Normalize(x, mean, std, dtype, layout, to_layout)
+normalize = cached(_Normalize)

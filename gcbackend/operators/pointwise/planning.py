@@ -79,7 +79,7 @@ class _Launch:
         self._schedule = Schedule.of(box, tensors[1:])
         self._table_binding = sum(stream.operand is not None for stream in streams.values())
         self._bindings: list[Binding] = []
-        self._table: list[int] = []
+        self._table = bytearray()
 
     def add(self, formula: Formula) -> None:
         schedule = self._schedule
@@ -102,7 +102,7 @@ class _Launch:
                 defines[f"UNIT_{form.binding}"] = _UNITS[form.unit_bytes]
         if self._table:
             defines["TABLE_BINDING"] = self._table_binding
-            self._bindings.append(self._builder.table(self._table))
+            self._bindings.append(self._builder.table(bytes(self._table)))
         shader = Shader.variant(f"pointwise/{formula.shader}.comp", **defines, **formula.defines)
         parameters.update(schedule.parameters())
         self._builder.launch(shader, parameters, schedule.groups, self._bindings)
@@ -127,8 +127,8 @@ class _Launch:
             return _Form(Access.CONSTANT, place=tuple(stream.pairs[0].tolist()))
         side = self._sides.index(name)
         first, stop = (byte // PAIR_ROOM for byte in self._box.extent(side))
-        start = len(self._table) * WORD_BYTES
-        self._table += np.pad(stream.pairs[first:stop], ((0, 0), (0, 2))).ravel().tolist()
+        start = len(self._table)
+        self._table += np.pad(stream.pairs[first:stop], ((0, 0), (0, 2))).tobytes()
         axes = tuple(
             Axis(size, (stride // PAIR_ROOM * VECTOR_BYTES,))
             for size, (stride,) in axes_of(self._box, side)
@@ -148,6 +148,6 @@ class _Launch:
         form = form._replace(known_stride=stride if is_known else 0, place=(start, stride))
         if len(axes) == 1:
             return form
-        first_axis = len(self._table) * WORD_BYTES // VECTOR_BYTES
-        self._table += axes_table(axes, (0, 0))
+        first_axis = len(self._table) // VECTOR_BYTES
+        self._table += np.array(axes_table(axes, (0, 0))).astype(np.uint32).tobytes()
         return form._replace(first_axis=first_axis, rank=len(axes))

@@ -13,7 +13,7 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion, Window
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import binding_capacity
-from gcbackend.operators.numbers import DType
+from gcbackend.operators.numbers import DType, require_arithmetic
 from gcbackend.operators.operation import Array, Operation
 from gcbackend.operators.pointwise.planning import Formula, plan_formula
 from gcbackend.operators.pointwise.streams import Stream, tensor_streams
@@ -118,10 +118,18 @@ def value_count(dtype: DType) -> int:
 
 
 def result_like(x: TensorInfo, quantization: Quantization | None) -> TensorInfo:
-    """A result like x. If x is quantised, a `quantization` (the destination's) replaces its own."""
-    if x.quantization is None or quantization is None:
+    """A result like x, but with the destination's `quantization` if there is one."""
+    if quantization is None or x.dtype.kind == "f":
         return x
-    return TensorInfo(x.shape, x.dtype, quantization, x.layout)
+    result = TensorInfo(x.shape, x.dtype, quantization, x.layout)
+    require_arithmetic(result, "out")
+    return result
+
+
+def check_quantization(of_out: Quantization | None, result: TensorInfo) -> None:
+    """Refuse a destination that would give other meanings to the result's stored values."""
+    if of_out not in (None, result.quantization):
+        raise ValueError(f"out has {of_out}, but the result has {result.quantization}")
 
 
 def _has_256_values(info: TensorInfo) -> bool:

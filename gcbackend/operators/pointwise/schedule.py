@@ -25,9 +25,9 @@ class _Block(NamedTuple):
 
 
 _STREAMING = _Block(256, 2)
-# Rows that draw on the same cache lines advance together: a warp at a time where they share
-# vectors, and several rows to a warp where each element is in a vector of its own.
-_INTERLEAVED = _Block(32, 2)
+# Rows that draw on the same cache lines advance together: a warp at a time where up to four are
+# interleaved, and several rows to a warp where there are more.
+_INTERLEAVED = _Block(32, 3)
 _TRANSPOSING = _Block(4, 1)
 
 
@@ -119,7 +119,7 @@ def _block(box: Box, tensors: list[int]) -> _Block:
     for side in tensors:
         (stride,) = axes_of(box, side)[-1].strides
         if stride > box.items[side]:
-            return _INTERLEAVED if stride <= VECTOR_BYTES else _TRANSPOSING
+            return _INTERLEAVED if stride <= 4 * box.items[side] else _TRANSPOSING
     return _STREAMING
 
 

@@ -14,8 +14,8 @@ from gcbackend.operators.operation import Array
 # A pair is two words, such as a scale and a zero point.
 PAIR = np.dtype(np.uint64)
 # What a pair counts for when a launch is cut to fit. All of a launch's pairs share one binding
-# with its axes, so each stream may fill a quarter of it.
-PAIR_ROOM = 64
+# with its axes, so each stream may fill an eighth of it.
+PAIR_ROOM = 128
 
 
 class Stream(NamedTuple):

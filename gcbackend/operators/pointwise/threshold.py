@@ -18,7 +18,7 @@ from gcbackend.operators.numbers import (
     require_arithmetic,
     stored_values,
 )
-from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.pointwise.planning import Formula
 from gcbackend.operators.pointwise.pointwise import Computed, Part, result_like
 
@@ -46,12 +46,12 @@ class Rule(NamedTuple):
 
 class _Threshold(Computed):
     def __init__(
-        self, x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None
+        self, x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None = None
     ) -> None:
         require_arithmetic(x)
         super().__init__("threshold", [x], result_like(x, quantization), part)
         self._rule = rule
-        self._compared = x.dtype if x.quantization is None else FLOAT32
+        self._compared = x.dtype if self.result.quantization is None else FLOAT32
         self._choices = cast_values(np.array(rule[2:], np.float64), self._compared)
 
     def formula(self) -> Formula:
@@ -61,7 +61,7 @@ class _Threshold(Computed):
 
     def compute(self, *inputs: Array) -> Array:
         info, dtype, (lower, upper, _, _) = self.inputs[0], self._compared, self._rule
-        x = inputs[0] if info.quantization is None else real_values(inputs[0], info)
+        x = inputs[0] if dtype == info.dtype else real_values(inputs[0], info)
         holds = x > _bound(lower, dtype)
         if upper is not None:
             holds = (x >= _bound(lower, dtype)) & (x <= _bound(upper, dtype))
@@ -86,8 +86,4 @@ def _orders(rule: Rule, dtype: DType) -> tuple[int, int]:
     return max(low, limits.min), min(math.floor(upper), limits.max)
 
 
-@cached
-def threshold(
-    x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None = None
-) -> Operation:
-    return _Threshold(x, rule, quantization, part)
+threshold = cached(_Threshold)
