@@ -1,13 +1,12 @@
 """What every kind of device does for the layers above it."""
 
 import atexit
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -16,16 +15,12 @@ from numpy.typing import NDArray
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
+from gcbackend.runtime.forking import RefusingLock, in_child
 from gcbackend.runtime.pool import Memory, Pool
 
-__all__ = ["FORKED", "Backend", "Bytes", "Memory", "Stats"]
+__all__ = ["Backend", "Bytes", "Memory", "Stats"]
 
 Bytes = NDArray[np.uint8]
-
-FORKED = (
-    "this process was forked after a device was opened, and drivers do not survive a fork; "
-    "start worker processes with multiprocessing's 'spawn' start method"
-)
 
 
 @dataclass(frozen=True)
@@ -80,8 +75,8 @@ class Backend(ABC):
 
     def refuse_if_forked(self) -> None:
         """For calls that do not take the lock."""
-        if isinstance(self.lock, _ForkedLock):
-            raise DeviceError(FORKED)
+        if isinstance(self.lock, RefusingLock):
+            self.lock.refuse()
 
     @property
     def lost(self) -> bool:
@@ -131,21 +126,12 @@ class Backend(ABC):
         """Let go of all memory that can be made again."""
 
 
-class _ForkedLock:
-    """Takes a lock's place in a forked child, so that every use is refused at no cost to others."""
-
-    def __enter__(self) -> NoReturn:
-        raise DeviceError(FORKED)
-
-    def __exit__(self, *error: object) -> None: ...
-
-
 _BACKENDS: WeakSet[Backend] = WeakSet()
 
 
 def _refuse_inherited_backends() -> None:
     for backend in _BACKENDS:
-        backend.lock = _ForkedLock()
+        backend.lock = RefusingLock()
         backend.pool.abandon()
 
 
@@ -157,5 +143,4 @@ def _finish_work() -> None:
             backend.synchronize()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_refuse_inherited_backends)
+in_child(_refuse_inherited_backends)

@@ -13,6 +13,7 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits, lower
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.device import ENTERED, Adapter, Device, Rank
+from gcbackend.runtime.forking import in_child
 
 # Each module has `adapters()`, which gives at least one, best first, or raises DeviceError.
 _MODULES = {
@@ -106,5 +107,4 @@ def _start_afresh() -> None:
     _opened.clear()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)
+in_child(_start_afresh)

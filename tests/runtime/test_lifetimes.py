@@ -115,10 +115,10 @@ def test_a_forked_child_is_refused_and_the_parent_goes_on(gpu_spec):
                 except gcb.DeviceError as error:
                     print("spawn" in str(error), end=" ")
             print(gcb.asarray(5, device="reference").numpy())
-            sys.exit()
-        print(os.wait()[1], incremented(x).numpy())
+            sys.exit(7)
+        print(os.waitstatus_to_exitcode(os.wait()[1]), incremented(x).numpy())
     """
-    assert run_python(code, gpu_spec) == "True True True True True 5\n0 [2 2 2 2]"
+    assert run_python(code, gpu_spec) == "True True True True True 5\n7 [2 2 2 2]"
 
 
 def test_a_spawned_child_opens_its_own_device(gpu_spec):

@@ -1,12 +1,11 @@
 """The OpenGL ES backend."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 
-from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
-from gcbackend.runtime.backend import FORKED, Bytes, Memory
+from gcbackend.runtime.backend import Bytes, Memory
+from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles.buffers import Transfers
 from gcbackend.runtime.gles.context import Context
 from gcbackend.runtime.gles.queue import Queue, Recipe
@@ -15,12 +14,10 @@ from gcbackend.runtime.preparation import Step
 
 # Devices that differ only in their limits share a context, and so their programs.
 _contexts: dict[int, Context] = {}
-_FIRST_PROCESS = os.getpid()
 
 
 def context_for(display: int) -> Context:
-    if os.getpid() != _FIRST_PROCESS:
-        raise DeviceError(FORKED)
+    before_using_a_driver()
     if display not in _contexts or _contexts[display].loss:
         _contexts[display] = Context(display)
     return _contexts[display]

@@ -11,6 +11,7 @@ from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.runtime.advice import system_driver_advice
 from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles import api
 from gcbackend.runtime.gles.api import fetch, gl
 from gcbackend.runtime.gles.backend import GlesBackend, context_for
@@ -30,6 +31,7 @@ class _Found(NamedTuple):
 
 
 def adapters() -> list[Adapter]:
+    before_using_a_driver()
     found, reason = [], "EGL has no display"
     try:
         for display in _displays():

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from gcbackend.compiler import Program
-from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
-from gcbackend.runtime.backend import FORKED, Bytes, Memory
+from gcbackend.runtime.backend import Bytes, Memory
+from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend, Traits
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
@@ -21,8 +21,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
     target = "vulkan1.1"
 
     def __init__(self, physical: _native.PhysicalDevice, traits: Traits, limits: Limits) -> None:
-        if _native.forked():
-            raise DeviceError(FORKED)
+        before_using_a_driver()
         if physical not in _contexts or _contexts[physical].lost:
             _contexts[physical] = physical.open()
         self._context = _contexts[physical]

@@ -11,8 +11,8 @@ from gcbackend.core.integers import round_down
 from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.runtime.advice import driver_advice
-from gcbackend.runtime.backend import FORKED
 from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import Traits
 from gcbackend.runtime.pool import LARGEST_BLOCK
 from gcbackend.runtime.vulkan import _native, swiftshader
@@ -24,8 +24,7 @@ _NVIDIA = 0x10DE
 
 
 def adapters() -> list[Adapter]:
-    if _native.forked():
-        raise DeviceError(FORKED)
+    before_using_a_driver()
     found = [(physical, physical.describe()) for physical in _physical_devices()]
     # Of the software drivers, SwiftShader has the larger limits.
     found.sort(key=lambda pair: (_rank(pair[1]), "SwiftShader" not in pair[1]["name"]))

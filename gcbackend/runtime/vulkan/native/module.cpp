@@ -120,7 +120,6 @@ NB_MODULE(_native, module) {
         .def("synchronize", &Queue::synchronize);
 
     module.def("find_adapters", find_adapters);
-    module.def("forked", [] { return forked; });
     module.def("inject_fault", [](int countdown, int result) {
         return std::exchange(fault, {countdown, VkResult(result)}).countdown;
     });
