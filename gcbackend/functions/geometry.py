@@ -51,7 +51,7 @@ def warp_affine(
     The 2x3 `matrix` takes an input position (x, y, 1) to the output, or with `inverse` an output
     position to the input. Pixel centres are at integers.
     """
-    options = as_matrix(matrix, 2), as_pair(size, "size"), interpolation, bool(inverse)
+    options = as_matrix(matrix, 2), as_pair(size, "size"), interpolation, bool(inverse), border
     return sample("warp_affine", x, Warp, options, layout, out, border, constant)
 
 
@@ -68,7 +68,7 @@ def warp_perspective(
     out: Tensor | None = None,
 ) -> Tensor:
     """As `warp_affine`, with a 3x3 `matrix` whose last row gives the divisor."""
-    options = as_matrix(matrix, 3), as_pair(size, "size"), interpolation, bool(inverse)
+    options = as_matrix(matrix, 3), as_pair(size, "size"), interpolation, bool(inverse), border
     return sample("warp_perspective", x, Warp, options, layout, out, border, constant)
 
 

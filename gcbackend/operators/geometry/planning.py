@@ -15,11 +15,12 @@ from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Plan
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.geometry.sampler import Sampler, Scales
+from gcbackend.operators.geometry.sampler import Sampler
 from gcbackend.operators.geometry.tiles import GROUP_SIZE, Tiling, choose_tiling, sampling_shader
 from gcbackend.operators.images import Border
 from gcbackend.operators.launches import bind, binding_capacity
 from gcbackend.operators.operation import Array
+from gcbackend.operators.scales import Scales
 
 _SOURCE, _RESULT = 0, 1
 _SUM_BYTES = 8

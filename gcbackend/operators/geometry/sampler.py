@@ -4,10 +4,10 @@ import math
 from enum import IntEnum
 from typing import NamedTuple
 
-from gcbackend.core.info import TensorInfo
 from gcbackend.operators.geometry.formula import Formula
 from gcbackend.operators.images import Border, Image
 from gcbackend.operators.numbers import DType
+from gcbackend.operators.scales import Scales
 
 
 class Arithmetic(IntEnum):
@@ -17,28 +17,6 @@ class Arithmetic(IntEnum):
     FLOAT_MEAN = 1
     NARROW_MEAN = 2
     WIDE_MEAN = 3
-
-
-class Scales(NamedTuple):
-    """The quantizations of an operation's input and output, as its shader names them."""
-
-    scale: float = 1.0
-    zero_point: int = 0
-    output_scale: float = 1.0
-    output_zero_point: int = 0
-
-    @classmethod
-    def between(cls, source: TensorInfo, result: TensorInfo) -> "Scales":
-        values = []
-        for name, info in ("x", source), ("out", result):
-            quantization = info.quantization
-            if quantization is not None and quantization.axis is not None:
-                raise ValueError(
-                    f"{name} is quantised along axis {quantization.axis}, but this call needs one "
-                    "scale for the whole tensor: dequantize it first"
-                )
-            values += [quantization.scale, quantization.zero_point] if quantization else [1.0, 0]
-        return cls(*values)  # type: ignore[arg-type]
 
 
 class Sampler(NamedTuple):

@@ -12,10 +12,11 @@ from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.geometry.formula import LONGEST_SIDE, Formula
 from gcbackend.operators.geometry.planning import plan_sampling
 from gcbackend.operators.geometry.reference import sample
-from gcbackend.operators.geometry.sampler import Sampler, Scales
+from gcbackend.operators.geometry.sampler import Sampler
 from gcbackend.operators.images import Border, Image
 from gcbackend.operators.numbers import require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.scales import Scales
 
 
 @cached

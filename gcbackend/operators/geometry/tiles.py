@@ -15,7 +15,6 @@ _WORD_BYTES = 4
 # Below this many cells, small tiles keep more of a GPU busy, and compile sooner.
 _FEWEST_TILED_CELLS = 1 << 16
 _LARGEST_UNROLLED_WINDOW = 49
-TUNE = {}
 
 
 class Tiling(NamedTuple):
@@ -33,29 +32,35 @@ class Tiling(NamedTuple):
 
 
 def choose_tiling(sampler: Sampler) -> Tiling:
-    formula, itemsize = sampler.formula, sampler.dtype.itemsize
-    _, height, width, channels = sampler.result.shape
+    channels, itemsize = sampler.result.channels, sampler.dtype.itemsize
     lanes = 3 if channels == 3 else math.gcd(channels, 8, VECTOR_BYTES // itemsize)
     if math.prod(sampler.result.shape) < _FEWEST_TILED_CELLS * lanes:
         return Tiling(lanes)
-
-    cell_bytes, taps = lanes * itemsize, math.prod(formula.taps)
-    run = _WORD_BYTES // math.gcd(_WORD_BYTES, cell_bytes)
-    # Longer runs pay where positions cost more than loads do.
-    if cell_bytes <= _WORD_BYTES and width > sampler.source.width and formula.upright:
-        run = 4
-    elif cell_bytes == _WORD_BYTES and not formula.upright:
-        run = 2
-    # Cells of whole words are stored faster one by one than in ragged runs.
-    if run > width or lanes < channels or (width % run and cell_bytes % _WORD_BYTES == 0):
-        run = 1
-    is_heavy = cell_bytes == VECTOR_BYTES or taps > 9
-    rows = 1 if is_heavy and not formula.tile_defines else 4
+    run = _choose_run(sampler, lanes * itemsize) if lanes == channels else 1
+    rows = _choose_rows(sampler, lanes * itemsize)
     # A turned row crosses many source rows, so neighbouring invocations cover a patch instead.
-    stack = 1 if formula.upright else 4
-    if height < rows * stack:
-        return Tiling(lanes, run)
-    return Tiling(lanes, run, rows, stack)._replace(**TUNE)
+    stack = 1 if sampler.formula.upright else 4
+    fits = rows * stack <= sampler.result.height
+    return Tiling(lanes, run, rows, stack) if fits else Tiling(lanes, run)
+
+
+def _choose_run(sampler: Sampler, cell_bytes: int) -> int:
+    width, filling = sampler.result.width, _WORD_BYTES // math.gcd(_WORD_BYTES, cell_bytes)
+    # Where positions cost more than loads, a run is worth more than the word that it must fill.
+    has_few_loads = width > sampler.source.width or not sampler.formula.upright
+    run = 4 if has_few_loads and cell_bytes <= _WORD_BYTES else filling
+    # Whole words are stored faster one by one than in ragged runs.
+    return 1 if run > width or (width % run and filling == 1) or not _is_unrolled(sampler) else run
+
+
+def _choose_rows(sampler: Sampler, cell_bytes: int) -> int:
+    formula = sampler.formula
+    has_loads_enough = cell_bytes == VECTOR_BYTES or math.prod(formula.taps) > 9
+    return 1 if has_loads_enough and not formula.tile_defines else 4
+
+
+def _is_unrolled(sampler: Sampler) -> bool:
+    return math.prod(sampler.formula.taps) <= _LARGEST_UNROLLED_WINDOW
 
 
 def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Shader:
@@ -63,7 +68,6 @@ def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Sh
     if formula.largest and formula.taps == (1, 1) and not sampler.scales:
         # A lone tap is only copied.
         dtype = np.dtype(f"u{dtype.itemsize}")
-    unrolled = math.prod(formula.taps) <= _LARGEST_UNROLLED_WINDOW
     run_bytes = tiling.run * tiling.lanes * dtype.itemsize
     row_bytes = source.width * source.channels * dtype.itemsize
     defines: dict[str, int | str] = {
@@ -76,7 +80,7 @@ def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Sh
         "QUANTISED": sampler.scales is not None,
         "ARITHMETIC": sampler.arithmetic,
         "WEIGHT_BITS": (max(formula.totals) - 1).bit_length(),
-        "TAPS": f"ivec2{formula.taps[::-1]}" if unrolled else "p.taps",
+        "TAPS": f"ivec2{formula.taps[::-1]}" if _is_unrolled(sampler) else "p.taps",
         "BORDER": sampler.border.number,
         "CONTAINED": formula.contained,
         **formula.defines,

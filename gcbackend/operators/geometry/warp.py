@@ -43,6 +43,7 @@ class Warp(Interpolation):
         size: Pair,
         interpolation: str,
         inverse: bool,
+        border: str,
     ) -> None:
         super().__init__(as_choice(interpolation, ("nearest", "linear"), "interpolation"), dtype)
         self.output_size = size
@@ -51,7 +52,9 @@ class Warp(Interpolation):
         exact = exact if inverse else inverted
         # The most that each homogeneous coordinate reaches over the output.
         reach = abs(exact) @ [size[1], size[0], 1]
-        self._perspective = len(matrix) == 3 or max(reach) > _FAR
+        # OpenCV's x86 builds send ties to even pixels here, which the perspective formula does.
+        ties_to_even = self.largest and border in ("reflect", "reflect101", "wrap")
+        self._perspective = len(matrix) == 3 or ties_to_even or max(reach) > _FAR
         if self._perspective:
             # As many bits as fit: the shader multiplies the divisor by a position in the source.
             most = max(reach[0], reach[1]) + reach[2] * max(source_size)
@@ -73,7 +76,6 @@ class Warp(Interpolation):
         x, y, w = self._matrix @ [columns, rows, np.ones_like(rows)]
         positions = np.divide([y, x], w, np.full((2, len(w)), -float(_FAR)), where=w != 0)
         steps = np.clip(positions, -_FAR, _FAR) * 2**self.bits
-        # OpenCV's two warps break ties differently.
         rounded = np.rint(steps) if self._perspective else np.floor(steps + 0.5)
         down, across = map(self.taps_at, rounded.astype(np.int64))
         return down, across

@@ -9,10 +9,10 @@ from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Plan, Shader
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.geometry.sampler import Scales
 from gcbackend.operators.images import Image
 from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.scales import Scales
 from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
 
 _SOURCE, _RESULT = 0, 1
@@ -20,7 +20,6 @@ _SUM_BYTES = 4
 _SUM_DTYPES = {"u": "uint32", "i": "int32", "f": "float32"}
 # A stride is up to a hundred loop iterations, of which some drivers allow 32,768.
 _MOST_STRIDES = 256
-TUNE = {}
 
 
 @cached
@@ -83,8 +82,6 @@ class Integral(Operation):
 
 
 def _choose_team(lines: Lines, limits: Limits) -> Team:
-    if lines.along in TUNE:
-        return Team(*TUNE[lines.along])
     group_size = 256 if limits.max_invocations >= 256 else 128
     steps = 1 if lines.along else 8
     size = 1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length()

@@ -11,16 +11,14 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.core.quantization import Quantization
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.geometry.sampler import Scales
 from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic, stored_values
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.scales import Scales
 from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
 
-_SOURCE, _RESULT = 0, 1
 _SMALLEST_GROUP, _LARGEST_GROUP = 128, 512
 # A hundred floats: what the registers of each of 512 invocations hold on a large GPU.
 _MOST_STEPS = 25
-TUNE = {}
 
 
 @cached
@@ -44,7 +42,7 @@ class Softmax(Operation):
         (info,), axis = self.inputs, self._axis
         shape, itemsize = info.shape, info.dtype.itemsize
         lines = Lines(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
-        team = _choose_team(lines, lines.cells(lines.steps), limits)
+        team = _choose_team(lines, limits)
         cut = Cut(lines, itemsize, team.size * team.steps, limits)
         builder = PlanBuilder(2, limits)
         state = bind_state(builder, cut)
@@ -75,12 +73,11 @@ class Softmax(Operation):
         outputs[0][...] = stored_values(shares, self.outputs[0])
 
 
-def _choose_team(lines: Lines, cells: int, limits: Limits) -> Team:
-    if TUNE:
-        size, group, most = TUNE["team"]
-        return Team(size, most, group)
+def _choose_team(lines: Lines, limits: Limits) -> Team:
     # Lines side by side are read in runs of eight cells.
     teams, steps = (1, 4) if lines.along else (8, 8)
     largest_group = 1 << (min(limits.max_invocations, _LARGEST_GROUP).bit_length() - 1)
-    size = min(1 << (ceil_div(cells, steps) - 1).bit_length(), largest_group // teams)
+    size = min(
+        1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length(), largest_group // teams
+    )
     return Team(size, _MOST_STEPS, max(_SMALLEST_GROUP, size * teams))
