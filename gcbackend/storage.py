@@ -44,11 +44,7 @@ def upload(storage: Storage, array: NDArray[Any]) -> None:
 
 def download(storage: Storage, array: NDArray[Any]) -> None:
     """Fill an array of the same shape with the contents."""
-    if find_raised_alarm(storage):
-        raise IndexError(
-            "this tensor comes from a gather with an index out of range; correct the indices, "
-            "or choose mode='clip', 'wrap' or 'fill'"
-        )
+    _refuse_if_marked(storage)
     dtype, backend = storage._info.dtype, storage._device._backend
     for offset, piece in _pieces(array, dtype):
         if _is_stored_form(piece, dtype):
@@ -57,6 +53,21 @@ def download(storage: Storage, array: NDArray[Any]) -> None:
             staged = np.empty(piece.shape, dtype)
             backend.read(storage._memory, offset, _as_bytes(staged))
             piece[...] = staged
+
+
+def transfer(source: Storage, target: Storage) -> None:
+    """Fill a new storage with the bytes of another, on the same device or not."""
+    origin, destination = source._device._backend, target._device._backend
+    target._region = source._region
+    if origin is destination:
+        origin.copy(source._memory, target._memory)
+        target._memory.alarms = source._memory.alarms
+        return
+    _refuse_if_marked(source)
+    for offset in range(0, source._info.nbytes, _PIECE_BYTES):
+        piece = np.empty(min(_PIECE_BYTES, source._info.nbytes - offset), np.uint8)
+        origin.read(source._memory, offset, piece)
+        destination.write(target._memory, offset, piece)
 
 
 def add_alarm(storage: Storage, alarm: Storage) -> None:
@@ -75,6 +86,14 @@ def find_raised_alarm(storage: Storage) -> bool:
             return True
     memory.alarms = ()
     return False
+
+
+def _refuse_if_marked(storage: Storage) -> None:
+    if find_raised_alarm(storage):
+        raise IndexError(
+            "this tensor comes from a gather with an index out of range; correct the indices, "
+            "or choose mode='clip', 'wrap' or 'fill'"
+        )
 
 
 def _pieces(

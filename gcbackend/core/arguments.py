@@ -4,6 +4,8 @@ import operator
 from collections.abc import Collection, Iterable
 from typing import Any
 
+import numpy as np
+
 
 def as_integer(value: Any, name: str) -> int:
     try:
@@ -15,9 +17,8 @@ def as_integer(value: Any, name: str) -> int:
 def as_integers(values: Any, name: str) -> tuple[int, ...]:
     """A sequence of integers; a lone integer counts as a sequence of one."""
     try:
-        if isinstance(values, Iterable) and getattr(values, "ndim", 1) != 0:
-            return tuple(map(operator.index, values))
-        return (operator.index(values),)
+        plain = np.asarray(values).tolist() if hasattr(values, "__array__") else values
+        return tuple(map(operator.index, plain if isinstance(plain, Iterable) else [plain]))
     except TypeError:
         raise TypeError(f"{name} must be integers, got {values!r}") from None
 

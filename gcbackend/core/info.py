@@ -12,6 +12,8 @@ from gcbackend.core.quantization import Quantization, fitted
 
 ELEMENT_SIZES = (1, 2, 4, 8, 16)
 IMAGE_LAYOUTS = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
+# NumPy's.
+_LARGEST_RANK = 64
 
 
 @dataclass(frozen=True, init=False)
@@ -65,6 +67,8 @@ def as_shape(value: Any) -> tuple[int, ...]:
     shape = as_integers(value, "shape")
     if any(length < 0 for length in shape):
         raise ValueError(f"shape must not have negative lengths, got {shape}")
+    if len(shape) > _LARGEST_RANK:
+        raise ValueError(f"shape has {len(shape)} axes, but at most {_LARGEST_RANK} are allowed")
     return shape
 
 

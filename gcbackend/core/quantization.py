@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from gcbackend.core.arguments import as_axis, as_integer, as_integers
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class Quantization:
     """`real = scale * (q - zero_point)`, for a whole tensor or for each position along `axis`.
 
-    Per axis, `scale` and `zero_point` are tuples of one length. Arithmetic is in float32.
+    Per axis, `scale` and `zero_point` are tuples of one length. Arithmetic is in float32, and
+    scales that are the same in float32 are equal.
     """
 
     scale: float | tuple[float, ...]
     zero_point: int | tuple[int, ...]
     axis: int | None
-    # Per-axis scales can be very many, and every call hashes them.
-    _hash: int = field(repr=False, compare=False)
+    # Per-axis scales can be very many, and every call hashes them. Bytes remember their hash.
+    _key: tuple[bytes, bytes, int | None] = field(repr=False)
 
     def __init__(
         self, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None
@@ -41,12 +42,14 @@ class Quantization:
                 zero_points if np.ndim(zero_point) else zero_points * count,
                 as_integer(axis, "axis"),
             )
-        names = "scale", "zero_point", "axis", "_hash"
-        for name, value in zip(names, (*values, hash(values)), strict=True):
-            object.__setattr__(self, name, value)
+        key = np.array(values[0], np.float32).tobytes(), repr(values[1]).encode(), values[2]
+        vars(self).update(scale=values[0], zero_point=values[1], axis=values[2], _key=key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quantization) and self._key == other._key
 
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self._key)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (self.scale, self.zero_point, self.axis)

@@ -58,6 +58,8 @@ class Window(Sequence[_Triple]):
     _triples: tuple[_Triple, ...]
 
     def __init__(self, triples: Iterable[Sequence[int]]) -> None:
+        if not isinstance(triples, Iterable):
+            raise TypeError(f"a window is a (start, end, step) for each axis, got {triples!r}")
         vars(self).update(_triples=tuple(map(_as_triple, triples)))
 
     def split(self, axis: int, index: int, total: int) -> "Window":

@@ -15,13 +15,14 @@ from gcbackend.operators.moves.indices import MODES, check_on_host
 from gcbackend.operators.operation import Array
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.gathers import apply_checked
-from gcbackend.tensors.tensor import Tensor, host_array
+from gcbackend.tensors.host import host_array
+from gcbackend.tensors.tensor import Tensor
 
 
 def gather(
     x: ArrayLike,
     indices: ArrayLike,
-    axis: int = 0,
+    axis: int | None = 0,
     *,
     batch_dims: int = 0,
     mode: str = "raise",
@@ -35,7 +36,8 @@ def gather(
     out of range gives: "raise", "clip", "wrap" or "fill" (zero). A quantised `x` is requantised to
     `quantization`, or dequantised to a float `dtype`.
     """
-    axis, batch_dims = as_integer(axis, "axis"), as_integer(batch_dims, "batch_dims")
+    x, axis = _along(x, axis)
+    batch_dims = as_integer(batch_dims, "batch_dims")
     request = Request.of(quantization, dtype)
     return _run(gathering.gather, x, indices, (axis, batch_dims), mode, request, out)
 
@@ -43,14 +45,14 @@ def gather(
 def take_along_axis(
     x: ArrayLike,
     indices: ArrayLike,
-    axis: int = -1,
+    axis: int | None = -1,
     *,
     mode: str = "raise",
     out: Tensor | None = None,
 ) -> Tensor:
     """`numpy.take_along_axis`. On the other axes, `indices` may also be shorter than `x`."""
-    options = (as_integer(axis, "axis"),)
-    return _run(gathering.take_along_axis, x, indices, options, mode, Request(), out)
+    x, axis = _along(x, axis)
+    return _run(gathering.take_along_axis, x, indices, (axis,), mode, Request(), out)
 
 
 def gather_nd(
@@ -64,6 +66,13 @@ def gather_nd(
     """ONNX's GatherND: the last axis of `indices` holds positions on the leading axes of `x`."""
     options = (as_integer(batch_dims, "batch_dims"),)
     return _run(gathering.gather_nd, x, indices, options, mode, Request(), out)
+
+
+def _along(x: Any, axis: int | None) -> tuple[Any, int]:
+    """No axis means a flattened x, as in NumPy."""
+    if axis is None:
+        return (x if isinstance(x, Tensor) else host_array(x)).reshape(-1), 0
+    return x, as_integer(axis, "axis")
 
 
 def _run(
@@ -94,6 +103,10 @@ def _host_indices(indices: Any) -> Array:
     # An empty list has no dtype of its own.
     if not array.size and isinstance(indices, list | tuple | range):
         return array.astype(np.int32)
-    if array.dtype == object and all(isinstance(index, int) for index in array.flat):
-        raise IndexError(f"index {max(array.flat, key=abs)} does not fit 64 bits")
-    return array
+    if array.dtype.kind in "iu":
+        return array
+    # Python integers that no one dtype holds come out as floats or objects.
+    values = [] if hasattr(indices, "dtype") else list(np.array(indices, object).flat)
+    if values and all(type(index) is int for index in values):
+        raise IndexError(f"index {max(values, key=abs)} does not fit a signed 64-bit integer")
+    raise TypeError(f"indices must be integers, got {type(indices).__name__} of {array.dtype}")

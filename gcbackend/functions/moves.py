@@ -93,8 +93,8 @@ def _apply_unconverted(operation: Operation, x: Tensor, out: Tensor | None) -> T
 def _join(
     build: Callable[..., Operation], tensors: Any, axis: int, request: Request, out: Tensor | None
 ) -> Tensor:
-    if isinstance(tensors, Tensor):
-        raise TypeError("tensors must be a sequence of tensors, got one tensor")
+    if isinstance(tensors, Tensor) or not isinstance(tensors, Iterable):
+        raise TypeError(f"tensors must be a sequence of tensors, got a {type(tensors).__name__}")
     parts = as_tensors(*tensors, out=out)
     infos = joining.as_parts([part._info for part in parts])
     request = request if out is None else request.into(infos[0], out.info)

@@ -39,7 +39,9 @@ def info_of(operand: Tensor | TensorInfo, name: str) -> TensorInfo:
     if isinstance(operand, Tensor):
         return operand.info
     if not isinstance(operand, TensorInfo):
-        raise TypeError(f"{name} must be a Tensor or a TensorInfo, got {type(operand).__name__}")
+        raise TypeError(
+            f"{name} must be a Tensor, or a TensorInfo to validate; got {type(operand).__name__}"
+        )
     return operand
 
 

@@ -126,6 +126,11 @@ class SplitV(_Move):
         if any(part.ndim != x.ndim for part in parts):
             raise ValueError(f"each output must have the rank of the input, {x.shape}")
         sizes = tuple(part.shape[axis] for part in parts)
+        if sum(sizes) != x.shape[axis]:
+            raise ValueError(
+                f"the outputs' lengths along split_dim, {sizes}, must add up to the input's, "
+                f"{x.shape[axis]}"
+            )
         operation = splitting.split(x, sizes, axis)
         for number, (part, result) in enumerate(zip(parts, operation.outputs, strict=True)):
             _check_unconverted(part, result, f"output {number}")
@@ -161,7 +166,9 @@ class Concatenate(_Move):
 
 def _request(source: TensorInfo, output: TensorInfo) -> Request:
     """What an output's dtype and quantization ask of a quantised source."""
-    return Request(output.quantization, output.dtype) if source.quantization else Request()
+    if source.quantization is None:
+        return Request()
+    return Request(output.quantization, output.dtype)
 
 
 def _check_unconverted(given: TensorInfo, result: TensorInfo, name: str) -> None:

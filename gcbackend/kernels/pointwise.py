@@ -12,7 +12,8 @@ from gcbackend.operators.pointwise.pointwise import Part
 from gcbackend.operators.pointwise.threshold import Rule, threshold
 from gcbackend.operators.stencils.stencil import shrink
 from gcbackend.operators.sweep import Sweep
-from gcbackend.tensors.tensor import Tensor, host_array
+from gcbackend.tensors.host import host_array
+from gcbackend.tensors.tensor import Tensor
 
 
 class _PointwiseKernel(SimpleKernel):

@@ -32,9 +32,7 @@ class PlanBuilder:
 
     def table(self, contents: bytes | ArrayLike) -> Binding:
         """Bind constant bytes, or integers as 32-bit words. Equal tables are stored once."""
-        if not isinstance(contents, bytes):
-            contents = np.asarray(contents, np.int64).astype(np.uint32).tobytes()
-        contents = contents.ljust(round_up(len(contents), VECTOR_BYTES), b"\0")
+        contents = table_bytes(contents)
         index = self._tables.setdefault(contents, len(self._tables))
         return Binding(self._operand_count + index, 0, len(contents))
 
@@ -57,3 +55,10 @@ class PlanBuilder:
             tuple(self._tables),
             tuple(self._temporaries),
         )
+
+
+def table_bytes(contents: bytes | ArrayLike) -> bytes:
+    """A table as it is stored, in whole vectors. Bytes that need no padding are not copied."""
+    if not isinstance(contents, bytes):
+        contents = np.asarray(contents, np.int64).astype(np.uint32).tobytes()
+    return contents.ljust(round_up(len(contents), VECTOR_BYTES), b"\0")

@@ -1,6 +1,7 @@
 """The one place that every operation passes through on its way to a device."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -55,10 +56,15 @@ def _run_reference(
     operation: Operation, backend: ReferenceBackend, operands: Sequence[Memory]
 ) -> None:
     arrays: list[Array] = [
-        backend.view(memory)[: info.nbytes].view(info.dtype).reshape(info.shape)
+        backend.view(memory)[: info.nbytes].view(_plain(info.dtype)).reshape(info.shape)
         for memory, info in zip(operands, operation.inputs + operation.outputs, strict=True)
     ]
     count = len(operation.inputs)
     # A GPU overflows and makes NaNs in silence.
     with np.errstate(all="ignore"):
         operation.reference(arrays[:count], arrays[count:])
+
+
+def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """NumPy copies a structure field by field, and would drop the bytes between them."""
+    return np.dtype((np.void, dtype.itemsize)) if dtype.fields else dtype

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.storage import upload
-from gcbackend.tensors.tensor import Tensor, host_array
+from gcbackend.storage import transfer, upload
+from gcbackend.tensors.host import host_array
+from gcbackend.tensors.tensor import Tensor
 
 
 def empty(
@@ -49,8 +51,15 @@ def asarray(
 ) -> Tensor:
     """Upload a snapshot of anything that NumPy or DLPack can read.
 
-    Python floats and integers become float32 and int32, unless `dtype` says otherwise.
+    Python floats and integers become float32 and int32, unless `dtype` says otherwise. A tensor
+    is copied, and keeps whichever of its device, quantization and layout are not given.
     """
+    if isinstance(obj, Tensor):
+        device, layout = device or obj.device, layout or obj.layout
+        if dtype is None or np.dtype(dtype) == obj.dtype:
+            info = TensorInfo(obj.shape, obj.dtype, quantization or obj.quantization, layout)
+            transfer(obj, copy := Tensor(info, resolve(device)))
+            return copy
     array = host_array(obj, dtype)
     dtype = array.dtype if dtype is None else dtype
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)

@@ -1,7 +1,8 @@
 """The array type."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+import operator
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,7 +15,8 @@ from gcbackend.operators.moves.strided import assign, slice_of
 from gcbackend.operators.moves.views import as_key, reshaped
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.storage import Storage, download, upload
+from gcbackend.storage import Storage, download, transfer, upload
+from gcbackend.tensors.host import assignable
 
 _DLPACK_CPU = (1, 0)
 
@@ -89,17 +91,19 @@ class Tensor(Storage):
         return out
 
     def copy_from(self, array: ArrayLike) -> None:
-        """Replace the contents with an array of the same shape and kind of number."""
-        values = self._assignable(array)
+        """Replace the contents with an array or a tensor of the same shape."""
+        values = array if isinstance(array, Tensor) else assignable(array, self.dtype)
         if values.shape != self.shape:
             raise ValueError(f"array has shape {values.shape}, but the tensor's is {self.shape}")
-        upload(self, values)
+        if isinstance(values, Tensor):
+            self[...] = values if values._device is self._device else values.to_device(self._device)
+        else:
+            upload(self, values)
 
     def to_device(self, device: Device | str) -> Self:
         """A copy on the given device."""
         moved = type(self)(self._info, resolve(device))
-        upload(moved, self.numpy())
-        moved._region = self._region
+        transfer(self, moved)
         return moved
 
     def reshape(self, *shape: int | Sequence[int]) -> Self:
@@ -121,24 +125,42 @@ class Tensor(Storage):
         """Write a tensor, an array or a scalar to the selected elements, broadcast as in NumPy."""
         key = as_key(key, self.shape)
         if not isinstance(value, Tensor):
-            array = self._assignable(value)
+            array = assignable(value, self.dtype)
             value = Tensor(TensorInfo(array.shape, self.dtype), self._device)
             upload(value, array)
         execute(assign(value._info, as_key(..., value.shape), self._info, key), [value], [self])
-
-    def _assignable(self, array: ArrayLike) -> NDArray[Any]:
-        values = host_array(array, self.dtype)
-        if not np.can_cast(values.dtype, self.dtype, "same_kind"):
-            raise TypeError(
-                f"the array has dtype {values.dtype}, but the tensor's is {self.dtype}; "
-                "convert it with astype"
-            )
-        return values
 
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a 0-d tensor has no len()")
         return self.shape[0]
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.numpy()
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy())
+
+    def __float__(self) -> float:
+        return float(self.numpy())
+
+    def __index__(self) -> int:
+        return operator.index(self.numpy())
+
+    def __copy__(self) -> Self:
+        return self.to_device(self._device)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.__copy__()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a tensor cannot be pickled; pickle its numpy() and its info")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -157,19 +179,3 @@ class Tensor(Storage):
         details = {"quantization": self.quantization, "layout": self.layout}
         extras = "".join(f", {name}={value!r}" for name, value in details.items() if value)
         return f"Tensor(shape={self.shape}, dtype={self.dtype}{extras}, device={self.device})"
-
-
-def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """`obj` as a NumPy array. Python numbers take `dtype`; arrays keep their own."""
-    if isinstance(obj, np.ndarray | np.generic | Tensor):
-        return np.asarray(obj)
-    if hasattr(obj, "__dlpack__") and not hasattr(obj, "__array__"):
-        return np.from_dlpack(obj)
-    if dtype is not None or not isinstance(obj, list | tuple | range | int | float):
-        return np.asarray(obj, dtype)
-    array = np.asarray(obj)
-    if array.dtype == np.float64:
-        return array.astype(np.float32)
-    if array.dtype == np.int64 and np.array_equal(array, narrow := array.astype(np.int32)):
-        return narrow
-    return array

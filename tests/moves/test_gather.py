@@ -95,6 +95,7 @@ def test_shapes_of_indices(device):
     assert gcb.gather(counting(3, 2), 0).shape == (2,)
     assert gcb.gather(counting(3, 2), [0]).shape == (1, 2)
     assert gcb.gather(counting(3, 2), []).shape == (0, 2)
+    assert gcb.gather(counting(3, 2), [5], axis=None).numpy().tolist() == [5]
     inner = gcb.gather(counting(2, 3), [[2, 0], [1, 1]], 1)
     assert inner.numpy().tolist() == [[[2, 0], [1, 1]], [[5, 3], [4, 4]]]
     assert gcb.gather(counting(5, 5), np.array([3, 1], ">i8")).numpy()[:, 0].tolist() == [15, 5]

@@ -1,6 +1,7 @@
 """Plans for tensors too large to run in a test, and the memory that moves take."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -61,3 +62,23 @@ def test_a_new_shape_needs_no_new_compile(gpu):
     before = gpu.stats().compiles
     gcb.permute(gcb.zeros((768, 320)))
     assert gpu.stats().compiles == before
+
+
+def test_no_two_passes_claim_one_byte_modulo_4_gib():
+    table = TensorInfo((7 << 25, 4), "int32")
+    operation = gathering.gather(table, TensorInfo(1, "int32"), 0, 0, "fill", Request())
+    launches = operation.plan(replace(MINIMUM, max_binding_bytes=1536 * MIB)).launches
+    assert sum(launch.parameters["pass_bytes"] for launch in launches) == table.nbytes
+
+
+def test_scales_are_not_stored_again_and_again():
+    scales = gcb.Quantization(np.linspace(0.1, 1, 32000), axis=0)
+    table, floats = TensorInfo((32000, 4), "int8", scales), Request(dtype=np.dtype("float32"))
+    gathers = [
+        gathering.gather(table, TensorInfo(n, "int32"), 0, 0, "fill", floats) for n in (5, 9)
+    ]
+    first, second = (operation.plan(MINIMUM).tables for operation in gathers)
+    assert first[0] is second[0]
+
+    parts = tuple(TensorInfo((100, 4), "int8", gcb.Quantization(n + 1)) for n in range(320))
+    assert sum(map(len, joining.concat(parts, 0, Request(scales)).plan(MINIMUM).tables)) < MIB

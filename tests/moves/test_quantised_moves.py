@@ -64,6 +64,11 @@ def test_per_axis_to_per_axis_past_one_binding(cramped):
     assert_same(gcb.gather(x, [0, 1, 2, 3] * 2, quantization=target, dtype="int16"), expected)
 
 
+def test_scales_that_are_equal_in_float32_agree(device):
+    parts = [gcb.zeros(1, "int8", quantization=Quantization(s)) for s in (0.1, np.float32(0.1))]
+    assert gcb.concat(parts).quantization == Quantization(0.1)
+
+
 def test_fill_is_real_zero(device):
     x = gcb.asarray(noise((3, 5), "uint8"), quantization=Quantization(0.5, 128))
     assert gcb.gather(x, [7], mode="fill").numpy().tolist() == [[128] * 5]

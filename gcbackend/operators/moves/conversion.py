@@ -1,15 +1,22 @@
 """Requantising and dequantising in the course of a move."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.plan import Binding
-from gcbackend.core.quantization import Quantization, fitted, scales_and_zero_points
+from gcbackend.core.quantization import (
+    Quantization,
+    fitted,
+    scales_and_zero_points,
+    select_channels,
+)
+from gcbackend.operators.builder import table_bytes
 from gcbackend.operators.numbers import dtype_code, real_values, stored_values
 from gcbackend.operators.operation import Array
 
@@ -61,6 +68,8 @@ class Conversion(NamedTuple):
 
     source: TensorInfo
     target: TensorInfo
+    # The target's channels that the move writes, if not all of them.
+    written: range | None = None
 
     def defines(self) -> dict[str, int]:
         return {
@@ -68,24 +77,18 @@ class Conversion(NamedTuple):
             "TARGET_DTYPE": dtype_code(self.target.dtype),
         }
 
-    def table(self) -> NDArray[np.int64]:
-        """A scale's bits and a zero point for each channel of the source, then of the target."""
-        sides = (scales_and_zero_points(x.quantization) for x in self if x.quantization)
-        pairs = [np.stack([scales.view(np.uint32), zeros], axis=1) for scales, zeros in sides]
-        return np.concatenate(pairs).ravel()
+    def table_after(self, words: Sequence[int]) -> bytes:
+        """The words, then a scale and a zero point for each channel of the source and target."""
+        target = self.target.quantization
+        if target and self.written is not None:
+            target = select_channels(target, self.written, 0)
+        return _table(tuple(words), self.source.quantization, target)
 
     def channels(self, source: Binding, target: Binding, first_word: int) -> tuple[int, ...]:
-        """Where conversion.glsl finds each side's channels, given where `table` was put."""
+        """Where conversion.glsl finds each side's channels, given where the scales start."""
         (step, count), first = _channels(self.source), first_word // 2
-        return (
-            source.offset,
-            step,
-            count,
-            first,
-            target.offset,
-            *_channels(self.target),
-            first + count,
-        )
+        second = first + count - (self.written.start if self.written else 0)
+        return source.offset, step, count, first, target.offset, *_channels(self.target), second
 
     def reference(self, stored: Array, select: Callable[[Array], Array] = np.asarray) -> Array:
         """The target's values, where `select` moves a source-shaped array into the target's."""
@@ -114,6 +117,14 @@ def check_same_quantization(given: TensorInfo, result: TensorInfo, name: str) ->
             f"{name} has {given.quantization}, but the result has {result.quantization}; "
             "concat with quantization= requantises"
         )
+
+
+@lru_cache(maxsize=8)
+def _table(words: tuple[int, ...], *quantizations: Quantization | None) -> bytes:
+    """Cached so that gathers of many lengths from one embedding table share its scales."""
+    sides = (scales_and_zero_points(side) for side in quantizations if side)
+    pairs = (np.c_[scales.view(np.uint32), zeros].ravel() for scales, zeros in sides)
+    return table_bytes(np.concatenate([words, *pairs]))
 
 
 def _channels(info: TensorInfo) -> tuple[int, int]:

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Shader
@@ -58,7 +56,7 @@ def plan_direct(
     origins = axes_table(units.sides(SOURCE, INDEX if lookup else SOURCE).fused().axes)
     words = origins + (axes_table(runs.axes, (0, 0)) if runs.axes else [])
     words += lookup.table() if lookup else []
-    table = builder.table(np.concatenate([words, conversion.table()]) if conversion else words)
+    table = builder.table(conversion.table_after(words) if conversion else words)
     if not fits(table, limits):
         raise ValueError(
             f"the scales of this move take {table.size} bytes, but the device binds at most "
@@ -130,4 +128,5 @@ def _passes(operand: int, start: int, stop: int, limits: Limits) -> Iterator[tup
     alignment = max(limits.offset_alignment, VECTOR_BYTES)
     step = round_down(limits.max_binding_bytes - VECTOR_BYTES, alignment)
     for first in range(whole.offset, stop, step):
-        yield bind(operand, first, min(first + step + VECTOR_BYTES, stop), limits), step
+        last = min(first + step, stop)
+        yield bind(operand, first, min(last + VECTOR_BYTES, stop), limits), last - first

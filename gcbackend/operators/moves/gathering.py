@@ -87,9 +87,9 @@ class Gather(Operation):
         tuple_places: list[Array | int] = [0] * (tuples.ndim - 1)
         for axis, walk in zip(self._axes, np.indices(info.shape, sparse=True), strict=True):
             if axis.of_x is not None:
-                places[axis.of_x] = walk % x.shape[axis.of_x]
+                places[axis.of_x] = walk if x.shape[axis.of_x] > 1 else 0
             if axis.of_indices is not None:
-                tuple_places[axis.of_indices] = walk % indices.shape[axis.of_indices]
+                tuple_places[axis.of_indices] = walk if indices.shape[axis.of_indices] > 1 else 0
         found = np.asarray(True)
         for level, axis_of_x in enumerate(self.selected):
             column = np.asarray(tuples[*tuple_places, level])
@@ -100,7 +100,7 @@ class Gather(Operation):
             return np.asarray(array[*places])
 
         zero = stored_values(np.zeros((1,) * info.ndim), info) if info.quantization else None
-        result[...] = np.zeros((), info.dtype) if zero is None else zero
+        result[...] = np.zeros((), result.dtype) if zero is None else zero
         if x.size:
             values = self._conversion.reference(x, select) if self._conversion else select(x)
             np.copyto(result, values, where=found)

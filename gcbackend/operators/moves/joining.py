@@ -36,17 +36,20 @@ class _Concat(Operation):
             shape, first.dtype, _joined_quantization(parts, axis), layout
         )
         self.inputs, self.outputs = parts, (result,)
-        self._keys = [key_along(shape, axis, range(*pair)) for pair in itertools.pairwise(ends)]
+        self._spans = [range(*pair) for pair in itertools.pairwise(ends)]
+        self._keys = [key_along(shape, axis, span) for span in self._spans]
 
     def plan(self, limits: Limits) -> Plan:
         (result,), target = self.outputs, len(self.inputs)
         builder = PlanBuilder(target + 1, limits)
         rows, raw = math.prod(result.shape[: self._axis]), []
+        cuts_channels = result.quantization and result.quantization.axis == self._axis
         for operand, (part, key) in enumerate(zip(self.inputs, self._keys, strict=True)):
             place = View.of(result, key)
             if conversion_between(part, place.info):
                 box = View.whole(part).copied_to(place)
-                plan_copy(builder, box, operand, target, Conversion(part, result))
+                written = self._spans[operand] if cuts_channels else None
+                plan_copy(builder, box, operand, target, Conversion(part, result, written))
             else:
                 raw.append(Part(operand, place.offset, part.nbytes // rows))
         plan_parts(builder, Whole(target, rows, result.nbytes // rows, is_source=False), raw)

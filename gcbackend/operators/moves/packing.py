@@ -46,6 +46,8 @@ class _Tile(NamedTuple):
 def plan_packed(builder: PlanBuilder, box: Box, source: int, target: int) -> bool:
     """Plan a box that fits its bindings, if some tile has runs worth having on both sides."""
     limits = builder.limits
+    if any(_is_scattered(box, side) for side in (SOURCE, TARGET)):
+        return False
     unit = min(box.alignment(SOURCE, TARGET), 4)
     tiles = _largest_tiles(box, slot_capacity(unit, limits))
     tile = min(tiles, key=lambda tile: _cost(box, tile), default=None)
@@ -76,6 +78,12 @@ def plan_packed(builder: PlanBuilder, box: Box, source: int, target: int) -> boo
     )
     shuffle.launch(picks, skew, _tilings(box, tile.extents))
     return True
+
+
+def _is_scattered(box: Box, side: int) -> bool:
+    """Whether even the whole box has no runs of a sector, which saves looking for a tile."""
+    whole = tuple(axis.size for axis in box.axes)
+    return _side(box, whole, side).length < SECTOR_BYTES
 
 
 def _largest_tiles(box: Box, capacity: int) -> Iterator[_Tile]:

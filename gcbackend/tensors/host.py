@@ -1,0 +1,50 @@
+"""From what callers pass to NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+
+def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`obj` as an array. Python numbers take `dtype`, else float32 or int32; arrays keep theirs."""
+    if hasattr(obj, "__array__"):
+        return np.asarray(obj)
+    if hasattr(obj, "__dlpack__"):
+        return np.from_dlpack(obj)
+    array = np.asarray(obj, dtype)
+    if dtype is not None or not _holds_python_numbers(obj):
+        return array
+    if array.dtype == np.float64:
+        return array.astype(np.float32)
+    if array.dtype == np.int64 and np.array_equal(array, narrow := array.astype(np.int32)):
+        return narrow
+    return array
+
+
+def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """`obj` as an array that `dtype` can hold: floats may round, but integers must fit."""
+    numbers = _holds_python_numbers(obj)
+    array = np.asarray(obj) if numbers else host_array(obj)
+    if dtype.kind in "iu" and array.dtype.kind in ("iuf" if numbers else "iu"):
+        bounds = np.iinfo(dtype)
+        fits = not array.size or bounds.min <= array.min() <= array.max() <= bounds.max
+        if not fits or (numbers and np.any(array % 1)):
+            raise ValueError(
+                f"values do not fit {dtype}: use whole numbers from {bounds.min} to {bounds.max}"
+            )
+    elif numbers:
+        return np.asarray(obj, dtype)
+    elif not np.can_cast(array.dtype, dtype, "same_kind"):
+        raise TypeError(
+            f"the values have dtype {array.dtype}, but the tensor's is {dtype}; "
+            "convert them with astype"
+        )
+    return array
+
+
+def _holds_python_numbers(obj: Any) -> bool:
+    """Whether this is a number or nested lists of them, as far as the first element shows."""
+    while isinstance(obj, list | tuple) and obj and not np.isscalar(obj[0]):
+        obj = obj[0]
+    return isinstance(obj, list | tuple | range | int | float) and not isinstance(obj, np.generic)
