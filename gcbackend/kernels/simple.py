@@ -70,6 +70,7 @@ class SimpleKernel(Kernel):
     @classmethod
     def validate(
         cls,
+        /,
         input: TensorInfo,
         output: TensorInfo,
         num_elems_processed_per_iteration: int | None = None,
@@ -152,7 +153,7 @@ class SimpleKernel(Kernel):
         sweep = self._sweep(False, None, border, constant, layout)._replace(valid_region=x._region)
         operation = self._operation(x._info, target, sweep)
         if target is not None:
-            check_matches(target, operation.outputs[0], "out")
+            check_matches(target, operation.outputs[0], "out" if dtype is None else "the request")
         return apply(operation, x, out=out)
 
     def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:

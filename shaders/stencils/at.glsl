@@ -57,8 +57,8 @@ Value at(int dy, int dx, int c) {
 
 void compute() {
     extent = p.extent;
-    UNROLL for (int row = 0; row < ROWS; row++) {
-        UNROLL for (int i = 0; i < VALUES; i++) {
+    FOR_UNROLLED(row, ROWS) {
+        FOR_UNROLLED(i, VALUES) {
             current = ivec2(row, i);
             pos = ivec2((origin.x + i - channel_of(i)) / CHANNELS, origin.y + row);
             channel = channel_of(i) + origin.z % PLANAR_CHANNELS;

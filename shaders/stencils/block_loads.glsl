@@ -2,70 +2,65 @@
 // are aligned and borders are filled in here. Neighbours load the same halo, which the cache
 // serves; that is twice as fast as sharing it, since shared memory limits how many groups run.
 
+// The elements before the block in a row's span. Rows that are shifted anyway start at the margin.
+const int LEFT_HALO = SHIFTED_LOADS != 0 ? LEFT_MARGIN : (LEFT_MARGIN + PER_WORD - 1) & -PER_WORD;
 // In words.
-const int LEFT_HALO = (LEFT_MARGIN + PER_WORD - 1) / PER_WORD;
-const int SPAN = LEFT_HALO + (RUN + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
+const int SPAN = (LEFT_HALO + RUN + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
 const int HELD_ROWS = HOLDS_ROWS != 0 ? TOP + ROWS + BOTTOM : 1;
 
-// The words that a row's first unit has before the span, at most, and the units that cover it.
+#define SPLITS_WORDS (SHIFTED_LOADS * (1 - SOURCE_BYTES / 4))
+
+// The words of a row's first unit that come before the span. Shifted rows take single words.
 const int UNIT_WORDS = UNIT_BYTES / 4;
-const int LEAD = SHIFTED_LOADS != 0 ? UNIT_WORDS : -LEFT_HALO & (UNIT_WORDS - 1);
-const int UNITS = (LEAD + SPAN + UNIT_WORDS - 1) / UNIT_WORDS;
+const int LEAD = (-LEFT_HALO / PER_WORD) & (UNIT_WORDS - 1);
+const int UNITS = (LEAD + SPAN + UNIT_WORDS - 1) / UNIT_WORDS + SPLITS_WORDS;
 
 int source_rows[HELD_ROWS];
 uint words[HELD_ROWS * SPAN];
 
-uint stored_word(int row, int word) {
-    return words[HOLDS_ROWS * (TOP + row) * SPAN + LEFT_HALO + word];
+// The word that holds an element, and the element's place in it.
+uint stored_word(int row, int element) {
+    return words[HOLDS_ROWS * (TOP + row) * SPAN + (LEFT_HALO + element) / PER_WORD];
+}
+
+int stored_lane(int element) {
+    return (LEFT_HALO + element) % PER_WORD;
 }
 
 uint span_address(int row) {
-    uint block = row_address(p.source, source_rows[row], origin.z) + uint(origin.x * SOURCE_BYTES);
-    return block - uint(4 * LEFT_HALO);
+    uint start = row_address(p.source, source_rows[row], origin.z);
+    return start + uint((origin.x - LEFT_HALO) * SOURCE_BYTES);
 }
 
-uint word_of(Unit units[UNITS], int word) {
-#if UNIT_BYTES == 4
-    return units[word];
-#else
-    return units[word / UNIT_WORDS][word % UNIT_WORDS];
-#endif
+// Shifted rows take so many loads that it pays to check their bounds once, and not clamp each.
+bool needs_clamping() {
+    int spare = int(p.source_bytes) - UNITS * UNIT_BYTES;
+    bool strays = SHIFTED_LOADS * HOLDS_ROWS == 0 || spare <= 0;
+    FOR_UNROLLED(row, HELD_ROWS) strays = any(bvec2(strays, span_address(row) >= uint(spare)));
+    return strays;
 }
 
 void load_spans() {
-    // A lone unit is as cheap to clamp as to check.
-    bool is_inside = UNITS > 1 && FAST != 0;
-    UNROLL for (int row = 0; row < HELD_ROWS; row++) {
-        int spare = int(p.source_bytes - uint(UNITS * UNIT_BYTES));
-        is_inside = all(bvec3(is_inside, spare > 0, span_address(row) < uint(spare)));
-    }
     // Neither arm has a branch, so that all the loads are in flight at once.
-    Unit units[HELD_ROWS][UNITS];
-    if (is_inside) {
-        UNROLL for (int i = 0; i < HELD_ROWS * UNITS; i++) {
-            uint first = span_address(i / UNITS) / uint(UNIT_BYTES);
-            units[i / UNITS][i % UNITS] = source[first + uint(i % UNITS)];
+    Unit units[HELD_ROWS * UNITS];
+    if (needs_clamping()) {
+        FOR_UNROLLED(i, HELD_ROWS * UNITS) {
+            units[i] = source[unit_inside(span_address(i / UNITS) + uint(i % UNITS * UNIT_BYTES))];
         }
     } else {
-        UNROLL for (int i = 0; i < HELD_ROWS * UNITS; i++) {
-            uint address = span_address(i / UNITS) + uint(i % UNITS * UNIT_BYTES);
-            units[i / UNITS][i % UNITS] = source[unit_inside(address)];
+        FOR_UNROLLED(i, HELD_ROWS * UNITS) {
+            units[i] = source[span_address(i / UNITS) / uint(UNIT_BYTES) + uint(i % UNITS)];
         }
     }
-    UNROLL for (int row = 0; row < HELD_ROWS; row++) {
-        UNROLL for (int word = 0; word < SPAN; word++) {
-#if SHIFTED_LOADS
-            uint skip = span_address(row) % uint(UNIT_BYTES), bits = 8u * (skip & 3u);
-            uint low = mix(word_of(units[row], word), word_of(units[row], word + UNIT_WORDS - 1), skip >= 4u);
-            uint high = mix(word_of(units[row], word + 1), word_of(units[row], word + UNIT_WORDS), skip >= 4u);
-            // A shift by 32 is undefined, but this multiplier wraps to zero there.
-            uint value = (low >> bits) + high * (2u << (31u - bits));
-#else
-            uint value = word_of(units[row], LEAD + word);
+    FOR_UNROLLED(i, HELD_ROWS * SPAN) {
+        int row = i / SPAN, word = LEAD + i % SPAN, unit = row * UNITS + word / UNIT_WORDS;
+        words[i] = WORD_OF(units[unit], word % UNIT_WORDS);
+#if SPLITS_WORDS
+        uint bits = 8u * (span_address(row) & 3u);
+        // A shift by 32 is undefined, but this multiplier wraps to zero there.
+        words[i] = (words[i] >> bits) + units[unit + 1] * (2u << (31u - bits));
 #endif
-            bool is_constant = HAS_CONSTANT != 0 && source_rows[row] == NOWHERE;
-            words[row * SPAN + word] = mix(value, p.fill.x, is_constant);
-        }
+        words[i] = mix(words[i], p.fill.x, HAS_CONSTANT != 0 && source_rows[row] == NOWHERE);
     }
 }
 
@@ -80,9 +75,9 @@ void fill_columns() {
         if (!any(bvec2(is_left, is_right))) continue;
         uint from_first = uint(element + LEFT * CHANNELS);
         int x = source_column(int(from_first / uint(CHANNELS)) - LEFT);
-        int place = LEFT_HALO * PER_WORD + offset, shift = place % PER_WORD * BITS_OF(SOURCE);
-        UNROLL for (int row = 0; row < HELD_ROWS; row++) {
-            int word = row * SPAN + place / PER_WORD;
+        int shift = stored_lane(offset) * BITS_OF(SOURCE);
+        FOR_UNROLLED(row, HELD_ROWS) {
+            int word = row * SPAN + (LEFT_HALO + offset) / PER_WORD;
             uint bits = fetch(origin.z, source_rows[row], x, int(from_first % uint(CHANNELS)));
             words[word] = bitfieldInsert(words[word], bits, shift, BITS_OF(SOURCE));
         }
@@ -91,10 +86,10 @@ void fill_columns() {
 
 void load_rows(int first) {
     int y = origin.y + first;
-    UNROLL for (int row = 0; row < HELD_ROWS; row++) source_rows[row] = y + row;
-    // A row at a time, the branch would keep the loads apart.
+    FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = y + row;
+    // A row at a time, a branch would keep the loads apart.
     if (HOLDS_ROWS == 0 || y < 0 || y + HELD_ROWS > p.extent.y) {
-        UNROLL for (int row = 0; row < HELD_ROWS; row++) source_rows[row] = source_row(y + row);
+        FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = source_row(y + row);
     }
     load_spans();
     bool at_side = origin.x < LEFT_MARGIN || origin.x + RUN + RIGHT_MARGIN > p.extent.x * CHANNELS;

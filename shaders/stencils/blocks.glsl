@@ -26,9 +26,10 @@ uint high_halves(uint first, uint second) {
 }
 
 uint stored(int row, int element) {
-    uint first = stored_word(row, element >> 2), second = stored_word(row, (element >> 2) + 2);
-    uint halves = mix(low_halves(first, second), high_halves(first, second), (element & 2) != 0);
-    return (halves >> (8 * (element & 1))) & 0x00ff00ffu;
+    uint first = stored_word(row, element), second = stored_word(row, element + 8);
+    int lane = stored_lane(element);
+    uint halves = mix(low_halves(first, second), high_halves(first, second), lane >= 2);
+    return (halves >> (8 * (lane & 1))) & 0x00ff00ffu;
 }
 
 void emit(int row, int element, uint pair) {
@@ -42,7 +43,7 @@ uvec4 result(int row) {
 }
 #else
 uint stored(int row, int element) {
-    return lane_of(SOURCE, stored_word(row, element >> findLSB(PER_WORD)), element & (PER_WORD - 1));
+    return lane_of(SOURCE, stored_word(row, element), stored_lane(element));
 }
 
 void emit(int row, int element, uint bits) {
@@ -81,21 +82,24 @@ shared uvec4 lent[2 * THREADS];
 // The last column only lends its results: the next tile starts with it.
 void store_block(ivec2 block) {
     bool stores = block.x < COLUMNS - 1 && origin.x < p.end.x;
-    UNROLL for (int row = 0; row < ROWS; row++) {
+    FOR_UNROLLED(row, ROWS) {
         // With two buffers in turn, one barrier a row is enough.
         int own = row % 2 * THREADS + THREAD;
-        lent[own] = result(row);
+        uvec4 current = result(0);
+        lent[own] = current;
+        // Moving the rest up keeps every index constant, should a compiler leave the loop rolled.
+        FOR_UNROLLED(i, ROWS - 1) results[i] = results[i + 1];
         barrier();
         if (stores && origin.y + row < p.end.y) {
             uint address = block_address(row), skip = (0u - address) & 15u;
-            uvec4 vector = shifted(result(row), lent[own + 1], skip);
+            uvec4 vector = shifted(current, lent[own + 1], skip);
             store_part((address + skip) >> 4, origin.x + int(skip) / TARGET_BYTES, vector);
         }
     }
 }
 #else
 void store_block(ivec2 block) {
-    UNROLL for (int row = 0; row < ROWS; row++) {
+    FOR_UNROLLED(row, ROWS) {
         if (origin.x < p.end.x && origin.y + row < p.end.y) {
             target[block_address(row) >> 4] = result(row);
         }
@@ -109,7 +113,7 @@ void main() {
     uint thread = gl_LocalInvocationID.x;
     ivec2 block = ivec2(thread % uint(COLUMNS), thread / uint(COLUMNS) * uint(ROWS));
     origin = first + ivec3(block.x * RUN, block.y, 0);
-    UNROLL for (int row = 0; row < ROWS; row++) results[row] = uvec4(0u);
+    FOR_UNROLLED(row, ROWS) results[row] = uvec4(0u);
     if (origin.x < p.end.x && origin.y < p.end.y) {
 #if HOLDS_ROWS
         load_rows(-TOP);

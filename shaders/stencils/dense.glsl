@@ -3,13 +3,13 @@
 
 void compute() {
     Value totals[ROWS * VALUES];
-    UNROLL for (int i = 0; i < ROWS * VALUES; i++) totals[i] = IDENTITY;
+    FOR_UNROLLED(i, ROWS * VALUES) totals[i] = IDENTITY;
     FOR_DOWN(read, ROWS + HEIGHT - 1) {
         need_row(read - TOP);
-        UNROLL for (int row = 0; row < ROWS; row++) {
+        FOR_UNROLLED(row, ROWS) {
             if (uint(read - row) >= uint(HEIGHT)) continue;
             FOR_ACROSS(dx, WIDTH) {
-                UNROLL for (int i = 0; i < VALUES; i++) {
+                FOR_UNROLLED(i, VALUES) {
                     Value value = tap(read - TOP, i + (dx - LEFT) * CHANNELS);
                     Value term = weigh(value, (read - row) * WIDTH + dx);
                     totals[row * VALUES + i] = combine(totals[row * VALUES + i], term);
@@ -17,7 +17,7 @@ void compute() {
             }
         }
     }
-    UNROLL for (int i = 0; i < ROWS * VALUES; i++) {
+    FOR_UNROLLED(i, ROWS * VALUES) {
         emit(i / VALUES, i % VALUES, finish(totals[i], i % VALUES));
     }
 }

@@ -7,7 +7,7 @@
 // Once the calls are unrolled, they also share their sorted columns with each other.
 uvec2 medians(int row, int element) {
     Value cells[HEIGHT * (WIDTH + 1)];
-    UNROLL for (int cell = 0; cell < HEIGHT * (WIDTH + 1); cell++) {
+    FOR_UNROLLED(cell, HEIGHT * (WIDTH + 1)) {
         int dy = cell % HEIGHT - TOP, dx = cell / HEIGHT - LEFT;
         // A block's last element has no partner, and nothing was loaded for one.
         cells[cell] = tap(row + dy, min(element + dx * CHANNELS, VALUES - 1 + RIGHT * CHANNELS));
@@ -17,8 +17,8 @@ uvec2 medians(int row, int element) {
 }
 
 void compute() {
-    UNROLL for (int row = 0; row < ROWS; row++) {
-        UNROLL for (int i = 0; i < VALUES; i++) {
+    FOR_UNROLLED(row, ROWS) {
+        FOR_UNROLLED(i, VALUES) {
             if (i / CHANNELS % 2 != 0) continue;
             uvec2 keys = medians(row, i);
             emit(row, i, finish(keys.x, i));

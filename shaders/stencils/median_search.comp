@@ -11,14 +11,14 @@ uint is_below(uint a, uint b) {
 
 void compute() {
     Value found[VALUES];
-    UNROLL for (int i = 0; i < VALUES; i++) found[i] = 0u;
+    FOR_UNROLLED(i, VALUES) found[i] = 0u;
     FOR_ROLLED(bits_found, BITS_OF(SOURCE)) {
         int bit = BITS_OF(SOURCE) - 1 - bits_found;
         uint counts[VALUES];
-        UNROLL for (int i = 0; i < VALUES; i++) counts[i] = 0u;
+        FOR_UNROLLED(i, VALUES) counts[i] = 0u;
         FOR_ROLLED(dy, HEIGHT) {
             need_row(dy - TOP);
-            UNROLL for (int i = 0; i < VALUES; i++) {
+            FOR_UNROLLED(i, VALUES) {
                 FOR_ACROSS(dx, WIDTH) {
                     Value key = tap(dy - TOP, i + (dx - LEFT) * CHANNELS);
                     uint below = is_below(key, found[i] | ONES << bit);
@@ -26,9 +26,9 @@ void compute() {
                 }
             }
         }
-        UNROLL for (int i = 0; i < VALUES; i++) {
+        FOR_UNROLLED(i, VALUES) {
             found[i] |= is_below(counts[i], ONES * uint(RANK + 1)) << bit;
         }
     }
-    UNROLL for (int i = 0; i < VALUES; i++) emit(0, i, finish(found[i], i));
+    FOR_UNROLLED(i, VALUES) emit(0, i, finish(found[i], i));
 }

@@ -6,33 +6,37 @@ struct Line {
 };
 
 Line combine(Line first, Line second) {
-    UNROLL for (int i = 0; i < VALUES; i++) {
+    FOR_UNROLLED(i, VALUES) {
         first.values[i] = combine(first.values[i], second.values[i]);
     }
     return first;
 }
 
-// Sets each results[i] to the reduction of SIZE items, READ(i), READ(i + STEP) and so on. Windows
-// go in groups of SIZE - 1, which overlap: each is a growing suffix of the first window of its
-// group, with a growing prefix of what follows. So a result costs about three steps at any size.
-#define SLIDE(Item, results, COUNT, SIZE, STEP, READ, FOR_SIZE) \
-    const int GROUP = max(SIZE - 1, 1); \
-    UNROLL for (int i = COUNT - 1; i >= 0; i--) { \
-        int place = i / STEP % GROUP; \
-        bool is_last = place == GROUP - 1 || i + STEP >= COUNT; \
-        if (!is_last) results[i] = results[min(i + STEP, COUNT - 1)]; \
-        FOR_SIZE(k, is_last ? SIZE - place : 1) { \
-            Item item = READ(i + k * STEP); \
-            results[i] = is_last && k == 0 ? item : combine(results[i], item); \
+// Sets each results[i] to the reduction of SIZE items, READ(i), READ(i + STEP) and so on. The
+// windows of a group all hold one core, which is reduced once; each adds a running suffix of the
+// items before the core and a running prefix of those after it.
+#define SLIDE(Item, results, COUNT, SIZE, STEP, READ, FOR_CORE) \
+    const int GROUP = clamp(SIZE - 1, 1, (COUNT + STEP - 1) / STEP), CHAINS = min(STEP, COUNT); \
+    FOR_UNROLLED(group, CHAINS * ((COUNT + GROUP * STEP - 1) / (GROUP * STEP))) { \
+        int first = group % CHAINS + group / CHAINS * GROUP * STEP; \
+        if (first >= COUNT) continue; \
+        Item running; \
+        FOR_CORE(k, SIZE - GROUP + 1) { \
+            Item item = READ(first + (GROUP - 1 + k) * STEP); \
+            running = k == 0 ? item : combine(running, item); \
         } \
-    } \
-    Item prefixes[COUNT]; \
-    UNROLL for (int i = 0; i < COUNT; i++) { \
-        int place = i / STEP % GROUP; \
-        if (place == 0) continue; \
-        prefixes[i] = READ(i + (SIZE - 1) * STEP); \
-        if (place > 1) prefixes[i] = combine(prefixes[max(i - STEP, 0)], prefixes[i]); \
-        results[i] = combine(results[i], prefixes[i]); \
+        FOR_UNROLLED(k, GROUP) { \
+            int i = first + (GROUP - 1 - k) * STEP; \
+            if (k > 0) running = combine(running, READ(i)); \
+            if (i < COUNT) results[i] = running; \
+        } \
+        FOR_UNROLLED(k, GROUP - 1) { \
+            int i = first + (k + 1) * STEP; \
+            if (i >= COUNT) continue; \
+            Item item = READ(i + (SIZE - 1) * STEP); \
+            running = k == 0 ? item : combine(running, item); \
+            results[i] = combine(results[i], running); \
+        } \
     }
 
 // Unless ANY_ORDER, every result takes its terms in one order, so rounding does not vary by place.
@@ -45,7 +49,7 @@ Line across(int row) {
     SLIDE(Value, line.values, VALUES, WIDTH, CHANNELS, READ_TAP, FOR_ACROSS)
 #else
     FOR_ACROSS(dx, WIDTH) {
-        UNROLL for (int i = 0; i < VALUES; i++) {
+        FOR_UNROLLED(i, VALUES) {
             Value term = weigh(tap(row, i + (dx - LEFT) * CHANNELS), HEIGHT + dx);
             line.values[i] = dx == 0 ? term : combine(line.values[i], term);
         }
@@ -60,12 +64,12 @@ void down(out Line lines[ROWS]) {
 #define READ_LINE(i) across((i) - TOP)
     SLIDE(Line, lines, ROWS, HEIGHT, 1, READ_LINE, FOR_DOWN)
 #else
-    UNROLL for (int i = 0; i < ROWS * VALUES; i++) lines[i / VALUES].values[i % VALUES] = IDENTITY;
+    FOR_UNROLLED(i, ROWS * VALUES) lines[i / VALUES].values[i % VALUES] = IDENTITY;
     FOR_DOWN(read, ROWS + HEIGHT - 1) {
         Line line = across(read - TOP);
-        UNROLL for (int row = 0; row < ROWS; row++) {
+        FOR_UNROLLED(row, ROWS) {
             if (uint(read - row) >= uint(HEIGHT)) continue;
-            UNROLL for (int i = 0; i < VALUES; i++) {
+            FOR_UNROLLED(i, VALUES) {
                 Value term = weigh(line.values[i], read - row);
                 lines[row].values[i] = combine(lines[row].values[i], term);
             }
@@ -77,7 +81,7 @@ void down(out Line lines[ROWS]) {
 void compute() {
     Line lines[ROWS];
     down(lines);
-    UNROLL for (int row = 0; row < ROWS; row++) {
-        UNROLL for (int i = 0; i < VALUES; i++) emit(row, i, finish(lines[row].values[i], i));
+    FOR_UNROLLED(row, ROWS) {
+        FOR_UNROLLED(i, VALUES) emit(row, i, finish(lines[row].values[i], i));
     }
 }

@@ -1,12 +1,17 @@
 // Reads the source, through its border. Nothing here has a branch, since some drivers take very
 // long to compile one for every tap.
 
-#if UNIT_BYTES == 16
-#define Unit uvec4
-#elif UNIT_BYTES == 8
+// What one load takes.
+#if UNIT_BYTES == 4
+#define Unit uint
+#define WORD_OF(unit, word) unit
+#else
+#if UNIT_BYTES == 8
 #define Unit uvec2
 #else
-#define Unit uint
+#define Unit uvec4
+#endif
+#define WORD_OF(unit, word) unit[word]
 #endif
 
 INPUT(0) Source { Unit source[]; };
@@ -51,11 +56,7 @@ SourceBits fetch(int plane, int y, int x, int channel) {
 #if SOURCE_BYTES == 16
     return mix(source[unit_inside(address)], p.fill, bvec4(is_constant));
 #else
-#if UNIT_BYTES == 4
-    uint word = source[unit_inside(address)];
-#else
-    uint word = source[unit_inside(address)][address % uint(UNIT_BYTES) / 4u];
-#endif
+    uint word = WORD_OF(source[unit_inside(address)], address % uint(UNIT_BYTES) / 4u);
     return lane_of(SOURCE, mix(word, p.fill.x, is_constant), int(address & 3u) / SOURCE_BYTES);
 #endif
 }

@@ -63,7 +63,7 @@ uint wide_divide(uvec4 dividend, uvec4 divisor) {
     // Each guess errs low, by under 2^-17 of what is left, so two leave at most one divisor.
     float reciprocal = (1.0 - 1.0 / 262144.0) / wide_estimate(divisor);
     uint quotient = 0u;
-    UNROLL for (int round = 0; round < 2; round++) {
+    FOR_UNROLLED(round, 2) {
         uint guess = uint(wide_estimate(dividend) * reciprocal);
         quotient += guess;
         dividend = wide_subtract(dividend, wide_multiply(divisor, guess));

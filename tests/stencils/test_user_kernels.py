@@ -118,7 +118,7 @@ def test_position_extent_and_channels(cramped, layout, shape):
 
 def test_a_reference_reads_channels(gpu):
     x = noise((3, 4, 5), "float32")
-    first = kernel("return at(0, 0, 1);", reference=lambda self, at: at(0, 0, 1))
+    first = kernel("#define AT at\nreturn AT(0, 0, 1);", reference=lambda self, at: at(0, 0, 1))
     assert_gives(x[[1, 1, 1]], first, x, layout="CHW")
 
 
@@ -164,6 +164,11 @@ def test_a_body_may_be_a_file(gpu, tmp_path):
         with pytest.raises(gcb.ShaderError) as raised:
             kernel(path)(SMALL)
         assert (raised.value.file, raised.value.line) == (str(path), 2)
+
+
+def test_an_empty_body_is_refused(device):
+    with pytest.raises(gcb.ShaderError, match=r"<Mine\.body>:1: the body is empty"):
+        kernel("// to do")(SMALL)
 
 
 def test_the_reference_device_needs_a_reference():

@@ -43,7 +43,7 @@ class UserFormula(Formula):
         return self.border_size
 
     def check(self) -> None:
-        self.code.check_offsets(self.border_size)
+        self.code.check(self.border_size)
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         code, (top, right, bottom, left) = self.code, self.border_size

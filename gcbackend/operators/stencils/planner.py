@@ -120,6 +120,10 @@ class PassPlanner(NamedTuple):
         # A block holds one plane.
         across_planes = self.step.mixes_channels and self.image.planar_channels > 1
         step = self.step._replace(held_rows=0) if across_planes else self.step
+        if self.target.quantization and not step.defines.get("CAN_PAIR"):
+            # Quantising exactly takes much code, which a block repeats for every element.
+            held, streamed = min(step.held_rows, 1), min(step.streamed_rows, 2)
+            step = step._replace(held_rows=held, streamed_rows=streamed)
         sizes = self.source.dtype.itemsize, self.target.dtype.itemsize
         return Work(step, piece, self.image.channels, *sizes, source_aligned, target_aligned)
 

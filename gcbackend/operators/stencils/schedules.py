@@ -81,7 +81,7 @@ def choose_block(work: Work) -> Block | None:
     halo = sum(ceil_div(margin * work.source_bytes, _WORD_BYTES) for margin in work.margins)
     span = halo + work.run * work.source_bytes // _WORD_BYTES
     rows = min(
-        step.held_rows and TUNE.get("rows", step.held_rows),
+        TUNE.get("held", step.held_rows) and TUNE.get("rows", step.held_rows),
         TUNE.get("words", _MOST_HELD_WORDS) // span - step.reach.top - step.reach.bottom,
     )
     # A short block is better streamed, where the formula allows.
@@ -101,10 +101,10 @@ def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
     some_channels = len(work.piece.channels) < work.channels
     on_vectors = not (elements.start % run or elements.stop % run)
     shifted_stores = some_channels or not (work.target_aligned and on_vectors)
-    unit = min(VECTOR_BYTES, run * work.source_bytes) if work.source_aligned else TUNE["unit"]
+    unit = min(VECTOR_BYTES, run * work.source_bytes) if work.source_aligned else _WORD_BYTES
     defines = {
         "IN_BLOCKS": True,
-        "FAST": TUNE["fast"],
+        "TALL": TUNE.get("tall", 31),
         "THREADS": _THREADS,
         "COLUMNS": columns,
         "ROWS": block.rows,

@@ -37,8 +37,14 @@ def stencil(
     """
     require_arithmetic(source)
     dtype = source.dtype if dtype is None else dtype
+    if dtype.kind not in "iuf" or dtype.itemsize > 4:
+        raise TypeError(
+            "the result's dtype must be an 8-, 16- or 32-bit integer, float16 or float32; "
+            f"got {dtype}"
+        )
     quantization = source.quantization if dtype == source.dtype else None
     if target is not None and (target.shape, target.dtype) == (source.shape, dtype):
+        require_arithmetic(target, "out")
         quantization = target.quantization or quantization
     border = Border.of(sweep.border, sweep.constant, source.dtype)
     if sweep.layout is not None:
@@ -62,7 +68,6 @@ class Stencil(Operation):
         region: ValidRegion | None,
     ) -> None:
         target = TensorInfo(source.shape, dtype, quantization, source.layout)
-        require_arithmetic(target, "the result")
         self.name, self.inputs, self.outputs = formula.name, (source,), (target,)
         self._formula, self._border, self._image = formula, border, Image.of(source, layout)
         _check_image(self._image, source, target)

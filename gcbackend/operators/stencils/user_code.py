@@ -18,11 +18,12 @@ from gcbackend.operators.stencils.user_params import KERNEL_NAMES, Parameter, as
 
 COMPUTE_TYPES = {"float": "float32", "int": "int32", "uint": "uint32"}
 
-_SHORT_CHARACTERS = 300
+_SHORT_LENGTH = 300
 
 _LOOP = re.compile(r"\b(for|while)\b")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _CALL = re.compile(r"\bat\s*\(")
+_ALIAS = re.compile(r"\bat\b(?!\s*\()")
 _LITERAL = re.compile(r"[\s(]*([-+]?)[\s(]*([1-9]\d*)[\s)]*")
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
 # A name after a type or a comma, in text whose bracketed groups have each become an @.
@@ -41,16 +42,24 @@ class UserCode:
 
     @cached_property
     def mixes_channels(self) -> bool:
-        return any(len(arguments) == 3 for _, _, arguments in self._calls())
+        """Whether `at` is given a channel, or may be, behind a macro."""
+        has_three = any(len(arguments) == 3 for _, _, arguments in self._calls())
+        return has_three or bool(_ALIAS.search(self._text))
+
+    @cached_property
+    def _text(self) -> str:
+        return _without_comments(f"{self.preamble.text}\n{self.body.text}")
 
     @property
     def is_short(self) -> bool:
         """Whether a block can afford to repeat the body for several rows."""
-        text = _without_comments(f"{self.preamble.text}\n{self.body.text}")
-        return len("".join(text.split())) <= _SHORT_CHARACTERS and not _LOOP.search(text)
+        return len("".join(self._text.split())) <= _SHORT_LENGTH and not _LOOP.search(self._text)
 
-    def check_offsets(self, border: BorderSize) -> None:
+    def check(self, border: BorderSize) -> None:
         """Refuse a literal offset beyond the border. A computed one is clamped when it runs."""
+        if not _without_comments(self.body.text).strip():
+            message = "the body is empty: it must return a value"
+            raise ShaderError(message, self.body.file, self.body.first_line)
         limits = ("dy", -border.top, border.bottom), ("dx", -border.left, border.right)
         for snippet, line, arguments in self._calls():
             for (name, low, high), argument in zip(limits, arguments, strict=False):
@@ -68,7 +77,7 @@ class UserCode:
         """What custom.comp needs before the user's text, whose names must not meet ours."""
         preamble = _without_comments(self.preamble.text)
         names = {*_global_names(preamble), *(param.name for param in params)} - KERNEL_NAMES
-        macros = _MACRO_NAME.findall(f"{preamble} {_without_comments(self.body.text)}")
+        macros = _MACRO_NAME.findall(self._text)
         lines = [f"#undef {name}" for name in sorted({*macros, *names})]
         lines += [f"#define {n} user_{n}" for n in sorted(names) if not _LEFT_ALONE.fullmatch(n)]
         lines.append(f"#define KERNEL_VALUE {self.compute_type}")

@@ -17,6 +17,7 @@ _NAME = re.compile(r"[A-Za-z_]\w{0,255}", re.ASCII)
 # The keywords of GLSL ES 3.10 and of Vulkan's GLSL, and the words that they keep for later.
 _RESERVED = re.compile(
     r"""gl_\w* | GL_\w* | \w*__\w* | main | defined | dtype
+    | kernel_word | kernel_body | load_kernel_params | KERNEL_VALUE
     | [biudhf]?vec[234] | d?mat[234](x[234])?
     | [iu]?(sampler|image|texture)([123]D|Cube|Buffer|External)\w* | sampler(Shadow)?
     | [iu]?subpassInput(MS)?
