@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -22,7 +22,7 @@ from gcbackend.operators.operation import Operation
 from gcbackend.operators.stencils.elementwise import UserFormula
 from gcbackend.operators.stencils.sizes import LARGEST_SEPARABLE
 from gcbackend.operators.stencils.stencil import shrink, stencil
-from gcbackend.operators.stencils.user_code import COMPUTE_TYPES, UserCode, as_snippet
+from gcbackend.operators.stencils.user_code import UserCode, user_code
 from gcbackend.operators.stencils.user_params import Params, packed
 from gcbackend.operators.sweep import Sweep
 from gcbackend.tensors.calls import apply, as_tensors, check_matches, check_writable
@@ -62,10 +62,19 @@ class SimpleKernel(Kernel):
     _any_rank = False
     _configuration: _Configuration | None = None
     _dtype: DType | None = None
+    # Remembers the last result, so that a file is read once for each kernel.
+    _read_code: Callable[..., UserCode]
+
+    def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
+        # Here, so that a subclass's constructor need not call ours.
+        kernel = super().__new__(cls)
+        kernel.params = dict(cls.params)
+        kernel._read_code = functools.lru_cache(maxsize=1)(functools.partial(user_code, cls))
+        return kernel
 
     def __init__(self, /, *, dtype: DTypeLike | None = None, **params: Any) -> None:
         self._dtype = None if dtype is None else as_dtype(dtype)
-        self.params = Params(type(self).params, params)
+        self.params = Params(self.params, params)
 
     @classmethod
     def validate(
@@ -160,9 +169,10 @@ class SimpleKernel(Kernel):
         """What a built-in subclass overrides. With no target, the output is inferred."""
         params = self.params
         if not isinstance(params, Params):
-            params = Params(type(self).params or params, params)
+            params = Params({**params, **type(self).params}, params)
         reach = sweep.border_size or self.border_size
-        formula = UserFormula(self.name, self._code, reach, *packed(params))
+        code = self._read_code(self.body, self.preamble, self.compute_type)
+        formula = UserFormula(self.name, code, reach, *packed(params))
         operation = stencil(formula, source, target, sweep, self._result_dtype(target))
         if (reference := getattr(self, "reference", None)) is None:
             return operation
@@ -172,14 +182,6 @@ class SimpleKernel(Kernel):
     def _result_dtype(self, target: TensorInfo | None) -> DType | None:
         """Of a kernel that can store any: the constructor's, else the output's."""
         return target.dtype if target and self._dtype is None else self._dtype
-
-    @functools.cached_property
-    def _code(self) -> UserCode:
-        return UserCode(
-            as_snippet("body", self.body, type(self)),
-            as_snippet("preamble", self.preamble, type(self)),
-            as_choice(self.compute_type, COMPUTE_TYPES, "compute_type"),
-        )
 
     def _sweep(
         self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None

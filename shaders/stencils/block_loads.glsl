@@ -8,12 +8,13 @@ const int LEFT_HALO = SHIFTED_LOADS != 0 ? LEFT_MARGIN : (LEFT_MARGIN + PER_WORD
 const int SPAN = (LEFT_HALO + RUN + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
 const int HELD_ROWS = HOLDS_ROWS != 0 ? TOP + ROWS + BOTTOM : 1;
 
+// Whether a span may start inside a word, and so takes one more.
 #define SPLITS_WORDS (SHIFTED_LOADS * (1 - SOURCE_BYTES / 4))
 
-// The words of a row's first unit that come before the span. Shifted rows take single words.
+// The words of a row's first unit that come before the span: at most, if the rows are shifted.
 const int UNIT_WORDS = UNIT_BYTES / 4;
-const int LEAD = (-LEFT_HALO / PER_WORD) & (UNIT_WORDS - 1);
-const int UNITS = (LEAD + SPAN + UNIT_WORDS - 1) / UNIT_WORDS + SPLITS_WORDS;
+const int LEAD = (SHIFTED_LOADS != 0 ? -1 : -LEFT_HALO / PER_WORD) & (UNIT_WORDS - 1);
+const int UNITS = (LEAD + SPAN + SPLITS_WORDS + UNIT_WORDS - 1) / UNIT_WORDS;
 
 int source_rows[HELD_ROWS];
 uint words[HELD_ROWS * SPAN];
@@ -40,6 +41,25 @@ bool needs_clamping() {
     return strays;
 }
 
+// Takes a row's span from the units that hold it.
+void align_span(int row, uint raw[UNITS * UNIT_WORDS]) {
+    uint skip = span_address(row);
+#if SHIFTED_LOADS && UNIT_BYTES == 16
+    FOR_UNROLLED(i, 4 * UNITS - 2) raw[i] = mix(raw[i], raw[i + 2], (skip & 8u) != 0u);
+    FOR_UNROLLED(i, 4 * UNITS - 3) raw[i] = mix(raw[i], raw[i + 1], (skip & 4u) != 0u);
+#endif
+    FOR_UNROLLED(i, SPAN) {
+        uint word = raw[i + (1 - SHIFTED_LOADS) * LEAD];
+#if SPLITS_WORDS
+        // A shift by 32 is undefined, but this multiplier wraps to zero there.
+        uint bits = 8u * (skip & 3u);
+        word = (word >> bits) + raw[i + 1] * (2u << (31u - bits));
+#endif
+        bool is_constant = HAS_CONSTANT != 0 && source_rows[row] == NOWHERE;
+        words[row * SPAN + i] = mix(word, p.fill.x, is_constant);
+    }
+}
+
 void load_spans() {
     // Neither arm has a branch, so that all the loads are in flight at once.
     Unit units[HELD_ROWS * UNITS];
@@ -52,15 +72,12 @@ void load_spans() {
             units[i] = source[span_address(i / UNITS) / uint(UNIT_BYTES) + uint(i % UNITS)];
         }
     }
-    FOR_UNROLLED(i, HELD_ROWS * SPAN) {
-        int row = i / SPAN, word = LEAD + i % SPAN, unit = row * UNITS + word / UNIT_WORDS;
-        words[i] = WORD_OF(units[unit], word % UNIT_WORDS);
-#if SPLITS_WORDS
-        uint bits = 8u * (span_address(row) & 3u);
-        // A shift by 32 is undefined, but this multiplier wraps to zero there.
-        words[i] = (words[i] >> bits) + units[unit + 1] * (2u << (31u - bits));
-#endif
-        words[i] = mix(words[i], p.fill.x, HAS_CONSTANT != 0 && source_rows[row] == NOWHERE);
+    FOR_UNROLLED(row, HELD_ROWS) {
+        uint raw[UNITS * UNIT_WORDS];
+        FOR_UNROLLED(i, UNITS * UNIT_WORDS) {
+            raw[i] = WORD_OF(units[row * UNITS + i / UNIT_WORDS], i % UNIT_WORDS);
+        }
+        align_span(row, raw);
     }
 }
 

@@ -80,7 +80,7 @@ ivec3 grid_place(uint index) {
 #else
 #define FOR_ACROSS FOR_ROLLED
 #endif
-#if HOLDS_ROWS || (IN_BLOCKS && WIDTH == 1 && HEIGHT <= TALL) || (!IN_BLOCKS && HEIGHT * WIDTH <= 25)
+#if HOLDS_ROWS || (!IN_BLOCKS && HEIGHT * WIDTH <= 25)
 #define FOR_DOWN FOR_UNROLLED
 #else
 #define FOR_DOWN FOR_ROLLED

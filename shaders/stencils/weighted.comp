@@ -9,6 +9,9 @@ uint weight_word(int index) {
     return constant_word(FIRST_WEIGHT + index);
 }
 
+// SUM is the dtype of the sums, or this for 128-bit integers.
+#define WIDE 0
+
 #if PAIRED
 #include "sums/pairs.glsl"
 #elif SUM == INT32
@@ -20,6 +23,14 @@ uint weight_word(int index) {
 #endif
 
 const Value IDENTITY = Value(0);
+
+Value combine(Value a, Value b) {
+#if SUM == WIDE
+    return wide_add(a, b);
+#else
+    return a + b;
+#endif
+}
 
 Value weigh(Value value, int index) {
     return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;

@@ -176,6 +176,25 @@ def test_the_reference_device_needs_a_reference():
         kernel("return 1.0;")(gcb.asarray(SMALL, device="reference"))
 
 
+@pytest.mark.parametrize(("value", "error"), [(None, TypeError), (np.ones(5), ValueError)])
+def test_a_reference_must_return_the_result(value, error):
+    faulty = kernel("return 1.0;", reference=lambda self, at: value)
+    with pytest.raises(error, match=r"Mine\.reference must return"):
+        faulty(gcb.asarray(SMALL, device="reference"))
+
+
+def test_a_subclass_may_have_its_own_constructor(gpu):
+    class Strong(Sharpen):
+        def __init__(self, gain):
+            self.params["gain"] = gain
+
+    first, second = Strong(2), Strong(3)
+    np.testing.assert_array_equal(first(SMALL).numpy(), sharpened(SMALL, 2))
+    second.body = "return gain / 2.0;"
+    assert (second(SMALL).numpy() == 1.5).all()
+    assert Sharpen.params == {"gain": 1.0}
+
+
 def test_no_cache_keeps_a_kernels_tensors_alive(device):
     sharpen, x = Sharpen(), gcb.asarray(SMALL)
     sharpen.configure(x, x)

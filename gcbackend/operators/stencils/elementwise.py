@@ -72,7 +72,7 @@ class UserFormula(Formula):
                 return values.copy()
             return values.take([c], padded.image.layout.index("C"), mode="clip")
 
-        result = np.broadcast_to(self.function(at), source.shape)
+        result = _as_result(self.function(at), source.shape, self.name)
         return stored_values(result.astype(compute) if compute == FLOAT32 else result, target)
 
 
@@ -94,6 +94,16 @@ class NonMaxima(Formula):
         before, x, after = cells[:4], cells[4], cells[5:]
         kept = np.all([x >= cell for cell in before] + [x > cell for cell in after], axis=0)
         return stored_values(np.where(kept, x, 0), target)
+
+
+def _as_result(value: Any, shape: tuple[int, ...], name: str) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name}.reference must return an array of numbers, got {value!r}")
+    try:
+        return np.broadcast_to(array, shape)
+    except ValueError:
+        raise ValueError(f"{name}.reference must return shape {shape}, got {array.shape}") from None
 
 
 def _exact_dtype(info: TensorInfo) -> DType:

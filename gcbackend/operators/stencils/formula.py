@@ -105,9 +105,11 @@ def reach_of(height: int, width: int) -> BorderSize:
 def block_rows(height: int, width: int, separable: bool) -> tuple[int, int]:
     """The held and streamed rows of a reduction. Taller blocks share more, and compile slower."""
     if height == 1:
-        return (4 if width <= 7 else 1), 1
+        return (4 if width <= 7 else 2), 1
+    if separable and width == 1:
+        return (4 if height <= 7 else 8), 8
     if separable:
-        return (4 if max(height, width) <= 7 else 0), 8
+        return (4 if max(height, width) <= 9 else 0), 8
     return (4 if height * width <= 9 else 0), (2 if width <= 7 else 1)
 
 

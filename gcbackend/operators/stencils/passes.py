@@ -4,18 +4,18 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.integers import round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Plan
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.images import Border, Image
-from gcbackend.operators.launches import binding_capacity
 from gcbackend.operators.operation import Array
 from gcbackend.operators.stencils.formula import Formula, Pass
 from gcbackend.operators.stencils.planner import PassPlanner, Side, Staging
 from gcbackend.operators.stencils.surfaces import Piece, Surface
 
 _STAGING_BYTES = 8 << 20
-_BAND_BYTES = 48 << 20
+_BAND_BYTES = 72 << 20
 
 
 def plan_passes(
@@ -28,7 +28,7 @@ def plan_passes(
     limits: Limits,
 ) -> Plan:
     builder = PlanBuilder(2, limits)
-    nbytes = min(_STAGING_BYTES, binding_capacity(limits))
+    nbytes = min(_STAGING_BYTES, round_down(limits.max_binding_bytes, VECTOR_BYTES))
     staging = Staging(nbytes, functools.cache(lambda: builder.temporary(nbytes)))
     planner: Callable[[Pass, Side, Side, Array], PassPlanner]
     planner = functools.partial(PassPlanner, builder, staging, image, border)

@@ -75,10 +75,10 @@ class PassPlanner(NamedTuple):
             if staged.size * self.source.dtype.itemsize <= self.staging.nbytes:
                 return self._launch(piece, staged, self._stage(staged, source), target, wraps)
         if halves is None:
+            nbytes = self._neighbours(piece).size * self.source.dtype.itemsize
             raise ValueError(
-                f"one pixel's neighbourhood, {self._neighbours(piece).size} elements, is too large "
-                f"for bindings of {limits.max_binding_bytes} bytes: use a smaller size or fewer "
-                "channels"
+                f"one pixel's neighbourhood of {nbytes} bytes is too large for bindings of "
+                f"{limits.max_binding_bytes} bytes: use a smaller size or fewer channels"
             )
         for half in halves:
             self.plan(half, source, target)

@@ -16,7 +16,9 @@ _TILE_COLUMNS = (32, 8)
 _SMALLEST_TILED_BYTES = 1024
 # What an invocation's registers hold: words of all its rows, or elements of one row at a time.
 _MOST_HELD_WORDS = 100
+_MOST_COLUMN_WORDS = 152
 _MOST_ROW_ELEMENTS = 144
+_LONG_SPAN_WORDS = 8
 TUNE: dict = {"fast": 1, "unit": 4, "columns": _TILE_COLUMNS}
 
 
@@ -57,6 +59,12 @@ class Work(NamedTuple):
         left, right = (side * self.channels + other_channels for side in (reach.left, reach.right))
         return left, right
 
+    @property
+    def span(self) -> int:
+        """The words that a block reads from each row."""
+        parts = (*self.margins, self.run)
+        return sum(ceil_div(elements * self.source_bytes, _WORD_BYTES) for elements in parts)
+
 
 class Block(NamedTuple):
     rows: int
@@ -78,22 +86,20 @@ def choose_block(work: Work) -> Block | None:
     step, elements = work.step, work.run + sum(work.margins)
     if max(work.source_bytes, work.target_bytes) > _WORD_BYTES or elements > _MOST_ROW_ELEMENTS:
         return None
-    halo = sum(ceil_div(margin * work.source_bytes, _WORD_BYTES) for margin in work.margins)
-    span = halo + work.run * work.source_bytes // _WORD_BYTES
-    rows = min(
-        TUNE.get("held", step.held_rows) and TUNE.get("rows", step.held_rows),
-        TUNE.get("words", _MOST_HELD_WORDS) // span - step.reach.top - step.reach.bottom,
-    )
-    # A short block is better streamed, where the formula allows.
+    # With no halo at the sides there is no border to fill, which leaves registers for more rows.
+    words = _MOST_HELD_WORDS if any(work.margins) else _MOST_COLUMN_WORDS
+    room = TUNE.get("words", words) // work.span - step.reach.top - step.reach.bottom
+    rows = min(TUNE.get("rows", step.held_rows), room)
     if rows > 0 and (rows >= step.held_rows or not step.streamed_rows):
         return Block(rows, holds_rows=True)
-    if "rows" in TUNE and rows == TUNE["rows"]:
-        return Block(rows, holds_rows=True)
-    return (
-        Block(TUNE.get("srows", step.streamed_rows), holds_rows=False)
-        if step.streamed_rows
-        else None
-    )
+    return Block(step.streamed_rows, holds_rows=False) if step.streamed_rows else None
+
+
+def _unit_bytes(work: Work) -> int:
+    """What one load takes. A short unaligned row costs less in words than picked from vectors."""
+    if work.source_aligned:
+        return min(VECTOR_BYTES, work.run * work.source_bytes)
+    return VECTOR_BYTES if work.span >= TUNE.get("long", _LONG_SPAN_WORDS) else _WORD_BYTES
 
 
 def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
@@ -101,17 +107,16 @@ def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
     some_channels = len(work.piece.channels) < work.channels
     on_vectors = not (elements.start % run or elements.stop % run)
     shifted_stores = some_channels or not (work.target_aligned and on_vectors)
-    unit = min(VECTOR_BYTES, run * work.source_bytes) if work.source_aligned else _WORD_BYTES
     defines = {
         "IN_BLOCKS": True,
-        "TALL": TUNE.get("tall", 31),
         "THREADS": _THREADS,
         "COLUMNS": columns,
+        "LEND": TUNE.get("lend", 0),
         "ROWS": block.rows,
         "HOLDS_ROWS": block.holds_rows,
         "LEFT_MARGIN": work.margins[0],
         "RIGHT_MARGIN": work.margins[1],
-        "UNIT_BYTES": unit,
+        "UNIT_BYTES": _unit_bytes(work),
         "SHIFTED_LOADS": not work.source_aligned,
         "SHIFTED_STORES": shifted_stores,
         "SOME_CHANNELS": some_channels,

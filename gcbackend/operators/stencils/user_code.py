@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
@@ -93,7 +94,15 @@ class UserCode:
                 yield snippet, text.count("\n", 0, call.start()), _arguments(text, call.end())
 
 
-def as_snippet(name: str, source: Any, kernel_class: type) -> Snippet:
+def user_code(kernel_class: type, body: Any, preamble: Any, compute_type: Any) -> UserCode:
+    return UserCode(
+        _as_snippet("body", body, kernel_class),
+        _as_snippet("preamble", preamble, kernel_class),
+        as_choice(compute_type, COMPUTE_TYPES, "compute_type"),
+    )
+
+
+def _as_snippet(name: str, source: Any, kernel_class: type) -> Snippet:
     """A kernel's `body` or `preamble`, with the place where its author wrote it."""
     if isinstance(source, str):
         return _located(name, source, kernel_class)

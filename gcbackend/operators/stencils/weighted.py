@@ -84,23 +84,22 @@ class Weighted(Formula):
         return TwoPasses(down._pass(first, 1), across._pass(kind, self._total), between)
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
-        kind = self._sum_dtype(source, target)
-        if kind == FLOAT32:
-            real = (
-                padded.values if source.quantization is None else real_values(padded.values, source)
-            )
-            mean = self._sum(padded._replace(values=real.astype(np.float64))) / self.scale
-            if target.dtype.kind in "iu" and target.quantization is None:
-                mean = np.trunc(mean) if self.rounding == "truncate" else np.floor(mean + 0.5)
-            return stored_values(mean, target)
-        fits = self._bound(source.dtype) + self.scale < 1 << 63
-        total = self._sum(
-            padded._replace(values=padded.values.astype(np.int64 if fits else object))
-        )
+        if self._sum_dtype(source, target) != FLOAT32:
+            return self._evaluate_exactly(padded, target.dtype)
+        real = real_values(padded.values, source) if source.quantization else padded.values
+        mean = self._sum(padded._replace(values=real.astype(np.float64))) / self.scale
+        if target.dtype.kind in "iu" and target.quantization is None:
+            mean = np.trunc(mean) if self.rounding == "truncate" else np.floor(mean + 0.5)
+        return stored_values(mean, target)
+
+    def _evaluate_exactly(self, padded: Padded, dtype: DType) -> Array:
+        fits = self._bound(padded.values.dtype) + self.scale < 1 << 63
+        values = padded.values.astype(np.int64 if fits else object)
+        total = self._sum(padded._replace(values=values))
         above, below = self._biases
         biased = np.where(total < 0, total + below, total + above)
-        bounds = np.iinfo(target.dtype)
-        result: Array = np.clip(biased // self.scale, bounds.min, bounds.max).astype(target.dtype)
+        bounds = np.iinfo(dtype)
+        result: Array = np.clip(biased // self.scale, bounds.min, bounds.max).astype(dtype)
         return result
 
     def _sum(self, padded: Padded) -> Any:

@@ -8,10 +8,6 @@ Value tap(int row, int element) {
     return to_float(SOURCE, stored(row, element));
 }
 
-Value combine(Value a, Value b) {
-    return a + b;
-}
-
 Value multiply(Value value, uint weight) {
     return value * uintBitsToFloat(weight);
 }

@@ -7,10 +7,6 @@ Value tap(int row, int element) {
     return integer_of(SOURCE, stored(row, element));
 }
 
-Value combine(Value a, Value b) {
-    return a + b;
-}
-
 Value multiply(Value value, uint weight) {
     return value * int(weight);
 }

@@ -6,10 +6,6 @@ Value tap(int row, int element) {
     return stored(row, element);
 }
 
-Value combine(Value a, Value b) {
-    return a + b;
-}
-
 Value multiply(Value value, uint weight) {
     return value * weight;
 }

@@ -12,10 +12,6 @@ Value tap(int row, int element) {
 #endif
 }
 
-Value combine(Value a, Value b) {
-    return wide_add(a, b);
-}
-
 Value multiply(Value value, uint weight) {
     return wide_multiply(value, int(weight));
 }
