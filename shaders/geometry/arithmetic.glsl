@@ -106,6 +106,8 @@ uint quotient_of(Sum sum, uint count) {
 #else
 // Long division, for a quotient that fits 32 bits.
 uint quotient_of(Sum sum, uint count) {
+    // An interpolation's count is 2^31.
+    if (DROPPED_BITS > 0) return sum.y << 1 | sum.x >> 31;
     for (int bit = 0; bit < 32; bit++) {
         uint doubled = sum.y << 1 | sum.x >> 31;
         uint digit = sum.y >> 31 | uint(doubled >= count);
@@ -117,7 +119,14 @@ uint quotient_of(Sum sum, uint count) {
 
 // floor(mean + 1/2). Signed values are first raised, so that the division is unsigned.
 uint result_of(Sum sum, uvec2 total) {
-    uint count = total.x * total.y, raise = 0u - uint(lowest_of(DTYPE));
+    uint count = (total.x >> DROPPED_BITS) * total.y, raise = 0u - uint(lowest_of(DTYPE));
     return quotient_of(add(merge(sum, Sum(count / 2u, 0)), Sum(raise, 0), count), count) ^ raise;
 }
 #endif
+
+Sum add_row(Sum sum, Sum row, uint weight) {
+#if DROPPED_BITS
+    row = Sum(row.x >> DROPPED_BITS | row.y << (32 - DROPPED_BITS), int(row.y) >> DROPPED_BITS);
+#endif
+    return add(sum, row, weight);
+}

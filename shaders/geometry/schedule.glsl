@@ -14,7 +14,7 @@ const uvec2 BLOCK = uvec2(RUN, STACK * ROWS);
 struct Tile {
     uint plane;
     ivec2 corner;
-    // The last blocks move back to fit the image. Pixels at offsets below this are their neighbours'.
+    // The last blocks move back to fit the image, and leave offsets below this to others.
     ivec2 overlap;
     // Which of a pixel's cells. Pixels of several have runs of one.
     uint cell;

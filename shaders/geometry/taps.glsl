@@ -42,7 +42,7 @@ void sum_taps(Tile tile, Window window, out Sum sums[LANES]) {
         }
         uint weight = weights_of(window, ivec2(0, y)).y;
         UNROLL for (int lane = 0; lane < LANES; lane++) {
-            sums[lane] = add(sums[lane], row[lane], weight);
+            sums[lane] = add_row(sums[lane], row[lane], weight);
         }
     }
 }

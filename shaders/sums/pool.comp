@@ -1,5 +1,5 @@
 #version 310 es
-// Pooling. A tap in the padding has no weight, and repeats the edge, which leaves a maximum as it is.
+// Pooling. A tap in the padding has no weight, and repeats the edge, so it changes no maximum.
 #include "../geometry/window.glsl"
 
 PARAMETERS {

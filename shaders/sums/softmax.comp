@@ -39,7 +39,8 @@ PerLine combine(PerLine a, PerLine b, bool largest) {
 // The largest of the members' values, or their sum, in two rounds.
 PerLine over_team(Line line, vec4 lanes, bool largest) {
 #if ALONG
-    float value = combine(combine(lanes.x, lanes.y, largest), combine(lanes.z, lanes.w, largest), largest);
+    float value = lanes.x;
+    UNROLL for (int i = 1; i < 4; i++) value = combine(value, lanes[i], largest);
 #else
     PerLine value = PerLine(lanes);
 #endif

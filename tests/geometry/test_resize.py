@@ -52,6 +52,13 @@ def test_integer_area_is_the_exact_mean(device, dtype):
     np.testing.assert_array_equal(gcb.resize(image, size, interpolation="area"), expected)
 
 
+@pytest.mark.parametrize("dtype, base", [("int32", -(2**31)), ("uint32", 2**32 - 256)])
+def test_large_integers_keep_their_low_bits(device, dtype, base):
+    image = (noise((9, 14)).astype(np.int64) + base).astype(dtype)
+    np.testing.assert_array_equal(gcb.resize(image, image.shape), image)
+    assert largest_error(gcb.resize(image, (13, 8)), linear(image, (13, 8))) <= 0.511
+
+
 @pytest.mark.parametrize("size", [(4, 6), (1, 1), (15, 31)])
 def test_float_area(device, size):
     image = noise((11, 14), "float32")

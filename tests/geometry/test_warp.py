@@ -58,8 +58,9 @@ def test_nearest_breaks_ties_as_opencv_does(device):
     row, halves = np.arange(6, dtype=np.uint8)[None], np.diag([2.0, 1, 1])
     affine = warp(row, halves[:2], (1, 8), interpolation="nearest")
     assert affine.numpy().tolist() == [[0, 1, 1, 2, 2, 3, 3, 4]]
+    wrapped = warp(row, halves[:2], (1, 8), interpolation="nearest", border="wrap")
     perspective = warp(row, halves, (1, 8), interpolation="nearest")
-    assert perspective.numpy().tolist() == [[0, 0, 1, 2, 2, 2, 3, 4]]
+    assert perspective.numpy().tolist() == wrapped.numpy().tolist() == [[0, 0, 1, 2, 2, 2, 3, 4]]
 
 
 @WARPS
@@ -77,6 +78,18 @@ def test_positions_are_accurate_on_a_large_image(device, rows):
     matrix = np.array([[1.0003, 0.3, -0.7], [1e-5, 0.9, 0.1], [1e-7, 0, 1]])[:rows]
     expected = interpolated(image, *sources(matrix, size), "constant")
     assert largest_error(warp(image, matrix, size), expected) <= 2e-4
+
+
+def test_a_birds_eye_view_is_accurate(gpu):
+    image, corners = (
+        noise((450, 800), "float32"),
+        np.float32([[0, 0], [799, 0], [799, 449], [0, 449]]),
+    )
+    road = np.float32([[352, 150], [448, 150], *corners[2:]])
+    matrix = cv2.getPerspectiveTransform(road, corners)
+    expected = interpolated(image, *sources(matrix, image.shape), "constant")
+    # Neighbours differ by up to 2.
+    assert largest_error(warp(image, matrix, image.shape), expected) <= 2 * 1e-5
 
 
 @pytest.mark.parametrize("scale", [1e-200, -1, 1e200])

@@ -44,6 +44,12 @@ def test_long_axes(device, shape):
     assert gcb.integral(np.ones(shape, np.uint8)).numpy()[-1, -1] == max(shape)
 
 
+@pytest.mark.parametrize("width, tolerance", [(70_000, 2e-6), (700_000, 3e-5)])
+def test_rounding_errors_that_all_point_one_way(device, width, tolerance):
+    result = gcb.integral(np.full((1, width), 0.7, np.float32)).numpy()
+    np.testing.assert_allclose(result[0], 0.7 * np.arange(1, width + 1), tolerance)
+
+
 def test_float_sums_of_a_large_image(gpu):
     check(abs(noise((700, 1100), "float32")))
 

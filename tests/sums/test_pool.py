@@ -69,6 +69,11 @@ def test_padding_may_count(device, dtype):
     check_mean(noise((1, 6, 7, 2), dtype), 3, stride=2, padding=1, count_include_pad=True)
 
 
+@pytest.mark.parametrize("size", [(1, 1024), (512, 512)])
+def test_rounding_errors_that_all_point_one_way(device, size):
+    assert gcb.avg_pool(np.full(size, 0.7, np.float32), size).numpy() == pytest.approx(0.7, 4e-5)
+
+
 def test_a_float16_mean_is_summed_in_float32(device):
     assert gcb.avg_pool(np.ones((512, 512), np.float16), 512).numpy().tolist() == [[1]]
 

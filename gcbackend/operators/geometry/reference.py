@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gcbackend.core.quantization import Quantization
+from gcbackend.operators.geometry.formula import Taps
 from gcbackend.operators.geometry.sampler import Arithmetic, Sampler
 from gcbackend.operators.numbers import cast_values, quantize_values
 from gcbackend.operators.operation import Array
@@ -22,26 +23,28 @@ def sample(sampler: Sampler, images: Array, results: Array) -> None:
         down, across = sampler.formula.taps_of(rows, columns)
         # The axes are plane, pixel, tap down, tap across and channel.
         taps = sampler.border.read(images, down.positions[:, :, None], across.positions[:, None])
-        weights = down.weights[:, :, None, None] * across.weights[:, None, :, None]
-        values = _combine(sampler, taps, weights, np.reshape(down.total * across.total, (-1, 1)))
+        values = _combine(sampler, taps, down, across)
         if sampler.border.name == "undefined":
             defined = down.inside(images.shape[1]) & across.inside(images.shape[2])
             rows, columns, values = rows[defined], columns[defined], values[:, defined]
         results[:, rows, columns] = values
 
 
-def _combine(sampler: Sampler, taps: Array, weights: Array, total: Array) -> Array:
+def _combine(sampler: Sampler, taps: Array, down: Taps, across: Taps) -> Array:
     arithmetic, dtype, scales = sampler.arithmetic, sampler.dtype, sampler.scales
+    total = np.reshape(down.total * across.total, (-1, 1)) >> sampler.dropped_bits
     if arithmetic in (Arithmetic.NARROW_MEAN, Arithmetic.WIDE_MEAN):
+        rows = (taps * across.weights[:, None, :, None]).sum(3) >> sampler.dropped_bits
         # Raised above zero, the sums need all 64 bits.
         lowest = np.iinfo(dtype).min
-        sums = (taps * weights).sum((2, 3)) - lowest * total + total // 2
+        sums = (rows * down.weights[:, :, None]).sum(2) - lowest * total + total // 2
         return np.asarray((sums.view(np.uint64) // total.astype(np.uint64)).view(np.int64) + lowest)
     if scales:
         taps = taps.astype(np.int64) - scales.zero_point
     if arithmetic is Arithmetic.LARGEST:
         values = taps.max((2, 3))
     else:
+        weights = down.weights[:, :, None, None] * across.weights[:, None, :, None]
         values = np.where(weights, taps.astype(np.float64) * weights, 0).sum((2, 3)) / total
     if not scales:
         return cast_values(values, dtype)

@@ -29,11 +29,16 @@ class Sampler(NamedTuple):
     scales: Scales | None
 
     @property
+    def dropped_bits(self) -> int:
+        """The fraction bits that a row's sum loses, so that the whole sum fits 64 bits."""
+        return 15 if self.formula.interpolates and self.arithmetic is Arithmetic.WIDE_MEAN else 0
+
+    @property
     def arithmetic(self) -> Arithmetic:
         if self.formula.largest:
             return Arithmetic.LARGEST
         size = self.dtype.itemsize
-        if self.dtype.kind == "f" or self.scales or (self.formula.interpolates and size > 1):
+        if self.dtype.kind == "f" or self.scales or (self.formula.interpolates and size == 2):
             return Arithmetic.FLOAT_MEAN
         narrow = math.prod(self.formula.totals) << (8 * size) <= 1 << 32
         return Arithmetic.NARROW_MEAN if narrow else Arithmetic.WIDE_MEAN

@@ -79,6 +79,7 @@ def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Sh
         "CHANNELS": source.channels,
         "QUANTISED": sampler.scales is not None,
         "ARITHMETIC": sampler.arithmetic,
+        "DROPPED_BITS": sampler.dropped_bits,
         "WEIGHT_BITS": (max(formula.totals) - 1).bit_length(),
         "TAPS": f"ivec2{formula.taps[::-1]}" if _is_unrolled(sampler) else "p.taps",
         "BORDER": sampler.border.number,

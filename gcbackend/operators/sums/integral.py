@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Plan, Shader
 from gcbackend.operators.builder import PlanBuilder
@@ -83,6 +82,6 @@ class Integral(Operation):
 
 def _choose_team(lines: Lines, limits: Limits) -> Team:
     group_size = 256 if limits.max_invocations >= 256 else 128
-    steps = 1 if lines.along else 8
-    size = 1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length()
-    return Team(min(size, 128 if lines.along else group_size // 8), steps, group_size)
+    # Lines side by side are read in runs of eight cells.
+    steps, largest = (1, 128) if lines.along else (8, group_size // 8)
+    return Team(min(lines.team_size(steps), largest), steps, group_size)

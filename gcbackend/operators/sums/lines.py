@@ -39,6 +39,10 @@ class Lines(NamedTuple):
         """The most cells that so many steps of a line touch."""
         return ceil_div(steps + (_CELL - 1) * self.ragged, _CELL) if self.along else steps
 
+    def team_size(self, cells_each: int) -> int:
+        """The smallest power of two of invocations that hold a whole line."""
+        return 1 << (ceil_div(self.cells(self.steps), cells_each) - 1).bit_length()
+
     def steps_in(self, cells: int) -> int:
         """The most steps that always fit so many cells."""
         return cells * _CELL - (_CELL - 1) * self.ragged if self.along else cells

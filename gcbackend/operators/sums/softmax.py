@@ -77,7 +77,5 @@ def _choose_team(lines: Lines, limits: Limits) -> Team:
     # Lines side by side are read in runs of eight cells.
     teams, steps = (1, 4) if lines.along else (8, 8)
     largest_group = 1 << (min(limits.max_invocations, _LARGEST_GROUP).bit_length() - 1)
-    size = min(
-        1 << (ceil_div(lines.cells(lines.steps), steps) - 1).bit_length(), largest_group // teams
-    )
+    size = min(lines.team_size(steps), largest_group // teams)
     return Team(size, _MOST_STEPS, max(_SMALLEST_GROUP, size * teams))
