@@ -117,6 +117,7 @@ def _geometry_and_sums() -> Iterator[_Example]:
     yield _call("integral", _USUAL, _GREY)
     for name in ("max_pool", "avg_pool"):
         yield _call(name, _USUAL, _COLOUR, size=2)
+    yield _call("avg_pool-global", _USUAL, _COLOUR, size=_GREY)
     yield _call("softmax", _REAL, (64, 1000))
     yield _call("softmax-long", "float32", (2, 1 << 22))
     yield _call("softmax-columns", "float32", _GREY, axis=0)
