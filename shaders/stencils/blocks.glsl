@@ -62,7 +62,7 @@ uint block_address(int row) {
 #if SHIFTED_STORES
 // Writes what the window holds of the aligned vector that starts with `element`.
 void store_part(uint index, int element, uvec4 vector) {
-    int from = (max(p.first.x - element, 0)) * TARGET_BYTES;
+    int from = max(p.first.x - element, 0) * TARGET_BYTES;
     int to = min(p.end.x - element, RUN) * TARGET_BYTES;
 #if SOME_CHANNELS
     uvec4 mask = uvec4(0u);
@@ -77,27 +77,6 @@ void store_part(uint index, int element, uvec4 vector) {
 #endif
 }
 
-#if LEND
-const int LENT_ROWS = min(ROWS, LEND);
-shared uvec4 lent[LENT_ROWS * THREADS];
-
-void store_block(ivec2 block) {
-    int rows = block.x < COLUMNS - 1 && origin.x < p.end.x ? min(p.end.y - origin.y, ROWS) : 0;
-    UNROLL for (int first = 0; first < ROWS; first += LENT_ROWS) {
-        if (first > 0) barrier();
-        FOR_UNROLLED(row, LENT_ROWS) lent[row * THREADS + THREAD] = result(row);
-        // Moving the rest up keeps every index constant, should a compiler leave the loop rolled.
-        FOR_UNROLLED(row, ROWS - LENT_ROWS) results[row] = results[row + LENT_ROWS];
-        barrier();
-        for (int row = 0; row < min(rows - first, LENT_ROWS); row++) {
-            uint address = block_address(first + row), skip = (0u - address) & 15u;
-            int own = row * THREADS + THREAD;
-            uvec4 vector = shifted(lent[own], lent[own + 1], skip);
-            store_part((address + skip) >> 4, origin.x + int(skip) / TARGET_BYTES, vector);
-        }
-    }
-}
-#else
 shared uvec4 lent[2 * THREADS];
 
 // An aligned vector takes the end of one invocation's results and the start of the next one's.
@@ -119,7 +98,6 @@ void store_block(ivec2 block) {
         }
     }
 }
-#endif
 #else
 void store_block(ivec2 block) {
     FOR_UNROLLED(row, ROWS) {

@@ -40,11 +40,13 @@ void main() {
     target[index] = emitted;
 #else
     uint word = 0u, mask = 0u;
-    for (int shift = 0; shift < 32; shift += BITS_OF(TARGET), origin.x++) {
-        if (origin.x < p.first.x || origin.x >= p.end.x || !is_in_channel_window(0)) continue;
-        compute();
-        word |= emitted << shift;
-        mask |= mask_of(TARGET) << shift;
+    FOR_ROLLED(lane, 4 / TARGET_BYTES) {
+        if (origin.x >= p.first.x && origin.x < p.end.x && is_in_channel_window(0)) {
+            compute();
+            word |= emitted << (lane * BITS_OF(TARGET));
+            mask |= mask_of(TARGET) << (lane * BITS_OF(TARGET));
+        }
+        origin.x++;
     }
     STORE_WORD(target[index], word, mask)
 #endif

@@ -30,7 +30,7 @@ def test_layouts(gpu, layout, shape):
     np.testing.assert_array_equal(result.numpy(), expected)
 
 
-def test_more_channels_than_a_tile_holds(gpu):
+def test_more_channels_than_a_block_holds(gpu):
     x = noise((5, 6, 700), "int16")
     assert_gives(exact_box(x), gcb.box, x)
 

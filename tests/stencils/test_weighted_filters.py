@@ -93,6 +93,12 @@ def test_truncating_gaussian_keeps_a_flat_image():
     assert_gives(x, gcb.gaussian, x, sigma=1.3, rounding="truncate")
 
 
+def test_float_box_on_long_unaligned_rows():
+    x = noise((21, 39), "float32")
+    expected = ndimage.uniform_filter(x.astype(float), 7, mode="mirror")
+    assert_gives(expected, gcb.box, x, 7, border="reflect101", tolerance=1e-6)
+
+
 def test_float_box_rounds_alike_everywhere_and_keeps_nan_local():
     x = noise((64, 64), "float32")
     assert_gives(

@@ -12,9 +12,6 @@ from gcbackend.core.regions import BorderSize
 from gcbackend.operators.images import Image
 from gcbackend.operators.operation import Array
 
-# One pass over a separable window costs more with each row of it, and beyond this two are faster.
-LARGEST_SINGLE_PASS = 15
-
 
 class Pass(NamedTuple):
     """One run of a shader from `shaders/stencils` over an image."""

@@ -14,7 +14,6 @@ from gcbackend.core.regions import BorderSize
 from gcbackend.operators.numbers import real_values, stored_values
 from gcbackend.operators.operation import Array
 from gcbackend.operators.stencils.formula import (
-    LARGEST_SINGLE_PASS,
     Formula,
     Padded,
     Pass,
@@ -31,6 +30,8 @@ from gcbackend.operators.stencils.sizes import (
     as_size,
 )
 
+# A window whose rows do not all fit in registers is faster in two passes.
+_LARGEST_SINGLE_PASS = 9
 # Cells. A larger network outgrows the registers, and takes long to compile.
 _LARGEST_NETWORK = 49
 
@@ -92,7 +93,7 @@ class Extremum(Rank):
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
         is_long = (
-            min(self.height, self.width) > 1 and max(self.height, self.width) > LARGEST_SINGLE_PASS
+            min(self.height, self.width) > 1 and max(self.height, self.width) > _LARGEST_SINGLE_PASS
         )
         return None if is_long and self.mask is None else self._pass(source, target)
 

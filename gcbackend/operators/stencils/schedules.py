@@ -14,12 +14,13 @@ _WORD_BYTES = 4
 _TILE_COLUMNS = (32, 8)
 # A plane smaller than this would leave most of a tile idle.
 _SMALLEST_TILED_BYTES = 1024
-# What an invocation's registers hold: words of all its rows, or elements of one row at a time.
+# What an invocation's registers hold: words of all its rows, more if no side has a border to fill;
+# or elements of one row at a time.
 _MOST_HELD_WORDS = 100
 _MOST_COLUMN_WORDS = 152
 _MOST_ROW_ELEMENTS = 144
-_LONG_SPAN_WORDS = 8
-TUNE: dict = {"fast": 1, "unit": 4, "columns": _TILE_COLUMNS}
+# From here on, picking a row out of vectors costs less than loading each word.
+_LONG_SPAN_WORDS = 10
 
 
 class Schedule(NamedTuple):
@@ -76,7 +77,7 @@ def choose_schedule(work: Work) -> Schedule:
     plane_bytes = len(work.elements) * len(work.piece.rows) * work.target_bytes
     if block is None or plane_bytes < _SMALLEST_TILED_BYTES:
         return _direct(work)
-    wide, narrow = (_in_blocks(work, block, columns) for columns in TUNE["columns"])
+    wide, narrow = (_in_blocks(work, block, columns) for columns in _TILE_COLUMNS)
     # Narrow tiles make shorter runs of memory, and so must save a good part of the groups.
     return narrow if 8 * narrow.groups < 7 * wide.groups else wide
 
@@ -86,20 +87,20 @@ def choose_block(work: Work) -> Block | None:
     step, elements = work.step, work.run + sum(work.margins)
     if max(work.source_bytes, work.target_bytes) > _WORD_BYTES or elements > _MOST_ROW_ELEMENTS:
         return None
-    # With no halo at the sides there is no border to fill, which leaves registers for more rows.
     words = _MOST_HELD_WORDS if any(work.margins) else _MOST_COLUMN_WORDS
-    room = TUNE.get("words", words) // work.span - step.reach.top - step.reach.bottom
-    rows = min(TUNE.get("rows", step.held_rows), room)
-    if rows > 0 and (rows >= step.held_rows or not step.streamed_rows):
+    room = words // work.span - step.reach.top - step.reach.bottom
+    rows = min(step.held_rows, room)
+    # A block that had to be cut short is better streamed, where the formula allows.
+    if rows > 0 and (rows == step.held_rows or not step.streamed_rows):
         return Block(rows, holds_rows=True)
     return Block(step.streamed_rows, holds_rows=False) if step.streamed_rows else None
 
 
 def _unit_bytes(work: Work) -> int:
-    """What one load takes. A short unaligned row costs less in words than picked from vectors."""
+    """What one load takes."""
     if work.source_aligned:
         return min(VECTOR_BYTES, work.run * work.source_bytes)
-    return VECTOR_BYTES if work.span >= TUNE.get("long", _LONG_SPAN_WORDS) else _WORD_BYTES
+    return VECTOR_BYTES if work.span >= _LONG_SPAN_WORDS else _WORD_BYTES
 
 
 def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
@@ -111,7 +112,6 @@ def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
         "IN_BLOCKS": True,
         "THREADS": _THREADS,
         "COLUMNS": columns,
-        "LEND": TUNE.get("lend", 0),
         "ROWS": block.rows,
         "HOLDS_ROWS": block.holds_rows,
         "LEFT_MARGIN": work.margins[0],

@@ -20,7 +20,6 @@ from gcbackend.operators.numbers import (
 )
 from gcbackend.operators.operation import Array
 from gcbackend.operators.stencils.formula import (
-    LARGEST_SINGLE_PASS,
     Formula,
     Padded,
     Pass,
@@ -31,6 +30,8 @@ from gcbackend.operators.stencils.formula import (
     shifts,
 )
 
+# One pass over a separable window costs more with each row of it, and beyond this two are faster.
+_LARGEST_SINGLE_PASS = 15
 ROUNDINGS = ("nearest", "truncate")
 INT32 = np.dtype(np.int32)
 # The 128-bit integers of wide.glsl.
@@ -59,7 +60,7 @@ class Weighted(Formula):
         return reach_of(self.height, self.width)
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
-        if self._is_split and max(self.height, self.width) > LARGEST_SINGLE_PASS:
+        if self._is_split and max(self.height, self.width) > _LARGEST_SINGLE_PASS:
             return None
         kind = self._sum_dtype(source, target)
         # Wide sums are too slow to compute twice, as one pass does for rows that blocks share.
