@@ -17,6 +17,7 @@ const int LEAD = (SHIFTED_LOADS != 0 ? -1 : -LEFT_HALO / PER_WORD) & (UNIT_WORDS
 const int UNITS = (LEAD + SPAN + SPLITS_WORDS + UNIT_WORDS - 1) / UNIT_WORDS;
 
 int source_rows[HELD_ROWS];
+Unit units[HELD_ROWS * UNITS];
 uint words[HELD_ROWS * SPAN];
 
 // The word that holds an element, and the element's place in it.
@@ -41,28 +42,25 @@ bool needs_clamping() {
     return strays;
 }
 
-// Takes a row's span from the units that hold it.
-void align_span(int row, uint raw[UNITS * UNIT_WORDS]) {
-    uint skip = span_address(row);
+// Words come straight from the units: Mesa miscompiles a long copy between arrays at an offset.
+uint loaded_word(int row, int word) {
+    return WORD_OF(units[row * UNITS + word / UNIT_WORDS], word % UNIT_WORDS);
+}
+
+// A word of a row's span, from the units that hold it, before any shift within words.
+uint span_word(int row, int word) {
 #if SHIFTED_LOADS && UNIT_BYTES == 16
-    FOR_UNROLLED(i, 4 * UNITS - 2) raw[i] = mix(raw[i], raw[i + 2], (skip & 8u) != 0u);
-    FOR_UNROLLED(i, 4 * UNITS - 3) raw[i] = mix(raw[i], raw[i + 1], (skip & 4u) != 0u);
+    bool skips_two = (span_address(row) & 8u) != 0u;
+    uint even = mix(loaded_word(row, word), loaded_word(row, word + 2), skips_two);
+    uint odd = mix(loaded_word(row, word + 1), loaded_word(row, word + 3), skips_two);
+    return mix(even, odd, (span_address(row) & 4u) != 0u);
+#else
+    return loaded_word(row, LEAD + word);
 #endif
-    FOR_UNROLLED(i, SPAN) {
-        uint word = raw[i + (1 - SHIFTED_LOADS) * LEAD];
-#if SPLITS_WORDS
-        // A shift by 32 is undefined, but this multiplier wraps to zero there.
-        uint bits = 8u * (skip & 3u);
-        word = (word >> bits) + raw[i + 1] * (2u << (31u - bits));
-#endif
-        bool is_constant = HAS_CONSTANT != 0 && source_rows[row] == NOWHERE;
-        words[row * SPAN + i] = mix(word, p.fill.x, is_constant);
-    }
 }
 
 void load_spans() {
     // Neither arm has a branch, so that all the loads are in flight at once.
-    Unit units[HELD_ROWS * UNITS];
     if (needs_clamping()) {
         FOR_UNROLLED(i, HELD_ROWS * UNITS) {
             units[i] = source[unit_inside(span_address(i / UNITS) + uint(i % UNITS * UNIT_BYTES))];
@@ -72,12 +70,15 @@ void load_spans() {
             units[i] = source[span_address(i / UNITS) / uint(UNIT_BYTES) + uint(i % UNITS)];
         }
     }
-    FOR_UNROLLED(row, HELD_ROWS) {
-        uint raw[UNITS * UNIT_WORDS];
-        FOR_UNROLLED(i, UNITS * UNIT_WORDS) {
-            raw[i] = WORD_OF(units[row * UNITS + i / UNIT_WORDS], i % UNIT_WORDS);
-        }
-        align_span(row, raw);
+    FOR_UNROLLED(i, HELD_ROWS * SPAN) {
+        int row = i / SPAN;
+        uint word = span_word(row, i % SPAN);
+#if SPLITS_WORDS
+        // A shift by 32 is undefined, but this multiplier wraps to zero there.
+        uint bits = 8u * (span_address(row) & 3u);
+        word = (word >> bits) + span_word(row, i % SPAN + 1) * (2u << (31u - bits));
+#endif
+        words[i] = mix(word, p.fill.x, HAS_CONSTANT != 0 && source_rows[row] == NOWHERE);
     }
 }
 
