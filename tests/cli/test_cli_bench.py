@@ -132,6 +132,17 @@ def test_time_is_per_call_and_slow_calls_are_not_repeated(monkeypatch, seconds, 
     assert len(calls) <= most_calls
 
 
+def test_a_warm_up_comes_first_and_is_not_timed(monkeypatch):
+    durations = []
+
+    def quickening(_):
+        durations.append(0.002 if sum(durations) < 0.4 else 0.001)
+
+    monkeypatch.setattr(contender, "time", SimpleNamespace(perf_counter=lambda: sum(durations)))
+    monkeypatch.setattr(NumPy, "warm_up_seconds", 0.5)
+    assert NumPy().seconds_per_call(quickening, [None]) == pytest.approx(0.001)
+
+
 def test_peers_that_are_missing_lack_a_case_or_fail_are_left_out(bench, gpu, monkeypatch):
     load_peer = command.load_peer
     monkeypatch.setitem(sys.modules, "jax", None)

@@ -23,6 +23,8 @@ _SLOW_SECONDS = 0.1
 class Contender(ABC):
     # The version, and the device that it runs on.
     description: str
+    # How long to keep the device busy before timing.
+    warm_up_seconds = 0.0
 
     @abstractmethod
     def upload(self, array: NDArray[Any]) -> Any:
@@ -55,4 +57,6 @@ class Contender(ABC):
         if estimate < _BATCH_SECONDS / 8:  # Much of a quick call's time was the wait.
             estimate = batch(8)
         calls = math.ceil(_BATCH_SECONDS / estimate)
+        for _ in range(round(self.warm_up_seconds / _BATCH_SECONDS / 4)):
+            batch(math.ceil(4 * _BATCH_SECONDS / estimate))
         return statistics.median(batch(calls) for _ in range(_BATCHES))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 import gcbackend as gcb
 from gcbackend.cli.bench.cases import MEAN, STD, Case
 from gcbackend.cli.bench.contender import Contender, Function
+from gcbackend.runtime.device import Rank
 
 
 class Sharpen(gcb.SimpleKernel):
@@ -24,6 +25,8 @@ class Ours(Contender):
     def __init__(self, device: gcb.Device) -> None:
         self.device = device
         self.description = f"{device.name} ({device.spec})"
+        # A graphics driver may lower a GPU's clocks while the host checks a result.
+        self.warm_up_seconds = 0.5 if device._adapter._rank < Rank.SOFTWARE else 0.0
 
     def upload(self, array: NDArray[Any]) -> gcb.Tensor:
         return gcb.asarray(array, device=self.device)
