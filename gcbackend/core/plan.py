@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 # Allocations and bindings are whole multiples of the widest access, a uvec4.
 VECTOR_BYTES = 16
+# The narrowest access, a uint.
+WORD_BYTES = 4
 
 # A number, or the numbers of a vector or array. The shader's declaration gives the type.
 Parameter = int | float | Sequence[int] | Sequence[float]

@@ -117,3 +117,11 @@ def scales_and_zero_points(
         np.array(quantization.scale, np.float32).reshape(shape),
         np.array(quantization.zero_point, np.int64).reshape(shape),
     )
+
+
+def scale_words(quantization: Quantization | None) -> NDArray[np.int64]:
+    """For a shader's table: each channel's scale, as its bits, and then its zero point."""
+    if quantization is None:
+        return np.empty(0, np.int64)
+    scales, zero_points = scales_and_zero_points(quantization)
+    return np.column_stack([scales.view(np.uint32), zero_points]).ravel()

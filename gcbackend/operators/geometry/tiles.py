@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.integers import ceil_div
-from gcbackend.core.plan import VECTOR_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Shader
 from gcbackend.operators.geometry.sampler import Sampler
 from gcbackend.operators.numbers import dtype_code
 
 GROUP_SIZE = 128
-_WORD_BYTES = 4
 # Below this many cells, small tiles keep more of a GPU busy, and compile sooner.
 _FEWEST_TILED_CELLS = 1 << 16
 _LARGEST_UNROLLED_WINDOW = 49
@@ -45,10 +44,10 @@ def choose_tiling(sampler: Sampler) -> Tiling:
 
 
 def _choose_run(sampler: Sampler, cell_bytes: int) -> int:
-    width, filling = sampler.result.width, _WORD_BYTES // math.gcd(_WORD_BYTES, cell_bytes)
+    width, filling = sampler.result.width, WORD_BYTES // math.gcd(WORD_BYTES, cell_bytes)
     # Where positions cost more than loads, a run is worth more than the word that it must fill.
     has_few_loads = width > sampler.source.width or not sampler.formula.upright
-    run = 4 if has_few_loads and cell_bytes <= _WORD_BYTES else filling
+    run = 4 if has_few_loads and cell_bytes <= WORD_BYTES else filling
     # Whole words are stored faster one by one than in ragged runs.
     return 1 if run > width or (width % run and filling == 1) or not _is_unrolled(sampler) else run
 
@@ -73,8 +72,8 @@ def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Sh
     defines: dict[str, int | str] = {
         **{name.upper(): value for name, value in tiling._asdict().items()},
         "GROUP_SIZE": GROUP_SIZE,
-        "RAGGED": bool(sampler.result.width % tiling.run or run_bytes % _WORD_BYTES),
-        "WORD_ROWS": tiling.run * tiling.rows > 1 and row_bytes % _WORD_BYTES == 0,
+        "RAGGED": bool(sampler.result.width % tiling.run or run_bytes % WORD_BYTES),
+        "WORD_ROWS": tiling.run * tiling.rows > 1 and row_bytes % WORD_BYTES == 0,
         "DTYPE": dtype_code(dtype),
         "CHANNELS": source.channels,
         "QUANTISED": sampler.scales is not None,

@@ -13,6 +13,7 @@ from gcbackend.core.plan import Binding
 from gcbackend.core.quantization import (
     Quantization,
     fitted,
+    scale_words,
     scales_and_zero_points,
     select_channels,
 )
@@ -122,9 +123,7 @@ def check_same_quantization(given: TensorInfo, result: TensorInfo, name: str) ->
 @lru_cache(maxsize=8)
 def _table(words: tuple[int, ...], *quantizations: Quantization | None) -> bytes:
     """Cached so that gathers of many lengths from one embedding table share its scales."""
-    sides = (scales_and_zero_points(side) for side in quantizations if side)
-    pairs = (np.c_[scales.view(np.uint32), zeros].ravel() for scales, zeros in sides)
-    return table_bytes(np.concatenate([words, *pairs]))
+    return table_bytes(np.concatenate([words, *map(scale_words, quantizations)]))
 
 
 def _channels(info: TensorInfo) -> tuple[int, int]:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, divisor, fits
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Box, axes_table
 from gcbackend.operators.moves.conversion import Conversion
 from gcbackend.operators.moves.indices import INDEX, Lookup, index_defines
 
-_WORD_BYTES = 4
 _GROUP_SIZE = 128
 # Shorter rows are moved unit by unit.
 _SHORTEST_SPAN = 8
@@ -51,7 +50,7 @@ def plan_direct(
     Its items are whole rows, unless they are elements to convert.
     """
     limits, runs = builder.limits, box.runs(TARGET)
-    schedule = _Schedule(box.items[TARGET], _WORD_BYTES) if conversion else _schedule(box, lookup)
+    schedule = _Schedule(box.items[TARGET], WORD_BYTES) if conversion else _schedule(box, lookup)
     units = box if conversion else box.narrowed(schedule.unit)
     origins = axes_table(units.sides(SOURCE, INDEX if lookup else SOURCE).fused().axes)
     words = origins + (axes_table(runs.axes, (0, 0)) if runs.axes else [])
@@ -112,8 +111,8 @@ def _schedule(box: Box, lookup: Lookup | None) -> _Schedule:
     alignment = math.gcd(box.alignment(SOURCE, TARGET), *looked_up)
     if alignment == VECTOR_BYTES:
         return _Schedule(VECTOR_BYTES, VECTOR_BYTES)
-    if row_bytes < (_SHORTEST_WORD_SPAN if alignment >= _WORD_BYTES else _SHORTEST_SPAN):
-        return _Schedule(min(alignment, _WORD_BYTES), _WORD_BYTES)
+    if row_bytes < (_SHORTEST_WORD_SPAN if alignment >= WORD_BYTES else _SHORTEST_SPAN):
+        return _Schedule(min(alignment, WORD_BYTES), WORD_BYTES)
     one_row_a_run = box.runs(TARGET).items == (row_bytes,)
     return _Schedule(1, VECTOR_BYTES, 1 if one_row_a_run else ceil_div(15, row_bytes) + 1)
 

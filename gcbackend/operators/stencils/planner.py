@@ -1,13 +1,13 @@
 """Turns one pass over a piece of an image into launches that fit a device."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Shader
-from gcbackend.core.quantization import Quantization, scales_and_zero_points
+from gcbackend.core.quantization import Quantization, scale_words
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.images import Border, Image
 from gcbackend.operators.launches import divisor, fits
@@ -151,7 +151,7 @@ class PassPlanner(NamedTuple):
         }
         defines = {"CAN_PAIR": False, **self._defines(), **schedule.defines, **self.step.defines}
         shader = Shader.variant(f"stencils/{self.step.shader}", *self.step.snippets, **defines)
-        scales = *_scale_words(self.source), *_scale_words(self.target)
+        scales = *scale_words(self.source.quantization), *scale_words(self.target.quantization)
         words = *self._border_words(extended), *scales, *self.step.constants
         bindings = reading, writing, self.builder.table(words)
         self.builder.launch(shader, parameters, schedule.groups, bindings)
@@ -182,7 +182,7 @@ class PassPlanner(NamedTuple):
             defines |= {
                 side: dtype_code(info.dtype) if info.dtype.kind != "V" else 0,
                 f"{side}_BYTES": info.dtype.itemsize,
-                f"{side}_SCALES": len(_scale_words(info)) // 2,
+                f"{side}_SCALES": len(scale_words(info.quantization)) // 2,
                 f"{side}_EVERY": channels if along_batch and self.image.layout[0] == "N" else 1,
             }
         return defines
@@ -191,11 +191,3 @@ class PassPlanner(NamedTuple):
 def _addressing(surface: Surface, binding: Binding) -> tuple[int, int, int]:
     plane, row, _ = surface.strides
     return row, plane, surface.offset - binding.offset
-
-
-def _scale_words(info: Side) -> Sequence[int]:
-    if info.quantization is None:
-        return ()
-    scales, zero_points = scales_and_zero_points(info.quantization)
-    words: list[int] = np.column_stack([scales.view(np.uint32), zero_points]).ravel().tolist()
-    return words

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import MINIMUM
-from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
 from gcbackend.operators.stencils.formula import Pass
 from gcbackend.operators.stencils.surfaces import Piece
 
 _THREADS = MINIMUM.max_invocations
-_WORD_BYTES = 4
 # Blocks across a tile. There are few choices, because each is another shader to compile.
 _TILE_COLUMNS = (32, 8)
 # A plane smaller than this would leave most of a tile idle.
@@ -64,7 +63,7 @@ class Work(NamedTuple):
     def span(self) -> int:
         """The words that a block reads from each row."""
         parts = (*self.margins, self.run)
-        return sum(ceil_div(elements * self.source_bytes, _WORD_BYTES) for elements in parts)
+        return sum(ceil_div(elements * self.source_bytes, WORD_BYTES) for elements in parts)
 
 
 class Block(NamedTuple):
@@ -85,7 +84,7 @@ def choose_schedule(work: Work) -> Schedule:
 def choose_block(work: Work) -> Block | None:
     """None if the neighbourhood is more than registers hold."""
     step, elements = work.step, work.run + sum(work.margins)
-    if max(work.source_bytes, work.target_bytes) > _WORD_BYTES or elements > _MOST_ROW_ELEMENTS:
+    if max(work.source_bytes, work.target_bytes) > WORD_BYTES or elements > _MOST_ROW_ELEMENTS:
         return None
     words = _MOST_HELD_WORDS if any(work.margins) else _MOST_COLUMN_WORDS
     room = words // work.span - step.reach.top - step.reach.bottom
@@ -100,7 +99,7 @@ def _unit_bytes(work: Work) -> int:
     """What one load takes."""
     if work.source_aligned:
         return min(VECTOR_BYTES, work.run * work.source_bytes)
-    return VECTOR_BYTES if work.span >= _LONG_SPAN_WORDS else _WORD_BYTES
+    return VECTOR_BYTES if work.span >= _LONG_SPAN_WORDS else WORD_BYTES
 
 
 def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
@@ -128,11 +127,11 @@ def _in_blocks(work: Work, block: Block, columns: int) -> Schedule:
 
 
 def _direct(work: Work) -> Schedule:
-    owned = max(_WORD_BYTES, work.target_bytes)
+    owned = max(WORD_BYTES, work.target_bytes)
     # A row may start anywhere in its first word.
     across = ceil_div((len(work.elements) - 1) * work.target_bytes + owned, owned)
     down = len(work.piece.rows)
     groups = ceil_div(across * down * len(work.piece.planes), _THREADS)
-    unit = max(_WORD_BYTES, work.source_bytes)
+    unit = max(WORD_BYTES, work.source_bytes)
     defines = {"IN_BLOCKS": False, "HOLDS_ROWS": False, "THREADS": _THREADS, "UNIT_BYTES": unit}
     return Schedule(defines, (across, down), groups)

@@ -11,6 +11,7 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.core.quantization import Quantization
 from gcbackend.operators.builder import PlanBuilder
+from gcbackend.operators.launches import largest_group
 from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic, stored_values
 from gcbackend.operators.operation import Array, Operation, cached
 from gcbackend.operators.scales import Scales
@@ -76,6 +77,6 @@ class Softmax(Operation):
 def _choose_team(lines: Lines, limits: Limits) -> Team:
     # Lines side by side are read in runs of eight cells.
     teams, steps = (1, 4) if lines.along else (8, 8)
-    largest_group = 1 << (min(limits.max_invocations, _LARGEST_GROUP).bit_length() - 1)
-    size = min(lines.team_size(steps), largest_group // teams)
+    most_invocations = largest_group(_LARGEST_GROUP, limits)
+    size = min(lines.team_size(steps), most_invocations // teams)
     return Team(size, _MOST_STEPS, max(_SMALLEST_GROUP, size * teams))
