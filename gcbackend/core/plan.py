@@ -10,6 +10,8 @@ VECTOR_BYTES = 16
 WORD_BYTES = 4
 # The elements read by a workgroup that only streams through memory.
 PLAIN_GROUP_WORK = 4096
+# Less work than this takes a GPU less time than it takes Python to ask, even with a barrier.
+SLIGHT_WORK = 1 << 20
 
 # A number, or the numbers of a vector or array. The shader's declaration gives the type.
 Parameter = int | float | Sequence[int] | Sequence[float]

@@ -9,16 +9,13 @@ import numpy as np
 
 from gcbackend.compiler import Program, Target, build
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import Plan, Shader
+from gcbackend.core.plan import SLIGHT_WORK, Plan, Shader
 from gcbackend.runtime.backend import Backend, Memory, Stats
 from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.hazards import Access, Hazards
 from gcbackend.runtime.preparation import Step, in_batches, padded, prepare
 from gcbackend.runtime.prepared import Prepared, PreparedPlans
 from gcbackend.runtime.timing import HostTimer, Stopwatch, Timekeeper, Timer
-
-# Less work than this takes a GPU less time than it takes Python to ask, even with a barrier.
-_SLIGHT_WORK = 1 << 20
 
 _Recipe = TypeVar("_Recipe")
 _Taken = TypeVar("_Taken", contravariant=True)
@@ -82,17 +79,17 @@ class GpuBackend(Backend, Generic[_Recipe]):
             if plan.temporaries:
                 temporaries = [self.allocate(nbytes) for nbytes in plan.temporaries]
                 addresses += [memory.address for memory in temporaries]
-            accesses = prepared.accesses
-            if accesses is None:
+            footprint = prepared.footprint
+            if footprint is None:
                 self._hazards.forget()
-            waits = accesses is None or self._hazards.must_wait(accesses, addresses)
+            waits = footprint is None or self._hazards.must_wait(footprint.opening, addresses)
             for recipe in prepared.recipes:
                 if self._stopwatch is None:
                     self._commands.run(recipe, addresses, waits)
                 else:
                     self._timekeeper.run(self._stopwatch, recipe, addresses)
-            if accesses is not None:
-                self._hazards.note(accesses, addresses, waits)
+            if footprint is not None:
+                self._hazards.note(footprint.closing, addresses, waits or footprint.has_barrier)
 
     def clear(self, memory: Memory) -> None:
         size, address = padded(memory.nbytes), memory.address
@@ -157,13 +154,13 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     def _prepare(self, plan: Plan, operands: Sequence[Memory]) -> Prepared[_Recipe]:
         sizes = [*(memory.nbytes for memory in operands), *map(len, plan.tables), *plan.temporaries]
-        steps, accesses = prepare(plan, sizes, self.limits, self._build)
+        steps, footprint = prepare(plan, sizes, self.limits, self._build)
         recipes = list(map(self._make_recipe, in_batches(steps, self.limits.max_launch_work)))
         self._prepared.make_room(sum(map(len, plan.tables)))
         tables = [self._upload_table(table) for table in plan.tables]
-        slight = 0 < sum(step.work for step in steps) < _SLIGHT_WORK
+        slight = 0 < sum(step.work for step in steps) < SLIGHT_WORK
         addresses = [table.address for table in tables]
-        prepared = Prepared(recipes, None if slight else accesses, tables, addresses)
+        prepared = Prepared(recipes, None if slight else footprint, tables, addresses)
         self._prepared[plan] = prepared
         return prepared
 

@@ -45,3 +45,8 @@ class Hazards:
                 stop = seen[1] if seen[1] > stop else stop
             ranges[address] = start, stop
         self._reliable = True
+
+    def accesses(self) -> list[Access]:
+        """All that was noted since the last barrier, with addresses as the operands."""
+        sides = (False, self._read), (True, self._written)
+        return [(at, *span, writes) for writes, ranges in sides for at, span in ranges.items()]

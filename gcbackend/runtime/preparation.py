@@ -27,13 +27,21 @@ class Step(NamedTuple):
     work: int
 
 
+class Footprint(NamedTuple):
+    """What steps touch before their first barrier, and after their last one."""
+
+    opening: list[Access]
+    closing: list[Access]
+    has_barrier: bool
+
+
 def prepare(
     plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Shader], Program]
-) -> tuple[list[Step], list[Access]]:
-    """The steps, and what they touch in all. `sizes` has every operand's bytes."""
+) -> tuple[list[Step], Footprint]:
+    """`sizes` has every operand's bytes."""
     steps = []
     hazards, operands = Hazards(), range(len(sizes))
-    extents: dict[tuple[int, bool], tuple[int, int]] = {}
+    opening = None
     for launch in plan.launches:
         if not launch.groups:
             continue
@@ -48,14 +56,14 @@ def prepare(
             raise DeviceError(f"a launch of {launch.shader.path} was refused: {fault}")
         accesses = _accesses(bindings, program)
         waits = hazards.must_wait(accesses, operands)
+        if waits and opening is None:
+            opening = hazards.accesses()
         hazards.note(accesses, operands, waits)
         steps.append(
             Step(launch.shader, program, parameters, launch.groups, bindings, waits, launch.work)
         )
-        for operand, start, stop, writes in accesses:
-            low, high = extents.get((operand, writes), (start, stop))
-            extents[operand, writes] = min(low, start), max(high, stop)
-    return steps, [(operand, *span, writes) for (operand, writes), span in extents.items()]
+    closing = hazards.accesses()
+    return steps, Footprint(opening or closing, closing, has_barrier=opening is not None)
 
 
 def in_batches(steps: Sequence[Step], most_work: int) -> list[list[Step]]:

@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
 from gcbackend.core.plan import Plan
-from gcbackend.runtime.hazards import Access
 from gcbackend.runtime.pool import Memory
+from gcbackend.runtime.preparation import Footprint
 
 # Past either bound, the plans that were prepared first are dropped.
 _MOST_PLANS = 1024
@@ -17,10 +17,10 @@ _Recipe = TypeVar("_Recipe")
 
 @dataclass(frozen=True, slots=True)
 class Prepared(Generic[_Recipe]):
-    """With no `accesses`, it is ordered against all other commands."""
+    """With no `footprint`, it is ordered against all other commands."""
 
     recipes: list[_Recipe]
-    accesses: list[Access] | None
+    footprint: Footprint | None
     tables: list[Memory]
     table_addresses: list[int]
 

@@ -9,7 +9,7 @@ from support.processes import run_python
 import gcbackend as gcb
 from gcbackend.compiler import build
 from gcbackend.core.limits import MINIMUM
-from gcbackend.core.plan import Plan
+from gcbackend.core.plan import SLIGHT_WORK, Plan
 from gcbackend.runtime.hazards import Hazards
 from gcbackend.runtime.preparation import prepare
 
@@ -39,6 +39,49 @@ def test_conflicts_need_a_barrier(second):
 def test_a_barrier_covers_all_before_it():
     first, aside = increment(64), increment(64, target=(2, 0))
     assert barriers(first, aside, first, aside) == [False, False, True, False]
+
+
+def waits_between(device, monkeypatch, *calls):
+    """Whether each call starts with a barrier."""
+    backend, waits = device._backend, []
+    must_wait = backend._hazards.must_wait
+    monkeypatch.setattr(
+        backend._hazards, "must_wait", lambda *a: waits.append(must_wait(*a)) or waits[-1]
+    )
+    for call in calls:
+        call()
+    return waits[-len(calls) :]
+
+
+def test_a_barrier_inside_a_plan_serves_the_commands_around_it(gpu_spec, monkeypatch):
+    def plan(*moves):
+        launches = (increment(64, source=(s, 0), target=(t, 0)) for s, t in moves)
+        return Plan(tuple(launch._replace(group_work=SLIGHT_WORK) for launch in launches))
+
+    one, two = plan((0, 1)), plan((0, 1), (1, 2))
+    with gcb.device(gpu_spec) as device:
+        a, b, c, d = (gcb.zeros(64, "uint32") for _ in range(4))
+        calls = [
+            lambda: run(two, a, b, c),
+            # Only its second launch meets the last plan's, and that one waits anyway.
+            lambda: run(two, a, d, c),
+            # It overwrites what was read before that barrier.
+            lambda: run(one, d, a),
+            lambda: run(one, c, b),
+        ]
+        for call in calls:
+            call()
+        assert waits_between(device, monkeypatch, *calls)[1:] == [False, False, True]
+        assert [set(x.numpy()) for x in (a, b, c, d)] == [{4}, {5}, {4}, {3}]
+
+
+def test_a_checked_gather_zeroes_its_alarm_beside_the_last_one(gpu_spec, monkeypatch):
+    with gcb.device(gpu_spec) as device:
+        x, indices = gcb.zeros((9, 256), "uint8"), gcb.zeros(9000, "int32")
+        if device.limits.max_bindings < 5:
+            pytest.skip("the check is a launch of its own")
+        waits = waits_between(device, monkeypatch, *[lambda: gcb.gather(x, indices)] * 5)
+        assert waits[2:] == [False] * 3
 
 
 def test_heavy_work_is_submitted_in_parts():
@@ -90,7 +133,7 @@ def test_memory_is_reused_safely_while_work_is_queued(gpu_spec):
     """Sizes vary, so freed bytes come back under other addresses. The layer sees any race."""
     random = np.random.default_rng(0)
     # Slight work would get a barrier in any case.
-    tracked = increment(64)._replace(group_work=1 << 20)
+    tracked = increment(64)._replace(group_work=SLIGHT_WORK)
     with gcb.device(gpu_spec, limits={"max_memory_bytes": 1 << 18}):
         total = gcb.zeros(64, "uint32")
         for _ in range(200):
