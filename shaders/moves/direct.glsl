@@ -22,6 +22,7 @@ PARAMETERS {
     uint index_start;
     uint pass_bytes;
     uint fill;
+    uint rounds;
     // See conversion.glsl.
     uvec4 channels[2];
     uvec4 windows;
@@ -36,8 +37,8 @@ const int LOOKUP_AXES = RANK + RUN_RANK;
 #include "lookup.glsl"
 
 // Slots past the last repeat it, so that loads need no branch.
-Slot slot_at(int turn) {
-    uint number = min(slot_number(GROUP_INDEX, turn), p.slot_count - 1u);
+Slot slot_at(uint group, int turn) {
+    uint number = min(slot_number(group, turn), p.slot_count - 1u);
     uint run = RUN_RANK > 0 ? divide(number, p.by_slots_per_run) : 0u;
     uint start = p.target_start + (RUN_RANK > 0 ? locate(RANK, RUN_RANK, run).x : 0u);
     return slot_of_run(run, start, p.run_bytes, number - run * p.slots_per_run);

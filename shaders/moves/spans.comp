@@ -65,7 +65,7 @@ void main() {
     Slot slots[TURNS];
     uvec4 values[TURNS], ours[TURNS];
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-        slots[turn] = slot_at(turn);
+        slots[turn] = slot_at(GROUP_INDEX, turn);
         values[turn] = fetch(slots[turn], ours[turn]);
     }
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {

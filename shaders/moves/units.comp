@@ -35,17 +35,32 @@ uint fetch(Slot slot, out uint ours) {
     return value;
 }
 
-void main() {
+void move(uint group) {
     uint offsets[TURNS], values[TURNS], ours[TURNS];
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-        Slot slot = slot_at(turn);
+        Slot slot = slot_at(group, turn);
         offsets[turn] = slot.offset;
         values[turn] = fetch(slot, ours[turn]);
     }
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-        if (slot_number(GROUP_INDEX, turn) < p.slot_count) {
+        if (slot_number(group, turn) < p.slot_count) {
             STORE_WORD(target.data[offsets[turn] >> 2], values[turn], ours[turn])
         }
     }
+}
+
+#if RESERVED_WORDS
+// Held only to keep other workgroups off the core, and so out of its cache.
+shared uint reserved[RESERVED_WORDS];
+#endif
+
+void main() {
+#if RESERVED_WORDS
+    for (uint done = 0u; done < p.rounds; ++done) move(GROUP_INDEX * p.rounds + done);
+    // There is always a round, but without a use the compiler would drop the reserve.
+    if (p.rounds == 0u) target.data[0] = atomicAdd(reserved[p.fill], 1u);
+#else
+    move(GROUP_INDEX);
+#endif
     report_misses();
 }

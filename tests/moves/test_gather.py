@@ -7,6 +7,7 @@ from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, sh
 import gcbackend as gcb
 from gcbackend.operators.moves import gathering
 from gcbackend.operators.moves.conversion import Request
+from gcbackend.operators.moves.residence import RESIDENT_GROUP_SIZE
 
 INDEX_DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 
@@ -220,10 +221,55 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
 
 @pytest.mark.parametrize(("blocks", "dtype"), [(131, "uint8"), (67, "float16"), (35, "float32")])
 def test_elements_of_a_long_axis_are_gathered_in_strips(gpu, blocks, dtype):
-    x, indices = noise((blocks, 50021), dtype), np.int32(noise((33001,), "uint16") % 50022)
+    x, indices = noise((blocks, 110017), dtype), np.int32(noise((60001,), "uint32") % 110018)
     infos = gcb.TensorInfo(x.shape, dtype), gcb.TensorInfo(indices.shape, "int32")
     plan = gathering.gather(*infos, 1, 0, "fill", Request()).plan(gpu.limits)
     assert 0 < sum(plan.temporaries) <= x.nbytes // 4
-    indices[7] = 50021
+    indices[7] = 110017
     expected = np.pad(x, ((0, 0), (0, 1)))[:, indices]
     assert_same(gcb.gather(x, indices, 1, mode="fill"), expected)
+
+
+def last_launch(gather, x, indices, *arguments, limits):
+    infos = gcb.TensorInfo(x.shape, x.dtype), gcb.TensorInfo(indices.shape, indices.dtype)
+    plan = gather(*infos, *arguments, "fill", Request()).plan(limits)
+    assert not plan.temporaries
+    return plan.launches[-1]
+
+
+@pytest.fixture
+def roomy(gpu):
+    if gpu.limits.max_invocations < RESIDENT_GROUP_SIZE:
+        pytest.skip("this device's workgroups are too small to be resident")
+    return gpu
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((37, 30011), "float16"), ((61, 17389, 3), "uint8"), ((1031, 5003, 3), "float32")],
+)
+def test_a_workgroup_stays_with_a_block_that_fits_its_cache(roomy, shape, dtype):
+    x = noise(shape, dtype)
+    indices = draw_indices(1_100_000 // shape[0] + 1001, shape[1], margin=2)
+    launch = last_launch(gathering.gather, x, indices, 1, 0, limits=roomy.limits)
+    assert dict(launch.shader.defines)["GROUP_SIZE"] == RESIDENT_GROUP_SIZE
+    assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))
+
+
+def test_a_resident_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy):
+    x, indices = noise((1031, 4099), "float64"), draw_indices((1031, 4099), 4099)
+    launch = last_launch(gathering.take_along_axis, x, indices, 1, limits=roomy.limits)
+    assert launch.parameters["rounds"] == 2
+    x, expected = gcb.asarray(x), np.take_along_axis(x, indices, 1)
+    assert_same(gcb.take_along_axis(x, gcb.asarray(indices), 1), expected)
+    indices[1, 0] = 4099
+    with pytest.raises(IndexError, match="out of range"):
+        gcb.take_along_axis(x, gcb.asarray(indices), 1).numpy()
+
+
+@pytest.mark.parametrize("width", [3, 5])
+def test_short_odd_rows_of_a_large_table_are_spliced(gpu, width):
+    x, indices = noise((2, 90001, width), "uint8"), draw_indices(7001, 90001, margin=900)
+    launch = last_launch(gathering.gather, x, indices, 1, 0, limits=gpu.limits)
+    assert launch.shader.path == "moves/spans.comp"
+    assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))

@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Plan
+from gcbackend.core.plan import SLIGHT_WORK, VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Plan
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, divisor, fits
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Box, axes_table
 from gcbackend.operators.moves.indices import INDEX, NO_LOOKUP, Lookup
+from gcbackend.operators.moves.residence import CORE_CACHE_BYTES, RESIDENT_GROUP_SIZE, resident_rows
 from gcbackend.operators.moves.transform import PLAIN, Transform
 
 _UNITS = "moves/units.comp"
 _GROUP_SIZE = 128
-# These take less time than a launch does.
-_FEW_GROUPS = 256
 # Rows of fewer units are moved unit by unit.
 _SHORTEST_SPAN_UNITS = 8
+# Except these, if they come from outside a core's cache: each byte would be a request of its own.
+_SPLICED_ROW_BYTES = (3, 5)
 # A vector of bytes, made from 32-bit elements.
 _LONGEST_LOAD = 64
 
@@ -32,11 +33,26 @@ class _Schedule(NamedTuple):
     spans: int = 1
     # The bytes that an invocation's loads have in flight.
     in_flight: int = 2 * VECTOR_BYTES
+    # What a resident workgroup stores in all; 0 for an ordinary one.
+    resident_bytes: int = 0
+
+    @property
+    def group_size(self) -> int:
+        return RESIDENT_GROUP_SIZE if self.resident_bytes else _GROUP_SIZE
+
+    @property
+    def rounds(self) -> int:
+        """How often a workgroup takes all its turns."""
+        return ceil_div(self.resident_bytes, self.group_size * self.turns * self.slot_bytes) or 1
 
     @property
     def turns(self) -> int:
         """Slots for each invocation."""
         return ceil_div(self.in_flight, self.slot_bytes * self.spans)
+
+    def reserved_words(self, limits: Limits) -> int:
+        """Over half of the shared memory, which leaves no room for a second workgroup."""
+        return limits.max_shared_bytes // (2 * WORD_BYTES) + 1 if self.resident_bytes else 0
 
     @property
     def path(self) -> str:
@@ -67,8 +83,9 @@ def plan_direct(
     ]
     shader = transform.shader(
         schedule.path,
-        GROUP_SIZE=_GROUP_SIZE,
+        GROUP_SIZE=schedule.group_size,
         TURNS=schedule.turns,
+        RESERVED_WORDS=schedule.reserved_words(limits),
         UNIT=schedule.unit,
         SPANS=schedule.spans,
         ALIGNED=runs.alignment(0) % schedule.slot_bytes == 0,
@@ -80,7 +97,9 @@ def plan_direct(
 
     (run_bytes,), slot_bytes = runs.items, schedule.slot_bytes
     slots_per_run = ceil_div(run_bytes + runs.largest_lead(0, slot_bytes), slot_bytes)
-    groups = ceil_div(runs.size * slots_per_run, _GROUP_SIZE * schedule.turns)
+    groups = ceil_div(
+        runs.size * slots_per_run, schedule.group_size * schedule.turns * schedule.rounds
+    )
     for scales, read, pass_bytes in passes:
         parameters: dict[str, Parameter] = {
             "slot_count": runs.size * slots_per_run,
@@ -92,21 +111,22 @@ def plan_direct(
             "source_start": box.offsets[SOURCE] - read.offset,
             "target_start": box.offsets[TARGET] - written.offset,
             "pass_bytes": pass_bytes,
+            "rounds": schedule.rounds,
             **lookup.parameters(box, limits),
             **(scales.parameters(read, written) if scales else {"channels": (), "windows": ()}),
         }
         table = builder.table(scales.table() if scales else words)
         bindings = table, read, written, *lookup.bindings(box, limits)
-        builder.launch(shader, parameters, groups, bindings)
+        builder.launch(shader, parameters, groups, bindings, groups * schedule.resident_bytes)
 
 
 def unless_slower(fused: Plan, plain: Plan) -> Plan | None:
     """The fused plan, unless it moves much more unit by unit, which is slower than two passes."""
 
     def piecemeal(plan: Plan) -> int:
-        return sum(launch.groups for launch in plan.launches if launch.shader.path == _UNITS)
+        return sum(launch.work for launch in plan.launches if launch.shader.path == _UNITS)
 
-    return fused if piecemeal(fused) <= 4 * piecemeal(plain) + _FEW_GROUPS else None
+    return fused if piecemeal(fused) <= 4 * piecemeal(plain) + SLIGHT_WORK else None
 
 
 def _schedule(box: Box, lookup: Lookup, transform: Transform, limits: Limits) -> _Schedule:
@@ -123,7 +143,11 @@ def _schedule(box: Box, lookup: Lookup, transform: Transform, limits: Limits) ->
     alignment = math.gcd(source_alignment, box.alignment(TARGET), WORD_BYTES)
     unit = alignment if transform.is_plain else element
     if row_bytes < _SHORTEST_SPAN_UNITS * unit:
-        return _Schedule(unit, WORD_BYTES)
+        if rows := resident_rows(box, lookup, limits):
+            return _Schedule(unit, WORD_BYTES, resident_bytes=rows * row_bytes)
+        uncached_bytes = transform.is_plain and unit == 1 and lookup.reach > CORE_CACHE_BYTES
+        if not (uncached_bytes and row_bytes in _SPLICED_ROW_BYTES):
+            return _Schedule(unit, WORD_BYTES)
     one_row_a_run = box.runs(TARGET).items == (row_bytes,)
     return _Schedule(element, VECTOR_BYTES, 1 if one_row_a_run else ceil_div(15, row_bytes) + 1)
 

@@ -11,6 +11,7 @@ from gcbackend.operators.launches import binding_capacity
 from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box
 from gcbackend.operators.moves.copying import plan_copy
 from gcbackend.operators.moves.indices import Lookup
+from gcbackend.operators.moves.residence import CORE_CACHE_BYTES, resident_rows
 from gcbackend.operators.moves.transform import Transform
 from gcbackend.operators.moves.transpose import is_transposition, plan_transpose
 
@@ -20,6 +21,8 @@ _STRIP_BYTES = 16 << 20
 _SMALLEST_STRIP_COUNT = 8
 # Smaller gathers do not repay the barriers between strips.
 _SMALLEST_BYTES = 4 << 20
+# The indices and the reserve of a resident workgroup take the rest.
+_LARGEST_CACHED_BYTES = CORE_CACHE_BYTES * 4 // 5
 
 
 def plan_strips(
@@ -35,11 +38,14 @@ def plan_strips(
     room = min(source_bytes // _SMALLEST_STRIP_COUNT, binding_capacity(builder.limits))
     width = min(max(_STRIP_BYTES // offered.size, SECTOR_BYTES), room // offered.size)
     width = round_down(width, 2 * SECTOR_BYTES) or round_down(width, VECTOR_BYTES)
+    # Single bytes take too many instructions to read one by one, even from a core's cache.
+    is_cached = item > 1 and offered.size * item <= _LARGEST_CACHED_BYTES
     if (
         index_step
         or chosen.strides[SOURCE]
         or offered.strides != (item,)
         or not width
+        or (is_cached and resident_rows(box, lookup, builder.limits))
         or box.size * item < _SMALLEST_BYTES
         # Transposing the whole source is wasted on a few of its elements.
         or chosen.size * SECTOR_BYTES < 4 * offered.size * item
