@@ -16,6 +16,8 @@ _FEW = 6
 # Larger tiles leave room for too few workgroups at a time.
 _TILE_BYTES = 8192
 _MOST_TILE_BYTES = 12288
+# Smaller ones keep too few loads in flight, however well they fit.
+_SMALL_TILE_BYTES = 1536
 # A longer column takes several tiles, and is slow to write if they share sectors.
 _SHORT_COLUMN_BYTES = 512
 # What starting a run costs, in bytes moved.
@@ -96,7 +98,9 @@ class Matrices(NamedTuple):
 
         def merit(tile: Tile) -> float:
             own = tile.column_bytes - tile.halo
-            return math.sqrt(tile.fill) / (1 + _ROW_COST / tile.row_bytes + column_cost / own)
+            load = min(tile.row_bytes * tile.column_bytes / (self.item * _SMALL_TILE_BYTES), 1)
+            costs = 1 + _ROW_COST / tile.row_bytes + column_cost / own
+            return load * math.sqrt(tile.fill) / costs
 
         return max(self._tiles(), key=merit)
 

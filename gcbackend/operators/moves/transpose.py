@@ -47,7 +47,7 @@ def plan_transpose(
     """Plan a transposition that fits its bindings."""
     limits, matrices = builder.limits, Matrices.of(box, lookup, transform)
     tile = matrices.best_tile()
-    bands = ceil_div(tile.down, _BAND_HEIGHT)
+    bands = _bands(tile)
     band_height = ceil_div(tile.down, bands)
     groups = bands * band_height * tile.across
     tables = (
@@ -76,6 +76,12 @@ def plan_transpose(
         groups * count(matrices.others),
         (builder.table(list(chain(*tables))), *bindings, *lookup.bindings(box, limits)),
     )
+
+
+def _bands(tile: Tile) -> int:
+    """The bands to cut a matrix into. A tall, narrow one is best read a row of tiles at a time."""
+    is_narrow = tile.across <= _BAND_HEIGHT and 2 * tile.across < tile.down
+    return tile.down if is_narrow else ceil_div(tile.down, _BAND_HEIGHT)
 
 
 def _shader(matrices: Matrices, tile: Tile, limits: Limits) -> Shader:
