@@ -1,5 +1,7 @@
 """Split, concat, stack and unstack."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.operators.moves import joining
+from gcbackend.operators.moves import joining, splitting
 from gcbackend.operators.moves.conversion import Request
 
 
@@ -44,6 +46,14 @@ def test_narrow_parts_are_shuffled_together(gpu, rows, sizes, dtype):
     whole = noise((rows, sum(sizes)), dtype)
     infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
     assert "shuffle" in shaders_of(joining.concat(infos, 1, Request()))
+    check_both_ways(whole, sizes, 1)
+
+
+def test_odd_parts_that_no_tile_can_align_are_split_one_by_one(gpu):
+    sizes = (33, 117, 9, 3, 44, 200, 50, 156, 58, 129, 113, 11, 35, 99, 105, 65)
+    whole = noise((4001, sum(sizes)), "uint8")
+    operation = splitting.split(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1)
+    assert "shuffle" not in shaders_of(operation, replace(gpu.limits, max_bindings=32))
     check_both_ways(whole, sizes, 1)
 
 

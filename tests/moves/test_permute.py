@@ -30,6 +30,9 @@ STRATEGIES = [
     ((1001, 3), (1, 0), "uint8", "units"),
     ((30001, 139), (1, 0), "uint8", "transpose"),
     ((1040, 29), (1, 0), "float16", "transpose"),
+    ((2101, 150), (1, 0), "float32", "transpose"),
+    ((401, 3, 4), (0, 2, 1), "complex128", "shuffle"),
+    ((301, 8, 17), (0, 2, 1), "float32", "shuffle"),
 ]
 
 

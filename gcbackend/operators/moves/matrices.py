@@ -17,7 +17,7 @@ _FEW = 6
 _TILE_BYTES = 8192
 _MOST_TILE_BYTES = 12288
 # Smaller ones keep too few loads in flight, however well they fit.
-_SMALL_TILE_BYTES = 1536
+_FULL_LOAD_BYTES = 1536
 # A longer column takes several tiles, and is slow to write if they share sectors.
 _SHORT_COLUMN_BYTES = 512
 # What starting a run costs, in bytes moved.
@@ -35,6 +35,8 @@ class Tile(NamedTuple):
     down: int
     # The share of their bytes that are the matrix's.
     fill: float
+    # The share of a full load that each carries, up to 1.
+    load: float
 
 
 class Matrices(NamedTuple):
@@ -98,9 +100,8 @@ class Matrices(NamedTuple):
 
         def merit(tile: Tile) -> float:
             own = tile.column_bytes - tile.halo
-            load = min(tile.row_bytes * tile.column_bytes / (self.item * _SMALL_TILE_BYTES), 1)
             costs = 1 + _ROW_COST / tile.row_bytes + column_cost / own
-            return load * math.sqrt(tile.fill) / costs
+            return tile.load * math.sqrt(tile.fill) / costs
 
         return max(self._tiles(), key=merit)
 
@@ -121,7 +122,8 @@ class Matrices(NamedTuple):
             area = row_bytes * (halo + own)
             if wanted == _TILE_WIDTHS[0] or area <= _MOST_TILE_BYTES * self.item:
                 fill = width * height / (across * down * area)
-                yield Tile(row_bytes, halo + own, halo, across, down, fill)
+                load = min(area / (self.item * _FULL_LOAD_BYTES), 1)
+                yield Tile(row_bytes, halo + own, halo, across, down, fill, load)
 
 
 def _even_share(length: int, parts: int, step: int) -> int | None:

@@ -23,6 +23,8 @@ _MOST_SHUFFLED = 32
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 4
 _WIDE_PART_BYTES = 128
+# A larger tile than usual pays if its rows come to whole vectors.
+_MOST_SLOTS = 2 * USUAL_SLOTS
 # Parts this wide on average do better in one join than in several shuffles, which take turns.
 _JOINED_PART_BYTES = 384
 
@@ -110,9 +112,15 @@ def _as_box(whole: Whole, group: Sequence[Part]) -> Box:
 
 def _is_worth_shuffling(whole: Whole, widths: Sequence[int]) -> bool:
     # Rows at odd bytes are cheap to read one part at a time, though dear to write so.
-    odd_and_wide = math.gcd(*widths) % 4 and sum(widths) >= _WIDE_PART_BYTES * len(widths)
+    wide = sum(widths) >= _WIDE_PART_BYTES * len(widths) or _aligned_slots(widths) > _MOST_SLOTS
+    odd_and_wide = math.gcd(*widths) % 4 and wide
     large = whole.rows > 1 and whole.rows * sum(widths) >= SMALLEST_TILED_BYTES
     return len(widths) > 1 and large and not (whole.is_source and odd_and_wide)
+
+
+def _aligned_slots(widths: Sequence[int]) -> int:
+    """The slots of the lowest tile that holds whole vectors of every part."""
+    return sum(widths) // math.gcd(VECTOR_BYTES, *widths)
 
 
 def _plan_shuffled(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) -> None:
@@ -120,10 +128,8 @@ def _plan_shuffled(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) ->
     unit = math.gcd(4, whole.width, group[0].start, *widths)
     sides = {0: whole.operand}, {side: part.operand for side, part in enumerate(group, 1)}
     sources, targets = sides if whole.is_source else sides[::-1]
-    # A larger tile than usual pays if its rows come to whole vectors.
-    aligned_slots = sum(widths) // math.gcd(VECTOR_BYTES, *widths)
-    roomy = sum(widths) == whole.width and USUAL_SLOTS < aligned_slots <= 2 * USUAL_SLOTS
-    capacity = slot_capacity(unit, builder.limits, USUAL_SLOTS * (2 if roomy else 1))
+    roomy = sum(widths) == whole.width and USUAL_SLOTS < _aligned_slots(widths) <= _MOST_SLOTS
+    capacity = slot_capacity(unit, builder.limits, _MOST_SLOTS if roomy else USUAL_SLOTS)
     box = _as_box(whole, group)
     for shuffle, tiling in row_tiles(builder, box, sources, targets, unit, capacity):
         origins = _split_origins if whole.is_source else _concat_origins
