@@ -38,7 +38,7 @@ class Footprint(NamedTuple):
 def prepare(
     plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Shader], Program]
 ) -> tuple[list[Step], Footprint]:
-    """`sizes` has every operand's bytes."""
+    """Check and compile a plan's launches, and place its barriers. `sizes` is operands' bytes."""
     steps = []
     hazards, operands = Hazards(), range(len(sizes))
     opening = None

@@ -15,7 +15,8 @@ def apply_checked(gather: Operation, x: Tensor, indices: Tensor, out: Tensor | N
     else:
         check_matches(out._info, result, "out")
         check_writable(out, "out")
-    # The word freed last may be that of a gather still running, and zeroing it would wait for that.
+    # The pool first hands out the word freed last. A gather may still be writing that one, and
+    # zeroing it would wait, so take the next.
     _passed_over, alarm = Tensor(word, x._device), Tensor(word, x._device)
     execute(gather, (x, indices), (out, alarm))
     add_alarm(out, alarm)

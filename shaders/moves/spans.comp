@@ -1,5 +1,5 @@
 #version 310 es
-// Moves rows of 8 bytes and more: each 16-byte slot is spliced from up to SPANS source rows.
+// Moves all but the shortest rows: each 16-byte slot is spliced from up to SPANS source rows.
 // With a UNIT of 16, rows are aligned and a slot is one load.
 #include "common.glsl"
 

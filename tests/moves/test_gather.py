@@ -250,10 +250,13 @@ def roomy(gpu):
 )
 def test_a_workgroup_stays_with_a_block_that_fits_its_cache(roomy, shape, dtype):
     x = noise(shape, dtype)
-    indices = draw_indices(1_100_000 // shape[0] + 1001, shape[1], margin=2)
+    indices = draw_indices(4_200_000 // x[:, 0].nbytes + 2001, shape[1], margin=2)
     launch = last_launch(gathering.gather, x, indices, 1, 0, limits=roomy.limits)
     assert dict(launch.shader.defines)["GROUP_SIZE"] == RESIDENT_GROUP_SIZE
-    assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))
+    expected = filled_take(x, indices, 1)
+    assert launch.groups >= 128
+    assert launch.work >= expected.size
+    assert_same(gcb.gather(x, indices, 1, mode="fill"), expected)
 
 
 def test_a_resident_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy):
@@ -273,3 +276,11 @@ def test_short_odd_rows_of_a_large_table_are_spliced(gpu, width):
     launch = last_launch(gathering.gather, x, indices, 1, 0, limits=gpu.limits)
     assert launch.shader.path == "moves/spans.comp"
     assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))
+
+
+def test_spliced_rows_still_fuse_with_a_cast(gpu):
+    x, indices = noise((100_003, 3), "uint8"), draw_indices(400_000, 100_003) % 100_003
+    fused = gcb.jit(lambda x, indices: gcb.cast(gcb.gather(x, indices, mode="clip"), "float16"))
+    operands, before = (gcb.asarray(x), gcb.asarray(indices)), gpu.stats().dispatches
+    assert_same(fused(*operands), x[indices].astype("float16"))
+    assert gpu.stats().dispatches == before + 1

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import SLIGHT_WORK, VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Plan
+from gcbackend.core.plan import (
+    SLIGHT_WORK,
+    VECTOR_BYTES,
+    WORD_BYTES,
+    Binding,
+    Parameter,
+    Plan,
+    Shader,
+)
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import bind, divisor, fits
 from gcbackend.operators.moves.boxes import SOURCE, TARGET, Box, axes_table
@@ -19,6 +27,7 @@ _GROUP_SIZE = 128
 # Rows of fewer units are moved unit by unit.
 _SHORTEST_SPAN_UNITS = 8
 # Except these, if they come from outside a core's cache: each byte would be a request of its own.
+# Other lengths were no faster spliced.
 _SPLICED_ROW_BYTES = (3, 5)
 # A vector of bytes, made from 32-bit elements.
 _LONGEST_LOAD = 64
@@ -33,7 +42,7 @@ class _Schedule(NamedTuple):
     spans: int = 1
     # The bytes that an invocation's loads have in flight.
     in_flight: int = 2 * VECTOR_BYTES
-    # What a resident workgroup stores in all; 0 for an ordinary one.
+    # The least that a resident workgroup should store; 0 for an ordinary one.
     resident_bytes: int = 0
 
     @property
@@ -49,6 +58,10 @@ class _Schedule(NamedTuple):
     def turns(self) -> int:
         """Slots for each invocation."""
         return ceil_div(self.in_flight, self.slot_bytes * self.spans)
+
+    @property
+    def group_slots(self) -> int:
+        return self.group_size * self.turns * self.rounds
 
     def reserved_words(self, limits: Limits) -> int:
         """Over half of the shared memory, which leaves no room for a second workgroup."""
@@ -97,9 +110,8 @@ def plan_direct(
 
     (run_bytes,), slot_bytes = runs.items, schedule.slot_bytes
     slots_per_run = ceil_div(run_bytes + runs.largest_lead(0, slot_bytes), slot_bytes)
-    groups = ceil_div(
-        runs.size * slots_per_run, schedule.group_size * schedule.turns * schedule.rounds
-    )
+    groups = ceil_div(runs.size * slots_per_run, schedule.group_slots)
+    work = groups * schedule.group_slots * slot_bytes
     for scales, read, pass_bytes in passes:
         parameters: dict[str, Parameter] = {
             "slot_count": runs.size * slots_per_run,
@@ -117,16 +129,26 @@ def plan_direct(
         }
         table = builder.table(scales.table() if scales else words)
         bindings = table, read, written, *lookup.bindings(box, limits)
-        builder.launch(shader, parameters, groups, bindings, groups * schedule.resident_bytes)
+        builder.launch(shader, parameters, groups, bindings, work)
 
 
 def unless_slower(fused: Plan, plain: Plan) -> Plan | None:
     """The fused plan, unless it moves much more unit by unit, which is slower than two passes."""
 
     def piecemeal(plan: Plan) -> int:
-        return sum(launch.work for launch in plan.launches if launch.shader.path == _UNITS)
+        return sum(launch.work for launch in plan.launches if _has_short_rows(launch.shader))
 
     return fused if piecemeal(fused) <= 4 * piecemeal(plain) + SLIGHT_WORK else None
+
+
+def _has_short_rows(shader: Shader) -> bool:
+    is_spliced = any(("SPANS", _spans(length)) in shader.defines for length in _SPLICED_ROW_BYTES)
+    return shader.path == _UNITS or is_spliced
+
+
+def _spans(row_bytes: int) -> int:
+    """The most rows that a vector can touch."""
+    return ceil_div(VECTOR_BYTES - 1, row_bytes) + 1
 
 
 def _schedule(box: Box, lookup: Lookup, transform: Transform, limits: Limits) -> _Schedule:
@@ -142,14 +164,14 @@ def _schedule(box: Box, lookup: Lookup, transform: Transform, limits: Limits) ->
         return _Schedule(VECTOR_BYTES, VECTOR_BYTES, in_flight=vectors * VECTOR_BYTES)
     alignment = math.gcd(source_alignment, box.alignment(TARGET), WORD_BYTES)
     unit = alignment if transform.is_plain else element
+    one_row_a_run = box.runs(TARGET).items == (row_bytes,)
     if row_bytes < _SHORTEST_SPAN_UNITS * unit:
         if rows := resident_rows(box, lookup, limits):
             return _Schedule(unit, WORD_BYTES, resident_bytes=rows * row_bytes)
         uncached_bytes = transform.is_plain and unit == 1 and lookup.reach > CORE_CACHE_BYTES
-        if not (uncached_bytes and row_bytes in _SPLICED_ROW_BYTES):
+        if one_row_a_run or not (uncached_bytes and row_bytes in _SPLICED_ROW_BYTES):
             return _Schedule(unit, WORD_BYTES)
-    one_row_a_run = box.runs(TARGET).items == (row_bytes,)
-    return _Schedule(element, VECTOR_BYTES, 1 if one_row_a_run else ceil_div(15, row_bytes) + 1)
+    return _Schedule(element, VECTOR_BYTES, 1 if one_row_a_run else _spans(row_bytes))
 
 
 def _source_passes(

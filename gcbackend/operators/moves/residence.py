@@ -16,8 +16,10 @@ CORE_CACHE_BYTES = 256 << 10
 
 # An ordinary workgroup covers much of a smaller block.
 _SMALLEST_BLOCK_BYTES = 12 << 10
-# With fewer, cores stand idle towards the end.
-_FEWEST_GROUPS = 1024
+# A workgroup stores at least 32 KiB, so less than this leaves cores without one.
+_SMALLEST_BYTES = 4 << 20
+# Blocks are shared out until there are about so many, or cores stand idle towards the end.
+_WANTED_GROUPS = 1024
 
 
 def resident_rows(box: Box, lookup: Lookup, limits: Limits) -> int:
@@ -25,7 +27,7 @@ def resident_rows(box: Box, lookup: Lookup, limits: Limits) -> int:
     if (
         not lookup.axes
         or box.items[SOURCE] >= VECTOR_BYTES
-        or box.size < _FEWEST_GROUPS * RESIDENT_GROUP_SIZE
+        or box.size * box.items[SOURCE] < _SMALLEST_BYTES
         or limits.max_invocations < RESIDENT_GROUP_SIZE
     ):
         return 0
@@ -36,4 +38,4 @@ def resident_rows(box: Box, lookup: Lookup, limits: Limits) -> int:
     # A lone block stays in every core's cache as it is, and sparse picks seldom share a sector.
     gains = picks.size < box.size and picks.size * SECTOR_BYTES >= block_bytes
     fits = _SMALLEST_BLOCK_BYTES <= block_bytes <= CORE_CACHE_BYTES
-    return min(picks.size, box.size // _FEWEST_GROUPS) if gains and fits else 0
+    return min(picks.size, box.size // _WANTED_GROUPS) if gains and fits else 0

@@ -21,7 +21,7 @@ _STRIP_BYTES = 16 << 20
 _SMALLEST_STRIP_COUNT = 8
 # Smaller gathers do not repay the barriers between strips.
 _SMALLEST_BYTES = 4 << 20
-# The indices and the reserve of a resident workgroup take the rest.
+# The indices and the reserve of a resident workgroup take the rest of a core's cache.
 _LARGEST_CACHED_BYTES = CORE_CACHE_BYTES * 4 // 5
 
 

@@ -33,7 +33,7 @@ def is_transposition(box: Box, transform: Transform, lookup: Lookup = NO_LOOKUP)
     # place parts of words.
     if transform.resizes or lookup.axes or (tile.halo and matrices.item < WORD_BYTES):
         return useful >= 0.4
-    # It also packs many small matrices into one tile.
+    # Small matrices are best packed, many to a tile.
     return useful >= 0.6 and tile.row_bytes >= _NARROWEST_TILE and tile.load == 1
 
 
