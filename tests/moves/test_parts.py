@@ -57,6 +57,17 @@ def test_odd_parts_that_no_tile_can_align_are_split_one_by_one(gpu):
     check_both_ways(whole, sizes, 1)
 
 
+def test_a_split_into_more_odd_parts_than_one_launch_takes_writes_whole_vectors(gpu):
+    sizes, limits = (
+        (33, 27, 41, 30) * 10,
+        replace(gpu.limits, max_bindings=32, max_shared_bytes=32768),
+    )
+    whole = noise((4000, sum(sizes)), "uint8")
+    plan = splitting.split(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1).plan(limits)
+    assert [dict(x.shader.defines)["TARGET_ALIGNED"] for x in plan.launches] == [1, 1]
+    check_both_ways(whole, sizes, 1)
+
+
 @pytest.mark.parametrize(
     "sizes", [[360, 176, 3674], [3001, 8, 40, 3003], [2049, 4, 12, 3], [*[4] * 33, 1]]
 )
@@ -70,6 +81,7 @@ def test_parts_of_whole_words_in_rows_at_odd_bytes(gpu, sizes):
         (9, [1024, 4, 2048], "float32"),
         (9, [2999, 1, 3001, 2100], "uint8"),
         (1, [7] * 30, "float16"),
+        (40, [251] * 21, "uint8"),
     ],
 )
 def test_wide_or_small_parts_are_joined_together(gpu, rows, sizes, dtype):

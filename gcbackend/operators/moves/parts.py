@@ -23,9 +23,10 @@ _MOST_SHUFFLED = 32
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 4
 _WIDE_PART_BYTES = 128
-# A larger tile than usual pays if its rows come to whole vectors.
+# A larger tile than usual pays if it then writes whole vectors.
 _MOST_SLOTS = 2 * USUAL_SLOTS
-# Parts this wide on average do better in one join than in several shuffles, which take turns.
+# Parts this wide on average do better in one join than in two shuffles, which take turns. Against
+# more shuffles, half the width is enough.
 _JOINED_PART_BYTES = 384
 
 
@@ -66,7 +67,8 @@ def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> Non
     wide: list[Part] = []
     most = min(_MOST_SHUFFLED, limits.max_bindings - FIRST_PART - 1)
     widest = slot_capacity(1, limits) * VECTOR_BYTES // _LEAST_TILE_HEIGHT
-    joined = not whole.is_source and whole.width > max(widest, _JOINED_PART_BYTES * len(parts))
+    least = _JOINED_PART_BYTES // (2 if whole.width > 2 * widest else 1)
+    joined = not whole.is_source and whole.width > max(widest, least * len(parts))
     for group in _groups([part for part in parts if part.width], most, widest):
         if not joined and _is_worth_shuffling(whole, [part.width for part in group]):
             _plan_shuffled(builder, whole, group)
@@ -128,7 +130,8 @@ def _plan_shuffled(builder: PlanBuilder, whole: Whole, group: Sequence[Part]) ->
     unit = math.gcd(4, whole.width, group[0].start, *widths)
     sides = {0: whole.operand}, {side: part.operand for side, part in enumerate(group, 1)}
     sources, targets = sides if whole.is_source else sides[::-1]
-    roomy = sum(widths) == whole.width and USUAL_SLOTS < _aligned_slots(widths) <= _MOST_SLOTS
+    aligns_target = whole.is_source or sum(widths) == whole.width
+    roomy = aligns_target and USUAL_SLOTS < _aligned_slots(widths) <= _MOST_SLOTS
     capacity = slot_capacity(unit, builder.limits, _MOST_SLOTS if roomy else USUAL_SLOTS)
     box = _as_box(whole, group)
     for shuffle, tiling in row_tiles(builder, box, sources, targets, unit, capacity):
