@@ -109,19 +109,18 @@ def test_a_new_process_that_is_wrong_or_fails_fails_the_run(bench, monkeypatch, 
     assert cause in out
 
 
-def test_a_case_that_waits_submits_each_call_beside_an_empty_submit(bench, gpu, monkeypatch):
+def test_a_case_that_waits_submits_each_call_beside_an_empty_submit(bench, gpu_spec, monkeypatch):
     def submits_per_call(_, function, operands):
         gpu.synchronize()
-        submits = [gpu.stats().submits]
-        for _ in range(4):
-            function(*operands)
-            submits.append(gpu.stats().submits)
-        # Now and then, the poison for a new result is submitted on its own.
-        return float(np.diff(submits).min()) or 1e-9
+        before = gpu.stats().submits
+        results = [function(*operands) for _ in range(4)]
+        return (gpu.stats().submits - before) / len(results) or 1e-9
 
     monkeypatch.setattr(Contender, "seconds_per_call", submits_per_call)
     call = TRANSPOSE | {"op": "call"}
-    assert "an empty submit and wait" in bench([call | {"wait": True}, call]).out
+    # With no guards, whose uploads may be submitted on their own.
+    with gcb.device(gpu_spec) as gpu:
+        assert "an empty submit and wait" in bench([call | {"wait": True}, call]).out
     waiting, free = saved()
     assert waiting["seconds"] == waiting["empty_submit_seconds"] == waiting["dispatches"] == 1
     assert free["empty_submit_seconds"] is None

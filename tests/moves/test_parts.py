@@ -58,10 +58,8 @@ def test_odd_parts_that_no_tile_can_align_are_split_one_by_one(gpu):
 
 
 def test_a_split_into_more_odd_parts_than_one_launch_takes_writes_whole_vectors(gpu):
-    sizes, limits = (
-        (33, 27, 41, 30) * 10,
-        replace(gpu.limits, max_bindings=32, max_shared_bytes=32768),
-    )
+    sizes = (33, 27, 41, 30) * 10
+    limits = replace(gpu.limits, max_bindings=32, max_shared_bytes=32768)
     whole = noise((4000, sum(sizes)), "uint8")
     plan = splitting.split(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1).plan(limits)
     assert [dict(x.shader.defines)["TARGET_ALIGNED"] for x in plan.launches] == [1, 1]
