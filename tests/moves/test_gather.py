@@ -219,13 +219,26 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
         gcb.gather(x, gcb.asarray(indices), axis).numpy()
 
 
-@pytest.mark.parametrize(("blocks", "dtype"), [(131, "uint8"), (67, "float16"), (35, "float32")])
-def test_elements_of_a_long_axis_are_gathered_in_strips(gpu, blocks, dtype):
-    x, indices = noise((blocks, 110017), dtype), np.int32(noise((60001,), "uint32") % 110018)
+@pytest.mark.parametrize(
+    ("blocks", "length", "dtype", "strips"),
+    [
+        (131, 110017, "uint8", 2),
+        (67, 110017, "float16", 2),
+        (35, 110017, "float32", 2),
+        (18, 450001, "uint8", 1),
+        (29, 400003, "uint8", 1),
+        (21, 400003, "float16", 1),
+        (17, 400003, "float32", 1),
+    ],
+)
+def test_elements_of_a_long_axis_are_gathered_in_strips(gpu, blocks, length, dtype, strips):
+    x = noise((blocks, length), dtype)
+    indices = np.int32(noise((length * 6 // 11,), "uint32") % (length + 1))
     infos = gcb.TensorInfo(x.shape, dtype), gcb.TensorInfo(indices.shape, "int32")
     plan = gathering.gather(*infos, 1, 0, "fill", Request()).plan(gpu.limits)
-    assert 0 < sum(plan.temporaries) <= x.nbytes // 4
-    indices[7] = 110017
+    assert len(plan.temporaries) == strips
+    assert sum(plan.temporaries) <= x.nbytes // 4
+    indices[7] = length
     expected = np.pad(x, ((0, 0), (0, 1)))[:, indices]
     assert_same(gcb.gather(x, indices, 1, mode="fill"), expected)
 

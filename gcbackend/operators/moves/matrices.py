@@ -88,6 +88,12 @@ class Matrices(NamedTuple):
         return Box(self.others + self.row, self.box.offsets, (length, length)).sides(TARGET)
 
     @property
+    def can_transpose(self) -> bool:
+        """Whether there are rows and columns, and they start and end on whole items."""
+        sides = zip((self.rows, self.columns), self.box.items, strict=False)
+        return bool(self.row and self.column) and not any(x.alignment(0) % n for x, n in sides)
+
+    @property
     def _joint(self) -> int:
         """Tiles meet at multiples of this in the target."""
         return SECTOR_BYTES if self.columns.items[0] > _SHORT_COLUMN_BYTES else VECTOR_BYTES

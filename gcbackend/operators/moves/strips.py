@@ -5,20 +5,24 @@ the same places, so once a strip of blocks is transposed, one index finds a row 
 """
 
 from gcbackend.core.integers import round_down
+from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import binding_capacity
 from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box
 from gcbackend.operators.moves.copying import plan_copy
 from gcbackend.operators.moves.indices import Lookup
+from gcbackend.operators.moves.matrices import Matrices
 from gcbackend.operators.moves.residence import CORE_CACHE_BYTES, resident_rows
 from gcbackend.operators.moves.transform import Transform
-from gcbackend.operators.moves.transpose import is_transposition, plan_transpose
+from gcbackend.operators.moves.transpose import plan_transpose
 
 # A strip should still be in the cache when it is read.
 _STRIP_BYTES = 16 << 20
-# Two strips are held at a time, which is then at most a quarter of the source.
-_SMALLEST_STRIP_COUNT = 8
+# The strips held at one time take at most one of so many shares of the source.
+_SOURCE_SHARES = 4
+# A lone strip is filled and read in turns, which pays only from this many elements each way.
+_LONE_HEIGHT, _LONE_LENGTH = 4, 400_000
 # Smaller gathers do not repay the barriers between strips.
 _SMALLEST_BYTES = 4 << 20
 # The indices and the reserve of a resident workgroup take the rest of a core's cache.
@@ -34,10 +38,8 @@ def plan_strips(
         return False
     (blocks, chosen), (offered,) = box.axes, lookup.axes
     block_step, target_step, index_step = blocks.strides
-    source_bytes = blocks.size * offered.size * item
-    room = min(source_bytes // _SMALLEST_STRIP_COUNT, binding_capacity(builder.limits))
-    width = min(max(_STRIP_BYTES // offered.size, SECTOR_BYTES), room // offered.size)
-    width = round_down(width, 2 * SECTOR_BYTES) or round_down(width, VECTOR_BYTES)
+    room = blocks.size * item // _SOURCE_SHARES
+    width = _width(room, offered.size, item, builder.limits)
     # Single bytes take too many instructions to read one by one, even from a core's cache.
     is_cached = item > 1 and offered.size * item <= _LARGEST_CACHED_BYTES
     if (
@@ -54,14 +56,26 @@ def plan_strips(
 
     height, turned = width // item, lookup._replace(axes=(Axis(offered.size, (width,)),))
     rows = Box((Axis(height, (item, target_step, 0)), chosen), (0, *box.offsets[1:]), box.items)
-    if not is_transposition(rows, transform, turned):
+    if not Matrices.of(rows, turned, transform).can_transpose:
         return False
-    strips = [builder.temporary(width * offered.size) for _ in range(2)]
+    strips = [builder.temporary(width * offered.size) for _ in range(min(room // width, 2))]
     turning = Axis(offered.size, (item, width)), Axis(height, (block_step, item))
     for number, first in enumerate(range(0, blocks.size, height)):
         # The last strip steps back to be whole, and repeats some of its neighbour's work.
-        part, strip = box.cut(0, min(first, blocks.size - height), blocks.size), strips[number % 2]
+        part = box.cut(0, min(first, blocks.size - height), blocks.size)
+        strip = strips[number % len(strips)]
         plan_copy(builder, Box(turning, (part.offsets[SOURCE], 0), (item, item)), source, strip)
         offsets = 0, *part.offsets[TARGET:]
         plan_transpose(builder, rows._replace(offsets=offsets), strip, target, turned, transform)
     return True
+
+
+def _width(room: int, length: int, item: int, limits: Limits) -> int:
+    """The bytes that one index finds in a strip, of `room` for all strips; 0 if too few to gain."""
+    most = min(room, binding_capacity(limits) // length)
+    # One of a pair is filled while the other is read.
+    paired = min(most, room // 2, max(_STRIP_BYTES // length, SECTOR_BYTES))
+    if paired >= VECTOR_BYTES:
+        return round_down(paired, 2 * SECTOR_BYTES) or round_down(paired, VECTOR_BYTES)
+    height = min(most, VECTOR_BYTES) // item
+    return height * item if height >= _LONE_HEIGHT and length >= _LONE_LENGTH else 0

@@ -24,8 +24,7 @@ _WARP = 32
 def is_transposition(box: Box, transform: Transform, lookup: Lookup = NO_LOOKUP) -> bool:
     """Whether a box is a transposition that fills tiles well."""
     matrices = Matrices.of(box, lookup, transform)
-    sides = zip((matrices.rows, matrices.columns), box.items, strict=False)
-    if not (matrices.row and matrices.column) or any(x.alignment(0) % item for x, item in sides):
+    if not matrices.can_transpose:
         return False
     tile, (column_bytes,) = matrices.best_tile(), matrices.columns.items
     useful = tile.fill * column_bytes / (column_bytes + (_RAGGED_COST if tile.halo else 0))
