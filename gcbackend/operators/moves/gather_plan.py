@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from gcbackend.core.integers import ceil_div
+from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
 from gcbackend.operators.builder import PlanBuilder
@@ -13,7 +13,7 @@ from gcbackend.operators.moves.copying import SMALLEST_TILED_BYTES
 from gcbackend.operators.moves.direct import plan_direct
 from gcbackend.operators.moves.indices import INDEX, Lookup
 from gcbackend.operators.moves.row_tiles import row_tiles
-from gcbackend.operators.moves.shuffle import NO_SKEW, slot_capacity, slots_for
+from gcbackend.operators.moves.shuffle import NO_SKEW, USUAL_SLOTS, slot_capacity, slots_for
 from gcbackend.operators.moves.strips import plan_strips
 from gcbackend.operators.moves.transform import Transform
 from gcbackend.operators.moves.transpose import is_transposition, plan_transpose
@@ -79,9 +79,7 @@ def _plan_staged(
     widths = offered.size * row_bytes, chosen.size * row_bytes
     unit = math.gcd(4, row_bytes)
     needed = int(slots_for(max(widths), shifted=bool(widths[TARGET] % VECTOR_BYTES)))
-    capacity = slot_capacity(unit, limits)
-    if needed > capacity:
-        capacity = slot_capacity(unit, limits, _MOST_SLOTS)
+    capacity = slot_capacity(unit, limits, min(round_up(needed, USUAL_SLOTS), _MOST_SLOTS))
     if (
         blocks.strides != (*widths, 0)
         or chosen.strides != (0, row_bytes, lookup.dtype.itemsize)

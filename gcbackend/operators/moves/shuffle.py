@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Snippet
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Snippet
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import divisor, largest_group
 from gcbackend.operators.moves.transform import PLAIN, Transform
@@ -24,6 +24,8 @@ USUAL_SLOTS = 512
 _MANY_SOURCES = 8
 _SMALLEST_GROUP = 128
 _LARGEST_GROUP = 512
+# An invocation runs out of registers with more.
+_MOST_SLOTS_EACH = 9
 _BANKS = 32
 # Slot n is staged at n + (n >> skew).
 _SKEWS = (NO_SKEW, 5, 4)
@@ -72,13 +74,7 @@ class Shuffle:
         self._source = _Slots(source, FIRST_PART, shifted=False)
         self._target = _Slots(target, FIRST_PART + len(source.bindings), shifted=not target.aligned)
         most = max(self._source.count, self._target.count)
-        # Loads from several tensors wait for each other, but those from several tiles do not.
-        scattered = len(source.bindings) > _MANY_SOURCES
-        # Shifting into place takes two more barriers, which cost a small group less.
-        shifts = not target.aligned and len(source.bindings) == len(target.bindings) == 1
-        self.group_size = _group_size(most, builder.limits, 1 if scattered else 4 if shifts else 2)
-        # Shifting parts of words into place takes the registers that more tiles would need.
-        self._tiles = 4 if scattered else 2 if target.aligned or unit == 4 else 1
+        self.group_size, self._tiles = _schedule(most, unit, source, target, builder.limits)
         self.target_slots = round_up(self._target.count, self.group_size)
         # Room for the skew, and a quarter of the banks from one plane to the next.
         self.plane = round_up(round_up(most, self.group_size) * 17 // 16, _BANKS) + _BANKS // 4
@@ -164,6 +160,25 @@ class _Slots:
         entries = np.c_[self._starts[run] + along, self._tags[run] | (along == 0) << 6 | rest]
         spares = np.tile(entries[-1] * spares_repeat, -self.count % group_size)
         return np.concatenate([entries.ravel(), spares])
+
+
+def _schedule(slots: int, unit: int, source: Runs, target: Runs, limits: Limits) -> tuple[int, int]:
+    """The invocations of a workgroup, and the tiles that it takes."""
+    scattered = len(source.bindings) > _MANY_SOURCES
+    # Shifting into place takes two more barriers, which cost a small group less.
+    shifts = not target.aligned and len(source.bindings) == len(target.bindings) == 1
+    if unit == WORD_BYTES:
+        # Loads from several tensors wait for each other, but those from several tiles do not.
+        each, tiles = (1, 4) if scattered else (4 if shifts else 2, 2)
+        return _group_size(slots, limits, each), tiles
+    # Parts of words take many registers, so a core holds too few of the largest groups.
+    if target.aligned:
+        crowded = scattered or (source.aligned and slots > USUAL_SLOTS)
+        return _group_size(slots, limits, 4 if crowded else 2), 2
+    # Shifting them also takes the registers that a second tile would need.
+    size = _group_size(slots, limits, 4 if shifts else 2)
+    halves = shifts and size == _LARGEST_GROUP and slots <= size // 2 * _MOST_SLOTS_EACH
+    return size // 2 if halves else size, 1
 
 
 def _group_size(slots: int, limits: Limits, each: int = 2) -> int:
