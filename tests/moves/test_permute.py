@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, sh
 
 import gcbackend as gcb
 from gcbackend.operators.moves import strided
+from gcbackend.operators.moves.shuffle import USUAL_SLOTS
 
 STRATEGIES = [
     ((256, 512), (1, 0), "uint8", "transpose"),
@@ -49,6 +52,19 @@ def test_lower_limits_change_nothing(gpu, shape, axes, dtype):
     floor = {"max_invocations": 128, "max_shared_bytes": 16384, "max_bindings": 4}
     with gcb.device(gpu.spec, limits={**floor, "max_binding_bytes": 65536, "max_group_count": 3}):
         assert_same(gcb.permute(x, axes), x.transpose(axes))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((12, 129, 29, 2, 18, 4), (3, 2, 0, 4, 5, 1)), ((2, 5, 231, 11, 14, 29), (0, 2, 5, 4, 1, 3))],
+)
+def test_large_tensors_take_larger_tiles_for_longer_runs(gpu, shape, axes):
+    x = noise(shape, "uint8")
+    limits = replace(gpu.limits, max_shared_bytes=49152)
+    plan = strided.permute(gcb.TensorInfo(shape, x.dtype), axes).plan(limits)
+    defines = dict(plan.launches[0].shader.defines)
+    assert defines["GROUP_SIZE"] * defines["LOADS"] > USUAL_SLOTS
+    assert_same(gcb.permute(x, axes), x.transpose(axes))
 
 
 @settings(max_examples=40)

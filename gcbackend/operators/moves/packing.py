@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.integers import ceil_div, round_down, round_up
+from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.moves.boxes import SECTOR_BYTES, SOURCE, TARGET, Axis, Box
 from gcbackend.operators.moves.shuffle import (
+    USUAL_SLOTS,
     Integers,
     Runs,
     Shuffle,
@@ -23,8 +25,14 @@ from gcbackend.operators.moves.transform import Transform
 # A source run may as well include gaps shorter than a sector.
 _GAPS = {SOURCE: SECTOR_BYTES, TARGET: 0}
 # What starting a run costs, in bytes moved: (aligned, unaligned) for each side.
-_RUN_COSTS = {SOURCE: (24, 48), TARGET: (32, 96)}
-_TILE_COST = 2048
+_RUN_COSTS = {SOURCE: (12, 18), TARGET: (28, 120)}
+_TILE_COST = 256
+# An unaligned source takes two loads a slot.
+_UNALIGNED_FACTOR = 1.1
+# Larger tiles have longer runs, but leave room for fewer workgroups at a time.
+_SIZE_FACTORS = {USUAL_SLOTS: 1.0, 2 * USUAL_SLOTS: 1.15, 4 * USUAL_SLOTS: 1.3}
+# Fewer large tiles would leave cores idle.
+_FEWEST_LARGE_TILES = 256
 _RUN_LENGTHS = [round(32 * 2 ** (step / 3)) for step in range(28)]
 
 
@@ -52,9 +60,8 @@ def plan_packed(
     if any(_is_scattered(box, side) for side in (SOURCE, TARGET)):
         return False
     unit = min(box.alignment(SOURCE, TARGET), 4)
-    tiles = _largest_tiles(box, slot_capacity(unit, limits))
-    tile = min(tiles, key=lambda tile: _cost(box, tile), default=None)
-    if tile is None or min(tile.source.length, tile.target.length) < SECTOR_BYTES:
+    tile = _cheapest_tile(box, unit, limits)
+    if tile is None:
         return False
 
     axes = [Axis(extent, axis.strides) for extent, axis in zip(tile.extents, box.axes, strict=True)]
@@ -87,6 +94,20 @@ def _is_scattered(box: Box, side: int) -> bool:
     """Whether even the whole box has no runs of a sector, which saves looking for a tile."""
     whole = tuple(axis.size for axis in box.axes)
     return _side(box, whole, side).length < SECTOR_BYTES
+
+
+def _cheapest_tile(box: Box, unit: int, limits: Limits) -> _Tile | None:
+    best, least, nbytes = None, math.inf, box.size * box.items[SOURCE]
+    for slots, factor in _SIZE_FACTORS.items():
+        too_few = nbytes < _FEWEST_LARGE_TILES * slots * VECTOR_BYTES
+        # No tile costs less than reading and writing its bytes.
+        if (slots > USUAL_SLOTS and too_few) or least <= 2 * nbytes * factor:
+            break
+        for tile in _largest_tiles(box, slot_capacity(unit, limits, slots)):
+            cost = factor * _cost(box, tile)
+            if cost < least and min(tile.source.length, tile.target.length) >= SECTOR_BYTES:
+                best, least = tile, cost
+    return best
 
 
 def _largest_tiles(box: Box, capacity: int) -> Iterator[_Tile]:
@@ -147,12 +168,12 @@ def _side(box: Box, extents: tuple[int, ...], side: int) -> _Side:
     return _Side(inner, length, math.prod(extents[k] for k in outer), aligned)
 
 
-def _cost(box: Box, tile: _Tile) -> int:
+def _cost(box: Box, tile: _Tile) -> float:
     each = _TILE_COST
     for side, shape in (SOURCE, tile.source), (TARGET, tile.target):
         each += shape.runs * (shape.length + _RUN_COSTS[side][not shape.aligned])
-    each += 0 if tile.target.aligned else each // 4
-    return each * math.prod(ceil_div(x.size, x.extent) for x in _tilings(box, tile.extents))
+    count = math.prod(ceil_div(x.size, x.extent) for x in _tilings(box, tile.extents))
+    return each * count * (1 if tile.source.aligned else _UNALIGNED_FACTOR)
 
 
 def _tilings(box: Box, extents: tuple[int, ...]) -> list[Tiling]:
