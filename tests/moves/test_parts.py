@@ -66,6 +66,15 @@ def test_a_split_into_more_odd_parts_than_one_launch_takes_writes_whole_vectors(
     check_both_ways(whole, sizes, 1)
 
 
+def test_a_concat_of_dozens_of_odd_parts_is_one_launch_of_whole_vectors(gpu):
+    sizes = (3, 7, 11, 2) * 12 + (1,)
+    limits = replace(gpu.limits, max_bindings=64)
+    infos = tuple(gcb.TensorInfo((1600, size), "uint8") for size in sizes)
+    plan = joining.concat(infos, 1, Request()).plan(limits)
+    assert [dict(x.shader.defines)["TARGET_ALIGNED"] for x in plan.launches] == [1]
+    check_both_ways(noise((1600, sum(sizes)), "uint8"), sizes, 1)
+
+
 @pytest.mark.parametrize(
     "sizes", [[360, 176, 3674], [3001, 8, 40, 3003], [2049, 4, 12, 3], [*[4] * 33, 1]]
 )

@@ -18,8 +18,8 @@ from gcbackend.operators.moves.row_tiles import row_tiles
 from gcbackend.operators.moves.shuffle import FIRST_PART, USUAL_SLOTS, Integers, slot_capacity
 from gcbackend.operators.moves.transform import PLAIN, Transform
 
-# Each part is a case in the shader.
-_MOST_SHUFFLED = 32
+# Each part is a case in the shader. Concat bears more, since its launches would share sectors.
+_MOST_SHUFFLED_TARGETS, _MOST_SHUFFLED_SOURCES = 32, 96
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 4
 _WIDE_PART_BYTES = 128
@@ -65,7 +65,8 @@ def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> Non
     """Copy between the whole and these parts of it."""
     limits = builder.limits
     wide: list[Part] = []
-    most = min(_MOST_SHUFFLED, limits.max_bindings - FIRST_PART - 1)
+    most = _MOST_SHUFFLED_TARGETS if whole.is_source else _MOST_SHUFFLED_SOURCES
+    most = min(most, limits.max_bindings - FIRST_PART - 1)
     widest = slot_capacity(1, limits) * VECTOR_BYTES // _LEAST_TILE_HEIGHT
     least = _JOINED_PART_BYTES // (2 if whole.width > 2 * widest else 1)
     joined = not whole.is_source and whole.width > max(widest, least * len(parts))
