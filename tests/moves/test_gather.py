@@ -297,3 +297,16 @@ def test_spliced_rows_still_fuse_with_a_cast(gpu):
     operands, before = (gcb.asarray(x), gcb.asarray(indices)), gpu.stats().dispatches
     assert_same(fused(*operands), x[indices].astype("float16"))
     assert gpu.stats().dispatches == before + 1
+
+
+@pytest.mark.parametrize("length", [2048, 4096])
+def test_rows_that_fill_a_tile_are_gathered_into_an_unaligned_place(gpu, length):
+    head, x = noise((3,), "uint32"), noise((6, length), "uint32")
+    indices = draw_indices(length, length)
+
+    @gcb.jit
+    def after_head(head, x, indices):
+        return gcb.concat([head, gcb.gather(x, indices, 1, mode="wrap").reshape(-1)])
+
+    result = after_head(*map(gcb.asarray, (head, x, indices)))
+    assert_same(result, np.append(head, x[:, indices]))

@@ -78,7 +78,8 @@ def _plan_staged(
     (blocks, chosen), (offered,) = box.axes, lookup.axes
     widths = offered.size * row_bytes, chosen.size * row_bytes
     unit = math.gcd(4, row_bytes)
-    needed = int(slots_for(max(widths), shifted=bool(widths[TARGET] % VECTOR_BYTES)))
+    shifted = bool((widths[TARGET] | box.offsets[TARGET]) % VECTOR_BYTES)
+    needed = int(slots_for(max(widths), shifted=shifted))
     capacity = slot_capacity(unit, limits, min(round_up(needed, USUAL_SLOTS), _MOST_SLOTS))
     if (
         blocks.strides != (*widths, 0)
