@@ -18,7 +18,8 @@ from gcbackend.operators.moves.row_tiles import row_tiles
 from gcbackend.operators.moves.shuffle import FIRST_PART, USUAL_SLOTS, Integers, slot_capacity
 from gcbackend.operators.moves.transform import PLAIN, Transform
 
-# Each part is a case in the shader. Concat bears more, since its launches would share sectors.
+# Each part is a case in the shader. Concat takes more, since a second launch would leave both
+# writing parts of sectors.
 _MOST_SHUFFLED_TARGETS, _MOST_SHUFFLED_SOURCES = 32, 96
 # Parts are read in runs of a tile's height, which must not get too short.
 _LEAST_TILE_HEIGHT = 4

@@ -171,7 +171,8 @@ def _schedule(slots: int, unit: int, source: Runs, target: Runs, limits: Limits)
         # Loads from several tensors wait for each other, but those from several tiles do not.
         each, tiles = (1, 4) if scattered else (4 if shifts else 2, 2)
         return _group_size(slots, limits, each), tiles
-    # Parts of words take many registers, so a core holds too few of the largest groups.
+    # Parts of words take many registers, so a core holds too few of the largest groups. Where a
+    # group would be that large, each invocation takes more slots instead.
     if target.aligned:
         crowded = scattered or (source.aligned and slots > USUAL_SLOTS)
         return _group_size(slots, limits, 4 if crowded else 2), 2

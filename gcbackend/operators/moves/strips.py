@@ -19,9 +19,9 @@ from gcbackend.operators.moves.transpose import plan_transpose
 
 # A strip should still be in the cache when it is read.
 _STRIP_BYTES = 16 << 20
-# The strips held at one time take at most one of so many shares of the source.
-_SOURCE_SHARES = 4
-# A lone strip is filled and read in turns, which pays only from this many elements each way.
+# The source is at least so many times as large as the strips held at one time.
+_SOURCE_RATIO = 4
+# A lone strip is filled and read in turns, which pays only if it is this high and this long.
 _LONE_HEIGHT, _LONE_LENGTH = 4, 400_000
 # Smaller gathers do not repay the barriers between strips.
 _SMALLEST_BYTES = 4 << 20
@@ -38,7 +38,7 @@ def plan_strips(
         return False
     (blocks, chosen), (offered,) = box.axes, lookup.axes
     block_step, target_step, index_step = blocks.strides
-    room = blocks.size * item // _SOURCE_SHARES
+    room = blocks.size * item // _SOURCE_RATIO
     width = _width(room, offered.size, item, builder.limits)
     # Single bytes take too many instructions to read one by one, even from a core's cache.
     is_cached = item > 1 and offered.size * item <= _LARGEST_CACHED_BYTES
@@ -71,7 +71,10 @@ def plan_strips(
 
 
 def _width(room: int, length: int, item: int, limits: Limits) -> int:
-    """The bytes that one index finds in a strip, of `room` for all strips; 0 if too few to gain."""
+    """The bytes that one index finds in a strip, or 0 if too few to gain.
+
+    The widths of the strips held at one time add up to `room` at most.
+    """
     most = min(room, binding_capacity(limits) // length)
     # One of a pair is filled while the other is read.
     paired = min(most, room // 2, max(_STRIP_BYTES // length, SECTOR_BYTES))
