@@ -299,14 +299,24 @@ def test_spliced_rows_still_fuse_with_a_cast(gpu):
     assert gpu.stats().dispatches == before + 1
 
 
-@pytest.mark.parametrize("length", [2048, 4096])
-def test_rows_that_fill_a_tile_are_gathered_into_an_unaligned_place(gpu, length):
-    head, x = noise((3,), "uint32"), noise((6, length), "uint32")
-    indices = draw_indices(length, length)
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        # A row fills a tile, but for the slot that it is shifted into.
+        ((6, 2048), "uint32"),
+        ((6, 4096), "uint32"),
+        # Rows are whole words, which start within a word.
+        ((64, 256, 2), "uint16"),
+        ((64, 64, 8), "uint8"),
+    ],
+)
+def test_a_staged_gather_reads_and_writes_at_any_element(gpu, shape, dtype):
+    flat, indices = noise((3 + np.prod(shape),), dtype), draw_indices(shape[1], shape[1])
 
     @gcb.jit
-    def after_head(head, x, indices):
-        return gcb.concat([head, gcb.gather(x, indices, 1, mode="wrap").reshape(-1)])
+    def after_head(flat, indices):
+        rows = gcb.gather(flat[3:].reshape(shape), indices, 1, mode="wrap")
+        return gcb.concat([flat[:3], rows.reshape(-1)])
 
-    result = after_head(*map(gcb.asarray, (head, x, indices)))
-    assert_same(result, np.append(head, x[:, indices]))
+    expected = np.append(flat[:3], flat[3:].reshape(shape)[:, indices])
+    assert_same(after_head(gcb.asarray(flat), gcb.asarray(indices)), expected)

@@ -77,7 +77,7 @@ def _plan_staged(
         return False
     (blocks, chosen), (offered,) = box.axes, lookup.axes
     widths = offered.size * row_bytes, chosen.size * row_bytes
-    unit = math.gcd(4, row_bytes)
+    unit = math.gcd(4, row_bytes, *box.offsets[:INDEX])
     shifted = bool((widths[TARGET] | box.offsets[TARGET]) % VECTOR_BYTES)
     needed = int(slots_for(max(widths), shifted=shifted))
     capacity = slot_capacity(unit, limits, min(round_up(needed, USUAL_SLOTS), _MOST_SLOTS))
