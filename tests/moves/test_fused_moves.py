@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from samples import assert_same, noise
 
 import gcbackend as gcb
@@ -157,3 +159,26 @@ def test_a_dequantising_gather_takes_a_cast(gpu, axis, width, real, result):
     rows = fused(table, gcb.asarray(indices))
     assert gpu.stats().dispatches - before == 1
     assert_same(rows, (stored * np.expand_dims(scales, 1 - axis))[indices].astype(result))
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([(512, 64, 2), (8, 2048, 4), (37, 301, 5), (4, 4096, 3)]),
+    st.sampled_from(["uint8", "uint16", "uint32"]),
+    st.permutations(range(3)),
+    st.integers(0, 7),
+    st.integers(1, 7),
+)
+def test_tiled_moves_start_at_any_element(gpu, shape, dtype, axes, skipped, ahead):
+    flat, axis = noise((skipped + np.prod(shape),), dtype), axes[0]
+    indices = np.int32(noise((shape[axis],), "uint16") % shape[axis])
+
+    @gcb.jit
+    def moves(flat, indices):
+        x = flat[skipped:].reshape(shape)
+        made = gcb.gather(x, indices, axis, mode="clip"), gcb.permute(x, axes)
+        return [gcb.concat([flat[:ahead], y.reshape(-1)]) for y in made]
+
+    x, results = flat[skipped:].reshape(shape), moves(gcb.asarray(flat), gcb.asarray(indices))
+    for result, expected in zip(results, (x.take(indices, axis), x.transpose(axes)), strict=True):
+        assert_same(result, np.append(flat[:ahead], expected))
