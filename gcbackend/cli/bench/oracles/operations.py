@@ -118,7 +118,8 @@ def _windows(case: Case, x: Array) -> Expected:
 
 REDUCTIONS: dict[str, Callable[[Array], Array]] = {
     "box": lambda windows: windows.mean((1, 2)),
-    "gaussian": lambda windows: windows @ (weights := binomial(windows.shape[1])) @ weights,
+    # `@` would wake BLAS's threads, which go on spinning while the case is timed.
+    "gaussian": lambda windows: np.einsum("prc,r,c->p", windows, *[binomial(windows.shape[1])] * 2),
     "dilate": lambda windows: windows.max((1, 2)),
     "erode": lambda windows: windows.min((1, 2)),
     "median": lambda windows: np.median(windows, (1, 2)),
