@@ -1,6 +1,5 @@
 """The plan of a gather: a strided copy whose source offset has a looked-up part."""
 
-import math
 from collections.abc import Iterator
 
 from gcbackend.core.integers import ceil_div, round_up
@@ -77,9 +76,9 @@ def _plan_staged(
         return False
     (blocks, chosen), (offered,) = box.axes, lookup.axes
     widths = offered.size * row_bytes, chosen.size * row_bytes
-    unit = math.gcd(4, row_bytes, *box.offsets[:INDEX])
-    shifted = bool((widths[TARGET] | box.offsets[TARGET]) % VECTOR_BYTES)
-    needed = int(slots_for(max(widths), shifted=shifted))
+    rows = Box((Axis(blocks.size, widths),), box.offsets[:INDEX], widths)
+    unit = min(box.alignment(SOURCE, TARGET), 4)
+    needed = int(slots_for(max(widths), shifted=rows.alignment(TARGET) < VECTOR_BYTES))
     capacity = slot_capacity(unit, limits, min(round_up(needed, USUAL_SLOTS), _MOST_SLOTS))
     if (
         blocks.strides != (*widths, 0)
@@ -90,7 +89,6 @@ def _plan_staged(
     ):
         return False
 
-    rows = Box((Axis(blocks.size, widths),), box.offsets[:INDEX], widths)
     lengths = builder.table(lookup.table())
     for shuffle, tiling in row_tiles(builder, rows, {0: source}, {1: target}, unit, capacity):
         fours = shuffle.target_slots * 4 // unit
