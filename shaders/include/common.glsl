@@ -24,6 +24,9 @@ precision highp int;
 #define INPUT(index) layout(binding = index, std430) readonly restrict buffer
 #define OUTPUT(index) layout(binding = index, std430) restrict buffer
 
+// In GLSL ES, `barrier` alone need not make writes to shared memory visible.
+#define SHARED_BARRIER() (memoryBarrierShared(), barrier())
+
 // Grids are one-dimensional, and one too long for the device runs as several launches.
 #define GROUP_INDEX (p.first_group + gl_WorkGroupID.x)
 

@@ -131,7 +131,7 @@ void store(uint column_start, uint along, int column, uint vector) {
     UNROLL for (int n = 0; n < SOURCE_VECTORS; ++n) sources[n] = staged(column, byte + uint(16 * n));
     uvec4 value = stepped_vector(sources);
     uint place = (column_start + along - lead) >> 4;
-#if HALO == 0
+#if HALO == 0 && COLUMNS_ALIGNED
     if (to > 0) target.data[place] = value;
 #elif ITEM / SOURCE_ITEM * TARGET_ITEM >= 4
     STORE_WHOLE_WORDS(target.data[place], value, from, to)
@@ -166,7 +166,7 @@ void main() {
     uvec4 blocks[LOADS][PER_WORD];
     UNROLL for (int turn = 0; turn < LOADS; ++turn) load_block(origin, corner, turn, blocks[turn]);
     UNROLL for (int turn = 0; turn < LOADS; ++turn) stage_block(turn, blocks[turn]);
-    barrier();
+    SHARED_BARRIER();
     store_tile(starts.y, corner);
     report_misses();
 }

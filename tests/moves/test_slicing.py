@@ -133,3 +133,24 @@ def test_bad_arguments_are_named_and_change_nothing(device, call, error, words):
     with pytest.raises(error, match=words):
         call(x)
     assert_same(x, counting(2, 3))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32"])
+def test_a_transposed_store_ends_with_its_slice(device, dtype):
+    expected = noise((2000, 320), dtype)
+    target, columns = gcb.asarray(expected), noise((301, 2000), dtype)
+
+    def assign(target, columns):
+        target[:, :301] = columns.T
+
+    gcb.jit(assign)(target, columns)
+    assign(expected, columns)
+    assert_same(target, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_grey_broadcast_into_colours_leaves_alpha(device, dtype):
+    expected, grey = noise((120, 640, 4), dtype), noise((120, 640, 1), dtype)[::-1]
+    rgba = gcb.asarray(expected)
+    rgba[..., :3] = expected[..., :3] = grey
+    assert_same(rgba, expected)

@@ -97,6 +97,8 @@ def _shader(matrices: Matrices, tile: Tile, limits: Limits) -> Shader:
         COLUMN_WORDS=tile.column_bytes // 4,
         HALO=tile.halo,
         ROWS_ALIGNED=matrices.rows.alignment(0) == VECTOR_BYTES,
+        # Their lengths too, or a whole vector would reach past a column's end.
+        COLUMNS_ALIGNED=matrices.columns.alignment(0) == VECTOR_BYTES,
         MATRIX_RANK=max(len(matrices.others), 1),
         ROW_RANK=len(matrices.column),
         COLUMN_RANK=len(matrices.row),
