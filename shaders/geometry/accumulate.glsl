@@ -60,9 +60,9 @@ void main() {
     Sum sum = sum_taps(tile_of(min(element, p.count - 1u)), member);
     for (uint distance = uint(TEAM / 2); distance > 0u; distance /= 2u) {
         parts[local] = sum;
-        barrier();
+        SHARED_BARRIER();
         if (member < distance) sum = merge(sum, parts[local + distance]);
-        barrier();
+        SHARED_BARRIER();
     }
     if (member == 0u && element < p.count) {
         sums[element] = p.is_first_page == 1u ? sum : merge(sums[element], sum);

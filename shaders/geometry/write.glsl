@@ -64,7 +64,7 @@ void main() {
     UNROLL for (int i = 0; i < RUNS; i++) {
         last_words[uint(i * GROUP_SIZE) + local] = runs[i].words[WORDS - 1];
     }
-    barrier();
+    SHARED_BARRIER();
     if (local < HALO || index >= p.count) return;
 #endif
 

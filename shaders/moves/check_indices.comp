@@ -24,7 +24,7 @@ void main() {
 #if ZEROES
     if (gl_LocalInvocationID.x == 0u) alarm.raised = 0u;
     memoryBarrierBuffer();
-    barrier();
+    SHARED_BARRIER();
 #endif
     uint first = GROUP_INDEX * uint(TUPLES_PER_GROUP), offset = 0u;
     uint end = min(first + uint(TUPLES_PER_GROUP), p.tuple_count);

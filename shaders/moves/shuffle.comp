@@ -133,9 +133,9 @@ void store(int number, Slot slot) {
 void stage_target(int own) {
     uvec4 values[STORES];
     UNROLL for (int turn = 0; turn < STORES; ++turn) values[turn] = pick(turn * GROUP_SIZE + own);
-    barrier();
+    SHARED_BARRIER();
     UNROLL for (int turn = 0; turn < STORES; ++turn) stage(turn * GROUP_SIZE + own + 1, values[turn]);
-    barrier();
+    SHARED_BARRIER();
 }
 
 // Moves a run's bytes up to where they sit in the target's aligned vectors.
@@ -161,12 +161,12 @@ void main() {
     if (own == 0) staged[4 * PLANE] = p.fill;
 
     UNROLL for (int tile = 0; tile < TILES; ++tile) {
-        if (tile > 0) barrier();
+        if (tile > 0) SHARED_BARRIER();
         UNROLL for (int turn = 0; turn < LOADS; ++turn) {
             int number = turn * GROUP_SIZE + own;
             stage(number + (number >> p.skew), loaded[turn][tile]);
         }
-        barrier();
+        SHARED_BARRIER();
 #if !TARGET_ALIGNED
         stage_target(own);
 #endif

@@ -40,7 +40,7 @@ int turn = 0;
 void align_row(int row) {
     if (SKEWED == 0 || row * PITCH % RUN != 0) {
         lent[turn + THREAD] = results[row];
-        barrier();
+        SHARED_BARRIER();
         uvec4 next = lent[turn + (THREAD + 1) % THREADS];
         results[row] = shifted(results[row], next, skipped_bytes(row));
         turn = THREADS - turn;

@@ -78,12 +78,12 @@ PerLine sum_before(Line line, PerLine value, inout PerLine carry) {
     uint squad = line.member / SQUAD, rank = line.member % SQUAD;
     PerLine in_squad = PerLine(0), before = carry, in_team = PerLine(0);
     parts[gl_LocalInvocationIndex] = value;
-    barrier();
+    SHARED_BARRIER();
     UNROLL for (uint i = 0u; i < SQUAD - 1u; i++) {
         if (i < rank) in_squad += parts[teammate(line, squad * SQUAD + i)];
     }
     if (rank == SQUAD - 1u) squad_parts[teammate(line, squad)] = in_squad + value;
-    barrier();
+    SHARED_BARRIER();
     UNROLL for (uint i = 0u; i < uint(SQUADS); i++) {
         if (i == squad) before += in_team + in_squad;
         in_team += squad_parts[teammate(line, i)];

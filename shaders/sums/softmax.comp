@@ -47,14 +47,14 @@ PerLine over_team(Line line, vec4 lanes, bool largest) {
 #endif
 #if TEAM > 1
     parts[gl_LocalInvocationIndex] = value;
-    barrier();
+    SHARED_BARRIER();
     if (line.member < uint(SQUADS)) {
         UNROLL for (int i = SQUADS; i < TEAM; i += SQUADS) {
             value = combine(value, parts[teammate(line, line.member + uint(i))], largest);
         }
         squad_parts[gl_LocalInvocationIndex] = value;
     }
-    barrier();
+    SHARED_BARRIER();
     value = squad_parts[teammate(line, 0u)];
     UNROLL for (int i = 1; i < SQUADS; i++) {
         value = combine(value, squad_parts[teammate(line, uint(i))], largest);
