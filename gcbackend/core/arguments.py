@@ -5,8 +5,41 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 _MOST_ITEMS = 1 << 24
+_MOST_AXES = 64
+_PLAIN = frozenset([int, float, bool, np.ndarray])
+
+
+def as_array(value: Any, name: str, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`numpy.asarray`, but it refuses a mask or a quantization, which that would drop."""
+    if type(value) not in _PLAIN:
+        check_plain(value, name)
+        # An array-like, such as a netCDF variable, may give a masked array.
+        check_plain(value := np.asanyarray(value, dtype), name)
+    return np.asarray(value, dtype)
+
+
+def check_plain(value: Any, name: str, depth: int = 0) -> None:
+    """Refuse masked elements and quantised tensors, in nested lists too."""
+    if isinstance(value, list | tuple):
+        if depth > _MOST_AXES:
+            raise ValueError(f"{name} is nested more than {_MOST_AXES} deep")
+        if not _PLAIN.issuperset(map(type, value)):
+            for item in value:
+                check_plain(item, name, depth + 1)
+    elif isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray and np.count_nonzero(np.ma.getmask(value)):
+            raise TypeError(
+                f"{name} has masked elements, but a tensor has no mask: "
+                "choose their value with filled, as in array.filled(0)"
+            )
+    elif getattr(value, "quantization", None) and hasattr(value, "__array__"):
+        raise TypeError(
+            f"{name} has a quantised tensor, whose scale would be lost: "
+            "use dequantize for its real values, or numpy() for the stored ones"
+        )
 
 
 def as_integer(value: Any, name: str) -> int:
@@ -18,8 +51,8 @@ def as_integer(value: Any, name: str) -> int:
 
 def as_integers(values: Any, name: str) -> tuple[int, ...]:
     """A sequence of integers; a lone integer counts as a sequence of one."""
+    listed = values if isinstance(values, (tuple, list)) else _listed(values, name)
     try:
-        listed = values if isinstance(values, (tuple, list)) else _listed(values, name)
         return tuple(map(operator.index, listed))
     except TypeError:
         raise TypeError(f"{name} must be integers, got {values!r}") from None
@@ -27,7 +60,7 @@ def as_integers(values: Any, name: str) -> tuple[int, ...]:
 
 def _listed(values: Any, name: str) -> Iterable[Any]:
     if hasattr(values, "__array__"):
-        array = np.asarray(values)
+        array = as_array(values, name)
         check_count(array.size, name)
         values = array.tolist()
     check_count(operator.length_hint(values), name)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gcbackend.core.arguments import as_axis, as_integer, as_integers, check_count
+from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers, check_count
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -56,7 +56,7 @@ class Quantization:
 
 
 def _as_scales(scale: ArrayLike) -> tuple[float, ...]:
-    scales = np.atleast_1d(scale)
+    scales = np.atleast_1d(as_array(scale, "scale"))
     if scales.dtype.kind not in "fiu" or scales.ndim != 1:
         raise TypeError(f"scale must be a number or a sequence of numbers, got {scale!r}")
     check_count(scales.size, "scale")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gcbackend.core.arguments import as_axis, as_integers
+from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
 from gcbackend.core.info import as_dtype
-from gcbackend.functions import gathering, moves
+from gcbackend.functions import gathering, moves, pointwise
 from gcbackend.operators.pointwise import conversions
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.creation import asarray
@@ -52,7 +52,9 @@ def _transpose(a: Tensor, axes: Any = None) -> Tensor:
 def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     if mode not in ("raise", "wrap", "clip"):
         return NotImplemented
-    a = a if isinstance(a, Tensor) else np.asarray(a)
+    a = a if isinstance(a, Tensor) else as_array(a, "a")
+    _check_not_mixed([a], a.dtype, out)
+    check_plain(indices, "indices")
     return gathering.gather(a, indices, axis, mode=mode, out=out)
 
 
@@ -94,17 +96,29 @@ def _join(
     samples = [np.empty(0, each) for each in dict.fromkeys(part.dtype for part in parts)]
     target = np.empty(0, out.dtype) if isinstance(out, Tensor) else None
     dtype = np.concatenate(samples, out=target, dtype=dtype, casting=casting).dtype
+    _check_not_mixed(parts, dtype, out)
     parts = [part.astype(dtype, copy=False) for part in parts]
     return join(parts, axis, out=out)
+
+
+def _check_not_mixed(parts: list[Any], dtype: Any, out: Any) -> None:
+    """Stored values keep their meaning only among quantised tensors of one dtype."""
+    operands = parts if out is None else [*parts, out]
+    quantised = [x for x in operands if isinstance(x, Tensor) and x.quantization]
+    if quantised and sum(x.dtype == dtype for x in quantised) < len(operands):
+        raise TypeError(
+            "quantised tensors mix only with quantised ones of their dtype: use dequantize"
+        )
 
 
 def _as_part(part: Any) -> Any:
     # NumPy's releases differ on the dtype that a Python number brings.
     if type(part) in (int, float, complex):
         raise TypeError(f"the parts must be arrays or tensors, got the number {part!r}")
-    return part if isinstance(part, Tensor) else np.asarray(part)
+    return part if isinstance(part, Tensor) else as_array(part, "a part")
 
 
+ON_DEVICE["dequantize"] = pointwise.dequantize
 ON_DEVICE[np.ndarray.astype] = astype
 ON_DEVICE[np.transpose] = _or_numpy(_transpose)
 ON_DEVICE[np.take] = _or_numpy(_take)

@@ -16,25 +16,33 @@ from gcbackend.tensors.tensor import Tensor
 
 def _combine(function: Callable[..., Tensor], x: Any, y: Any) -> Any:
     tensor, other = (x, y) if isinstance(x, Tensor) else (y, x)
-    if isinstance(other, np.float64) and _computes(tensor.dtype):
+    if isinstance(other, np.float64) and (_computes(tensor.dtype) or tensor.dtype.kind == "b"):
         # It is a Python float too, and what `np.sqrt(2)` or a mean gives unasked.
         x, y = (tensor, float(other)) if tensor is x else (float(other), tensor)
         return _combine(function, x, y)
     dtype = _result_dtype(tensor, other)
     if dtype is None:
         return NotImplemented
-    if _is_numpy(other) and (tensor.quantization or not _computes(dtype)):
+    if _is_numpy(other) and not _takes(tensor, other, dtype):
         # No device gives NumPy's values here, so NumPy answers.
         return NotImplemented
     if _computes(dtype) and not tensor.quantization:
         x, y = _as_operand(x, dtype), _as_operand(y, dtype)
-    return function(x, y, saturate=False)
+    return function(x, y, saturate=tensor.quantization is not None)
+
+
+def _takes(tensor: Tensor, array: Any, dtype: DType) -> bool:
+    return not array.ndim if tensor.quantization else _computes(dtype)
 
 
 def _update(function: Callable[..., Tensor], tensor: Tensor, other: Any) -> Any:
+    if hasattr(other, "__array__") and not isinstance(other, Tensor | np.generic):
+        # Left to its own operator, it would replace the name and leave the tensor as it was.
+        other = host_array(other)
     dtype = _result_dtype(tensor, other)
     if dtype is None:
         return NotImplemented
+    saturate = tensor.quantization is not None
     if not tensor.quantization:
         if not np.can_cast(dtype, tensor.dtype, "same_kind"):
             raise TypeError(
@@ -44,9 +52,9 @@ def _update(function: Callable[..., Tensor], tensor: Tensor, other: Any) -> Any:
         other = _as_operand(other, tensor.dtype)
     if tensor._is_slice:
         # `whole[key] += other` goes on to assign this copy.
-        tensor[...] = function(tensor, other, saturate=False)
+        tensor[...] = function(tensor, other, saturate=saturate)
     else:
-        function(tensor, other, saturate=False, out=tensor)
+        function(tensor, other, saturate=saturate, out=tensor)
     return tensor
 
 
@@ -63,6 +71,8 @@ def _result_dtype(tensor: Tensor, other: Any) -> DType | None:
         is_real = other.dtype.kind in "biuf" and tensor.dtype.kind in "biuf"
         return np.result_type(tensor.dtype, other) if is_real else None
     if isinstance(other, int | float | list | tuple):
+        if tensor.dtype.kind == "b":
+            return host_array(other).dtype
         promotes = tensor.dtype.kind in "iu" and host_array(other).dtype.kind == "f"
         return FLOAT32 if promotes else tensor.dtype
     return None

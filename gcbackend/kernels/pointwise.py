@@ -61,7 +61,7 @@ class Lookup(_PointwiseKernel):
     """`lookup` as a kernel object. It keeps a snapshot of the table."""
 
     def __init__(self, table: ArrayLike) -> None:
-        array = host_array(table)
+        array = table.numpy() if isinstance(table, Tensor) else host_array(table)
         info = table.info if isinstance(table, Tensor) else TensorInfo(array.shape, array.dtype)
         self._table = Table(info, array.astype(info.dtype).tobytes())
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization, scales_and_zero_points
 from gcbackend.operators.operation import Array
@@ -41,8 +42,13 @@ def dtype_code(dtype: DTypeLike) -> int:
     return _CODES[np.dtype(dtype).name]
 
 
+def is_castable(dtype: DType) -> bool:
+    # A dtype's name is slow to find.
+    return dtype in _ARITHMETIC or dtype.name in _CODES
+
+
 def require_castable(dtype: DType, name: str) -> None:
-    if dtype.name not in _CODES:
+    if not is_castable(dtype):
         raise TypeError(f"{name} has dtype {dtype}, but cast takes {', '.join(_CODES)}")
 
 
@@ -65,9 +71,8 @@ def require_arithmetic(info: TensorInfo, name: str = "x") -> None:
 
 def as_number(value: Any, name: str) -> int | float:
     """A Python or NumPy scalar as a Python number."""
-    number = (
-        value.item() if isinstance(value, np.generic | np.ndarray) and not value.ndim else value
-    )
+    is_numpy = isinstance(value, np.generic | np.ndarray) and not value.ndim
+    number = as_array(value, name).item() if is_numpy else value
     if not isinstance(number, int | float):
         raise TypeError(f"{name} must be a real number, got {value!r}")
     return int(number) if isinstance(number, int) else float(number)
@@ -153,6 +158,14 @@ def real_values(stored: Array, info: TensorInfo) -> Array:
     if info.quantization is None:
         return stored.astype(np.float32)
     return dequantize_values(stored, info.quantization)
+
+
+def stored_zeros(info: TensorInfo) -> Array:
+    """The elements that stand for zero, as an array that broadcasts against the tensor."""
+    if info.quantization is None:
+        return np.zeros((), info.dtype)
+    rank = 0 if info.quantization.axis is None else info.ndim
+    return scales_and_zero_points(info.quantization, rank)[1].astype(info.dtype)
 
 
 def stored_values(real: ArrayLike, info: TensorInfo) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
-from gcbackend.operators.numbers import require_castable
+from gcbackend.operators.numbers import is_castable
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.storage import clear, transfer, upload
@@ -56,26 +56,18 @@ def asarray(
     is copied, and keeps whichever of its device, quantization and layout are not given.
     """
     if isinstance(obj, Tensor):
-        device, layout = device or obj.device, layout or obj.layout
+        device, layout = device or obj.device, layout or obj.info.layout
         if dtype is None or np.dtype(dtype) == obj.dtype:
             info = TensorInfo(obj.shape, obj.dtype, quantization or obj.quantization, layout)
             transfer(obj, copy := Tensor(info, resolve(device)))
             return copy
         info = TensorInfo(obj.shape, dtype, quantization, layout)
-        if resolve(device) is obj.device and _castable(obj.dtype, info.dtype):
+        if resolve(device) is obj.device and is_castable(obj.dtype) and is_castable(info.dtype):
             stored = Tensor(TensorInfo(obj.shape, obj.dtype), obj.device, obj._memory)
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
+        obj = obj.numpy()
     array = host_array(obj, dtype)
     dtype = array.dtype if dtype is None else dtype
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
     upload(tensor, array)
     return tensor
-
-
-def _castable(*dtypes: np.dtype[Any]) -> bool:
-    try:
-        for dtype in dtypes:
-            require_castable(dtype, "obj")
-    except TypeError:
-        return False
-    return True

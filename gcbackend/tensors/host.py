@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gcbackend.core.arguments import as_array
+
+_NAME = "the input"
+
 
 def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`obj` as an array. Python numbers take `dtype`, else float32 or int32; arrays keep theirs."""
     if hasattr(obj, "__array__"):
-        return np.asarray(obj)
+        return as_array(obj, _NAME)
     if hasattr(obj, "__dlpack__"):
         return np.from_dlpack(obj)
-    array = np.asarray(obj, dtype)
+    array = as_array(obj, _NAME, dtype)
     if dtype is not None or not _holds_python_numbers(obj):
         return array
     if array.dtype == np.float64:
@@ -25,7 +29,7 @@ def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
 def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """`obj` as an array that `dtype` can hold: floats may round, but integers must fit."""
     numbers = _holds_python_numbers(obj)
-    array = np.asarray(obj) if numbers else host_array(obj)
+    array = as_array(obj, _NAME) if numbers else host_array(obj)
     if not numbers and np.can_cast(array.dtype, dtype):
         return array
     if dtype.kind in "iu" and array.dtype.kind in ("iuf" if numbers else "iu"):

@@ -1,7 +1,7 @@
 """How a tensor answers NumPy and Python's operators.
 
 The work is done by functions, which are a layer above, so they enter themselves in `ON_DEVICE`.
-Whatever has no form there sees the tensor as the array that `__array__` gives.
+Whatever has no form there sees the tensor as an array, of real values if it is quantised.
 """
 
 import operator
@@ -12,12 +12,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gcbackend.operators.numbers import dequantize_values
 from gcbackend.storage import Storage
 
-# By the function of NumPy or `operator` that each stands for. One may give NotImplemented.
-ON_DEVICE: dict[Callable[..., Any], Callable[..., Any]] = {}
+# By the function of NumPy or `operator` that each stands for, or else by its name. One may give
+# NotImplemented.
+ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {}
 
-_OPERATORS = {np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul}
+_OPERATORS = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.equal: operator.eq,
+    np.not_equal: operator.ne,
+    np.less: operator.lt,
+    np.less_equal: operator.le,
+    np.greater: operator.gt,
+    np.greater_equal: operator.ge,
+}
+_READ_NO_VALUES = (np.shape, np.ndim, np.size)
 _ARRAY = np.empty(0)
 # NumPy's functions call one another, and expect arrays back.
 _INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
@@ -29,14 +42,29 @@ def _operator(key: Callable[..., Any], reflected: bool = False) -> Callable[[Any
         result = ON_DEVICE[key](*operands)
         # Array types such as Dask's would decline a tensor, but take its values.
         if result is NotImplemented and hasattr(other, "__array_ufunc__"):
-            return key(*_on_host(operands))
+            return key(*on_host(operands))
         return result
+
+    return method
+
+
+def _comparison(key: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+    def method(self: Any, other: Any) -> Any:
+        if _INSIDE_NUMPY.get():
+            return key(on_host(self), on_host(other))
+        return ON_DEVICE[key](self, other)
 
     return method
 
 
 class ArrayProtocols(Storage):
     __slots__ = ()
+
+    # Python reflects a comparison by itself.
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+    __hash__ = Storage.__hash__
 
     __add__, __radd__ = _operator(operator.add), _operator(operator.add, reflected=True)
     __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, reflected=True)
@@ -55,6 +83,11 @@ class ArrayProtocols(Storage):
         transposed: Self = ON_DEVICE[np.transpose](self)
         return transposed
 
+    @property
+    def _data(self) -> Any:
+        """What `masked_array + tensor` reads. It asks none of NumPy's protocols first."""
+        return on_host(self)
+
     def astype(self, dtype: DTypeLike, *, casting: str = "unsafe", copy: bool = True) -> Self:
         """The stored values as NumPy converts them: unlike `cast`, it truncates and wraps."""
         converted: Self = ON_DEVICE[np.ndarray.astype](self, dtype, casting, copy)
@@ -66,12 +99,17 @@ class ArrayProtocols(Storage):
         others = [kind for kind in types if not issubclass(kind, ArrayProtocols)]
         if any(kind.__array_function__ is not np.ndarray.__array_function__ for kind in others):
             # Another library's array decides, and it may know of no operands but NumPy's.
-            return function(*_on_host(args), **kwargs) if _holds_tensors(args) else NotImplemented
+            if not _holds_tensors(args):
+                return NotImplemented
+            return function(*on_host(args), **_inputs_changed(kwargs, on_host))
         # A subclass of ndarray, such as a masked array, means more than its values.
         if all(kind is np.ndarray for kind in others):
             result = _try_on_device(function, args, kwargs)
             if result is not NotImplemented:
                 return result
+        if function not in _READ_NO_VALUES:
+            # As tensors, because NumPy would write to an array in vain, and must refuse.
+            args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)
         token = _INSIDE_NUMPY.set(True)
         try:
             return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
@@ -87,8 +125,7 @@ class ArrayProtocols(Storage):
         written = inputs[:1] if method == "at" else options.get("out", ())
         if _holds_tensors(written):
             raise TypeError(f"numpy.{ufunc.__name__} writes to NumPy arrays only, not to a Tensor")
-        options = {name: _on_host(value) for name, value in options.items()}
-        return getattr(ufunc, method)(*_on_host(inputs), **options)
+        return getattr(ufunc, method)(*on_host(inputs), **_inputs_changed(options, on_host))
 
 
 def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
@@ -103,7 +140,22 @@ def _holds_tensors(value: Any) -> bool:
     return isinstance(value, ArrayProtocols)
 
 
-def _on_host(value: Any) -> Any:
+def on_host(value: Any) -> Any:
+    """With each tensor as an array of the numbers that it stands for."""
     if type(value) in (list, tuple):
-        return type(value)(map(_on_host, value))
-    return np.asarray(value) if isinstance(value, ArrayProtocols) else value
+        return type(value)(map(on_host, value))
+    if not isinstance(value, ArrayProtocols):
+        return value
+    stored, quantization = np.asarray(value), value._info.quantization
+    return dequantize_values(stored, quantization) if quantization else stored
+
+
+def _dequantized(value: Any) -> Any:
+    if isinstance(value, ArrayProtocols):
+        return ON_DEVICE["dequantize"](value) if value._info.quantization else value
+    is_nested = type(value) in (list, tuple) and _holds_tensors(value)
+    return type(value)(map(_dequantized, value)) if is_nested else value
+
+
+def _inputs_changed(kwargs: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    return {name: value if name == "out" else change(value) for name, value in kwargs.items()}

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import name_of
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.execute import execute
@@ -19,8 +20,8 @@ from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.storage import download, transfer, upload
 from gcbackend.tensors import pickling
-from gcbackend.tensors.host import assignable
-from gcbackend.tensors.protocols import ArrayProtocols
+from gcbackend.tensors.host import assignable, host_array
+from gcbackend.tensors.protocols import ArrayProtocols, on_host
 
 _DLPACK_CPU = (1, 0)
 # A repr shows this many values at most, so that it never costs a large download.
@@ -66,7 +67,7 @@ class Tensor(ArrayProtocols):
 
     @property
     def layout(self) -> str | None:
-        return self._info.layout
+        return name_of(self._info.layout)
 
     @property
     def valid_region(self) -> ValidRegion:
@@ -98,7 +99,7 @@ class Tensor(ArrayProtocols):
 
     def copy_from(self, array: ArrayLike) -> None:
         """Replace the contents with an array or a tensor of the same shape."""
-        values = array if isinstance(array, Tensor) else assignable(array, self.dtype)
+        values = array if isinstance(array, Tensor) else self._assignable(array)
         if values.shape != self.shape:
             raise ValueError(f"array has shape {values.shape}, but the tensor's is {self.shape}")
         if isinstance(values, Tensor):
@@ -131,10 +132,30 @@ class Tensor(ArrayProtocols):
         """Write a tensor, an array or a scalar to the selected elements, broadcast as in NumPy."""
         key = as_key(key, self.shape)
         if not isinstance(value, Tensor):
-            array = assignable(value, self.dtype)
+            array = self._assignable(value)
             value = Tensor(TensorInfo(array.shape, self.dtype), self._device)
             upload(value, array)
+        elif value.quantization or self.quantization:
+            self._check_assignable(value.dtype, value.quantization)
         execute(assign(value._info, as_key(..., value.shape), self._info, key), [value], [self])
+
+    def _assignable(self, values: ArrayLike) -> NDArray[Any]:
+        if self.quantization and (array := host_array(values)).size:
+            self._check_assignable(array.dtype, None)
+        return assignable(values, self.dtype)
+
+    def _check_assignable(self, dtype: np.dtype[Any], quantization: Quantization | None) -> None:
+        """Refuse to take real values for stored ones, or the reverse. Plain integers are stored."""
+        if quantization and not (self.quantization and dtype == self.dtype):
+            raise TypeError(
+                f"the value is quantised {dtype}, but the tensor is not: "
+                "convert the value with dequantize or quantize"
+            )
+        if dtype.kind == "f":
+            raise TypeError(
+                "a quantised tensor is assigned stored integers, not floats: "
+                "convert real values with quantize, the inverse of dequantize"
+            )
 
     def __len__(self) -> int:
         if not self.shape:
@@ -145,18 +166,20 @@ class Tensor(ArrayProtocols):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
-        return value in self.numpy()
+        return on_host(value) in on_host(self)
 
     def __bool__(self) -> bool:
-        return bool(self.numpy())
+        return bool(on_host(self))
 
     def __int__(self) -> int:
-        return int(self.numpy())
+        return int(on_host(self))
 
     def __float__(self) -> float:
-        return float(self.numpy())
+        return float(on_host(self))
 
     def __index__(self) -> int:
+        if self.quantization:
+            raise TypeError("a quantised tensor is no index: use dequantize, and then int")
         return operator.index(self.numpy())
 
     def __copy__(self) -> Self:
@@ -179,6 +202,9 @@ class Tensor(ArrayProtocols):
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:
             raise BufferError("a tensor is on a device, so exporting it needs a copy")
+        if options.get("max_version"):
+            # Only these capsules have flags, and NumPy sets "copied" only for a copy of its own.
+            options["copy"] = True
         return self.numpy().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

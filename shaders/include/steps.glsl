@@ -6,6 +6,7 @@
 #include "../pointwise/formulas/activations.glsl"
 #include "../pointwise/formulas/arithmetic.glsl"
 #include "../pointwise/formulas/cast.glsl"
+#include "../pointwise/formulas/comparison.glsl"
 #include "../pointwise/formulas/reals.glsl"
 #include "../pointwise/formulas/threshold.glsl"
 

@@ -55,7 +55,9 @@ CONVERTED = [
     "np.add.reduce(x)",
     "np.multiply.outer(GRID[0, 0], x)",
     "np.add(GRID, 1, where=x.astype(bool), out=np.zeros_like(GRID))",
-    "GRID == x",
+    "np.equal(x, GRID)",
+    "np.where(x == 0, 9, x)",
+    "GRID[x > 0]",
     "GRID / (x + 1)",
     "GRID @ x.T[:, :, 0]",
     "np.take(GRID, y[0, 0], axis=2)",
@@ -130,11 +132,12 @@ def test_a_ufunc_cannot_write_to_a_tensor(gpu):
             write()
 
 
-def test_parts_that_no_device_joins_give_their_stored_values(gpu):
+def test_parts_that_no_device_joins_give_an_array(gpu):
     x, y = (gcb.asarray(BYTES, quantization=gcb.Quantization(scale)) for scale in (1, 2))
     assert np.concatenate([x, x]).quantization == x.quantization
-    for other in y, x.to_device("reference"):
-        assert_array_equal(np.concatenate([x, other]), np.concatenate([BYTES, BYTES]), strict=True)
+    for other, scale in (y, 2), (x.to_device("reference"), 1):
+        expected = np.concatenate([BYTES, BYTES * scale], dtype="float32")
+        assert_array_equal(np.concatenate([x, other]), expected, strict=True)
 
 
 def test_asking_for_the_shape_reads_nothing(gpu):

@@ -87,11 +87,20 @@ def test_a_tensor_is_updated_in_place(device):
     assert_on_device(update(gcb.asarray(values)), update(values))
 
 
-def test_quantised_tensors_combine_real_values_but_numpy_sees_stored_ones(gpu):
+def test_an_update_by_any_array_reaches_the_tensor(gpu):
+    x = alias = gcb.asarray(PIXELS)
+    x += np.ma.array(PIXELS)
+    assert x is alias
+    assert_on_device(x, PIXELS * 2)
+
+
+def test_quantised_tensors_combine_real_values(gpu):
     x = gcb.asarray([130, 250], "uint8", quantization=gcb.Quantization(0.5, 128))
     assert gcb.dequantize(x + x).numpy().tolist() == [2, 63.5]
     x -= 1
-    assert (np.ones(2, "uint8") * x).tolist() == [128, 248]
+    assert (np.ones(2, "uint8") * x).tolist() == [0, 60]
+    with pytest.raises(ValueError, match="always saturates"):
+        gcb.add(x, x, saturate=False)
 
 
 def test_refusals_name_their_cause_and_change_nothing(gpu):

@@ -83,6 +83,14 @@ def test_constants(either, name, constants):
     np.testing.assert_allclose(result, exact(name, SWEEP, **constants), *BOUNDS[name])
 
 
+@pytest.mark.parametrize(
+    ("name", "constants"), [("lu_bounded_relu", {"a": 0, "b": 6}), ("bounded_relu", {"a": -1})]
+)
+def test_bounds_in_the_wrong_order_are_refused(name, constants):
+    with pytest.raises(ValueError, match="upper bound"):
+        gcb.activation([1.0], name, **constants)
+
+
 def test_large_arguments_reach_the_limits_exactly(either):
     np.testing.assert_array_equal(gcb.tanh([-1000.0, 1000, -np.inf, np.inf]), [-1, 1, -1, 1])
     np.testing.assert_array_equal(gcb.sigmoid([-1000.0, 1000, -np.inf, np.inf]), [0, 1, 0, 1])

@@ -24,7 +24,7 @@ def test_integers_are_compared_exactly(either, dtype):
     for lower in bounds:
         result = gcb.threshold(x, lower, true_value=7, false_value=1)
         assert_same(result, np.where(exact > lower, yes, no))
-        for upper in bounds:
+        for upper in bounds[bounds.index(lower) :]:
             result = gcb.threshold(x, lower, upper, true_value=7, false_value=1)
             assert_same(result, np.where((exact >= lower) & (exact <= upper), yes, no))
 
@@ -36,7 +36,7 @@ def test_floats_are_compared_as_numpy_does(either, dtype):
     x = np.array([*bounds, np.nan, -np.nan, 0.1001, 0.0999, 3], dtype)
     for lower in bounds:
         assert_same(gcb.threshold(x, lower), dtype(255) * (x > dtype(lower)))
-        for upper in bounds:
+        for upper in bounds[bounds.index(lower) :]:
             inside = (x >= dtype(lower)) & (x <= dtype(upper))
             assert_same(gcb.threshold(x, lower, upper), dtype(255) * inside)
 
@@ -82,5 +82,8 @@ def test_refusals(either):
         gcb.lookup([1.0], range(256))
     with pytest.raises(TypeError, match="lower must be a real number"):
         gcb.threshold([1], "5")
+    for reversed_bounds in lambda: gcb.threshold([1], 25, 1), lambda: gcb.kernels.Threshold(25, 1):
+        with pytest.raises(ValueError, match=r"lower is 25 and upper is 1.*true_value="):
+            reversed_bounds()
     with pytest.raises(ValueError, match="NaN"):
         gcb.threshold([1], 0, np.nan)

@@ -1,4 +1,5 @@
 import array
+import ctypes
 
 import numpy as np
 import pytest
@@ -54,6 +55,16 @@ def test_bits_survive(device, dtype):
 def test_a_memory_map(device, tmp_path):
     np.save(tmp_path / "grid.npy", GRID)
     assert_array_equal(gcb.asarray(np.load(tmp_path / "grid.npy", mmap_mode="r")).numpy(), GRID)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="no versioned DLPack")
+@pytest.mark.parametrize("copy", [None, True])
+def test_dlpack_says_that_it_gives_a_copy(gpu, copy):
+    capsule = gcb.asarray(GRID).__dlpack__(max_version=(1, 0), copy=copy)
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    # In dlpack.h, the flags follow a version and two pointers, and "is copied" is their bit 1.
+    assert ctypes.c_uint64.from_address(address + 8 + 2 * ctypes.sizeof(ctypes.c_void_p)).value == 2
 
 
 def test_dlpack_both_ways(device):

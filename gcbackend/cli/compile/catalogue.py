@@ -78,6 +78,8 @@ def _pointwise() -> Iterator[_Example]:
         yield _call(name, _REAL, _GREY)
     for name in ("add", "subtract", "multiply", "absdiff"):
         yield _call(name, _ARITHMETIC, _GREY, _GREY)
+    yield _Example("less", lambda x, y: x < y, _ARITHMETIC, (_GREY,) * 2)
+    yield _Example("equal-number", lambda x: x == 0, f"{_USUAL} int64 float64", (_GREY,))
     yield _call("add-broadcast", _USUAL, _COLOUR, (3,))
     for dtype in ("uint8", "float16", "float32", "int64", "float64"):
         yield _call(f"cast-to-{dtype}-from", "int32 float32", _GREY, dtype=dtype)

@@ -69,6 +69,9 @@ class Curve(NamedTuple):
         entry = ACTIVATIONS[as_choice(name, ACTIVATIONS, "the activation's name")]
         a = entry.a if a is None else as_number(a, "a")
         b = entry.b if b is None else as_number(b, "b")
+        floor = {"bounded_relu": 0, "lu_bounded_relu": b}.get(name, -math.inf)
+        if a < floor:
+            raise ValueError(f"a is {name}'s upper bound, but {a} is below its lower one, {floor}")
         return cls(name, a, b)
 
 

@@ -20,6 +20,7 @@ from gcbackend.operators.numbers import (
     stored_values,
 )
 from gcbackend.operators.operation import Array, cached
+from gcbackend.operators.pointwise.broadcasting import broadcast
 from gcbackend.operators.pointwise.pointwise import Pointwise, result_like
 from gcbackend.operators.pointwise.reals import real_of, stored
 from gcbackend.operators.pointwise.terms import Constant, Step, Term
@@ -64,9 +65,11 @@ class _Arithmetic(Pointwise):
     ) -> None:
         tensors = [operand for operand in (x, y) if isinstance(operand, TensorInfo)]
         super().__init__(name, tensors, result_like(_result(x, y, tensors), quantization))
+        if self.result.quantization and not saturate:
+            raise ValueError("a quantised result always saturates: leave out saturate=False")
         self._operands = x, y
         self._is_integer = self.result.dtype.kind != "f" and self.result.quantization is None
-        self._saturate = saturate or not self._is_integer
+        self._saturate = saturate
 
     def term(self) -> Term:
         numbers = iter(range(len(self.inputs)))
@@ -111,16 +114,23 @@ class _Arithmetic(Pointwise):
 def _result(x: Operand, y: Operand, tensors: list[TensorInfo]) -> TensorInfo:
     first = tensors[0]
     if isinstance(x, TensorInfo) and isinstance(y, TensorInfo):
-        shape = _common_shape(x, y)
-        layouts = [info.layout for info in tensors if info.layout and info.ndim == len(shape)]
-        quantization = _broadcast_quantization(x, shape)
-        return TensorInfo(shape, x.dtype, quantization, layouts[0] if layouts else None)
+        _check_kinds(x, y)
+        shape, layout = broadcast(x, y)
+        return TensorInfo(shape, x.dtype, _broadcast_quantization(x, shape), layout)
     if x.dtype == y.dtype or first.quantization is not None:
         return first
     return TensorInfo(first.shape, FLOAT32, layout=first.layout)
 
 
-def _common_shape(x: TensorInfo, y: TensorInfo) -> tuple[int, ...]:
+def _check_kinds(x: TensorInfo, y: TensorInfo) -> None:
+    # Before the dtypes, whose advice is a cast: that would give the stored values.
+    if (x.quantization is None) != (y.quantization is None):
+        raise TypeError("only one of x and y is quantised: use quantize or dequantize on one")
+    if x.quantization and x.dtype != y.dtype:
+        raise TypeError(
+            f"x is quantised {x.dtype} and y is quantised {y.dtype}, but they must share a dtype: "
+            "use quantize on one, or dequantize on both"
+        )
     require_arithmetic(x, "x")
     require_arithmetic(y, "y")
     if x.dtype != y.dtype:
@@ -128,15 +138,6 @@ def _common_shape(x: TensorInfo, y: TensorInfo) -> tuple[int, ...]:
             f"x has dtype {x.dtype} and y has {y.dtype}, but they must share one: "
             f"use cast(y, {x.dtype.name!r}) or cast(x, {y.dtype.name!r})"
         )
-    if (x.quantization is None) != (y.quantization is None):
-        raise TypeError("only one of x and y is quantised: use quantize or dequantize on one")
-    try:
-        return np.broadcast_shapes(x.shape, y.shape)
-    except ValueError:
-        raise ValueError(
-            f"x of shape {x.shape} and y of shape {y.shape} do not broadcast: "
-            "counted from the last axis, lengths must be equal or 1"
-        ) from None
 
 
 def _broadcast_quantization(x: TensorInfo, shape: tuple[int, ...]) -> Quantization | None:

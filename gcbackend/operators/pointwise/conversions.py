@@ -20,6 +20,22 @@ from gcbackend.operators.pointwise.terms import Step, Term
 _IDENTITY = Curve("identity")
 
 
+def converted(
+    bits: Term, source: DType, target: DType, saturate: bool = True, truncate: bool = False
+) -> Term:
+    """An element's bits as those of another dtype."""
+    if source == target:
+        return bits
+    dtypes = f"{dtype_code(source)}, {dtype_code(target)}"
+    options = f"{saturate}, {truncate}".lower()
+    # By way of float32, a 32-bit integer would be rounded twice.
+    rounds_twice = target.name == "bfloat16" and source in (np.int32, np.uint32)
+    if rounds_twice or 8 in (source.itemsize, target.itemsize):
+        code = f"cast_wide({dtypes}, {{0}}, {options})"
+        return Step(code, (bits,), cost=60, branches=9, is_wide=True)
+    return Step(f"uvec2(cast_bits({dtypes}, {{0}}.x, {options}), 0u)", (bits,), cost=3)
+
+
 class _Cast(Pointwise):
     """With `truncate`, a float becomes an integer by rounding toward zero."""
 
@@ -35,16 +51,7 @@ class _Cast(Pointwise):
 
     def term(self) -> Term:
         source, target = self.inputs[0].dtype, self.result.dtype
-        if source == target:
-            return self._bits()
-        dtypes = f"{dtype_code(source)}, {dtype_code(target)}"
-        options = f"{self._saturate}, {self._truncate}".lower()
-        # By way of float32, a 32-bit integer would be rounded twice.
-        rounds_twice = target.name == "bfloat16" and source in (np.int32, np.uint32)
-        if rounds_twice or 8 in (source.itemsize, target.itemsize):
-            code = f"cast_wide({dtypes}, {{0}}, {options})"
-            return Step(code, (self._bits(),), cost=60, branches=9, is_wide=True)
-        return Step(f"uvec2(cast_bits({dtypes}, {{0}}.x, {options}), 0u)", (self._bits(),), cost=3)
+        return converted(self._bits(), source, target, self._saturate, self._truncate)
 
     def compute(self, *inputs: Array) -> Array:
         x = np.trunc(inputs[0].astype(np.float64)) if self._truncate else inputs[0]

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_choice, check_count
-from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
+from gcbackend.core.arguments import as_array, as_choice, check_count
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import IMAGE_LAYOUTS
 from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.bands import bands, part_in, scaled_axes
 from gcbackend.operators.images import Image
@@ -15,13 +16,14 @@ from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.pointwise.pointwise import Pointwise
 from gcbackend.operators.pointwise.reals import real_of, stored
 from gcbackend.operators.pointwise.terms import Leaf, Step, Stream, Term, along, substituted
+from gcbackend.operators.reach import Reach
 
 Statistic = tuple[float, ...]
 
 
 def as_statistic(value: Any, name: str) -> Statistic:
     """One number, or one for each channel. Other axes of length 1 are ignored."""
-    array = np.asarray(value)
+    array = as_array(value, name)
     if array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must be a number or one number for each channel, got {value!r}")
     if array.squeeze().ndim > 1:
@@ -57,6 +59,10 @@ class _Normalize(Pointwise):
         self._channel_axis = letters.index("C") if letters and "C" in letters else None
         channels = 1 if self._channel_axis is None else x.shape[self._channel_axis]
         self._mean, self._std = _checked_statistics(mean, std, channels)
+
+    def reach(self, axis: int) -> Reach | None:
+        source = self._axes[axis]
+        return None if source == self._channel_axis and len(self._mean) > 1 else Reach((source,))
 
     def term(self) -> Term:
         mean, gain = self._mean.astype(np.float32), (1 / self._std).astype(np.float32)

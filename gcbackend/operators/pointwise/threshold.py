@@ -43,6 +43,11 @@ class Rule(NamedTuple):
         )
         if any(math.isnan(bound or 0) for bound in rule[:2]):
             raise ValueError(f"lower and upper must not be NaN, got {lower!r} and {upper!r}")
+        if rule.upper is not None and rule.lower > rule.upper:
+            raise ValueError(
+                f"lower is {lower!r} and upper is {upper!r}, so no value lies between them; "
+                "the result for values above lower is given as true_value="
+            )
         return rule
 
 
