@@ -1,7 +1,8 @@
 """Pictures as HWC arrays of three or four channels: read, drawn and written."""
 
+import io
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,22 +10,52 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 Picture = NDArray[Any]
 
+_PNG_BIT_DEPTH_OFFSET = 24
+
 
 def read_picture(path: Path) -> Picture:
     """Upright, as RGB or RGBA. 16-bit grey gives uint16, and everything else uint8."""
     with path.open("rb") as file:
         try:
-            image = Image.open(file, formats=("PNG", "JPEG"))
-            ImageOps.exif_transpose(image, in_place=True)
+            return _decode(file if file.seekable() else io.BytesIO(file.read()))
         except UnidentifiedImageError:
             raise ValueError(f"{path} is not a picture that can be read; use PNG or JPEG") from None
         except Image.DecompressionBombError as error:
             raise ValueError(f"{path} is too large; use a smaller picture. {error}") from None
         except (OSError, SyntaxError, ValueError) as error:
             raise ValueError(f"{path} is damaged ({error}); use a whole PNG or JPEG") from None
+
+
+def _decode(file: BinaryIO) -> Picture:
+    image = Image.open(file, formats=("PNG", "JPEG"))
+    ImageOps.exif_transpose(image, in_place=True)
+    key = image.info.get("transparency")
     if image.mode.startswith("I"):  # Converting would clip it to 8 bits.
-        return np.dstack([np.asarray(image, np.uint16)] * 3)
-    return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+        colours = np.dstack([np.asarray(image, np.uint16)] * 3)
+    elif image.mode in ("P", "LA", "RGBA") and image.has_transparency_data:
+        return np.asarray(image.convert("RGBA"))
+    else:
+        colours = np.asarray(image.convert("RGB"))
+    if key is None:
+        return colours
+
+    # One colour is transparent. Pillow scales the pixels to 8 bits, but leaves that key as it is.
+    file.seek(_PNG_BIT_DEPTH_OFFSET)
+    samples, depth = colours, file.read(1)[0]
+    if depth < 8:
+        samples = colours >> 8 - depth
+    elif depth == 16 and image.mode == "RGB":
+        samples = colours.astype(np.uint16) << 8 | _low_bytes(file)
+    opaque = (samples != np.bitwise_and(key, (1 << depth) - 1)).any(axis=2)
+    return np.dstack([colours, opaque.astype(colours.dtype) * np.iinfo(colours.dtype).max])
+
+
+def _low_bytes(file: BinaryIO) -> Picture:
+    """Of a 16-bit RGB PNG. Pillow keeps the high bytes, so it is told the opposite byte order."""
+    image = Image.open(file, formats=("PNG",))
+    image.tile = [(*tile[:3], "RGB;16L") for tile in image.tile]  # type: ignore[misc]
+    ImageOps.exif_transpose(image, in_place=True)
+    return np.asarray(image)
 
 
 def draw_test_card(height: int = 480, width: int = 640) -> Picture:
