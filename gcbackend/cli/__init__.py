@@ -1,6 +1,7 @@
 """The `gcbackend` command. Each module's `add_parser` sets `run`, which gives the exit status."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -10,10 +11,24 @@ from gcbackend.core.errors import DeviceError, ShaderError
 _COMMANDS = (devices, demo, install_swiftshader, bench, compile)
 _REFUSALS = (ValueError, TypeError, IndexError, OSError, MemoryError, DeviceError)
 _FAILED = 1
+# As a shell reports SIGINT and SIGPIPE.
 _INTERRUPTED = 130
+_READER_GONE = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _run(arguments)
+        finally:
+            print(end="", flush=True)
+    except BrokenPipeError:
+        # Python flushes again at exit, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _READER_GONE
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(
         "gcbackend", description="Tensor and image kernels for any GPU."
     )
@@ -25,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(args.run(args))
     except ShaderError as error:  # It begins with file:line, for editors and build tools.
         print(error, file=sys.stderr)
+    except BrokenPipeError:
+        raise
     except _REFUSALS as error:
         print(f"gcbackend: {error}", file=sys.stderr)
     except KeyboardInterrupt:

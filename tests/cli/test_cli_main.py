@@ -86,3 +86,33 @@ def test_install_swiftshader_without_apt_gives_the_remedy(cli, monkeypatch, tmp_
     status, _, err = cli("install-swiftshader")
     assert status == 1
     assert "no apt-get); instead, install" in err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--help",
+        "devices",
+        "demo --device reference",
+        "bench --device reference --cases cases.json",
+        "compile a.comp -o -",
+    ],
+)
+def test_a_reader_that_has_left_gets_no_complaint(arguments, unbuffered, tmp_path):
+    (tmp_path / "a.comp").write_text("#version 310 es\nlayout(local_size_x=1) in; void main() {}")
+    case = {"op": "relu", "name": "small", "shape": [4], "dtype": "float32"}
+    (tmp_path / "cases.json").write_text(json.dumps([case]))
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        done = subprocess.run(
+            [sys.executable, "-m", "gcbackend", *arguments.split()],
+            stdout=closed,
+            stderr=subprocess.PIPE,
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        )
+    assert done.stderr == b""
+    # argparse ignores a write of its own that fails.
+    assert done.returncode == 141 or (arguments, done.returncode) == ("--help", 0)
