@@ -1,10 +1,11 @@
 """From a function and its arguments to a replay: trace, rewrite, place."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, cast
 
-from gcbackend.graph.arguments import Arguments
+from gcbackend.core.regions import ValidRegion
+from gcbackend.graph.arguments import Arguments, call_on_copies
 from gcbackend.graph.constants import constants_of, uploaded
 from gcbackend.graph.nodes import Graph
 from gcbackend.graph.placement import place
@@ -13,66 +14,86 @@ from gcbackend.graph.replay import Alarms, Effects, Made, Replay, Results, Shari
 from gcbackend.graph.rewrites import fused
 from gcbackend.graph.rewrites.pruning import without_dead_nodes
 from gcbackend.graph.slots import Slots
-from gcbackend.graph.trace import Cell, Trace
-from gcbackend.graph.trees import mapped
+from gcbackend.graph.trace import Cell, Trace, is_traced
+from gcbackend.graph.trees import leaves_of, mapped
 from gcbackend.runtime.backend import Memory
-from gcbackend.storage import TRACER
+from gcbackend.storage import TRACER, Storage
 from gcbackend.tensors.tensor import Tensor
 
 
-def capture(fn: Callable[..., Any], arguments: Arguments, sharing: Sharing) -> Replay:
-    recording = _Recording(sharing)
-    args, kwargs = mapped(arguments, recording.stand_in)
+def capture(
+    fn: Callable[..., Any], arguments: Arguments, sharing: Sharing, rebindable: Sequence[Tensor]
+) -> tuple[Replay, list[Tensor]]:
+    """Also gives those of the `rebindable` captured tensors that the replay takes as arguments."""
+    recording = _Recording(sharing, rebindable)
+    stand_ins = mapped(arguments, recording.stand_in)
     token = TRACER.set(recording.trace)
     try:
         try:
-            result = fn(*args, **kwargs)
+            result = call_on_copies(fn, stand_ins)
         finally:
             TRACER.reset(token)
-        return recording.finish(result)
+        return recording.finish(result), recording.lifted
     finally:
         for storage in recording.trace.written:
             storage._region = recording.trace.regions[storage]
 
 
 class _Recording:
-    def __init__(self, sharing: Sharing) -> None:
+    def __init__(self, sharing: Sharing, rebindable: Sequence[Tensor]) -> None:
         self.trace = Trace()
+        self.lifted: list[Tensor] = []
+        self._rebindable = [(tensor, tensor._region) for tensor in rebindable]
+        self._rebindable_memory = {tensor._memory for tensor in rebindable}
         self._sharing = dict(sharing)
-        self._arguments: list[Tensor] = []
+        # The valid region that each argument came with.
+        self._regions: list[ValidRegion | None] = []
         self._stand_ins: list[Tensor] = []
 
     def stand_in(self, leaf: Any) -> Any:
         if not isinstance(leaf, Tensor):
             return leaf
-        shared = self._sharing.get(len(self._arguments))
+        shared = self._sharing.get(len(self._stand_ins))
         if isinstance(shared, int):
             shared = self._stand_ins[shared]._memory
         memory = shared or cast(Memory, self.trace.given(leaf.nbytes))
         tensor = Tensor(leaf._info, leaf._device, memory)
         tensor._region, tensor._is_slice = leaf._region, leaf._is_slice
-        self._arguments.append(leaf)
+        self._regions.append(leaf._region)
         self._stand_ins.append(tensor)
         return tensor
 
     def finish(self, result: Any) -> Replay:
         trace, made = self.trace, dict[Tensor, Made]()
+        self._lift(result)
         template = mapped(result, partial(self._placeholder, made))
         slots = self._slots(made)
         program = self._program(slots)
         for tensor, each in made.items():
             each.slot = slots.number(trace.cell_of(tensor))
-        fixed = [storage for storage, _ in trace.captured.values()]
+        fixed = [storage for storage, _ in trace.captured.values() if self._is_fixed(storage)]
         if program:
             fixed += [uploaded(value, program.device) for value in slots.constants]
         sizes = [each.nbytes for each in slots.fresh]
         results = Results(template, list(made.values()))
         return Replay(program, fixed, sizes, results, self._effects(slots), self._guards())
 
+    def _lift(self, result: Any) -> None:
+        """Make an argument of each rebindable tensor whose memory was used."""
+        returned = {leaf._memory for leaf in leaves_of(result) if isinstance(leaf, Tensor)}
+        for tensor, region in self._rebindable:
+            if tensor._memory in self.trace.captured or tensor._memory in returned:
+                self.lifted.append(tensor)
+                self._stand_ins.append(tensor)
+                self._regions.append(region)
+
+    def _is_fixed(self, storage: Storage) -> bool:
+        return storage._memory not in self._rebindable_memory
+
     def _slots(self, returned: Iterable[Tensor]) -> Slots:
         trace = self.trace
         given = [trace.cell_of(tensor) for tensor in self._stand_ins]
-        given += [cell for _, cell in trace.captured.values()]
+        given += [cell for storage, cell in trace.captured.values() if self._is_fixed(storage)]
         new, known = dict[Cell, None](), set(given)
         for tensor in returned:
             if (cell := trace.cell_of(tensor)) not in known:
@@ -91,25 +112,26 @@ class _Recording:
         return Program(device, place(graph, slots.homes(), slots.wanted(), len(slots), has_shaders))
 
     def _placeholder(self, returned: dict[Tensor, Made], leaf: Any) -> Any:
-        """A captured tensor stands for itself."""
+        """A fixed tensor stands for itself."""
         if not isinstance(leaf, Tensor):
             return leaf
         argument = next((n for n, each in enumerate(self._stand_ins) if each is leaf), None)
-        if argument is None and not isinstance(cast(object, leaf._memory), Cell):
+        if argument is None and not is_traced(leaf) and self._is_fixed(leaf):
             return leaf
         made = Made(argument, leaf._info, leaf._device, leaf._region, leaf._is_slice)
         return returned.setdefault(leaf, made)
 
     def _effects(self, slots: Slots) -> Effects:
-        number, pairs = slots.number, enumerate(zip(self._arguments, self._stand_ins, strict=True))
+        number, pairs = slots.number, enumerate(zip(self._regions, self._stand_ins, strict=True))
         return Effects(
             [number(cell) for cell in slots.written],
             [Alarms(number(cell), list(map(number, cell.marks))) for cell in slots.changed],
-            {n: after._region for n, (before, after) in pairs if after._region != before._region},
-            {storage: storage._region for storage in self.trace.written},
+            {n: after._region for n, (before, after) in pairs if after._region != before},
+            {storage: storage._region for storage in filter(self._is_fixed, self.trace.written)},
         )
 
     def _guards(self) -> list[tuple[Callable[[], object], object]]:
         trace = self.trace
-        regions = [(partial(getattr, x, "_region"), trace.regions[x]) for x in trace.regions_read]
+        fixed = filter(self._is_fixed, trace.regions_read)
+        regions = [(partial(getattr, x, "_region"), trace.regions[x]) for x in fixed]
         return [*regions, *((read, read()) for read in trace.guards)]

@@ -5,19 +5,20 @@ import operator
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from types import MethodType
 from typing import Any, Generic, TypeVar
 
 from gcbackend.graph.arguments import (
     Arguments,
+    call_on_copies,
     check_hashable,
     check_written,
     signature_of,
     with_arrays_uploaded,
 )
-from gcbackend.graph.capture import capture
-from gcbackend.graph.replay import Replay, Sharing
+from gcbackend.graph.guarded import Guarded, Ready, capture_guarded
+from gcbackend.graph.replay import Sharing, among_arguments
 from gcbackend.graph.trace import TwoDevicesError
 from gcbackend.runtime.device import Device
 from gcbackend.storage import TRACER
@@ -35,7 +36,7 @@ class _Replays:
 
     def __init__(self, signature: Hashable) -> None:
         self.lock = threading.Lock()
-        self.by_sharing: dict[Sharing, Replay] = {}
+        self.by_sharing: dict[Sharing, Guarded] = {}
 
 
 class _Cache:
@@ -58,9 +59,8 @@ class Jitted(Generic[_Result]):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> _Result:
         if TRACER.get():
-            args, kwargs = with_arrays_uploaded((args, kwargs), self._cache.home)
-            return self._fn(*args, **kwargs)
-        replay, tensors = self._replay((args, kwargs))
+            return self._inlined((args, kwargs))
+        replay, tensors, _ = self._replay((args, kwargs))
         result: _Result = replay.run(tensors)
         return result
 
@@ -69,10 +69,12 @@ class Jitted(Generic[_Result]):
 
         Nothing is run.
         """
-        return self._replay((args, kwargs))[0].explain()
+        replay, _, undo = self._replay((args, kwargs))
+        undo()
+        return replay.explain()
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        """As a method. An instance's traces hold its tensors, so they go when it does."""
+        """As a method. Each instance has its own traces, which go when it does."""
         if instance is None:
             return self
         if not hasattr(instance, "__weakref__"):
@@ -101,47 +103,75 @@ class Jitted(Generic[_Result]):
     def __repr__(self) -> str:
         return f"jit({self._fn!r})"
 
-    def _replay(self, arguments: Arguments) -> tuple[Replay, list[Tensor]]:
+    def _inlined(self, arguments: Arguments) -> _Result:
+        uploaded = with_arrays_uploaded(arguments, self._cache.home)
+        if uploaded is arguments:
+            return self._fn(*arguments[0], **arguments[1])
+        result: _Result = call_on_copies(self._fn, uploaded)
+        return result
+
+    def _replay(self, arguments: Arguments) -> Ready:
         tensors: list[Tensor] = []
-        signature = signature_of(arguments, tensors)
+        roots: list[Any] = [self._fn]
+        signature = signature_of(arguments, tensors, roots)
         if signature is None:
             return self._replay_on_arrays(arguments)
         replays = self._cache.replays(signature)
-        replay = self._current(replays, (), arguments)
-        if replay.writes and (sharing := replay.sharing(tensors)):
-            replay = self._current(replays, sharing, arguments)
-        return replay, tensors
+        replay, given, undo = ready = self._current(replays, (), arguments, tensors, roots)
+        if replay.writes and (sharing := replay.sharing(given)):
+            undo()
+            return self._current(replays, sharing, arguments, tensors, roots, given)
+        return ready
 
-    def _replay_on_arrays(self, arguments: Arguments) -> tuple[Replay, list[Tensor]]:
+    def _replay_on_arrays(self, arguments: Arguments) -> Ready:
         uploaded = with_arrays_uploaded(arguments, self._cache.home)
         check_hashable(uploaded)
         try:
-            replay, tensors = self._replay(uploaded)
+            replay, _, undo = ready = self._replay(uploaded)
         except TwoDevicesError as error:
             self._cache.home = error.captured
-            replay, tensors = self._replay(with_arrays_uploaded(arguments, self._cache.home))
+            replay, _, undo = ready = self._replay(
+                with_arrays_uploaded(arguments, self._cache.home)
+            )
         if replay.writes:
-            check_written(arguments, replay.writes)
-        return replay, tensors
+            try:
+                check_written(arguments, replay.writes)
+            except TypeError:
+                undo()
+                raise
+        return ready
 
-    def _current(self, replays: _Replays, sharing: Sharing, arguments: Arguments) -> Replay:
+    def _current(
+        self,
+        replays: _Replays,
+        sharing: Sharing,
+        arguments: Arguments,
+        tensors: list[Tensor],
+        roots: list[Any],
+        given: Sequence[Tensor] = (),
+    ) -> Ready:
+        """`sharing` counts among `given`: the tensor arguments, and then captured tensors."""
         known = replays.by_sharing
         with replays.lock:
-            replay = known.get(sharing)
-            if replay is None or (replay.guards and replay.is_stale()):
-                replay = known[sharing] = capture(self._fn, arguments, sharing)
-                if len(known) > _MOST_SHARINGS:
-                    del known[next(filter(None, known))]
-            return replay
+            if (guarded := known.get(sharing)) and (ready := guarded.ready(tensors, roots)):
+                return ready
+            known.pop(sharing, None)
+            shared = among_arguments(sharing, given, len(tensors))
+            guarded, ready = capture_guarded(arguments, shared, tensors, roots)
+            if guarded:
+                known[sharing] = guarded
+            if len(known) > _MOST_SHARINGS:
+                del known[next(filter(None, known))]
+            return ready
 
 
 def jit(fn: Callable[..., _Result]) -> Jitted[_Result]:
     """Trace `fn` once for each signature, fuse its operations, and replay them as one submit.
 
     A signature is each tensor's device and `info`, and the other arguments, which must be hashable.
-    NumPy arrays among the arguments are uploaded. Tensors that `fn` captures are read at each call,
-    but arrays that it captures are fixed at the trace. `fn` cannot read a tensor. It may use
-    `out=`, and return a tuple, list or dict. `explain` on the result shows what was fused.
+    Arrays among the arguments are uploaded. Each call checks the variables, attributes and items
+    that `fn` reads, and traces again if one has changed. `fn` cannot read a tensor. It may use `+=`
+    and `out=`, and return a tuple, list or dict. `explain` on the result shows what was fused.
     """
     if not callable(fn):
         raise TypeError(f"jit takes a function, got {type(fn).__name__}")

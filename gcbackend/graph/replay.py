@@ -22,6 +22,16 @@ Sharing = tuple[tuple[int, int | Memory], ...]
 _NO_ELEMENTS = TensorInfo((0,), np.uint8)
 
 
+def among_arguments(sharing: Sharing, given: Sequence[Tensor], count: int) -> Sharing:
+    """The same for a trace, to which only the first `count` of `given` are arguments."""
+    return tuple(
+        (first, given[number]._memory)
+        if number >= count and isinstance(first, int)
+        else (number, first)
+        for number, first in sharing
+    )
+
+
 @dataclass(eq=False, slots=True)
 class Made:
     """A tensor in a result: an argument itself, or else a new one on a slot's memory."""
@@ -71,7 +81,10 @@ class Effects(NamedTuple):
 
 
 class Replay:
-    """Slots are the arguments, the `fixed` memory, and then new memory of the given `sizes`."""
+    """Slots are the arguments, the `fixed` memory, and then new memory of the given `sizes`.
+
+    Captured tensors that each call looks up afresh count as arguments, after the function's own.
+    """
 
     def __init__(
         self,

@@ -39,6 +39,11 @@ class Cell:
     address = alarms = property(_refuse)
 
 
+def is_traced(storage: Storage) -> bool:
+    """Whether it was made during a trace, and so has no contents."""
+    return isinstance(cast(object, getattr(storage, "_memory", None)), Cell)
+
+
 class Trace:
     """A `Tracer`. Memory from outside has a cell too, so that tracing changes no real tensor."""
 
@@ -104,7 +109,7 @@ class Trace:
         cell, snapshot = self._write(storage), np.array(array, storage._info.dtype, order="C")
         cell.value, cell.marks, storage._region = Value(cell.nbytes, snapshot), frozenset(), None
 
-    def download(self) -> NoReturn:
+    def download(self, storage: Storage) -> NoReturn:
         raise TypeError(
             "a tensor cannot be read while jit traces a function, since the trace serves later "
             "calls too: return the tensor and read it outside, or pass numbers as a tuple"

@@ -22,3 +22,11 @@ def leaves_of(tree: Any) -> list[Any]:
     leaves: list[Any] = []
     mapped(tree, leaves.append)
     return leaves
+
+
+def contents_of(tree: Any) -> list[Any]:
+    """Every container, key and leaf. Each container comes both before and after its items."""
+    if not isinstance(tree, tuple | list | dict):
+        return [tree]
+    items = [*tree, *tree.values()] if isinstance(tree, dict) else tree
+    return [tree, *(each for item in items for each in contents_of(item)), tree]

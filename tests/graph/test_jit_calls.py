@@ -148,13 +148,13 @@ def test_results_are_the_objects_and_share_the_memory_that_they_would_without_ji
         gcb.relu(x, out=copies[-1])
 
 
-def test_captured_tensors_are_read_at_each_call_and_arrays_at_the_trace(device):
+def test_captured_tensors_and_arrays_are_read_at_each_call(device):
     tensor, small, large = gcb.asarray(X), X[0].copy(), X.copy()
     f = gcb.jit(lambda: gcb.add(gcb.add(tensor, small), large))
     f()
     tensor.copy_from(X * 5)
-    small[:], large[:] = 0, 0
-    np.testing.assert_array_equal(f(), X * 5 + X[0] + X)
+    small[:], large[:] = 1, 2
+    np.testing.assert_array_equal(f(), X * 5 + 3)
 
 
 def test_empty_tensors_and_functions_that_do_nothing(device):
