@@ -1,4 +1,4 @@
-"""glslang or glslc as a program on PATH, for systems that have no wheel."""
+"""glslang or glslc as a program, where there is no wheel or a shader needs a newer one."""
 
 import shutil
 import subprocess
@@ -19,10 +19,15 @@ class Executable(Glslang):
 
     @classmethod
     def find(cls) -> Glslang | None:
-        for name, kind in (("glslang", cls), ("glslangValidator", cls), ("glslc", _Glslc)):
-            if path := shutil.which(name):
-                return kind(Path(path).absolute())
-        return None
+        return next(filter(None, map(cls.named, ("glslang", "glslangValidator", "glslc"))), None)
+
+    @classmethod
+    def named(cls, program: str) -> Glslang | None:
+        """By its path, or its name on PATH."""
+        if not (path := shutil.which(program)):
+            return None
+        kind = _Glslc if "glslc" in Path(path).name else cls
+        return kind(Path(path).absolute())
 
     def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:
         flags = self._VULKAN if target == "vulkan1.1" else self._OPENGL

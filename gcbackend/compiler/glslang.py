@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
@@ -10,14 +11,19 @@ TARGETS: tuple[Target, ...] = get_args(Target)
 
 # glslang writes `ERROR: file:line: message`, and glslc `file:line: error: message`.
 _ERROR = re.compile(r"^(?:ERROR: (?:[^:\n]+:(\d+): )?|[^:\n]+:(?:(\d+):)? error: )(.*)", re.M)
+_UNSUPPORTED = re.compile(r"extension not supported: (\w+)")
 
 
 class RejectedError(Exception):
     """A fault in a text. `line` counts in the text that the compiler was given."""
 
-    def __init__(self, message: str, line: int | None = None) -> None:
+    def __init__(
+        self, message: str, line: int | None = None, extensions: Sequence[str] = ()
+    ) -> None:
         super().__init__(message)
         self.line = line
+        # Those that the compiler lacks. One that is only enabled fails later, where it is used.
+        self.extensions = extensions
 
     @classmethod
     def from_log(cls, log: bytes) -> Self:
@@ -28,7 +34,8 @@ class RejectedError(Exception):
         message = " ".join(message.split()).removeprefix("'' : ")
         # The parser's words for its own stack, which has a fixed size.
         message = message.replace("memory exhausted", "this is nested too deeply")
-        return cls(message, int(match[1] or match[2] or 0) if match else None)
+        line = int(match[1] or match[2] or 0) if match else None
+        return cls(message, line, sorted(set(_UNSUPPORTED.findall(text))))
 
 
 class Glslang(ABC):
@@ -39,6 +46,9 @@ class Glslang(ABC):
         status = path.stat()
         # Tells versions apart without loading or running anything.
         self.identity = f"{path.name} {status.st_size} {status.st_mtime_ns}"
+
+    def __str__(self) -> str:
+        return str(self.path)
 
     @abstractmethod
     def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:

@@ -15,7 +15,7 @@ from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Parameter, Shader
 
 # Part of every key on disk. Raise it when the same text would give a different entry.
-_ENTRY_FORMAT = 1
+_ENTRY_FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +66,20 @@ def translate(
     target: Target,
     *,
     optimize: bool = False,
+    compiler: Glslang | None = None,
     on_compile: Callable[[], None] = lambda: None,
 ) -> Program:
     """The program for a flattened text, from the disk cache or from glslang."""
     if target == "gles3.1" and source.version.argument.split() != ["310", "es"]:
         raise source.version.error("the target gles3.1 needs '#version 310 es'")
-    glslang = _find_glslang()
+    glslang = compiler or _find_glslang()
     key = cache.key_of(_ENTRY_FORMAT, glslang.identity, target, optimize, source.text)
     if (entry := cache.load(key)) is None:
         on_compile()
         try:
             entry = _join(*_compile(glslang, source.text, target, optimize))
         except RejectedError as error:
-            raise source.error(str(error), error.line) from None
+            raise source.error(_explained(error, glslang), error.line) from None
         cache.store(key, entry)
     spirv, code = _separate(entry)
     return Program(code or spirv, reflect(spirv, target))
@@ -92,6 +93,15 @@ def _compile(glslang: Glslang, text: str, target: Target, optimize: bool) -> tup
         return glslang.spirv(text, target), glsl.encode()
     spirv = glslang.spirv(text, target)
     return spirv, glslang.spirv(text, target, optimize=True) if optimize else b""
+
+
+def _explained(error: RejectedError, glslang: Glslang) -> str:
+    if not error.extensions:
+        return str(error)
+    return (
+        f"{error} ({glslang} lacks {', '.join(error.extensions)}; "
+        "`gcbackend compile --compiler PROGRAM` runs a newer glslang or glslc)"
+    )
 
 
 def _join(spirv: bytes, code: bytes) -> bytes:

@@ -19,8 +19,10 @@ TOO_LARGE = f"the source is larger than the limit of {MAX_SOURCE_BYTES >> 20} Mi
 # How a directive changes the number of open conditions.
 NESTING = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
 
+STRING = r'"(?:\\[\s\S]|[^"\\\n])*+"'
+
 _NEWLINE = re.compile(r"\r\n?")
-_STRING_OR_COMMENT = re.compile(r'"[^"\n]*"|//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|(\Z))', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(STRING + r"|//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|(\Z))", re.DOTALL)
 _DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*)")
 
 

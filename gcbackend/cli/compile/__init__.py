@@ -31,6 +31,7 @@ def _add_compiler_options(add: Callable[..., object]) -> None:
     add("-D", dest="defines", **_repeated("NAME[=VALUE]"), help="define a macro")
     add("-I", dest="folders", **_repeated("DIR"), type=Path, help="look for includes here")
     add("-O", dest="optimize", action="store_true", help="optimise SPIR-V for speed")
+    add("--compiler", metavar="PROGRAM", help="a glslang or glslc, in place of the bundled one")
 
 
 def _add_output_options(add: Callable[..., object]) -> None:

@@ -14,7 +14,9 @@ from gcbackend.cli.compile.calls import record_call
 from gcbackend.cli.compile.catalogue import built_ins
 from gcbackend.cli.compile.recording import Recording
 from gcbackend.compiler import Program
+from gcbackend.compiler.executables import Executable
 from gcbackend.compiler.flatten import INCLUDES, SHADERS, Flattened
+from gcbackend.compiler.glslang import Glslang
 from gcbackend.compiler.program import translate
 from gcbackend.core.plan import Shader
 
@@ -61,9 +63,10 @@ def jobs_of_call(operation: str, recording: Recording) -> list[Job]:
 
 def compile_all(jobs: Sequence[Job], args: argparse.Namespace) -> list[Result]:
     """Threads suffice, since glslang runs without the GIL. The first job's error is raised."""
+    compiler = None if args.compiler is None else _find_compiler(args.compiler)
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        futures = [pool.submit(_compile, job, args) for job in jobs]
+        futures = [pool.submit(_compile, job, args, compiler) for job in jobs]
         if len(jobs) > 1 and sys.stderr.isatty():
             _show_progress(as_completed(futures), len(jobs))
         return [future.result() for future in futures]
@@ -71,14 +74,20 @@ def compile_all(jobs: Sequence[Job], args: argparse.Namespace) -> list[Result]:
         pool.shutdown(cancel_futures=True)
 
 
-def _compile(job: Job, args: argparse.Namespace) -> Result:
+def _find_compiler(program: str) -> Glslang:
+    if compiler := Executable.named(program):
+        return compiler
+    raise ValueError(f"--compiler {program}: no such program; name a glslang or a glslc")
+
+
+def _compile(job: Job, args: argparse.Namespace, compiler: Glslang | None) -> Result:
     given = (define.partition("=") for define in args.defines)
     defines = dict(job.shader.defines) | {name: value for name, _, value in given}
     shader = job.shader._replace(defines=tuple(defines.items()))
     # A user's common.glsl must win in their file, and lose in ours.
     folders = [*args.folders, INCLUDES] if job.own else [INCLUDES, *args.folders]
     source = Flattened(job.own or SHADERS / shader.path, shader, folders)
-    program = translate(source, args.target, optimize=args.optimize)
+    program = translate(source, args.target, optimize=args.optimize, compiler=compiler)
     files = [*source.files, Path(job.module)] if job.module else source.files
     return Result(job.name, program, list(dict.fromkeys(files)))
 
