@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_choice
+from gcbackend.core.arguments import as_array, as_choice
 from gcbackend.operators.geometry.formula import LONGEST_SIDE, Interpolation, Pair, Taps, words_of
 from gcbackend.operators.operation import Array
 
@@ -21,7 +21,7 @@ _SINGULAR = Fraction(1, 2**50)
 
 
 def as_matrix(value: Any, rows: int) -> Matrix:
-    matrix = np.asarray(value)
+    matrix = as_array(value, "matrix")
     if matrix.dtype.kind not in "fiu":
         raise TypeError(f"matrix must hold real numbers, got {value!r}")
     if matrix.shape != (rows, 3):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_choice
+from gcbackend.core.arguments import as_array, as_choice
 from gcbackend.operators.numbers import DType, as_number
 from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.stencils.sizes import LARGEST_DENSE, LARGEST_SEPARABLE, as_size
@@ -117,7 +117,7 @@ def _is_pair(weights: Any) -> bool:
 
 
 def _as_array(weights: Any) -> Array:
-    array = np.asarray(weights)
+    array = as_array(weights, "weights")
     if array.dtype.kind not in "biuf":
         raise TypeError(f"weights must be real numbers, got dtype {array.dtype}")
     return array
