@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, NoReturn, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gcbackend.core.alarms import alarm_error
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import ValidRegion
 from gcbackend.runtime.backend import Memory
@@ -44,7 +45,7 @@ class Tracer(Protocol):
     ) -> None: ...
     def clear(self, storage: Storage) -> None: ...
     def upload(self, storage: Storage, array: NDArray[Any]) -> None: ...
-    def download(self) -> NoReturn: ...
+    def download(self, storage: Storage) -> None: ...
     def transfer(self, source: Storage, target: Storage) -> None: ...
     def add_alarm(self, storage: Storage, alarm: Storage) -> None: ...
     def guard(self, read: Callable[[], object]) -> None: ...
@@ -83,7 +84,7 @@ def upload(storage: Storage, array: NDArray[Any]) -> None:
 def download(storage: Storage, array: NDArray[Any]) -> None:
     """Fill an array of the same shape with the contents."""
     if tracer := TRACER.get():
-        tracer.download()
+        tracer.download(storage)
     _refuse_if_marked(storage)
     dtype, backend = storage._info.dtype, storage._device._backend
     for offset, piece in _pieces(array, dtype):
@@ -121,25 +122,22 @@ def add_alarm(storage: Storage, alarm: Storage) -> None:
         storage._memory.alarms += (alarm._memory,)
 
 
-def find_raised_alarm(storage: Storage) -> bool:
-    """Wait for the storage's alarms, and keep only one that was raised."""
+def find_raised_alarm(storage: Storage) -> int:
+    """Wait for the storage's alarms, keep only one that was raised, and give its word or 0."""
     memory = storage._memory
     for alarm in memory.alarms:
         word = np.empty(4, np.uint8)
         storage._device._backend.read(alarm, 0, word)
         if word.any():
             memory.alarms = (alarm,)
-            return True
+            return int(word.view(np.uint32)[0])
     memory.alarms = ()
-    return False
+    return 0
 
 
 def _refuse_if_marked(storage: Storage) -> None:
-    if find_raised_alarm(storage):
-        raise IndexError(
-            "this tensor comes from a gather with an index out of range; correct the indices, "
-            "or choose mode='clip', 'wrap' or 'fill'"
-        )
+    if word := find_raised_alarm(storage):
+        raise alarm_error(word)
 
 
 def _pieces(

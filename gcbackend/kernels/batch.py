@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gcbackend.core.arguments import as_integer
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import check_same_axes, followed
 from gcbackend.core.regions import Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
@@ -12,6 +13,7 @@ from gcbackend.operators.execute import execute
 from gcbackend.operators.moves.strided import assign
 from gcbackend.operators.moves.views import Key
 from gcbackend.runtime.profiling import kernel_event
+from gcbackend.storage import guard
 from gcbackend.tensors.calls import check_writable
 from gcbackend.tensors.tensor import Tensor
 
@@ -48,6 +50,7 @@ class ConcatenateBatch(Kernel):
         self, src: Tensor, dst: Tensor, window: Iterable[Sequence[int]] | None = None
     ) -> None:
         """Write `src`, or the part of it in `window`, and leave the rest of `dst` as it is."""
+        guard(lambda: self._placement)
         source, offset, target = self._configured(self._placement)
         _check_as_configured(require_tensor(src, "src").info, source, "src")
         _check_as_configured(require_tensor(dst, "dst").info, target, "dst")
@@ -80,6 +83,8 @@ def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Pl
         raise ValueError(
             f"{shape[0]} batches at batch_offset {offset} do not fit the {target.shape[0]} of dst"
         )
+    written = followed(target.layout, range(target.ndim - source.ndim, target.ndim))
+    check_same_axes(written, source.layout, "dst")
     return _Placement(source, offset, target)
 
 

@@ -1,5 +1,6 @@
 """What all kernel objects share."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
@@ -17,6 +18,18 @@ class Kernel:
     def name(self) -> str:
         return type(self).__name__
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Refuse what would have no effect. A subclass's own methods may keep what they like."""
+        if name.startswith("_") or self._is_settable(name) or _is_called_by(self):
+            return super().__setattr__(name, value)
+        raise AttributeError(f"setting {self.name}.{name} would have no effect: {self._advice()}")
+
+    def _is_settable(self, name: str) -> bool:
+        return hasattr(type(self), name)
+
+    def _advice(self) -> str:
+        return "give it to configure"
+
     def _configured(self, configuration: _Configuration | None) -> _Configuration:
         if configuration is None:
             raise RuntimeError(f"{self.name} is not configured: call configure first")
@@ -24,6 +37,14 @@ class Kernel:
 
     def __reduce_ex__(self, protocol: Any) -> NoReturn:
         raise TypeError(f"a {self.name} cannot be copied: make another and configure it")
+
+
+def _is_called_by(kernel: Kernel) -> bool:
+    """Whether the assignment that is under way stands in one of the kernel's methods."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name == "__setattr__":
+        frame = frame.f_back
+    return frame.f_locals.get("self") is kernel
 
 
 def status_of(build: Callable[[], object]) -> Status:

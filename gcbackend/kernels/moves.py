@@ -15,6 +15,7 @@ from gcbackend.operators.moves import gathering, joining, splitting, strided
 from gcbackend.operators.moves.conversion import Request, check_same_quantization
 from gcbackend.operators.operation import Operation
 from gcbackend.runtime.profiling import kernel_event
+from gcbackend.storage import guard
 from gcbackend.tensors.calls import check_matches, check_writable
 from gcbackend.tensors.gathers import apply_checked
 from gcbackend.tensors.tensor import Tensor
@@ -30,6 +31,7 @@ class _Move(Kernel):
     @kernel_event
     def run(self) -> None:
         """Queue the move on the configured tensors, as they are by then."""
+        guard(lambda: self._run)
         self._configured(self._run)()
 
     def _bind(self, operation: Operation, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:

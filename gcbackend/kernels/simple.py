@@ -4,8 +4,9 @@ import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.errors import ShaderError
@@ -19,12 +20,14 @@ from gcbackend.operators.images import Image
 from gcbackend.operators.numbers import DType
 from gcbackend.operators.operation import Operation
 from gcbackend.operators.stencils.elementwise import UserFormula
-from gcbackend.operators.stencils.stencil import stencil
+from gcbackend.operators.stencils.stencil import Stencil, stencil
+from gcbackend.operators.stencils.user_checks import checked_if_needed, with_reference
 from gcbackend.operators.stencils.user_code import UserCode, user_code
 from gcbackend.operators.stencils.user_params import Params
 from gcbackend.operators.sweep import Sweep
+from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.storage import guard
+from gcbackend.storage import clear, guard
 from gcbackend.tensors.calls import (
     apply,
     as_tensors,
@@ -32,7 +35,11 @@ from gcbackend.tensors.calls import (
     check_writable,
     quantization_of,
 )
+from gcbackend.tensors.gathers import execute_checked
 from gcbackend.tensors.tensor import Tensor
+
+# The attributes that make a user's kernel. Each use of the kernel reads them.
+_DEFINITION = ("body", "preamble", "border_size", "params", "compute_type", "reference")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,6 +48,10 @@ class _Configuration:
     output: Tensor
     sweep: Sweep
     window: Window
+    # The kernel's own at the time, and the arguments from which the sweep and the window follow.
+    border_size: BorderSize
+    asked_size: BorderSize | None
+    elements: int | None
 
 
 class SimpleKernel(Kernel):
@@ -65,6 +76,7 @@ class SimpleKernel(Kernel):
 
     # Whether a tensor that is no image will do.
     _any_rank = False
+    _is_built_in = False
     _configuration: _Configuration | None = None
     _dtype: DType | None = None
     # Remembers the last result, so that a file is read once for each kernel.
@@ -73,13 +85,43 @@ class SimpleKernel(Kernel):
     def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
         # Here, so that a subclass's constructor need not call ours.
         kernel = super().__new__(cls)
-        kernel.params = dict(cls.params)
-        kernel._read_code = functools.lru_cache(maxsize=1)(functools.partial(user_code, cls))
+        kernel._is_built_in = cls._operation is not SimpleKernel._operation
+        vars(kernel)["params"] = Params({}, {}) if kernel._is_built_in else dict(cls.params)
+        kernel._read_code = _code_reader(cls)
+        for name, default in cls.params.items():
+            if _has_value(cls, name) and not np.array_equal(getattr(cls, name), default):
+                raise TypeError(f"{cls.__name__}.{name} would have no effect: put it in params")
         return kernel
 
     def __init__(self, /, *, dtype: DTypeLike | None = None, **params: Any) -> None:
         self._dtype = None if dtype is None else as_dtype(dtype)
-        self.params = Params(self.params, params)
+        # Values that are already checked have lost their NumPy types.
+        types = type(self).params if isinstance(self.params, Params) else {}
+        self.params = Params({**self.params, **types}, {**self.params, **params})
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.params:
+            return self.params[name]
+        return super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in _DEFINITION and name in self.params:
+            params = vars(self)["params"] = self._checked_params()
+            params[name] = value
+            # A value in the class would otherwise be what is read back.
+            if _has_value(type(self), name):
+                vars(self)[name] = params[name]
+            return
+        super().__setattr__(name, value)
+        if name in ("body", "preamble"):
+            self._read_code = _code_reader(type(self))
+
+    def _is_settable(self, name: str) -> bool:
+        return not self._is_built_in if name in _DEFINITION else super()._is_settable(name)
+
+    def _advice(self) -> str:
+        advice = "give it to the constructor, to configure or to the call"
+        return advice + (f"; the parameters are {', '.join(self.params)}" if self.params else "")
 
     @classmethod
     def validate(
@@ -92,7 +134,7 @@ class SimpleKernel(Kernel):
         border_size: BorderSize | None = None,
         *,
         border: str | None = None,
-        constant: float = 0,
+        constant: float | None = None,
         layout: str | None = None,
         **options: Any,
     ) -> Status:
@@ -118,7 +160,7 @@ class SimpleKernel(Kernel):
         border_size: BorderSize | None = None,
         *,
         border: str | None = None,
-        constant: float = 0,
+        constant: float | None = None,
         layout: str | None = None,
     ) -> None:
         """Choose the tensors and the border. Elements per iteration set only the window's step."""
@@ -127,18 +169,20 @@ class SimpleKernel(Kernel):
         sweep = self._sweep(border_undefined, border_size, border, constant, layout)
         step = num_elems_processed_per_iteration
         window = self._checked_window(input.info, output.info, sweep, step)
-        self._configuration = _Configuration(input, output, sweep, window)
+        self._configuration = _Configuration(
+            input, output, sweep, window, self.border_size, border_size, step
+        )
 
     @property
     def window(self) -> Window:
         """The output, less an undefined border."""
-        return self._configured(self._configuration).window
+        return self._current_configuration().window
 
     @kernel_event
     def run(self, window: Iterable[Sequence[int]] | None = None) -> None:
         """Write the output, or only a part of `self.window`."""
-        guard(lambda: self._configuration)
-        chosen = self._configured(self._configuration)
+        guard(lambda: (self._configuration, self.border_size))
+        chosen = self._current_configuration()
         input, output, sweep, whole = chosen.input, chosen.output, chosen.sweep, chosen.window
         part = part_of(whole, window)
         if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
@@ -149,15 +193,21 @@ class SimpleKernel(Kernel):
                 )
             sweep = sweep._replace(window=part)
         sweep = sweep._replace(valid_region=input._region)
-        execute(self._operation(input._info, output._info, sweep), (input,), (output,))
+        operation = self._operation(input._info, output._info, sweep)
+        if not self._is_built_in:
+            operation = self._for_device(operation, input._device)
+        if len(operation.outputs) > 1:
+            execute_checked(operation, (input,), output)
+        else:
+            execute(operation, (input,), (output,))
 
     @kernel_event
     def __call__(
         self,
         x: Tensor | ArrayLike,
         *,
-        border: str = "replicate",
-        constant: float = 0,
+        border: str | None = None,
+        constant: float | None = None,
         layout: str | None = None,
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
@@ -171,20 +221,47 @@ class SimpleKernel(Kernel):
         operation = self._operation(x._info, target, sweep)
         if target is not None:
             check_matches(target, operation.outputs[0], "out" if dtype is None else "the request")
+        if not self._is_built_in:
+            operation = self._for_device(operation, x._device)
+            if len(operation.outputs) > 1:
+                return _apply_checked(operation, x, out)
         return apply(operation, x, out=out)
 
     def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
         """What a built-in subclass overrides. With no target, the output is inferred."""
-        guard(lambda: self._checked_params()._packed())
+        guard(self._definition)
         params = self._checked_params()
         reach = sweep.border_size or self.border_size
         code = self._read_code(self.body, self.preamble, self.compute_type)
         formula = UserFormula(self.name, code, reach, params._packed())
-        operation = stencil(formula, source, target, sweep, self._result_dtype(target))
-        if (reference := getattr(self, "reference", None)) is None:
-            return operation
-        function = functools.partial(reference, **params)
-        return operation.evaluated_by(dataclasses.replace(formula, function=function))
+        return stencil(formula, source, target, sweep, self._result_dtype(target))
+
+    def _definition(self) -> object:
+        """All that a trace of a user's kernel depends on."""
+        code = self._read_code(self.body, self.preamble, self.compute_type)
+        return code, self.border_size, self._checked_params()._packed()
+
+    def _for_device(self, operation: Operation, device: Device) -> Operation:
+        """A user's kernel, ready to run. Only here is its GLSL compiled, so not by `validate`."""
+        if device.kind != "reference":
+            return checked_if_needed(cast(Stencil, operation))
+        guard(lambda: getattr(self, "reference", None))
+        reference = getattr(self, "reference", None)
+        function = reference and functools.partial(reference, **self._checked_params())
+        return with_reference(cast(Stencil, operation), function)
+
+    def _current_configuration(self) -> _Configuration:
+        """It follows a `border_size` that has changed since `configure`."""
+        chosen = self._configured(self._configuration)
+        if chosen.border_size is not self.border_size:
+            size = border_size_of(self.name, self.border_size, chosen.asked_size)
+            sweep = chosen.sweep._replace(border_size=size)
+            infos = chosen.input.info, chosen.output.info
+            window = self._checked_window(*infos, sweep, chosen.elements)
+            chosen = self._configuration = dataclasses.replace(
+                chosen, sweep=sweep, window=window, border_size=self.border_size
+            )
+        return chosen
 
     def _checked_params(self) -> Params:
         """A subclass's constructor may have left them a plain dict."""
@@ -201,7 +278,7 @@ class SimpleKernel(Kernel):
     def _sweep(
         self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None
     ) -> Sweep:
-        border = border_name(border, undefined)
+        border = border_name(border, undefined, constant)
         return Sweep(border, constant, layout, border_size_of(self.name, self.border_size, size))
 
     def _checked_window(
@@ -217,6 +294,30 @@ class SimpleKernel(Kernel):
         try:
             return Image.of(source, sweep.layout)
         except ValueError:
-            if self._any_rank and sweep.layout is None:
+            # An undefined border of some size must know which axes it shrinks.
+            shrinks = sweep.border == "undefined" and any(sweep.border_size or ())
+            if self._any_rank and sweep.layout is None and not (shrinks and 2 <= source.ndim <= 4):
                 return None
             raise
+
+
+def _code_reader(kind: type) -> Callable[..., UserCode]:
+    return functools.lru_cache(maxsize=1)(functools.partial(user_code, kind))
+
+
+def _has_value(kind: type, name: Any) -> bool:
+    """Whether the class has a number, or several, by the name of a parameter."""
+    value = getattr(kind, name, None) if isinstance(name, str) and name not in _DEFINITION else None
+    return isinstance(value, int | float | tuple | list | np.generic | np.ndarray)
+
+
+def _apply_checked(operation: Operation, x: Tensor, out: Tensor | None) -> Tensor:
+    if out is None:
+        out = Tensor(operation.outputs[0], x._device)
+        if operation.partial:
+            clear(out)
+    else:
+        check_matches(out._info, operation.outputs[0], "out")
+        check_writable(out, "out")
+    execute_checked(operation, (x,), out)
+    return out

@@ -6,7 +6,7 @@ from gcbackend.core.arguments import as_choice, as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.regions import BorderSize, Window
-from gcbackend.operators.images import BORDERS, Image
+from gcbackend.operators.images import BORDERS, Image, default_border
 from gcbackend.operators.stencils.sizes import LARGEST_SEPARABLE
 from gcbackend.operators.stencils.stencil import shrink
 from gcbackend.operators.sweep import Sweep
@@ -14,9 +14,9 @@ from gcbackend.operators.sweep import Sweep
 _STEPS = (1, 2, 4, 8, 16)
 
 
-def border_name(border: str | None, undefined: bool) -> str:
+def border_name(border: str | None, undefined: bool, constant: Any) -> str:
     if border is None:
-        return "undefined" if undefined else "replicate"
+        return "undefined" if undefined else default_border(constant)
     if as_choice(border, BORDERS, "border") != "undefined" and undefined:
         raise ValueError(f"border_undefined=True contradicts border={border!r}: give only one")
     return border

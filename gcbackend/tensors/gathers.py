@@ -1,4 +1,6 @@
-"""Running a gather whose indices may be out of range."""
+"""Running a gather, or a user's kernel, whose indices may be out of range."""
+
+from collections.abc import Sequence
 
 from gcbackend.operators.execute import execute
 from gcbackend.operators.operation import Operation
@@ -9,15 +11,21 @@ from gcbackend.tensors.tensor import Tensor
 
 def apply_checked(gather: Operation, x: Tensor, indices: Tensor, out: Tensor | None) -> Tensor:
     """Run a gather in mode "raise" without waiting: a bad index makes reading the result raise."""
-    result, word = gather.outputs
+    result = gather.outputs[0]
     if out is None:
         out = Tensor(result, x._device)
     else:
         check_matches(out._info, result, "out")
         check_writable(out, "out")
+    execute_checked(gather, (x, indices), out)
+    return out
+
+
+def execute_checked(operation: Operation, inputs: Sequence[Tensor], out: Tensor) -> None:
+    """Run an operation whose second output is an alarm for its first."""
+    word, device = operation.outputs[1], out._device
     # The pool first hands out the word freed last. A gather may still be writing that one, and
     # zeroing it would wait, so take the next.
-    _passed_over, alarm = Tensor(word, x._device), Tensor(word, x._device)
-    execute(gather, (x, indices), (out, alarm))
+    _passed_over, alarm = Tensor(word, device), Tensor(word, device)
+    execute(operation, inputs, (out, alarm))
     add_alarm(out, alarm)
-    return out

@@ -3,18 +3,41 @@
 
 // Our one name that could be a swizzle, and so cannot be renamed on their side.
 #define p launch_parameters
+#ifdef CHECKED
+#define main run_schedule
+#endif
 #include "schedule.glsl"
 #include "at.glsl"
+#undef main
 #undef p
+
+#ifdef CHECKED
+OUTPUT(3) Alarm { uint raised; } kernel_alarm;
+
+void main() {
+    run_schedule();
+    // Once an invocation has used up llvmpipe's allowance of turns, every loop ends after one.
+    int turns = 0;
+    FOR_ROLLED(i, 4) turns++;
+    if (turns != 4) stored_fault = CUT_SHORT;
+    if (stored_fault != 0u) kernel_alarm.raised = stored_fault;
+}
+#endif
 
 Value kernel_body();
 void load_kernel_params();
+#ifdef RESETS_GLOBALS
+void reset_kernel_globals();
+#endif
 
 uint kernel_word(int index) {
     return constant_word(index);
 }
 
 Value formula() {
+#ifdef RESETS_GLOBALS
+    reset_kernel_globals();
+#endif
     load_kernel_params();
     return kernel_body();
 }
@@ -26,3 +49,6 @@ Value formula() {
 KERNEL_VALUE kernel_body() {
 #include "body"
 }
+
+// Defines `reset_kernel_globals`, if they change any.
+#include "resets"

@@ -130,13 +130,13 @@ def test_integer_compute_types_are_exact(gpu, compute_type, dtype):
     assert_gives(~x, kernel("return ~at(0, 0);", **attributes), x)
 
 
-def test_computed_offsets_are_clamped_to_the_border(gpu):
+def test_offsets_may_be_computed(gpu):
     x, reach = noise((40, 41), "uint8"), gcb.BorderSize(2, 1, 0, 3)
     shift = kernel("return at(dy, dx);", params={"dy": 0, "dx": 0}, border_size=reach)
     around = windows(x, (7, 7), "reflect")
-    for asked, read in {(-1, 1): (-1, 1), (-99, -99): (-2, -3), (9, 2**30): (0, 1)}.items():
-        shift.params.update(dy=asked[0], dx=asked[1])
-        expected = around[..., 3 + read[0], 3 + read[1]]
+    for dy, dx in (-1, 1), (-2, -3), (0, 1):
+        shift.params.update(dy=dy, dx=dx)
+        expected = around[..., 3 + dy, 3 + dx]
         np.testing.assert_array_equal(shift(x, border="reflect").numpy(), expected)
 
 

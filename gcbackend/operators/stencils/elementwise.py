@@ -9,9 +9,10 @@ import numpy as np
 
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
 from gcbackend.operators.fusion import Steps
-from gcbackend.operators.images import Image
+from gcbackend.operators.images import Border, Image
 from gcbackend.operators.numbers import (
     FLOAT32,
     DType,
@@ -25,6 +26,7 @@ from gcbackend.operators.stencils.formula import Formula, Padded, Pass
 from gcbackend.operators.stencils.user_code import COMPUTE_TYPES, UserCode
 from gcbackend.operators.stencils.user_params import Settings
 from gcbackend.operators.stencils.user_steps import user_steps
+from gcbackend.operators.stencils.user_survey import survey
 
 _ROWS = 4
 
@@ -44,8 +46,25 @@ class UserFormula(Formula):
     def reach(self) -> BorderSize:
         return self.border_size
 
+    def is_uniform(self, axis: str) -> bool:
+        return self.code.is_uniform(axis)
+
     def check(self) -> None:
         self.code.check(self.border_size)
+
+    def is_safe(self, image: Image) -> bool:
+        """Whether its GLSL shows that it needs no checks as it runs. That takes the compiler."""
+        channels = image.channels * image.planar_channels
+        found = survey(self.code, self.settings.params, channels)
+        # The survey sees only Vulkan's side of such a condition.
+        return found.is_safe(self.border_size, channels) and "VULKAN" not in self.code.text
+
+    def check_use(self, target: TensorInfo, border: Border) -> None:
+        if border.fills and border.every == 1 and any(self.reach) and self.code.mixes_channels:
+            raise ValueError(
+                f"{self.name} reads other channels, whose zero points differ, and so no one "
+                "stored value is zero for its border: pass constant=, or dequantize x"
+            )
 
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass:
         code, (top, right, bottom, left) = self.code, self.border_size
@@ -53,7 +72,11 @@ class UserFormula(Formula):
         rows = _ROWS if code.is_short else 1
         defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
         params, words, _ = self.settings
-        snippets = code.declarations(params), code.preamble, code.body
+        resets = ""
+        if statements := survey(code, params).resets:
+            resets = "\n".join(["void reset_kernel_globals() {", *statements, "}"])
+            defines["RESETS_GLOBALS"] = True
+        snippets = code.declarations(params), code.preamble, code.body, Snippet("resets", resets)
         return Pass(
             "custom.comp", self.reach, defines, rows, 0, taps, words, snippets, code.mixes_channels
         )
@@ -61,6 +84,8 @@ class UserFormula(Formula):
     def steps(self, source: TensorInfo, target: TensorInfo, image: Image) -> Steps | None:
         # Steps hold the parameters as text, and would be compiled again for each value.
         if any(self.border_size) or self.settings.vary:
+            return None
+        if not self.is_safe(image) or survey(self.code, self.settings.params).resets:
             return None
         return user_steps(self.code, *self.settings[:2], source, target, image)
 
@@ -73,12 +98,23 @@ class UserFormula(Formula):
         compute = np.dtype(COMPUTE_TYPES[self.code.compute_type])
         padded = padded._replace(values=_computed(padded.values, source, compute))
         top, right, bottom, left = self.border_size
+        channels = padded.image.channels * padded.image.planar_channels
 
         def at(dy: int, dx: int, c: int | None = None) -> Array:
-            values = padded.at(min(max(dy, -top), bottom), min(max(dx, -left), right))
+            if not (-top <= dy <= bottom and -left <= dx <= right):
+                raise IndexError(
+                    f"{self.name}.reference called at({dy}, {dx}), which is beyond its "
+                    f"border_size, {self.border_size}"
+                )
+            if c is not None and not 0 <= c < channels:
+                raise IndexError(
+                    f"{self.name}.reference called at() with channel {c}, "
+                    f"but the image has {channels}"
+                )
+            values = padded.at(dy, dx)
             if c is None or "C" not in padded.image.layout:
                 return values.copy()
-            return values.take([c], padded.image.layout.index("C"), mode="clip")
+            return values.take([c], padded.image.layout.index("C"))
 
         result = _as_result(self.function(at), source.shape, self.name)
         return stored_values(result.astype(compute) if compute == FLOAT32 else result, target)

@@ -21,6 +21,12 @@ COMPUTE_TYPES = {"float": "float32", "int": "int32", "uint": "uint32"}
 
 _SHORT_LENGTH = 300
 
+_POSITION = {
+    "H": re.compile(r"\b(pos|extent)\b(?!\s*\.\s*x\b)"),
+    "W": re.compile(r"\b(pos|extent)\b(?!\s*\.\s*y\b)"),
+    "C": re.compile(r"\bchannel\b"),
+}
+_HIDES_NAMES = re.compile(r"#\s*include|##|\bgl_")
 _LOOP = re.compile(r"\b(for|while)\b")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _CALL = re.compile(r"\bat\s*\(")
@@ -62,6 +68,12 @@ class UserCode:
         """Those that the user defines, and any other name that could be one of ours."""
         return {*_MACRO_NAME.findall(self.text), *_DEFINED.findall(self.text)}
 
+    def is_uniform(self, axis: str) -> bool:
+        """Whether the text cannot tell where it is along the layout's axis of this letter."""
+        if _HIDES_NAMES.search(self.text) or (axis == "C" and self.mixes_channels):
+            return False
+        return axis not in _POSITION or not _POSITION[axis].search(self.text)
+
     def names(self, params: Sequence[Parameter]) -> set[str]:
         """The user's own global names."""
         return {*_global_names(self.texts[0]), *(param.name for param in params)} - KERNEL_NAMES
@@ -72,7 +84,7 @@ class UserCode:
         return len("".join(self.text.split())) <= _SHORT_LENGTH and not _LOOP.search(self.text)
 
     def check(self, border: BorderSize) -> None:
-        """Refuse a literal offset beyond the border. A computed one is clamped when it runs."""
+        """Refuse a literal offset beyond the border. user_survey.py sees to computed ones."""
         if not self.texts[1].strip():
             message = "the body is empty: it must return a value"
             raise ShaderError(message, self.body.file, self.body.first_line)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from gcbackend.core.arguments import as_array
 from gcbackend.operators.stencils.formula import float_bits
 
 # What a kernel's GLSL finds declared.
@@ -17,7 +18,7 @@ _NAME = re.compile(r"[A-Za-z_]\w{0,255}", re.ASCII)
 # The keywords of GLSL ES 3.10 and of Vulkan's GLSL, and the words that they keep for later.
 _RESERVED = re.compile(
     r"""gl_\w* | GL_\w* | \w*__\w* | main | defined | dtype
-    | kernel_word | kernel_body | load_kernel_params | KERNEL_VALUE
+    | kernel_word | kernel_body | load_kernel_params | reset_kernel_globals | KERNEL_VALUE
     | [biudhf]?vec[234] | d?mat[234](x[234])?
     | [iu]?(sampler|image|texture)([123]D|Cube|Buffer|External)\w* | sampler(Shadow)?
     | [iu]?subpassInput(MS)?
@@ -62,7 +63,7 @@ class Parameter(NamedTuple):
             raise ValueError(f"a parameter's name must be a GLSL identifier, got {name!r}")
         if name in KERNEL_NAMES or _RESERVED.fullmatch(name):
             raise ValueError(f"the parameter name {name!r} is reserved: choose another")
-        array = np.asarray(default)
+        array = as_array(default, f"parameter {name!r}")
         if array.dtype.kind not in _KINDS or array.shape not in ((), (2,), (3,), (4,)):
             raise TypeError(
                 f"parameter {name!r} must default to a bool, an int, a float, or 2 to 4 of them; "
@@ -77,7 +78,7 @@ class Parameter(NamedTuple):
 
     def checked(self, value: Any) -> Any:
         """A value of this type, as a Python number or a tuple of them."""
-        array = np.asarray(value)
+        array = as_array(value, f"parameter {self.name!r}")
         shape = (self.length,) if self.length else ()
         if array.dtype.kind not in _KINDS[self.kind].accepts or array.shape != shape:
             raise TypeError(

@@ -1,0 +1,32 @@
+"""What a shader means by the word that it leaves in a tensor's alarm."""
+
+from gcbackend.core.errors import DeviceError
+
+# 2 to 4 are as in shaders/stencils/at.glsl.
+_FAULTS: dict[int, tuple[type[Exception], str]] = {
+    1: (
+        IndexError,
+        "a gather with an index out of range; correct the indices, "
+        "or choose mode='clip', 'wrap' or 'fill'",
+    ),
+    2: (
+        IndexError,
+        "a kernel that called at() with an offset beyond its border_size; "
+        "enlarge border_size, or clamp the offset",
+    ),
+    3: (
+        IndexError,
+        "a kernel that called at() with a channel that the image lacks; "
+        "check the image's layout, or clamp the channel",
+    ),
+    4: (
+        DeviceError,
+        "a kernel whose loops the driver cut short, as Mesa's software drivers do after 65,535 "
+        "turns for up to 16 elements; shorten the loops, or use another device",
+    ),
+}
+
+
+def alarm_error(word: int) -> Exception:
+    kind, cause = _FAULTS[word]
+    return kind(f"this tensor comes from {cause}")

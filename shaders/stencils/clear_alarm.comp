@@ -1,0 +1,11 @@
+#version 310 es
+// Zeroes the word in which a user's kernel then reports a fault.
+#include "common.glsl"
+
+layout(local_size_x = 1) in;
+
+OUTPUT(0) Alarm { uint raised; } alarm;
+
+void main() {
+    alarm.raised = 0u;
+}

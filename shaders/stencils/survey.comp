@@ -1,0 +1,25 @@
+#version 310 es
+// A user's kernel with none of our code around it. It never runs: user_survey.py reads its SPIR-V.
+#include "common.glsl"
+
+layout(local_size_x = 1) in;
+
+ivec2 pos;
+ivec2 extent;
+int channel;
+
+uint kernel_word(int index) { return 0u; }
+COMPUTE at(int dy, int dx) { return COMPUTE(0); }
+COMPUTE at(int dy, int dx, int c) { return COMPUTE(0); }
+COMPUTE kernel_body();
+
+void main() {
+    kernel_body();
+}
+
+#include "declarations"
+#include "preamble"
+
+KERNEL_VALUE kernel_body() {
+#include "body"
+}
