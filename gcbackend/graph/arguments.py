@@ -119,8 +119,12 @@ def _described(tree: Any, tensors: list[Tensor], objects: list[Any]) -> tuple[An
         raise _UnhashableError(tree) from None
     objects.append(tree)
     # No later argument can equal one that is compared by identity and has gone.
-    is_unique = kind.__eq__ is object.__eq__ and kind.__weakrefoffset__
+    is_unique = compares_by_identity(kind) and kind.__weakrefoffset__
     return kind, weakref.ref(tree) if is_unique else tree
+
+
+def compares_by_identity(kind: Any) -> bool:
+    return bool(kind.__eq__ is object.__eq__)
 
 
 def is_array(leaf: Any) -> bool:

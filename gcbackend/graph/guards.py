@@ -109,12 +109,12 @@ def is_plain(value: Any) -> bool:
 
 def _is_equal(new: Any, old: Any) -> bool:
     if new is old or type(new) is not type(old):
-        return new is old
+        return bool(new is old)
     if type(old) is tuple:
         return has_items(new, old)
     if isinstance(old, float | complex | np.inexact):
         # By its bits, since 0.0 equals -0.0 and no NaN equals itself.
-        return np.asarray(new).tobytes() == np.asarray(old).tobytes()
+        return bool(np.asarray(new).tobytes() == np.asarray(old).tobytes())
     return is_plain(old) and bool(new == old)
 
 

@@ -19,7 +19,8 @@ from gcbackend.graph.arguments import (
 )
 from gcbackend.graph.guarded import Guarded, Ready, capture_guarded
 from gcbackend.graph.replay import Sharing, among_arguments
-from gcbackend.graph.trace import TwoDevicesError
+from gcbackend.graph.trace import TwoDevicesError, version_of
+from gcbackend.graph.trees import leaves_of
 from gcbackend.runtime.device import Device
 from gcbackend.storage import TRACER
 from gcbackend.tensors.tensor import Tensor
@@ -107,7 +108,11 @@ class Jitted(Generic[_Result]):
         uploaded = with_arrays_uploaded(arguments, self._cache.home)
         if uploaded is arguments:
             return self._fn(*arguments[0], **arguments[1])
+        tensors = [leaf for leaf in leaves_of(uploaded) if isinstance(leaf, Tensor)]
+        before = list(map(version_of, tensors))
         result: _Result = call_on_copies(self._fn, uploaded)
+        written = [n for n, tensor in enumerate(tensors) if version_of(tensor) is not before[n]]
+        check_written(arguments, written)
         return result
 
     def _replay(self, arguments: Arguments) -> Ready:

@@ -44,6 +44,11 @@ def is_traced(storage: Storage) -> bool:
     return isinstance(cast(object, getattr(storage, "_memory", None)), Cell)
 
 
+def version_of(storage: Storage) -> Value | None:
+    """Each write to a tensor that was made during a trace gives it another."""
+    return cast(Cell, storage._memory).value if is_traced(storage) else None
+
+
 class Trace:
     """A `Tracer`. Memory from outside has a cell too, so that tracing changes no real tensor."""
 

@@ -10,11 +10,13 @@ import contextvars
 import functools
 import importlib.util
 import operator
+import pickle
+import random
 import sys
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import (
     BuiltinFunctionType,
@@ -29,7 +31,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.graph.arguments import is_array
+from gcbackend.graph.arguments import compares_by_identity, is_array
 from gcbackend.graph.guards import MISSING, Found, Guard, GuardWriter, is_plain
 from gcbackend.graph.journal import Journal
 from gcbackend.graph.libraries import is_own, tensors_inside
@@ -330,7 +332,7 @@ class Watch:
         value, kind = found.value, type(found.value)
         has_contents = self._contents(found)
         if is_own(kind):
-            if kind.__eq__ is object.__eq__:
+            if compares_by_identity(kind):
                 self._writer.require_identical(found, may_hold=False)
             elif issubclass(kind, int | float | complex):
                 self._writer.require_equal(found)
@@ -351,12 +353,17 @@ class Watch:
             return
         if kind is contextvars.ContextVar:
             self._follow(self._place(found, value.get(MISSING), "{}.get({})", MISSING), WHOLE)
+        if kind is random.Random or kind.__module__.startswith("numpy.random."):
+            self._follow(self._place(found, pickle.dumps(value), "{1}({0})", pickle.dumps), WHOLE)
+        elif issubclass(kind, Iterator) and kind.__module__ in ("builtins", "itertools"):
+            # Nothing shows how far it has got.
+            self._writer.require("False")
         wrapped = [name for name in _WRAPPED if hasattr(value, name)] if _wraps(value) else []
         for name in wrapped:
             self._follow(self._member(found, name), WHOLE)
         if kind is functools.partial or kind.__module__ == "gcbackend.graph.jit":
             return
-        if kind.__eq__ is object.__eq__:
+        if compares_by_identity(kind):
             self._writer.require_identical(found, may_hold=True)
         elif _is_hashable(value):
             self._writer.require_equal(found)

@@ -243,6 +243,8 @@ WRITES = {
     "decay": (method("self.k *= 0.5; return x * self.k", "k = 8.0"), "a.k"),
     "counter": ("n = 0\ndef f(x):\n global n; n += 1; return x * n", "n"),
     "toggle": (method("self.on = not self.on; return x * (1 + self.on)", "on = True"), "a.on"),
+    "random": ("r = np.random.default_rng(0)\nf = lambda x: x * r.random()", "r.random()"),
+    "iterator": ("i = iter(range(9))\nf = lambda x: x * next(i)", "next(i)"),
     "queue": ("o = list(range(9))\nf = lambda x: x * o.pop()", "o"),
     "array": ("w = X.copy()\ndef f(x):\n w[0] += 1; return x * w", "w"),
     "swap": (
@@ -272,6 +274,12 @@ def test_a_write_is_repeated_once_it_has_been_reverted(host):
     for _ in range(3):
         program.check(), program.check(), program.check("c.ran")
         program.run("c.ran = 0")
+
+
+def test_a_nested_function_cannot_write_to_an_array_either(host):
+    inner = gcb.jit(lambda x, out: gcb.relu(x, out=out))
+    with pytest.raises(TypeError, match="writes to an argument that is an array"):
+        gcb.jit(lambda x: inner(x, X.copy()))(X)
 
 
 def test_explain_changes_no_state(host):
