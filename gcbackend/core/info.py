@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gcbackend.core.arguments import as_integers
+from gcbackend.core.layouts import check_layout
 from gcbackend.core.quantization import Quantization, fitted
 
 ELEMENT_SIZES = (1, 2, 4, 8, 16)
-IMAGE_LAYOUTS = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
 # NumPy's.
 _LARGEST_RANK = 64
 
@@ -23,6 +23,7 @@ class TensorInfo:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     quantization: Quantization | None
+    # It may be `Unnamed`, which results inherit like any other.
     layout: str | None
     # Derived once, because every call reads them.
     size: int = field(repr=False, compare=False)
@@ -40,7 +41,7 @@ class TensorInfo:
         if quantization is not None:
             quantization = fitted(quantization, shape, dtype)
         if layout is not None:
-            _check_layout(layout, shape)
+            check_layout(layout, shape)
         size = math.prod(shape)
         vars(self).update(
             shape=shape,
@@ -81,15 +82,3 @@ def as_dtype(value: DTypeLike) -> np.dtype[Any]:
             "use one of 1, 2, 4, 8 or 16 bytes that holds no references"
         )
     return dtype if dtype.isnative else dtype.newbyteorder("=")
-
-
-def _check_layout(layout: Any, shape: tuple[int, ...]) -> None:
-    # Any order is a layout, since permute reorders the letters.
-    orders = {"".join(sorted(known)) for known in IMAGE_LAYOUTS}
-    if not isinstance(layout, str) or "".join(sorted(layout)) not in orders:
-        raise ValueError(
-            f"layout must be one of {', '.join(IMAGE_LAYOUTS)}, or a permutation of one; "
-            f"got {layout!r}"
-        )
-    if len(layout) != len(shape):
-        raise ValueError(f"layout {layout!r} names {len(layout)} axes, but the shape is {shape}")

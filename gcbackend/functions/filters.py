@@ -1,7 +1,8 @@
 """Neighbourhood filters.
 
-Each takes `border` ("replicate", "constant", "reflect", "reflect101", "wrap" or "undefined"),
-`constant` (the stored value of a constant border) and `layout` (which axes are the image's).
+Each takes `border` ("replicate" by default, "constant", "reflect", "reflect101", "wrap" or
+"undefined"), `constant` (the stored value of a constant border, by default real zero) and `layout`
+(which axes are the image's).
 """
 
 from collections.abc import Sequence
@@ -28,8 +29,8 @@ def box(
     size: int | Sequence[int] = 3,
     *,
     rounding: str = "nearest",
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -46,8 +47,8 @@ def gaussian(
     *,
     sigma: float | None = None,
     rounding: str = "nearest",
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -63,15 +64,15 @@ def gaussian(
 
 def dilate(
     x: Tensor | ArrayLike,
-    size: int | Sequence[int] = 3,
+    size: int | Sequence[int] | None = None,
     *,
     footprint: ArrayLike | None = None,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The largest value in each window, of a `size` up to 255.
+    """The largest value in each window, of a `size` up to 255, by default 3.
 
     A `footprint` takes the place of the size: a boolean mask with odd sides up to 31, not mirrored.
     """
@@ -80,11 +81,11 @@ def dilate(
 
 def erode(
     x: Tensor | ArrayLike,
-    size: int | Sequence[int] = 3,
+    size: int | Sequence[int] | None = None,
     *,
     footprint: ArrayLike | None = None,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -94,11 +95,11 @@ def erode(
 
 def median(
     x: Tensor | ArrayLike,
-    size: int | Sequence[int] = 3,
+    size: int | Sequence[int] | None = None,
     *,
     footprint: ArrayLike | None = None,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -113,8 +114,8 @@ def correlate(
     scale: float = 1,
     dtype: DTypeLike | None = None,
     rounding: str = "nearest",
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -133,8 +134,8 @@ def sobel(
     x: Tensor | ArrayLike,
     size: int = 3,
     *,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The derivatives `(dx, dy)` with OpenCV's Sobel weights, of size 3 or 5.
@@ -148,8 +149,8 @@ def sobel(
 def scharr(
     x: Tensor | ArrayLike,
     *,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The derivatives `(dx, dy)` with OpenCV's Scharr weights, in the dtypes of `sobel`."""
@@ -159,8 +160,8 @@ def scharr(
 def non_maxima_suppression(
     x: Tensor | ArrayLike,
     *,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:

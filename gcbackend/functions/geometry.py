@@ -9,7 +9,7 @@ from gcbackend.operators.geometry.formula import Formula, as_pair
 from gcbackend.operators.geometry.resize import PyramidDown, resizing
 from gcbackend.operators.geometry.sampling import Sampling
 from gcbackend.operators.geometry.warp import Warp, as_matrix
-from gcbackend.operators.images import Border
+from gcbackend.operators.images import Border, default_border
 from gcbackend.tensors.calls import apply, as_tensors, quantization_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -20,8 +20,8 @@ def resize(
     *,
     interpolation: str = "linear",
     align_corners: bool = False,
-    border: str = "replicate",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -29,7 +29,9 @@ def resize(
 
     Pixel centres lie half a pixel inside the edges, unless `align_corners` puts the first and last
     output pixels on the first and last source pixels. Only "area" averages when it shrinks.
+    The default border is "replicate".
     """
+    border = default_border(constant) if border is None else border
     options = as_pair(size, "size"), interpolation, bool(align_corners)
     return sample("resize", x, resizing, options, layout, out, border, constant)
 
@@ -42,14 +44,14 @@ def warp_affine(
     interpolation: str = "linear",
     inverse: bool = False,
     border: str = "constant",
-    constant: float = 0,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """Warp images into a (height, width) `size`, by "nearest" or "linear" interpolation.
 
     The 2x3 `matrix` takes an input position (x, y, 1) to the output, or with `inverse` an output
-    position to the input. Pixel centres are at integers.
+    position to the input. Pixel centres are at integers. `constant` defaults to real zero.
     """
     options = as_matrix(matrix, 2), as_pair(size, "size"), interpolation, bool(inverse), border
     return sample("warp_affine", x, Warp, options, layout, out, border, constant)
@@ -63,7 +65,7 @@ def warp_perspective(
     interpolation: str = "linear",
     inverse: bool = False,
     border: str = "constant",
-    constant: float = 0,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
@@ -75,12 +77,16 @@ def warp_perspective(
 def pyr_down(
     x: Any,
     *,
-    border: str = "reflect101",
-    constant: float = 0,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Blur with 5x5 binomial weights and keep every other pixel: a side n becomes (n + 1) // 2."""
+    """Blur with 5x5 binomial weights and keep every other pixel: a side n becomes (n + 1) // 2.
+
+    The default border is "reflect101".
+    """
+    border = default_border(constant, "reflect101") if border is None else border
     return sample("pyr_down", x, PyramidDown, (), layout, out, border, constant)
 
 
@@ -92,7 +98,7 @@ def sample(
     layout: str | None,
     out: Tensor | None,
     border: str = "replicate",
-    constant: float = 0,
+    constant: float | None = None,
 ) -> Tensor:
     (x,) = as_tensors(x, out=out)
     edge = Border.of(border, constant, x.dtype)

@@ -75,13 +75,14 @@ def pad(
     widths: ArrayLike,
     *,
     border: str = "constant",
-    constant: Any = 0,
+    constant: Any = None,
     out: Tensor | None = None,
 ) -> Tensor:
     """Extend each axis by `widths`, given as to `numpy.pad`.
 
-    `border` is "constant" (with the stored value `constant`), "replicate", "reflect", "reflect101"
-    or "wrap". NumPy calls the middle three "edge", "symmetric" and "reflect".
+    `border` is "constant" (with the stored value `constant`, by default real zero), "replicate",
+    "reflect", "reflect101" or "wrap". NumPy calls the middle three "edge", "symmetric" and
+    "reflect".
     """
     (x,) = as_tensors(x, out=out)
     widths, border = padding.as_widths(widths, x.ndim), padding.as_border(border)

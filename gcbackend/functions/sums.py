@@ -61,7 +61,10 @@ def avg_pool(
 
 
 def softmax(x: Any, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
-    """`exp(x) / sum(exp(x))` along an axis of a float or quantised tensor, without overflow."""
+    """`exp(x) / sum(exp(x))` along an axis of a float or quantised tensor, without overflow.
+
+    A quantised result has steps of 1/256 from the dtype's lowest value, unless `out` has its own.
+    """
     (x,) = as_tensors(x, out=out)
     return apply(Softmax(x.info, as_axis(axis, x.ndim), quantization_of(out)), x, out=out)
 

@@ -78,7 +78,7 @@ class _RankFilter(_Filter):
     _rank: type[ranks.Rank]
 
     def __init__(
-        self, size: int | Sequence[int] = 3, *, footprint: ArrayLike | None = None
+        self, size: int | Sequence[int] | None = None, *, footprint: ArrayLike | None = None
     ) -> None:
         super().__init__(self._rank.of(size, footprint))
 

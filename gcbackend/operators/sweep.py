@@ -8,8 +8,8 @@ from gcbackend.core.regions import BorderSize, ValidRegion, Window
 class Sweep(NamedTuple):
     """How a formula passes over a tensor. `border`, `constant` and `layout` are as given."""
 
-    border: Any = "replicate"
-    constant: Any = 0
+    border: Any = None
+    constant: Any = None
     layout: Any = None
     # What an undefined border leaves out, where that is more than the formula reads.
     border_size: BorderSize | None = None

@@ -3,8 +3,10 @@
 from typing import Any
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import check_same_axes
 from gcbackend.core.quantization import Quantization
 from gcbackend.operators.execute import execute
+from gcbackend.operators.numbers import stored_zeros
 from gcbackend.operators.operation import Operation
 from gcbackend.runtime.device import Device
 from gcbackend.storage import clear
@@ -39,7 +41,9 @@ def apply(operation: Operation, *inputs: Tensor, out: Tensor | None = None) -> T
     (result,) = operation.outputs
     if out is None:
         out = Tensor(result, inputs[0]._device)
-        if operation.partial:
+        if operation.partial and result.quantization:
+            out[...] = stored_zeros(result)
+        elif operation.partial:
             clear(out)
     else:
         check_matches(out._info, result, "out")
@@ -62,6 +66,8 @@ def check_matches(given: TensorInfo, result: TensorInfo, name: str) -> None:
         raise ValueError(f"{name} has shape {given.shape}, but the result has {result.shape}")
     if given.dtype != result.dtype:
         raise TypeError(f"{name} has dtype {given.dtype}, but the result has {result.dtype}")
+    if given.layout != result.layout:
+        check_same_axes(given.layout, result.layout, name)
 
 
 def check_writable(tensor: Tensor, name: str) -> None:

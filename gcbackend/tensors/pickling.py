@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import Unnamed, name_of
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
 from gcbackend.runtime import registry
@@ -25,7 +26,9 @@ def state_of(storage: Storage) -> dict[str, Any]:
         "dtype": info.dtype,
         "data": data,
         "quantization": scaling and (scaling.scale, scaling.zero_point, scaling.axis),
-        "layout": info.layout,
+        "layout": name_of(info.layout),
+        # A key of its own, which the first readers of this format pass over.
+        "unnamed_axes": str(info.layout) if isinstance(info.layout, Unnamed) else None,
         "valid_region": region and (region.anchor, region.shape),
         "device": _identity(storage._device),
     }
@@ -41,7 +44,8 @@ def restore(storage: Storage, state: dict[str, Any]) -> None:
     values = np.ndarray(state["shape"], state["dtype"], state["data"])
     scaling, region = state["quantization"], state["valid_region"]
     quantization = Quantization(*scaling) if scaling else None
-    info = TensorInfo(values.shape, values.dtype, quantization, state["layout"])
+    layout = Unnamed(axes) if (axes := state.get("unnamed_axes")) else state["layout"]
+    info = TensorInfo(values.shape, values.dtype, quantization, layout)
     Storage.__init__(storage, info, _device_for(state["device"]))
     upload(storage, values)
     storage._region = ValidRegion(*region) if region else None

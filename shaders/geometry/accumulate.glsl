@@ -11,7 +11,7 @@ const uint BATCH = uint(128 * TEAM);
 Sum add_tap(Sum sum, Tile tile, Window window, ivec2 tap) {
     ivec2 pixel = window.first + tap;
     uvec2 weights = weights_of(window, tap);
-    uint byte = row_of(tile, pixel, 1u) + column_of(tile, pixel), bits = p.constant;
+    uint byte = row_of(tile, pixel, 1u) + column_of(tile, pixel), bits = constant_of(tile, 0);
     if (is_constant(pixel)) {
         if (p.is_first_page == 0u) return sum;
     } else {

@@ -10,6 +10,9 @@
 #define Sum uvec2
 const Sum EMPTY = Sum(0);
 
+// Rasters mark missing data with floats up to the largest, which a mean of them must give back.
+const bool KEEPS_HUGE_VALUES = ARITHMETIC == FLOAT_MEAN && DTYPE == FLOAT32;
+
 #if ARITHMETIC == LARGEST
 // Elements are compared as unsigned keys, in which NaNs of both signs wrap to the top.
 const int SPARE_BITS = 32 - BITS_OF(DTYPE);
@@ -42,34 +45,50 @@ uint result_of(Sum sum, uvec2 total) {
 }
 
 #elif ARITHMETIC == FLOAT_MEAN
-// Weights scaled by this stay exact, and no sum outgrows its largest tap.
-const float WEIGHT_UNIT = 1.0 / float(1u << WEIGHT_BITS);
+// Weights scaled by this stay exact, and no sum outgrows its largest tap, even by rounding. The two
+// taps of an interpolation cannot round past it.
+const bool MAY_OVERFLOW = KEEPS_HUGE_VALUES && INTERPOLATES == 0;
+const float WEIGHT_UNIT = (MAY_OVERFLOW ? 0.5 : 1.0) / float(1u << WEIGHT_BITS);
+const float LARGEST_FLOAT = 3.4028234664e38;
 
-Sum as_sum(float value) {
-    return Sum(floatBitsToUint(value), 0);
+// A sum is a float, and then the bits of one of its taps.
+Sum as_sum(float value, uint tap) {
+    return Sum(floatBitsToUint(value), KEEPS_HUGE_VALUES ? tap : 0u);
 }
 
 Sum term_of(uint bits) {
 #if QUANTISED
-    return as_sum(float(integer_of(DTYPE, bits) - p.zero_point));
+    return as_sum(float(integer_of(DTYPE, bits) - p.zero_point), bits);
 #else
-    return as_sum(to_float(DTYPE, bits));
+    return as_sum(to_float(DTYPE, bits), bits);
 #endif
 }
 
 Sum merge(Sum a, Sum b) {
-    return as_sum(uintBitsToFloat(a.x) + uintBitsToFloat(b.x));
+    return as_sum(uintBitsToFloat(a.x) + uintBitsToFloat(b.x), max(a.y, b.y));
 }
 
 // A tap with no weight must not spread its NaN or infinity.
 Sum add(Sum sum, Sum term, uint weight) {
-    Sum added = merge(sum, as_sum(uintBitsToFloat(term.x) * (float(weight) * WEIGHT_UNIT)));
+    float weighted = uintBitsToFloat(term.x) * (float(weight) * WEIGHT_UNIT);
+    Sum added = merge(sum, as_sum(weighted, term.y));
     return weight == 0u ? sum : added;
+}
+
+// A mean within rounding of a huge tap is that tap. Below about 1e26, nothing is near enough.
+float snapped(float mean, float tap) {
+    float rounding = TAPS.x * TAPS.y <= 25 ? 5e-7 : 2e-5;
+    return mix(mean, tap, abs(mean - tap) < abs(tap) * rounding - 1e20);
 }
 
 uint result_of(Sum sum, uvec2 total) {
     vec2 totals = vec2(total) * WEIGHT_UNIT;
     float mean = uintBitsToFloat(sum.x) / (totals.x * totals.y);
+    if (MAY_OVERFLOW) {
+        bool is_finite = abs(uintBitsToFloat(sum.x)) <= LARGEST_FLOAT;
+        mean = mix(mean, clamp(mean, -LARGEST_FLOAT, LARGEST_FLOAT), is_finite);
+    }
+    if (KEEPS_HUGE_VALUES) mean = snapped(mean, uintBitsToFloat(sum.y));
 #if QUANTISED
     return quantize(DTYPE, mean * p.scale, p.output_scale, p.output_zero_point);
 #else

@@ -59,6 +59,18 @@ bool is_constant(ivec2 tap) {
     return BORDER == CONSTANT && any(greaterThanEqual(uvec2(tap), uvec2(p.source_size)));
 }
 
+#if FILLS > 0 && STEP != FINISH
+INPUT(2) Fills { uint fills[]; };
+
+// The constant of a lane, where zero points differ. See the host's `Border`.
+uint constant_of(Tile tile, int lane) {
+    uint channel = tile.plane * uint(CHANNELS) + tile.cell * uint(LANES) + uint(lane);
+    return fills[channel / uint(FILL_EVERY) % uint(FILLS)];
+}
+#else
+#define constant_of(tile, lane) p.constant
+#endif
+
 // From the start of the binding to a tap's row, in units of so many bytes that divide a row.
 uint row_of(Tile tile, ivec2 tap, uint unit) {
     uint plane = start_of(SOURCE, tile.plane) - p.source_offset;

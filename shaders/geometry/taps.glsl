@@ -64,7 +64,10 @@ void read_tap(Tile tile, ivec2 tap, out uint lanes[LANES]) {
 #ifdef LOAD_STEPS
         uint bits = lane_of(SOURCE_DTYPE, words, stored - first);
         bits = load_steps(bits, channel_of(tile, lane));
-        lanes[lane] = is_constant(tap) ? p.constant & mask_of(DTYPE) : bits;
+        lanes[lane] = is_constant(tap) ? constant_of(tile, lane) & mask_of(DTYPE) : bits;
+#elif FILLS > 0
+        uint bits = lane_of(DTYPE, words, stored - first);
+        lanes[lane] = is_constant(tap) ? constant_of(tile, lane) : bits;
 #else
         uvec4 bordered = mix(words, uvec4(p.constant), bvec4(is_constant(tap)));
         lanes[lane] = lane_of(DTYPE, bordered, stored - first);
@@ -89,5 +92,11 @@ void sum_taps(Tile tile, Window window, out Sum sums[LANES]) {
         UNROLL for (int lane = 0; lane < LANES; lane++) {
             sums[lane] = add_row(sums[lane], row[lane], weight);
         }
+    }
+    if (KEEPS_HUGE_VALUES) {
+        // The first tap is at hand, so the driver can drop the search for one.
+        uint lanes[LANES];
+        read_tap(tile, window.first, lanes);
+        UNROLL for (int lane = 0; lane < LANES; lane++) sums[lane].y = lanes[lane];
     }
 }

@@ -154,7 +154,7 @@ def test_one_tensor_may_be_joined_twice(device):
 def test_layouts_last_while_the_rank_does(device):
     x = gcb.zeros((2, 4, 3), layout="HWC")
     assert gcb.concat(gcb.split(x, 3, 2), 1).layout == "HWC"
-    assert gcb.stack([x, x]).layout is None
+    assert gcb.stack([x, x]).layout == "NHWC"
     assert gcb.unstack(x)[0].layout is None
 
 

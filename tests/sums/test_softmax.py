@@ -61,9 +61,9 @@ def test_quantised(device, dtype, axis):
     stored, lowest = noise((9, 13), dtype), np.iinfo(dtype).min
     x = gcb.asarray(stored, quantization=gcb.Quantization(0.02, 3))
     shares = special.softmax(0.02 * stored.astype(float), axis)
-    assert largest_error(gcb.softmax(x, axis), shares / 0.02 + 3) <= 0.501
-    out = gcb.empty(x.shape, dtype, quantization=gcb.Quantization(1 / 256, lowest))
-    assert largest_error(gcb.softmax(x, axis, out=out), shares * 256 + lowest) <= 0.501
+    assert largest_error(gcb.softmax(x, axis), shares * 256 + lowest) <= 0.501
+    out = gcb.empty(x.shape, dtype, quantization=gcb.Quantization(0.02, 3))
+    assert largest_error(gcb.softmax(x, axis, out=out), shares / 0.02 + 3) <= 0.501
 
 
 def test_an_empty_axis(device):

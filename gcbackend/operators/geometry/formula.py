@@ -60,6 +60,10 @@ class Formula(ABC):
     # True if the taps down depend on the row alone, and those across on the column.
     upright = True
 
+    def sliding(self, axis: int) -> tuple[int, int] | None:
+        """The taps before and after each pixel, if one window slides down (0) or across (1)."""
+        return None
+
     @abstractmethod
     def taps_of(self, rows: Array, columns: Array) -> tuple[Taps, Taps]:
         """The taps down and across for these output pixels."""

@@ -66,7 +66,7 @@ def _plan_direct(builder: PlanBuilder, sampler: Sampler, planes: range) -> None:
     parameters = _parameters(sampler, planes.start * tiles, len(planes) * tiles, source, result)
     groups = tiling.groups(sampler, len(planes) * tiles)
     work = sampler.reads * len(planes) // sampler.source.planes
-    builder.launch(shader, parameters, groups, (source, result), work)
+    builder.launch(shader, parameters, groups, (source, result, *_fills(builder, sampler)), work)
 
 
 def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
@@ -81,6 +81,7 @@ def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
     sums_bytes = min(part_size, size) * _SUM_BYTES
     sums = bind(builder.temporary(sums_bytes), 0, sums_bytes, limits)
 
+    fills = _fills(builder, sampler)
     team = GROUP_SIZE if taps > _LARGEST_SOLO_WINDOW else 1
     accumulate = sampling_shader(sampler, Tiling(), STEP=Step.ACCUMULATE, TEAM=team)
     finish = sampling_shader(sampler, Tiling(), STEP=Step.FINISH)
@@ -95,9 +96,13 @@ def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
             # A team goes through only those taps that are on the page.
             work = count * (taps if team == 1 else min(taps, page_bytes // itemsize))
             parameters["is_first_page"] = int(index == 0)
-            builder.launch(accumulate, parameters, groups, (source, sums), work)
+            builder.launch(accumulate, parameters, groups, (source, sums, *fills), work)
         parameters = _parameters(sampler, first, count, sums, result)
         builder.launch(finish, parameters, ceil_div(count, GROUP_SIZE), (sums, result))
+
+
+def _fills(builder: PlanBuilder, sampler: Sampler) -> list[Binding]:
+    return [builder.table(sampler.border.fills)] if sampler.border.fills else []
 
 
 def _source_ranges(sampler: Sampler, first: int, last: int) -> tuple[Array, Array]:
@@ -146,7 +151,7 @@ def _parameters(
         "taps": sampler.formula.taps[::-1],
         "source_size": (sampler.source.width, sampler.source.height),
         "output_size": (sampler.result.width, sampler.result.height),
-        "constant": sampler.border.bits * repeat,
+        "constant": (sampler.border.bits or 0) * repeat,
         "first": first,
         "count": count,
         "source_offset": (source.offset - sampler.loaded.offset) % 2**32,

@@ -17,9 +17,10 @@ from gcbackend.operators.geometry.placement import Placement
 from gcbackend.operators.geometry.planning import plan_sampling
 from gcbackend.operators.geometry.reference import sample
 from gcbackend.operators.geometry.sampler import Sampler
-from gcbackend.operators.images import Border, Image
+from gcbackend.operators.images import Border, Image, result_layout
 from gcbackend.operators.numbers import require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 from gcbackend.operators.scales import Scales
 
 # Many seconds of the fastest GPU. Only large windows that overlap come near it.
@@ -53,7 +54,8 @@ class Sampling(Operation):
         shape = source.resized(info.shape, height, width)
         if info.quantization and info.quantization.axis in (source.height_axis, source.width_axis):
             raise ValueError(f"x is quantised along an axis that {name} changes: dequantize it")
-        output = TensorInfo(shape, info.dtype, quantization or info.quantization, info.layout)
+        quantization = quantization or info.quantization
+        output = TensorInfo(shape, info.dtype, quantization, result_layout(info, layout))
         # A result too large for any device is left to the allocation, which says so.
         if min(output.size, _MOST_ELEMENTS) * math.prod(formula.taps) > _MOST_READS:
             raise ValueError(
@@ -65,8 +67,22 @@ class Sampling(Operation):
         loaded, stored = map(Placement.of, map(Port.plain, (info, output)), (source, result))
 
         self.name, self.inputs, self.outputs = name, (info,), (output,)
+        self._settings = border, options
         self.partial = border.name == "undefined"
-        self._sampler = Sampler(formula, info.dtype, border, scales, loaded, stored)
+        self._sampler = Sampler(
+            formula, info.dtype, border.around(info, source), scales, loaded, stored
+        )
+
+    def reach(self, axis: int) -> Reach | None:
+        formula, source = self._sampler.formula, self._sampler.source
+        if axis not in (source.height_axis, source.width_axis):
+            return Reach((axis,))
+        sides = formula.sliding(axis - source.height_axis)
+        return sides and Reach((axis,), *sides, "padding" if any(sides) else None)
+
+    @property
+    def settings(self) -> Hashable:
+        return self._settings
 
     def plan(self, limits: Limits) -> Plan:
         return plan_sampling(self._sampler, limits)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import followed, name_of
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization, select_channels
@@ -20,6 +21,7 @@ from gcbackend.operators.moves.indices import CHECKED, Lookup, as_progression, p
 from gcbackend.operators.moves.transform import Transform
 from gcbackend.operators.numbers import stored_values
 from gcbackend.operators.operation import Array, Operation
+from gcbackend.operators.reach import Reach
 
 
 class ResultAxis(NamedTuple):
@@ -54,7 +56,7 @@ class Gather(Operation):
             raise IndexError(f"mode {mode!r} has nothing to take from the empty axis of {x.shape}")
 
         shape = tuple(axis.size for axis in axes)
-        layout = x.layout if len(shape) == x.ndim else None
+        layout = _carried_layout(x, indices, axes, selected)
         carried = _carried_quantization(x, axes)
         result = request.result(x, shape, layout)
         if result is None and x.quantization and not carried:
@@ -74,6 +76,9 @@ class Gather(Operation):
     def moved_bytes(self) -> int:
         (x, indices), result = self.inputs, self.outputs[0]
         return result.size * x.dtype.itemsize + result.nbytes + indices.nbytes
+
+    def reach(self, axis: int) -> Reach | None:
+        return Reach((self._axes[axis].of_x, self._axes[axis].of_indices))
 
     def plan(self, limits: Limits) -> Plan:
         return self._plan(Port.plain(self.inputs[0]), Port.plain(self.outputs[0]), limits)
@@ -173,6 +178,20 @@ def _zero_word(info: TensorInfo) -> int:
         return 0
     zero_point = np.ravel(info.quantization.zero_point)[0]
     return int(np.full(4, zero_point, info.dtype).view(np.uint32)[0])
+
+
+def _carried_layout(
+    x: TensorInfo, indices: TensorInfo, axes: Sequence[ResultAxis], selected: range
+) -> str | None:
+    """That of x. If x is only a table of values, that of the indices."""
+    added = sorted(a.of_indices for a in axes if a.of_x is None and a.of_indices is not None)
+    if x.layout and len(added) == len(selected):
+        replaced: dict[int | None, int] = dict(zip(added, selected, strict=True))
+        return followed(x.layout, [replaced.get(a.of_indices, a.of_x) for a in axes])
+    if x.layout and x.ndim > len(selected):
+        return followed(x.layout, [axis.of_x for axis in axes])
+    layout = indices.layout if len(added) == len(axes) else name_of(indices.layout)
+    return followed(layout, [axis.of_indices for axis in axes])
 
 
 def _carried_quantization(x: TensorInfo, axes: Sequence[ResultAxis]) -> Quantization | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gcbackend.core.arguments import as_axis
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import common_layout
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
@@ -19,6 +20,7 @@ from gcbackend.operators.moves.parts import Part, Whole, plan_parts, whole_trans
 from gcbackend.operators.moves.transform import PLAIN, Transform
 from gcbackend.operators.moves.views import View, key_along, numpy_key
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 
 
 class _Concat(Operation):
@@ -32,14 +34,16 @@ class _Concat(Operation):
         _check_alike(parts, axis)
         ends = [0, *itertools.accumulate(part.shape[axis] for part in parts)]
         shape = (*first.shape[:axis], ends[-1], *first.shape[axis + 1 :])
-        layouts = {part.layout for part in parts} - {None}
-        layout = layouts.pop() if len(layouts) == 1 else None
+        layout = common_layout(parts, first.ndim)
         result = request.result(first, shape, layout) or TensorInfo(
             shape, first.dtype, _joined_quantization(parts, axis), layout
         )
         self.inputs, self.outputs = parts, (result,)
         self._spans = [range(*pair) for pair in itertools.pairwise(ends)]
         self._keys = [key_along(shape, axis, span) for span in self._spans]
+
+    def reach(self, axis: int) -> Reach | None:
+        return None if axis == self._axis else Reach((axis,) * len(self.inputs))
 
     def plan(self, limits: Limits) -> Plan:
         return self._plan(PLAIN, limits)
@@ -95,6 +99,8 @@ class _Stack(_Concat):
                     f"stack needs one shape, but tensor 0 has {shape} and tensor {number} has "
                     f"{part.shape}"
                 )
+        # Two layouts clash even where the new axis would leave both unnamed.
+        common_layout(parts, len(shape))
         axis = as_axis(axis, len(shape) + 1)
         key = key_along(shape, axis, None)
         super().__init__(tuple(View.of(part, key).info for part in parts), axis, request)

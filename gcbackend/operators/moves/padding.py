@@ -1,11 +1,11 @@
 """Pad: a copy of the interior, then borders made from what is already in place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_choice
+from gcbackend.core.arguments import as_array, as_choice
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
@@ -15,8 +15,9 @@ from gcbackend.operators.moves.copying import plan_copy
 from gcbackend.operators.moves.direct import unless_slower
 from gcbackend.operators.moves.transform import Transform
 from gcbackend.operators.moves.views import View
-from gcbackend.operators.numbers import as_stored
+from gcbackend.operators.numbers import as_stored, stored_zeros
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 
 Widths = tuple[tuple[int, int], ...]
 
@@ -32,8 +33,12 @@ _NUMPY_MODES = {
 class _Pad(Operation):
     name = "pad"
 
-    def __init__(self, x: TensorInfo, widths: Widths, border: str, constant: bytes) -> None:
-        self._widths, self._border, self._constant = widths, border, constant
+    def __init__(self, x: TensorInfo, widths: Widths, border: str, constant: bytes | None) -> None:
+        self._widths, self._border = widths, border
+        # It broadcasts against x. Bytes, since NumPy would not copy the gaps in a structure.
+        zeros = stored_zeros(x)
+        self._constant = zeros.tobytes() if constant is None else constant
+        self._constant_shape = zeros.shape if constant is None else ()
         for axis, (length, pair) in enumerate(zip(x.shape, widths, strict=True)):
             if any(pair) and not length and border != "constant":
                 raise ValueError(f"axis {axis} is empty, so only a constant border can extend it")
@@ -43,6 +48,13 @@ class _Pad(Operation):
                 )
         shape = [length + sum(pair) for length, pair in zip(x.shape, widths, strict=True)]
         self.inputs, self.outputs = (x,), (TensorInfo(shape, x.dtype, x.quantization, x.layout),)
+
+    def reach(self, axis: int) -> Reach | None:
+        return None if any(self._widths[axis]) else Reach((axis,))
+
+    @property
+    def settings(self) -> Hashable:
+        return self._widths, self._border, self._constant
 
     def plan(self, limits: Limits) -> Plan:
         return self._plan(Port.plain(self.inputs[0]), Port.plain(self.outputs[0]), limits)
@@ -64,14 +76,15 @@ class _Pad(Operation):
         def slab(axis: int, positions: range) -> View:
             return View.behind(target, (*filled[:axis], positions, *filled[axis + 1 :]))
 
-        constant = Port.plain(TensorInfo((), x.dtype))
+        constant = Port.plain(TensorInfo(self._constant_shape, x.dtype))
+        fill = View.behind(constant, map(range, self._constant_shape))
         # Inner axes first, so that the outer ones copy long rows.
         for axis in reversed(range(x.ndim)):
             inner, length = filled[axis], result.shape[axis]
             # Each side is seen from the far edge of the interior outwards.
             for line in range(inner.start, length), range(inner.stop - 1, -1, -1):
                 if self._border == "constant":
-                    box = View.behind(constant, ()).copied_to(slab(axis, line[len(inner) :]))
+                    box = fill.copied_to(slab(axis, line[len(inner) :]))
                     table = builder.table(self._constant).operand
                     plan_copy(builder, box, table, 1, Transform.between(constant, target))
                     continue
@@ -86,7 +99,7 @@ class _Pad(Operation):
             mode: Any = _NUMPY_MODES[self._border]
             result[...] = np.pad(x, self._widths, mode)
             return
-        result[...] = np.frombuffer(self._constant, x.dtype).reshape(())
+        result[...] = np.frombuffer(self._constant, x.dtype).reshape(self._constant_shape)
         result[
             *(slice(low, low + n) for n, (low, _) in zip(x.shape, self._widths, strict=True))
         ] = x
@@ -113,7 +126,7 @@ def _extensions(line: range, filled: int, border: str) -> Iterator[tuple[range, 
 def as_widths(widths: Any, rank: int) -> Widths:
     """A (before, after) pair for each axis, from any form that `numpy.pad` takes."""
     try:
-        pairs = np.broadcast_to(widths, (rank, 2))
+        pairs = np.broadcast_to(as_array(widths, "widths"), (rank, 2))
     except ValueError:
         raise ValueError(
             f"widths must be a number, a (before, after) pair, or {rank} pairs; got {widths!r}"
@@ -129,7 +142,9 @@ def as_border(border: Any) -> str:
     return as_choice(border, _NUMPY_MODES, "border")
 
 
-def as_constant(constant: Any, dtype: np.dtype[Any]) -> bytes:
+def as_constant(constant: Any, dtype: np.dtype[Any]) -> bytes | None:
+    if constant is None:
+        return None
     if np.ndim(constant):
         raise TypeError(f"constant must be a single value, got {constant!r}")
     if dtype.kind in "iuf":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_axis, as_integer, as_integers
+from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
@@ -17,6 +17,7 @@ from gcbackend.operators.moves.parts import Part, Whole, plan_parts, whole_trans
 from gcbackend.operators.moves.transform import PLAIN, Transform
 from gcbackend.operators.moves.views import View, key_along, numpy_key
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 
 # Each part is a tensor with memory of its own.
 MOST_PARTS = 1 << 20
@@ -28,6 +29,11 @@ class _Split(Operation):
         self._keys = [key_along(x.shape, axis, cut) for cut in cuts]
         self._views = [View.of(x, key) for key in self._keys]
         self.inputs, self.outputs = (x,), tuple(view.info for view in self._views)
+
+    def reach(self, axis: int) -> Reach | None:
+        if self.outputs[0].ndim < self.inputs[0].ndim:
+            return Reach((axis + (axis >= self._axis),))
+        return None if axis == self._axis else Reach((axis,))
 
     def plan(self, limits: Limits) -> Plan:
         return self._plan(PLAIN, limits)
@@ -76,7 +82,7 @@ def unstack(x: TensorInfo, axis: int) -> Operation:
 
 def as_sizes(sizes: Any) -> int | tuple[int, ...]:
     """A count, or lengths. A tensor of them is read."""
-    sizes = np.asarray(sizes) if hasattr(sizes, "__array__") else sizes
+    sizes = as_array(sizes, "sizes") if hasattr(sizes, "__array__") else sizes
     if isinstance(sizes, Iterable) and getattr(sizes, "ndim", None) != 0:
         return as_integers(sizes, "sizes")
     return as_integer(sizes, "sizes")

@@ -7,6 +7,7 @@ import numpy as np
 
 from gcbackend.core.arguments import as_axis, as_integers
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import check_same_axes, followed
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import on_axis
@@ -16,8 +17,9 @@ from gcbackend.operators.fusion import Copy
 from gcbackend.operators.moves.conversion import Conversion
 from gcbackend.operators.moves.copying import plan_copy
 from gcbackend.operators.moves.transform import Transform
-from gcbackend.operators.moves.views import Key, View, numpy_key
+from gcbackend.operators.moves.views import Key, View, numpy_key, whole_axes
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 
 
 class _StridedCopy(Operation):
@@ -47,11 +49,14 @@ class _Permute(_StridedCopy):
         quantization = x.quantization
         if quantization and quantization.axis is not None:
             quantization = on_axis(quantization, self._axes.index(quantization.axis))
-        layout = x.layout and "".join(self._reordered(x.layout))
+        layout = followed(x.layout, self._axes)
         result = TensorInfo(self._reordered(x.shape), x.dtype, quantization, layout)
         self.inputs, self.outputs = (x,), (result,)
         self._source = View(result, 0, self._reordered(View.whole(x).strides))
         self._target = View.whole(result)
+
+    def reach(self, axis: int) -> Reach | None:
+        return Reach((self._axes[axis],))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         outputs[0][...] = inputs[0].transpose(self._axes)
@@ -85,6 +90,10 @@ class _Slice(_StridedCopy):
         self._target = View.whole(self._source.info)
         self.inputs, self.outputs = (x,), (self._source.info,)
 
+    def reach(self, axis: int) -> Reach | None:
+        source = whole_axes(self._key, self.inputs[0].shape)[axis]
+        return None if source is None else Reach((source,))
+
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         outputs[0][...] = inputs[0][numpy_key(self._key)]
 
@@ -103,6 +112,7 @@ class _Assign(_StridedCopy):
         padded = (1,) * given.ndim + place.shape
         if any(n not in (1, m) for n, m in zip(given.shape, padded[place.ndim :], strict=True)):
             raise ValueError(f"a value of shape {given.shape} does not broadcast to {place.shape}")
+        check_same_axes(place.layout, given.layout, "the destination")
         # Under broadcasting, equal quantizations may still pair different channels.
         if given.quantization and place.quantization:
             regrouped = given.shape != place.shape and given.quantization.axis is not None
@@ -110,6 +120,17 @@ class _Assign(_StridedCopy):
                 self._conversion = Conversion(value, target)
         self.inputs, self.outputs = (value,), (target,)
         self.partial = place.size < target.size
+
+    def reach(self, axis: int) -> Reach | None:
+        places = whole_axes(self._key, self.outputs[0].shape)
+        if axis not in places:
+            return None
+        # Broadcasting pairs axes from the last.
+        from_end = places.index(axis) - len(places)
+        sources = whole_axes(self._value_key, self.inputs[0].shape)
+        if len(sources) < -from_end:
+            return Reach((None,))
+        return None if sources[from_end] is None else Reach((sources[from_end],))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         value, place = inputs[0][numpy_key(self._value_key)], outputs[0][numpy_key(self._key)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gcbackend.core.arguments import as_integers
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import followed, reshaped_layout
 from gcbackend.core.quantization import Quantization, on_axis, select_channels
 from gcbackend.operators.fusion import Port
 from gcbackend.operators.moves.boxes import Axis, Box, dense_strides
@@ -35,6 +36,7 @@ class View(NamedTuple):
         offset, quantization = 0, info.quantization
         shape: list[int] = []
         strides: list[int] = []
+        origins: list[int | None] = []
         for item in key:
             axis, step = (-1, 0) if item is None else next(steps)
             if info.quantization and info.quantization.axis == axis and item is not None:
@@ -46,7 +48,8 @@ class View(NamedTuple):
                 offset += positions.start * step
                 shape.append(len(positions))
                 strides.append(positions.step * step)
-        layout = info.layout if all(isinstance(item, range) for item in key) else None
+                origins.append(None if item is None else axis)
+        layout = followed(info.layout, origins)
         return cls(TensorInfo(shape, info.dtype, quantization, layout), offset, tuple(strides))
 
     @classmethod
@@ -100,6 +103,17 @@ def key_along(shape: tuple[int, ...], axis: int, item: int | range | None) -> Ke
     return (*map(range, shape[:axis]), item, *map(range, shape[axis + (item is not None) :]))
 
 
+def whole_axes(key: Key, shape: tuple[int, ...]) -> list[int | None]:
+    """For each axis of a key's result, the tensor's axis if it is all of that, in order."""
+    axes = iter(range(len(shape)))
+    taken = [(item, None if item is None else next(axes)) for item in key]
+    return [
+        axis if axis is not None and item == range(shape[axis]) else None
+        for item, axis in taken
+        if not isinstance(item, int)
+    ]
+
+
 def numpy_key(key: Key) -> tuple[Any, ...]:
     """The same key for an array. It always gives a view."""
     slices = (
@@ -118,7 +132,7 @@ def reshaped(info: TensorInfo, shape: Any) -> TensorInfo:
         lengths = tuple(info.size // known if length == -1 else length for length in lengths)
     if min(lengths, default=0) < 0 or math.prod(lengths) != info.size:
         raise ValueError(f"cannot reshape a tensor of shape {info.shape} to {shape}")
-    layout = info.layout if len(lengths) == info.ndim else None
+    layout = info.layout and reshaped_layout(info.layout, info.shape, lengths)
     return TensorInfo(lengths, info.dtype, _reshaped_quantization(info, lengths), layout)
 
 

@@ -8,10 +8,11 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Plan, Shader
 from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.images import Image
+from gcbackend.operators.images import Image, result_layout
 from gcbackend.operators.launches import largest_group
 from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 from gcbackend.operators.scales import Scales
 from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
 
@@ -29,9 +30,14 @@ class Integral(Operation):
     def __init__(self, info: TensorInfo, layout: str | None) -> None:
         require_arithmetic(info)
         dtype = _SUM_DTYPES["f" if info.quantization else info.dtype.kind]
-        self.inputs, self.outputs = (info,), (TensorInfo(info.shape, dtype, layout=info.layout),)
+        output = TensorInfo(info.shape, dtype, layout=result_layout(info, layout))
+        self.inputs, self.outputs = (info,), (output,)
         self._image = Image.of(info, layout)
         self._scales = Scales.between(info, self.outputs[0])
+
+    def reach(self, axis: int) -> Reach | None:
+        summed = self._image.height_axis, self._image.width_axis
+        return None if axis in summed else Reach((axis,))
 
     def plan(self, limits: Limits) -> Plan:
         planes, height, width, channels = self._image.shape

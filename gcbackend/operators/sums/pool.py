@@ -48,6 +48,10 @@ class Pool(Formula):
             "STRIDE": f"ivec2{stride[::-1]}" if is_constant else "p.stride",
         }
 
+    def sliding(self, axis: int) -> tuple[int, int] | None:
+        before = self._padding[axis]
+        return (before, self.taps[axis] - 1 - before) if self._stride[axis] == 1 else None
+
     def taps_of(self, rows: Array, columns: Array) -> tuple[Taps, Taps]:
         return self._taps_along(0, rows), self._taps_along(1, columns)
 

@@ -15,6 +15,7 @@ from gcbackend.operators.builder import PlanBuilder
 from gcbackend.operators.launches import largest_group
 from gcbackend.operators.numbers import dtype_code, real_values, require_arithmetic, stored_values
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 from gcbackend.operators.scales import Scales
 from gcbackend.operators.sums.lines import Cut, Lines, Team, bind_state
 
@@ -36,9 +37,14 @@ class Softmax(Operation):
                 f"x has dtype {info.dtype}, but softmax takes float16, float32 or a quantised "
                 "tensor: use cast(x, 'float32')"
             )
-        output = TensorInfo(info.shape, info.dtype, quantization or info.quantization, info.layout)
+        if info.quantization and not quantization:
+            quantization = Quantization(1 / 256, np.iinfo(info.dtype).min)
+        output = TensorInfo(info.shape, info.dtype, quantization, info.layout)
         self.inputs, self.outputs = (info,), (output,)
         self._axis, self._scales = axis, Scales.between(info, output)
+
+    def reach(self, axis: int) -> Reach | None:
+        return None if axis == self._axis else Reach((axis,))
 
     def plan(self, limits: Limits) -> Plan:
         (info,), axis = self.inputs, self._axis
