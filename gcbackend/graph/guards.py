@@ -114,7 +114,7 @@ def _is_equal(new: Any, old: Any) -> bool:
         return has_items(new, old)
     if isinstance(old, float | complex | np.inexact):
         # By its bits, since 0.0 equals -0.0 and no NaN equals itself.
-        return bool(np.asarray(new).tobytes() == np.asarray(old).tobytes())
+        return np.asarray(new).tobytes() == np.asarray(old).tobytes()
     return is_plain(old) and bool(new == old)
 
 
@@ -135,4 +135,4 @@ def _has_contents(new: Any, form: tuple[Any, ...], contents: bytes) -> bool:
     if type(array) is np.ndarray and array.flags.c_contiguous and array.dtype.kind in "biuf":
         # This compares in place, where `==` would need a copy.
         return contents.startswith(array.data)
-    return array.tobytes() == contents
+    return bool(array.tobytes() == contents)
