@@ -10,6 +10,7 @@ import numpy as np
 from gcbackend.compiler import Program, Target, build
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import SLIGHT_WORK, Plan, Shader
+from gcbackend.runtime import floats
 from gcbackend.runtime.backend import Backend, Memory, Stats
 from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.hazards import Access, Hazards
@@ -64,10 +65,19 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self.clock = "device" if timer else "host"
         self._timekeeper = Timekeeper(timer or HostTimer(commands.run, commands.synchronize))
         self._stopwatch: Stopwatch | None = None
-        self._defines = tuple((name.upper(), 1) for name, has in traits._asdict().items() if has)
+        self._defines: tuple[tuple[str, int], ...] = ()
         self._hazards = Hazards()
         self._prepared: PreparedPlans[_Recipe] = PreparedPlans()
         self._compiles = 0
+
+        verdict = self._try_floats()
+        verdict.require_ieee()
+        if not verdict.packs_float16_exactly:
+            traits = traits._replace(exact_float16_pack=False)
+        self._defines = tuple((name.upper(), 1) for name, has in traits._asdict().items() if has)
+        # The counters are of the user's work only.
+        self._compiles = 0
+        self._at_opening = Stats(commands.dispatches, commands.submits)
 
     @abstractmethod
     def _make_recipe(self, steps: Sequence[Step]) -> _Recipe: ...
@@ -120,8 +130,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
             stats = super().stats()
             return replace(
                 stats,
-                dispatches=self._commands.dispatches,
-                submits=self._commands.submits,
+                dispatches=self._commands.dispatches - self._at_opening.dispatches,
+                submits=self._commands.submits - self._at_opening.submits,
                 compiles=self._compiles,
                 live_bytes=stats.live_bytes - self._prepared.table_bytes(),
             )
@@ -137,6 +147,19 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     def drop_caches(self) -> None:
         self._prepared.clear()
+
+    def _try_floats(self) -> floats.Verdict:
+        """In a block of its own, since the pool's limits may leave no room."""
+        memory, answers = Memory(), np.empty(floats.ANSWER_BYTES, np.uint8)
+        memory.address, memory.nbytes = 0, len(answers)
+        self.create_block(0, len(answers))
+        try:
+            self.run(floats.TRIAL, [memory])
+            self.download(memory, 0, answers)
+        finally:
+            self.destroy_block(0)
+        self.drop_caches()
+        return floats.judge(answers)
 
     def _ordered(
         self,

@@ -22,6 +22,8 @@ CONTEXT_LOST = 0x507
 RENDERER = 0x1F01
 VERSION = 0x1F02
 EXTENSIONS = 0x1F03
+MAJOR_VERSION = 0x821B
+MINOR_VERSION = 0x821C
 MAX_COMPUTE_SHADER_STORAGE_BLOCKS = 0x90DB
 MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
 MAX_COMPUTE_WORK_GROUP_COUNT = 0x91BE
@@ -100,8 +102,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "glGenBuffers": (None, int32, pointer),
     "glGenQueriesEXT": (None, int32, pointer),
     "glGetError": (uint,),
+    "glGetGraphicsResetStatus": (uint,),
+    "glGetGraphicsResetStatusEXT": (uint,),
+    "glGetGraphicsResetStatusKHR": (uint,),
     "glGetInteger64v": (None, uint, pointer),
     "glGetIntegeri_v": (None, uint, uint, pointer),
+    "glGetIntegerv": (None, uint, pointer),
     "glGetProgramBinary": (None, uint, int32, pointer, pointer, pointer),
     "glGetProgramInfoLog": (None, uint, int32, pointer, pointer),
     "glGetProgramiv": (None, uint, uint, pointer),
@@ -163,5 +169,6 @@ def has_extension(name: str) -> bool:
 
 
 def is_nvidia() -> bool:
-    """Whether the current context is from NVIDIA's own driver."""
-    return b"NVIDIA" in gl.glGetString(VERSION)
+    """Whether the current context is from NVIDIA's own driver, and not from a layer over it."""
+    # As in "OpenGL ES 3.2 NVIDIA 550.54". A layer names the driver beneath it later, if at all.
+    return bool(gl.glGetString(VERSION).split()[3:4] == [b"NVIDIA"])

@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from gcbackend.core.errors import DeviceError, ShaderError
-from gcbackend.runtime.gles import api, egl
+from gcbackend.runtime.gles import api, egl, resets
 from gcbackend.runtime.gles.api import gl
 
 _Result = TypeVar("_Result")
@@ -63,6 +63,11 @@ class Context:
         if self.loss:
             raise self._refusal()
 
+    def check_for_reset(self) -> None:
+        """For a job that has waited for the GPU, since a reset also ends a wait."""
+        if self._reset_status and self._reset_status():
+            raise DeviceError(_LOSSES[api.CONTEXT_LOST])
+
     def flush(self) -> None:
         """Start queued commands. Only a job may call this."""
         if self.after_flush:
@@ -89,6 +94,7 @@ class Context:
     def _serve(self, display: int, reply: Reply) -> None:
         try:
             handle = egl.open_context(display)
+            self._reset_status = resets.status_query()
         except Exception as error:
             reply.put((None, error))
             return

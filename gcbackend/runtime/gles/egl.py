@@ -15,7 +15,8 @@ _MOST_DEVICES = 32
 _ANY_SURFACE_TYPE = 0x3033, 0
 _RENDERS_ES3 = 0x3040, 0x40
 _VERSION_3_1 = 0x3098, 3, 0x30FB, 1
-_LOSE_CONTEXT_ON_RESET = 0x3138, 0x31BF
+_LOSE_CONTEXT_ON_RESET_EXT = 0x3138, 0x31BF
+_LOSE_CONTEXT_ON_RESET = 0x31BD, 0x31BF
 
 
 def displays() -> list[int]:
@@ -35,7 +36,7 @@ def open_context(display: int) -> int:
         config, wanted = ctypes.c_void_p(), _attributes(*_RENDERS_ES3, *_ANY_SURFACE_TYPE)
         fetch(gl.eglChooseConfig, display, wanted, ctypes.byref(config), 1)
         # Unless asked, a driver says nothing of a reset, and results are then undefined.
-        for wish in (_LOSE_CONTEXT_ON_RESET, ()):
+        for wish in (_LOSE_CONTEXT_ON_RESET_EXT, _LOSE_CONTEXT_ON_RESET, ()):
             context: int = gl.eglCreateContext(
                 display, config, None, _attributes(*_VERSION_3_1, *wish)
             )

@@ -55,6 +55,11 @@ def adapt(source: str, snippets: Iterable[Snippet]) -> str:
     return "\n".join([directives.replace(_STANDARD_FLOAT16, _FLOAT16), *pragmas, _COMPONENT, code])
 
 
+def without_unrolling(adapted: str) -> str:
+    """An adapted shader that leaves its loops to the compiler: shorter, and often slower."""
+    return adapted.replace(_UNROLL, "")
+
+
 def _most_turns(text: str) -> float:
     """How often a statement may run, were every loop nested in the one before."""
     counted = _COUNTED_LOOP.findall(text)

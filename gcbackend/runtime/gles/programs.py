@@ -18,13 +18,23 @@ _REFUSALS = api.INVALID_ENUM, api.INVALID_VALUE, api.INVALID_OPERATION, api.OUT_
 
 def link(source: bytes, shader: Shader) -> int:
     """A linked program. This runs on the context's thread."""
+    rolled = source
     if api.is_nvidia():
-        source = nvidia.adapt(source.decode(), shader.snippets).encode()
+        adapted = nvidia.adapt(source.decode(), shader.snippets)
+        source, rolled = adapted.encode(), nvidia.without_unrolling(adapted).encode()
     key = cache.key_of(gl.glGetString(api.RENDERER), gl.glGetString(api.VERSION), source)
     program: int = gl.glCreateProgram()
-    if not _load(program, cache.load(key)):
+    if _load(program, cache.load(key)):
+        return program
+    try:
         _compile(program, source, shader.path)
-        _store(program, key)
+    except ShaderError:
+        if rolled == source:
+            raise
+        # Unrolled, a shader may be longer than the driver allows.
+        program = gl.glCreateProgram()
+        _compile(program, rolled, shader.path)
+    _store(program, key)
     return program
 
 

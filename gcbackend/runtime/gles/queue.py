@@ -70,7 +70,7 @@ class Queue:
             self._transfer(waits, target, self._transfers.upload, data)
 
     def download(self, source: int, into: Bytes, waits: bool) -> None:
-        self._transfer(waits, source, self._transfers.download, into)
+        self._transfer(waits, source, self._download, into)
 
     def hand_over(self) -> None:
         """Have long work started now. A busy caller keeps the GIL for milliseconds."""
@@ -114,6 +114,10 @@ class Queue:
         number, offset = locate(address)
         job(self.blocks[number].buffer, offset, *arguments)
 
+    def _download(self, source: int, offset: int, into: Bytes, abandoned: Event) -> None:
+        self._transfers.download(source, offset, into, abandoned)
+        self._context.check_for_reset()
+
     def _dispatch(self, recipe: Recipe, addresses: list[int]) -> None:
         bind, size, blocks = gl.glBindBufferRange, api.size, self.blocks
         for step, program, parameters, changes in recipe.dispatches:
@@ -144,12 +148,14 @@ class Queue:
         if len(self._fences) > _MOST_FENCES:
             fence, flags = self._fences.popleft(), api.SYNC_FLUSH_COMMANDS_BIT
             while gl.glClientWaitSync(fence, flags, 10**9) == api.TIMEOUT_EXPIRED:
-                pass
+                self._context.check_for_reset()
             gl.glDeleteSync(fence)
+            self._context.check_for_reset()
 
     def _finish(self) -> None:
         self._context.flush()
         gl.glFinish()
+        self._context.check_for_reset()
 
     def _count_submit(self) -> None:
         self.submits += 1

@@ -9,7 +9,8 @@ class Facts(TypedDict):
     name: str
     type: str
     identity: bytes
-    vendor: int
+    # A VkDriverId, or 0 if the driver does not say.
+    driver_id: int
     api_version: int
     driver_version: int
     heap_bytes: int
@@ -21,6 +22,11 @@ class Facts(TypedDict):
     bindings: int
     offset_alignment: int
     float16: bool
+    # The float widths for which a shader may ask for that rounding, and whether for all or none.
+    nearest_even_widths: list[int]
+    widths_round_alike: bool
+    # Whether it may ask to keep float32's signed zeros, infinities and NaNs.
+    preserves_specials: bool
 
 class PhysicalDevice:
     def describe(self) -> Facts: ...

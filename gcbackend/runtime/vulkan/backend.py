@@ -12,6 +12,7 @@ from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend, Traits
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
+from gcbackend.runtime.vulkan.float_modes import Mode, with_modes
 from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Lease, Staging
 
 # Devices that differ only in their limits share a context, and so their pipelines.
@@ -21,8 +22,15 @@ _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
 class VulkanBackend(GpuBackend[_native.Recipe]):
     target = "vulkan1.1"
 
-    def __init__(self, physical: _native.PhysicalDevice, traits: Traits, limits: Limits) -> None:
+    def __init__(
+        self,
+        physical: _native.PhysicalDevice,
+        traits: Traits,
+        modes: tuple[Mode, ...],
+        limits: Limits,
+    ) -> None:
         before_using_a_driver()
+        self._modes = modes
         if physical not in _contexts or _contexts[physical].lost:
             _contexts[physical] = physical.open()
         self._context = _contexts[physical]
@@ -74,14 +82,16 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
     def _make_recipe(self, steps: Sequence[Step]) -> _native.Recipe:
         recipe = _native.Recipe(sum(step.work for step in steps))
         for step in steps:
-            pipeline = _pipeline(self._context, step.program, len(step.bindings))
+            pipeline = _pipeline(self._context, step.program, len(step.bindings), self._modes)
             recipe.add(pipeline, step.parameters, step.groups, step.bindings, step.waits)
         return recipe
 
 
 @lru_cache(maxsize=512)
-def _pipeline(context: _native.Context, program: Program, bindings: int) -> _native.Pipeline:
-    return context.build_pipeline(program.code, bindings)
+def _pipeline(
+    context: _native.Context, program: Program, bindings: int, modes: tuple[Mode, ...]
+) -> _native.Pipeline:
+    return context.build_pipeline(with_modes(program.code, modes), bindings)
 
 
 def _chunks(offset: int, data: Bytes) -> list[tuple[int, Bytes]]:

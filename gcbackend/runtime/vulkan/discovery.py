@@ -15,7 +15,7 @@ from gcbackend.runtime.blocks import LARGEST_BLOCK
 from gcbackend.runtime.device import Adapter, Rank
 from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import Traits
-from gcbackend.runtime.vulkan import _native, swiftshader
+from gcbackend.runtime.vulkan import _native, float_modes, swiftshader
 from gcbackend.runtime.vulkan.backend import VulkanBackend
 
 _SYSTEM_LOADERS = {
@@ -27,7 +27,8 @@ _SYSTEM_LOADERS = {
     "android": ["libvulkan.so"],
 }
 _RANKS = {"DiscreteGpu": Rank.DISCRETE, "Cpu": Rank.SOFTWARE}
-_NVIDIA = 0x10DE
+# The VkDriverId of NVIDIA's own driver. NVK and Dozen run the same cards, and behave otherwise.
+_NVIDIA = 4
 
 
 def adapters() -> list[Adapter]:
@@ -43,7 +44,7 @@ def adapters() -> list[Adapter]:
             _version(facts),
             _limits(facts),
             _rank(facts),
-            partial(VulkanBackend, physical, _traits(facts)),
+            partial(VulkanBackend, physical, _traits(facts), float_modes.modes_for(facts)),
         )
         for index, (physical, facts) in enumerate(found)
     ]
@@ -89,7 +90,7 @@ def _rank(facts: "_native.Facts") -> Rank:
 def _traits(facts: "_native.Facts") -> Traits:
     return Traits(
         keep_loops=_rank(facts) is Rank.SOFTWARE,
-        exact_float16_pack=facts["vendor"] == _NVIDIA,
+        exact_float16_pack=facts["driver_id"] == _NVIDIA,
         float16_arithmetic=facts["float16"],
     )
 
@@ -117,7 +118,7 @@ def _limits(facts: "_native.Facts") -> Limits:
 def _version(facts: "_native.Facts") -> str:
     api, driver = facts["api_version"], facts["driver_version"]
     nvidia = f"{driver >> 22}.{driver >> 14 & 255}.{driver >> 6 & 255}"
-    driver_text = nvidia if facts["vendor"] == _NVIDIA else _dotted(driver)
+    driver_text = nvidia if facts["driver_id"] == _NVIDIA else _dotted(driver)
     return f"Vulkan {_dotted(api)}, driver {driver_text}"
 
 

@@ -13,9 +13,9 @@ vk::Device create_device(vk::PhysicalDevice adapter, uint32_t family) {
     vk::DeviceQueueCreateInfo queue({}, family, 1, &priority);
     vk::DeviceCreateInfo info({}, 1, &queue);
     std::vector<const char*> extensions;
-    // A device that has this extension requires it.
-    const char* portability = "VK_KHR_portability_subset";
-    if (has_extension(adapter, portability)) extensions.push_back(portability);
+    // A device that has the first requires it. The second lets shaders ask for float modes.
+    for (auto name : {"VK_KHR_portability_subset", VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME})
+        if (has_extension(adapter, name)) extensions.push_back(name);
     vk::PhysicalDeviceShaderFloat16Int8Features float16(true);
     if (has_float16(adapter)) {
         extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);

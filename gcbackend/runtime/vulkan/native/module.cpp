@@ -33,16 +33,42 @@ uint64_t largest_buffer(vk::PhysicalDevice adapter) {
     return std::min<uint64_t>(allocations.maxMemoryAllocationSize, buffers.max_buffer_size);
 }
 
+// All zeros if the device lacks the extension.
+template <typename Properties>
+Properties properties_of(vk::PhysicalDevice adapter, const char* extension) {
+    Properties wanted;
+    vk::PhysicalDeviceProperties2 properties;
+    properties.pNext = &wanted;
+    if (has_extension(adapter, extension)) adapter.getProperties2(&properties);
+    return wanted;
+}
+
+void describe_floats(vk::PhysicalDevice adapter, nb::dict& facts) {
+    auto controls = properties_of<vk::PhysicalDeviceFloatControlsProperties>(
+        adapter, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+    std::vector<int> widths;
+    if (controls.shaderRoundingModeRTEFloat16) widths.push_back(16);
+    if (controls.shaderRoundingModeRTEFloat32) widths.push_back(32);
+    if (controls.shaderRoundingModeRTEFloat64) widths.push_back(64);
+    facts["float16"] = has_float16(adapter);
+    facts["nearest_even_widths"] = widths;
+    facts["widths_round_alike"] =
+        controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eNone;
+    facts["preserves_specials"] = bool(controls.shaderSignedZeroInfNanPreserveFloat32);
+}
+
 nb::dict describe(vk::PhysicalDevice adapter) {
     auto properties = adapter.getProperties();
     const auto& limits = properties.limits;
     auto memory = adapter.getMemoryProperties();
     uint32_t heap = memory.memoryTypes[first_local_type(adapter)].heapIndex;
+    auto driver = properties_of<vk::PhysicalDeviceDriverProperties>(
+        adapter, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
     nb::dict facts;
     facts["name"] = properties.deviceName.data();
     facts["type"] = vk::to_string(properties.deviceType);
     facts["identity"] = nb::bytes(identity(adapter).data(), 2 * VK_UUID_SIZE);
-    facts["vendor"] = properties.vendorID;
+    facts["driver_id"] = uint32_t(driver.driverID);
     facts["api_version"] = properties.apiVersion;
     facts["driver_version"] = properties.driverVersion;
     facts["heap_bytes"] = memory.memoryHeaps[heap].size;
@@ -56,7 +82,7 @@ nb::dict describe(vk::PhysicalDevice adapter) {
                                   limits.maxDescriptorSetStorageBuffers,
                                   limits.maxPerStageResources});
     facts["offset_alignment"] = limits.minStorageBufferOffsetAlignment;
-    facts["float16"] = has_float16(adapter);
+    describe_floats(adapter, facts);
     return facts;
 }
 
