@@ -71,6 +71,8 @@ Sum merge(Sum a, Sum b) {
 // A tap with no weight must not spread its NaN or infinity.
 Sum add(Sum sum, Sum term, uint weight) {
     float weighted = uintBitsToFloat(term.x) * (float(weight) * WEIGHT_UNIT);
+    // Mesa would add taps of equal weight before it scales them, but for a zero it cannot see.
+    if (MAY_OVERFLOW) weighted = uintBitsToFloat(floatBitsToUint(weighted) + gl_WorkGroupID.y);
     Sum added = merge(sum, as_sum(weighted, term.y));
     return weight == 0u ? sum : added;
 }
