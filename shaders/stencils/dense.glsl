@@ -1,5 +1,6 @@
 // Reduces a rectangle cell by cell. The formula defines `Value`, `tap`, `combine` and its
 // `IDENTITY`, `counts`, `weigh` and `finish`. Cells are numbered row by row.
+// It may define AMEND, which sees all the totals before they are finished.
 
 void compute() {
     Value totals[ROWS * VALUES];
@@ -18,6 +19,10 @@ void compute() {
             }
         }
     }
+#ifdef AMEND
+#define TOTAL_AT(row, i) totals[row * VALUES + i]
+    AMEND(TOTAL_AT)
+#endif
     FOR_UNROLLED(i, ROWS * VALUES) {
         emit(i / VALUES, i % VALUES, finish(totals[i], i % VALUES));
     }

@@ -1,6 +1,8 @@
 #version 310 es
 // The largest or the smallest value under a footprint: dilate and erode.
 #include "schedule.glsl"
+// NaNs lie at the end that wins, and so spread.
+#define NANS_FIRST (LARGEST == 0)
 #include "keys.glsl"
 
 const Value IDENTITY = LARGEST != 0 ? LOWEST_KEY : HIGHEST_KEY;

@@ -20,16 +20,22 @@ uint mirror_negatives(uint bits) {
     return IS_FLOAT(SOURCE) ? bits ^ (all_if_negative & (SIGNS - 1u)) : bits;
 }
 
-uint flip_signs(uint bits) {
-    return IS_FLOAT(SOURCE) || IS_SIGNED_INTEGER(SOURCE) ? bits ^ SIGNS : bits;
-}
+#ifndef NANS_FIRST
+#define NANS_FIRST false
+#endif
+// Mirrored, floats have NaNs beyond both infinities. Adding this wraps one lot round to the other.
+const uint NANS_OF_A_SIGN = SOURCE == FLOAT16 ? 0x3ffu : 0x7fffffu;
+const uint FLOAT_OFFSET = NANS_FIRST ? SIGNS + NANS_OF_A_SIGN : SIGNS - NANS_OF_A_SIGN;
+const uint INTEGER_FLIPS = (IS_SIGNED_INTEGER(SOURCE) ? SIGNS : 0u) ^ LOWEST_KEY;
 
 Value tap(int row, int element) {
-    return flip_signs(mirror_negatives(stored(row, element))) ^ LOWEST_KEY;
+    uint bits = mirror_negatives(stored(row, element));
+    return IS_FLOAT(SOURCE) ? (bits + FLOAT_OFFSET) & HIGHEST_KEY : bits ^ INTEGER_FLIPS;
 }
 
 uint finish(Value key, int element) {
-    uint bits = mirror_negatives(flip_signs(key ^ LOWEST_KEY));
+    uint bits = IS_FLOAT(SOURCE) ? (key - FLOAT_OFFSET) & HIGHEST_KEY : key ^ INTEGER_FLIPS;
+    bits = mirror_negatives(bits);
 #if REQUANTISES
     return from_real(real_of(to_float(SOURCE, bits), 1.0, element, 0), element);
 #else

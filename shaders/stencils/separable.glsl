@@ -1,5 +1,6 @@
 // Reduces a rectangle across, then down. The formula defines `Value`, `tap`, `combine` and its
 // `IDENTITY`, `weigh` and `finish`. Weights 0 to HEIGHT - 1 go down, and the next WIDTH across.
+// It may define AMEND, which sees all the totals before they are finished.
 
 struct Line {
     Value values[VALUES];
@@ -81,6 +82,10 @@ void down(out Line lines[ROWS]) {
 void compute() {
     Line lines[ROWS];
     down(lines);
+#ifdef AMEND
+#define TOTAL_AT(row, i) lines[row].values[i]
+    AMEND(TOTAL_AT)
+#endif
     FOR_UNROLLED(row, ROWS) {
         FOR_UNROLLED(i, VALUES) emit(row, i, finish(lines[row].values[i], i));
     }

@@ -26,7 +26,7 @@ const Value IDENTITY = Value(0);
 
 Value combine(Value a, Value b) {
 #if SUM == WIDE
-    return wide_add(a, b);
+    return add(a, b);
 #else
     return a + b;
 #endif
@@ -35,6 +35,10 @@ Value combine(Value a, Value b) {
 Value weigh(Value value, int index) {
     return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
 }
+
+#if MAY_OVERFLOW
+#include "sums/overflow.glsl"
+#endif
 
 #if SEPARABLE
 #include "separable.glsl"

@@ -204,3 +204,20 @@ def test_quantised_box_takes_the_scales_of_out(size):
 
     given = gcb.Quantization(scales, zeros, axis=3)
     assert_gives(expected, into_other_scales, x, quantization=given, tolerance=0.501)
+
+
+def test_signed_64_bit_sums_in_tall_blocks():
+    # Unrolled whole, this is more code than NVIDIA's GLES driver takes.
+    x = noise((7196, 159), "int32")
+    weights = np.random.default_rng(0).permutation(np.arange(25) % 12 - 4).reshape(5, 5)
+    options = {"scale": 18, "border": "reflect101"}
+    assert_gives(exact_correlation(x, weights, **options), gcb.correlate, x, weights, **options)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("int8", (7, 7)), ("int8", (1, 31)), ("int32", (3, 31))]
+)
+def test_wide_sums_of_many_terms(dtype, shape):
+    x = noise((24, 48), dtype)
+    weights = np.random.default_rng(0).integers(-(2**31), 2**31, shape)
+    assert_gives(exact_correlation(x, weights, 2**33), gcb.correlate, x, weights, scale=2**33)

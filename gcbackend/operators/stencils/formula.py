@@ -1,5 +1,6 @@
 """What a stencil computes, apart from its border and its schedule."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
 from gcbackend.operators.fusion import Steps
-from gcbackend.operators.images import Image
+from gcbackend.operators.images import Border, Image
 from gcbackend.operators.operation import Array
 
 # The cells of the largest dense window whose loops are all unrolled.
@@ -32,6 +33,9 @@ class Pass(NamedTuple):
     constants: tuple[int, ...] = ()
     snippets: tuple[Snippet, ...] = ()
     mixes_channels: bool = False
+    # The most elements in each kind of block, for a formula that takes much code for each.
+    most_held: int = sys.maxsize
+    most_streamed: int = sys.maxsize
 
 
 class TwoPasses(NamedTuple):
@@ -56,8 +60,15 @@ class Formula(ABC):
     def reach(self) -> BorderSize:
         """How far the formula reads."""
 
+    def is_uniform(self, axis: str) -> bool:
+        """Whether it does the same at every position along the layout's axis of this letter."""
+        return True
+
     def check(self) -> None:  # noqa: B027 (most formulas are sound once made)
         """Raise if the formula cannot be used."""
+
+    def check_use(self, target: TensorInfo, border: Border) -> None:  # noqa: B027
+        """Raise if the formula cannot keep its meaning with this result and border."""
 
     @abstractmethod
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:

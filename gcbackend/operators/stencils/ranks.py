@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
@@ -41,6 +42,8 @@ _LARGEST_NETWORK = 49
 class Rank(Formula):
     largest_size: ClassVar[int]
     largest_footprint: ClassVar[int]
+    # Whether NaNs, of either sign, come before all numbers or after them.
+    nans_first: ClassVar[bool] = False
 
     height: int
     width: int
@@ -51,12 +54,14 @@ class Rank(Formula):
     def of(cls, size: Any, footprint: Any) -> Self:
         """From a filter's arguments. A footprint takes the place of the size."""
         if footprint is None:
-            return cls(*as_size(size, cls.largest_size))
-        mask = np.asarray(footprint)
+            return cls(*as_size(3 if size is None else size, cls.largest_size))
+        mask = as_array(footprint, "footprint")
         if mask.dtype.kind not in "biuf":
             raise TypeError(f"footprint must be a boolean mask, got dtype {mask.dtype}")
         if mask.ndim != 2:
             raise ValueError(f"footprint must be a 2-D mask, got shape {mask.shape}")
+        if size is not None and tuple(as_size(size, cls.largest_size)) != mask.shape:
+            raise ValueError(f"size is {size}, but the footprint has shape {mask.shape}: give one")
         size = as_size(mask.shape, cls.largest_size, "the footprint's shape")
         if mask.all():
             return cls(*size)
@@ -70,8 +75,12 @@ class Rank(Formula):
         return reach_of(self.height, self.width)
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
-        keys = self._select(padded._replace(values=_mirrored(padded.values)))
-        values = _mirrored(keys.view(source.dtype)).view(source.dtype)
+        if source.dtype.kind == "f":
+            # As in keys.glsl, the NaNs of one sign wrap round to join those of the other.
+            turn = ((1 << np.finfo(source.dtype).nmant) - 1) * (1 if self.nans_first else -1)
+            keys = _mirrored(padded.values.view(f"i{source.dtype.itemsize}")) + turn
+            return _mirrored(self._select(padded._replace(values=keys)) - turn).view(source.dtype)
+        values = self._select(padded)
         if source.quantization == target.quantization:
             return values
         return stored_values(real_values(values, source), target)
@@ -134,6 +143,7 @@ class Dilate(Extremum):
 
 class Erode(Extremum):
     name, pick = "erode", np.minimum
+    nans_first = True
 
 
 class Median(Rank):
@@ -166,9 +176,6 @@ def _key_defines(source: TensorInfo, target: TensorInfo) -> dict[str, int]:
     return {"REQUANTISES": requantises, "CAN_PAIR": source.dtype.itemsize == 1 and not requantises}
 
 
-def _mirrored(values: Array) -> Array:
-    """Floats as integers in the same order, as in keys.glsl. On those bits, it undoes itself."""
-    if values.dtype.kind != "f":
-        return values
-    bits = values.view(f"i{values.itemsize}")
+def _mirrored(bits: Array) -> Array:
+    """The bits of floats as integers in the same order, as in keys.glsl. It undoes itself."""
     return np.where(bits < 0, bits ^ np.iinfo(bits.dtype).max, bits)

@@ -116,11 +116,12 @@ def choose_block(work: Work) -> Block | None:
         return None
     words = _MOST_HELD_WORDS if any(work.margins) else _MOST_COLUMN_WORDS
     room = words // work.span - step.reach.top - step.reach.bottom
-    rows = min(step.held_rows, room)
+    rows = min(step.held_rows, room, step.most_held // work.run)
     # A block that had to be cut short is better streamed, where the formula allows.
     if rows > 0 and (rows == step.held_rows or not step.streamed_rows):
         return Block(1 if work.is_short else rows, holds_rows=True)
     rows = min(step.streamed_rows, 2) if work.is_short else step.streamed_rows
+    rows = min(rows, step.most_streamed // work.run)
     return Block(rows, holds_rows=False) if rows else None
 
 

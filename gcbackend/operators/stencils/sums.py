@@ -22,6 +22,8 @@ class Sums(NamedTuple):
     never_negative: bool
     # Of a signed integer that holds any partial sum and its bias; 0 for sums in float32.
     bits: int = 0
+    # Whether a partial sum in float32 can be too large for it.
+    may_overflow: bool = False
 
     @classmethod
     def of(
@@ -30,10 +32,12 @@ class Sums(NamedTuple):
         gain: Any = math.prod(map(sum, factors))
         plain = all(x.dtype.kind in "iu" and x.quantization is None for x in (source, target))
         never_negative = plain and source.dtype.kind == "u" and min(map(min, factors)) >= 0
-        most: Any = math.prod(max(1, sum(map(abs, weights))) for weights in factors)
+        most = growth(factors)
         if not (plain and isinstance(gain * scale, int)):
+            bounds = np.finfo(source.dtype) if source.dtype.kind == "f" else np.iinfo(source.dtype)
+            may_overflow = source.quantization is None and most * float(bounds.max) >= 2.0**126
             # An overflow could give NaN.
-            return cls(gain, never_negative and most < 1 << 64)
+            return cls(gain, never_negative and most < 1 << 64, may_overflow=may_overflow)
         most *= max(-np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
         return cls(gain, never_negative, (most + scale - 1).bit_length() + 1)
 
@@ -53,7 +57,18 @@ class Sums(NamedTuple):
         return {
             "SUM": dtype_code(self.dtype) if self.dtype != WIDE else 0,
             "NEVER_NEGATIVE": self.never_negative,
+            "MAY_OVERFLOW": self.may_overflow,
             "FITS_64_BITS": is_long,
             "DIVISOR_SHIFT": int(scale).bit_length() - 1 if is_shift else 0,
             "SHORT_DIVISION": is_long and scale <= 1 << 15,
         }
+
+
+def growth(factors: Sequence[Weights]) -> Any:
+    """How many times the largest element a partial sum can be."""
+    return math.prod(max(1, sum(map(abs, weights))) for weights in factors)
+
+
+def headroom(factors: Sequence[Weights]) -> float:
+    """A power of two: no partial sum of elements divided by it overflows float32."""
+    return 2.0 ** (math.frexp(growth(factors))[1] + 1)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import BorderSize
+from gcbackend.operators.images import Border
 from gcbackend.operators.launches import divisor
 from gcbackend.operators.numbers import (
     FLOAT32,
@@ -28,10 +29,13 @@ from gcbackend.operators.stencils.formula import (
     reach_of,
     shifts,
 )
-from gcbackend.operators.stencils.sums import INT32, WIDE, Sums, Weights
+from gcbackend.operators.stencils.sums import INT32, WIDE, Sums, Weights, headroom
 
 # One pass over a separable window costs more with each row of it, and beyond this two are faster.
 _LARGEST_SINGLE_PASS = 15
+# In a block's unrolled code: unsigned terms of 64 bits. A sign doubles one, as do 128 bits.
+# NVIDIA's GLES compiler refuses a shader of some 60,000 instructions, and others take very long.
+_MOST_WIDE_TERMS = 512
 ROUNDINGS = ("nearest", "truncate")
 
 
@@ -54,6 +58,10 @@ class Weighted(Formula):
     def reach(self) -> BorderSize:
         return reach_of(self.height, self.width)
 
+    def check_use(self, target: TensorInfo, border: Border) -> None:
+        if target.quantization and self.rounding == "truncate":
+            raise ValueError("rounding is 'truncate', but a quantised result is rounded to nearest")
+
     def one_pass(self, source: TensorInfo, target: TensorInfo) -> Pass | None:
         if self._is_split and max(self.height, self.width) > _LARGEST_SINGLE_PASS:
             return None
@@ -71,14 +79,16 @@ class Weighted(Formula):
     ) -> TwoPasses | None:
         if not self._is_split:
             return None
-        down, across = self._down(), self._across()
         sums = self._sums(source, target)
+        down, across = self._split(sums)
         first = sums._replace(gain=1) if sums.dtype == FLOAT32 else down._sums(source, target)
-        total = constant.item() * down._total
+        total = (constant.astype(float) if constant.ndim else constant.item()) * down._total
         if first.dtype == WIDE:
             between = np.frombuffer(total.to_bytes(WIDE.itemsize, "little", signed=True), WIDE)
         else:
-            between = cast_values(total, first.narrowest)
+            between = cast_values(
+                total / down.scale if sums.may_overflow else total, first.narrowest
+            )
         return TwoPasses(down._pass(first), across._pass(sums), between)
 
     def evaluate(self, padded: Padded, source: TensorInfo, target: TensorInfo) -> Array:
@@ -111,12 +121,20 @@ class Weighted(Formula):
     def _is_split(self) -> bool:
         return len(self.factors) == 2 and min(self.height, self.width) > 1
 
-    def _down(self) -> Self:
-        return type(self)(self.name, self.height, 1, (self.factors[0], (1,)))
+    def _split(self, sums: Sums) -> tuple[Self, Self]:
+        """The passes down and across. The first divides if its sums might not fit the temporary."""
+        down = replace(self, width=1, factors=(self.factors[0], (1,)), scale=1, rounding="nearest")
+        across = replace(self, height=1, factors=((1,), self.factors[-1]))
+        if not sums.may_overflow:
+            return down, across
+        share = down._total if self._is_mean else headroom(down.factors)
+        return replace(down, scale=share), replace(across, scale=self.scale / share)
 
-    def _across(self) -> Self:
-        factors = (1,), self.factors[-1]
-        return type(self)(self.name, 1, self.width, factors, self.scale, self.rounding)
+    @property
+    def _is_mean(self) -> bool:
+        """Whether results lie between the elements, but for the weights' rounding to float32."""
+        is_whole = math.isclose(self._total, self.scale, rel_tol=2**-23)
+        return is_whole and min(map(min, self.factors)) >= 0
 
     @property
     def _total(self) -> Any:
@@ -140,7 +158,9 @@ class Weighted(Formula):
         weights = [weight for factor in self.factors for weight in factor]
         weighted, separable = any(weight != 1 for weight in weights), len(self.factors) == 2
         if sums.dtype == FLOAT32:
-            words = list(map(float_bits, (1 / self.scale, sums.gain, *[0] * 6, *weights)))
+            room = headroom(self.factors)
+            constants = 1 / self.scale, sums.gain, 1 / room, room, self._is_mean, 0, 0, 0
+            words = list(map(float_bits, (*constants, *weights)))
         else:
             scale, (above, below) = int(self.scale), self._biases
             division = *divisor(scale), *_words(scale)
@@ -149,16 +169,32 @@ class Weighted(Formula):
             "SEPARABLE": separable,
             "WEIGHTED": weighted,
             "ANY_ORDER": not weighted and sums.dtype != FLOAT32,
-            "DIVIDES": self.scale != 1,
+            "DIVIDES": not math.isclose(self.scale, 1),
             "TRUNCATE": self.rounding == "truncate",
             "CAN_PAIR": can_pair,
             "DIVISOR": int(self.scale) if can_pair else 0,
         }
         rows, taps = block_rows(self.height, self.width, separable), len(weights)
-        if sums.dtype == WIDE:
-            rows = (min(rows[0], 4), min(rows[1], 4)) if sums.bits <= 64 else (0, 1)
-            taps = 2 * taps + 8
-        return Pass("weighted.comp", self.reach, defines, *rows, taps, tuple(words))
+        if sums.may_overflow:
+            # A sum that is taken again shares nothing with its neighbours.
+            taps = max(taps, self.height * self.width)
+        step = Pass("weighted.comp", self.reach, defines, *rows, taps, tuple(words))
+        return self._in_wide_sums(step, sums) if sums.dtype == WIDE else step
+
+    def _in_wide_sums(self, step: Pass, sums: Sums) -> Pass:
+        """Each term is a lot of code, so blocks are smaller."""
+        is_long = sums.bits <= 64
+        step = step._replace(
+            held_rows=min(step.held_rows, 4) if is_long else 0,
+            streamed_rows=min(step.streamed_rows, 4) if is_long else 1,
+            taps=2 * step.taps + 8,
+        )
+        if step.defines["SEPARABLE"] and step.defines["ANY_ORDER"]:
+            return step
+        terms = _MOST_WIDE_TERMS // (1 if is_long else 2) // (1 if sums.never_negative else 2)
+        # A separable block sums about twice as many rows across as it writes.
+        each = self.height + 2 * self.width if self._is_split else self.height * self.width
+        return step._replace(most_held=terms // each, most_streamed=terms // self.width)
 
 
 def _words(value: int) -> tuple[int, int]:

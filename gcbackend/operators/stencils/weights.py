@@ -9,13 +9,15 @@ from gcbackend.core.arguments import as_array, as_choice
 from gcbackend.operators.numbers import DType, as_number
 from gcbackend.operators.operation import Array, cached
 from gcbackend.operators.stencils.sizes import LARGEST_DENSE, LARGEST_SEPARABLE, as_size
-from gcbackend.operators.stencils.sums import Weights
+from gcbackend.operators.stencils.sums import Weights, growth
 from gcbackend.operators.stencils.weighted import ROUNDINGS, Weighted
 
 # The total of a Gaussian's integer weights, where they have to be rounded.
 _UNIT = 1 << 30
 _LARGEST_WEIGHT = (1 << 31) - 1
 _LARGEST_SCALE = 1 << 62
+# Leaves float32 room for a reciprocal, and for a sum of bytes.
+_LARGEST_FACTOR = 1e35
 
 # Smoothing and differencing weights.
 _DERIVATIVES = {
@@ -105,6 +107,11 @@ def correlate(weights: Any, scale: Any, rounding: Any) -> Weighted:
             )
         size = as_size(dense.shape, LARGEST_DENSE, "the weights' shape")
         factors = (_as_weights(dense, scale),)
+    if max(abs(scale), growth(factors) / min(abs(scale), 1)) > _LARGEST_FACTOR:
+        raise ValueError(
+            "the weights or the scale are too extreme for sums in float32: the scale, the weights' "
+            f"magnitudes together, and their quotient must each be at most {_LARGEST_FACTOR}"
+        )
     rounding = as_choice(rounding, ROUNDINGS, "rounding")
     return _weighted("correlate", *size, factors, abs(scale), rounding)
 

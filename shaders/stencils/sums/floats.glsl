@@ -12,9 +12,14 @@ Value multiply(Value value, uint weight) {
     return value * uintBitsToFloat(weight);
 }
 
+float divided(float sum) {
+    return DIVIDES != 0 ? sum * uintBitsToFloat(constant_word(0)) : sum;
+}
+
 uint finish(Value sum, int element) {
     float real = real_of(sum, uintBitsToFloat(constant_word(1)), element, 0);
-    if (DIVIDES != 0) real *= uintBitsToFloat(constant_word(0));
+    // Otherwise overflow.glsl has divided already.
+    if (MAY_OVERFLOW == 0) real = divided(real);
     if (TARGET_SCALES > 0) return from_real(real, element);
 #if NEVER_NEGATIVE && !DIVIDES && !IS_FLOAT(TARGET) && BYTES_OF(TARGET) < 4
     return uint(min(TRUNCATE != 0 ? real : real + 0.5, float(highest_of(TARGET))));

@@ -13,8 +13,26 @@ Value tap(int row, int element) {
 #endif
 }
 
+// A shader holds hundreds of terms, so those that fit 64 bits leave the upper words alone.
+
 Value multiply(Value value, uint weight) {
+#if FITS_64_BITS
+    uint high, low;
+    umulExtended(value.x, weight, high, low);
+    if (NEVER_NEGATIVE == 0) high -= value.x & uint(int(weight) >> 31);
+    return uvec4(low, high + value.y * weight, 0u, 0u);
+#else
     return NEVER_NEGATIVE != 0 ? wide_multiply(value, weight) : wide_multiply(value, int(weight));
+#endif
+}
+
+Value add(Value a, Value b) {
+#if FITS_64_BITS
+    uint carry, low = uaddCarry(a.x, b.x, carry);
+    return uvec4(low, a.y + b.y + carry, 0u, 0u);
+#else
+    return wide_add(a, b);
+#endif
 }
 
 uvec4 wide_constant(int index) {
