@@ -8,74 +8,106 @@ import numpy as np
 
 from gcbackend.core.arguments import as_integers
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import DEFAULT_LAYOUTS
 from gcbackend.core.regions import BorderSize
 from gcbackend.dask.halos import Halo, map_with_halo
-from gcbackend.dask.rehearsal import rehearse
-from gcbackend.dask.shipping import Place
+from gcbackend.dask.locality import Chunks, Locality, locality_of
+from gcbackend.dask.places import Place
+from gcbackend.dask.rehearsal import Local
+from gcbackend.dask.shipping import Sealed
 from gcbackend.dask.tasks import Task
-from gcbackend.operators.images import Border, Image
+from gcbackend.operators.images import Border, Image, default_border, looks_planar
+from gcbackend.runtime import registry
 from gcbackend.runtime.device import ENTERED, Device
 from gcbackend.tensors.tensor import Tensor
 
 __all__ = ["apply"]
-
-_PROBE_LENGTH = 16
 
 
 def apply(
     fn: Callable[[Tensor], Tensor],
     array: Any,
     *,
-    border_size: int | BorderSize = 0,
-    border: str = "replicate",
-    constant: float = 0,
+    border_size: int | BorderSize | None = None,
+    border: str | None = None,
+    constant: float | None = None,
     layout: str | None = None,
     device: Device | str | None = None,
 ) -> Any:
     """A lazy Dask array of `fn(array)`, computed chunk by chunk on each worker's own device.
 
-    `fn` takes a tensor and gives one of the same shape. `border_size` is how far it reads in all,
-    along the image axes of `layout`, and `border` is how the array continues past its edges.
+    `fn` takes a tensor and gives one of the same shape. It is copied now, with what it captures.
+    Each chunk gets the halo that `fn` needs, or a larger `border_size`, and `border` is how the
+    array continues past its edges. An axis along which `fn` is not local must be in one chunk.
     """
     if not callable(fn):
         raise TypeError(f"fn must be a function of one tensor, got {type(fn).__name__}")
     array = da.asarray(array)
     if np.isnan(array.shape).any():
         raise ValueError("array has chunks of unknown size; call its compute_chunk_sizes()")
+    least = [*map(min, array.chunks[:-1]), *array.shape[-1:]]
+    if layout is None and looks_planar(least) and not looks_planar(array.shape):
+        # The default suits the array, but would be refused for a chunk of few rows.
+        layout = DEFAULT_LAYOUTS[array.ndim]
     info = TensorInfo(array.shape, array.dtype, layout=layout)
-    edge = Border.of(border, constant, info.dtype)
-    halo = _halo(info, border_size)
-    task = Task(fn, _where(device), layout, halo)
+    border = default_border(constant) if border is None else border
+    edge, where = Border.of(border, constant, info.dtype), _where(device)
+    letters = Image.of(info).layout if layout else DEFAULT_LAYOUTS.get(info.ndim, "")
+    if "C" in letters:
+        array = array.rechunk({letters.index("C"): -1})
+    asked = _asked_halo(info, border_size)
 
-    probe = [min(n, _PROBE_LENGTH) if axis in halo else n for axis, n in enumerate(info.shape)]
-    dtype, own_borders = rehearse(task, np.zeros(probe, info.dtype))
-    array = array.rechunk({axis: -1 for axis in range(info.ndim) if axis not in halo})
-    return map_with_halo(task, array, dtype, halo, _added_border(edge, own_borders, info))
-
-
-def _added_border(asked: Border, own: set[str], info: TensorInfo) -> Border | None:
-    """None leaves the border to `fn`, which applies it at each step as it does in one piece."""
-    if asked.name == "wrap" or asked.name not in own | {"replicate"}:
-        return asked
-    if "wrap" not in own:
-        return None
-    # No chunk holds both ends of an axis, so `fn` cannot wrap by itself.
-    if len(own) > 1:
-        raise ValueError(
-            f"fn mixes the borders {sorted(own)}, but a wrap cannot be mixed with others across "
-            "chunks: give its filters one border, or apply them in separate calls"
-        )
-    return Border.of("wrap", 0, info.dtype)
+    sealed = Sealed.of(fn)
+    found = locality_of(sealed.unseal(registry.device("reference")), info, array.chunks)
+    halo = _halo(found, asked, array.chunks)
+    task = Task(sealed, where, layout, halo)
+    borders = _added_borders(edge, found, letters, info)
+    dtype = task(np.zeros(info.shape, info.dtype)).dtype if found.dtype is None else found.dtype
+    return map_with_halo(task, array, dtype, halo, borders)
 
 
-def _halo(info: TensorInfo, border_size: Any) -> Halo:
+def _asked_halo(info: TensorInfo, border_size: Any) -> Halo:
+    if border_size is None:
+        return {}
     if not isinstance(border_size, BorderSize):
         border_size = BorderSize(*as_integers(border_size, "border_size"))
-    if not any(border_size) and not 2 <= info.ndim <= 4:
+    if not any(border_size):
         return dict.fromkeys(range(info.ndim), (0, 0))
-    top, right, bottom, left = border_size
-    sides = {"N": (0, 0), "H": (top, bottom), "W": (left, right)}
-    return {axis: sides[name] for axis, name in enumerate(Image.of(info).layout) if name != "C"}
+    image, (top, right, bottom, left) = Image.of(info), border_size
+    return {image.height_axis: (top, bottom), image.width_axis: (left, right)}
+
+
+def _halo(found: Locality, asked: Halo, chunks: Chunks) -> Halo:
+    halo = {}
+    for axis, link in enumerate(found.links):
+        if isinstance(link, Local):
+            needed = link.before, link.after
+            before, after = asked.get(axis, needed)
+            halo[axis] = max(before, link.before), max(after, link.after)
+            if halo[axis] != (before, after) and len(chunks[axis]) > 1:
+                raise ValueError(
+                    f"border_size gives {(before, after)} before and after along axis {axis}, but "
+                    f"fn reads {needed}; leave border_size out, and the halo is worked out"
+                )
+    return halo
+
+
+def _added_borders(
+    asked: Border, found: Locality, letters: str, info: TensorInfo
+) -> dict[int, Border]:
+    """Along the other axes, `fn` applies its own borders at each step, as it does in one piece."""
+    links = {axis: link for axis, link in enumerate(found.links) if isinstance(link, Local)}
+    if asked.name in {"replicate", *(found.borders or ())}:
+        wrap = Border.of("wrap", 0, info.dtype)
+        return {axis: wrap for axis, link in links.items() if "wrap" in link.borders}
+    has_filters = found.borders is None or bool(found.borders)
+    for axis, letter in enumerate(letters):
+        if has_filters and letter in "HW" and axis not in links:
+            raise ValueError(
+                f"the border {asked.name!r} cannot be added along axis {axis}, because "
+                f"{found.links[axis]}; give the border to the filters in fn instead"
+            )
+    return dict.fromkeys(links, asked)
 
 
 def _where(device: Device | str | None) -> Device | Place:

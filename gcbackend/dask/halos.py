@@ -10,7 +10,7 @@ from dask.array.overlap import ensure_minimum_chunksize
 from gcbackend.operators.images import Border
 from gcbackend.operators.numbers import DType
 
-# How far a function reads before and after an element, for each axis but that of the channels.
+# How far a function reads before and after an element, along each axis where it can be cut.
 Halo = dict[int, tuple[int, int]]
 
 
@@ -19,28 +19,32 @@ def along(axis: int, start: int | None, end: int | None) -> tuple[slice, ...]:
 
 
 def map_with_halo(
-    function: Callable[..., Any], array: Any, dtype: DType, halo: Halo, border: Border | None
+    function: Callable[..., Any], array: Any, dtype: DType, halo: Halo, borders: dict[int, Border]
 ) -> Any:
-    """With no border, the chunks at the array's edge end there."""
+    """Along an axis with no border, the chunks at the array's edge end there."""
     if not array.size:
         return da.empty_like(array, dtype=dtype)
     shape, chunks = array.shape, array.chunks
     halo = {axis: sides for axis, sides in halo.items() if any(sides)}
     inside = [slice(None)] * array.ndim
-    if border and border.name != "undefined":
-        for axis, (before, after) in halo.items():
-            array = _padded(array, axis, before, after, border)
+    for axis, (before, after) in halo.items():
+        if axis in borders and borders[axis].name != "undefined":
+            array = _padded(array, axis, before, after, borders[axis])
             inside[axis] = slice(before, before + shape[axis])
 
     depth = {axis: min(max(sides), array.shape[axis]) for axis, sides in halo.items()}
-    # A halo comes from the next chunk alone, so thinner chunks are merged.
-    merged = {axis: ensure_minimum_chunksize(n, array.chunks[axis]) for axis, n in depth.items()}
+    # A halo comes from the next chunk alone, so thinner chunks are merged. At an edge, a reflection
+    # turns the reach on one side into more reach on the other.
+    merged = {
+        axis: ensure_minimum_chunksize(min(sum(sides), array.shape[axis]), array.chunks[axis])
+        for axis, sides in halo.items()
+    }
     meta = np.empty((0,) * array.ndim, dtype)
     result = array.rechunk(merged).map_overlap(function, depth, "none", dtype=dtype, meta=meta)
     result = result[tuple(inside)].rechunk(chunks)
 
-    if border and border.name == "undefined":
-        for axis, (before, after) in halo.items():
+    for axis, (before, after) in halo.items():
+        if axis in borders and borders[axis].name == "undefined":
             result[along(axis, None, before)] = 0
             result[along(axis, max(shape[axis] - after, 0), None)] = 0
     return result

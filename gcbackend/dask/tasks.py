@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gcbackend.dask.halos import Halo, along
-from gcbackend.dask.shipping import Function, Place, Sealed
+from gcbackend.dask.places import Place
+from gcbackend.dask.shipping import Sealed
 from gcbackend.operators.operation import Array
 from gcbackend.runtime.device import Device
 from gcbackend.tensors.creation import asarray
@@ -24,20 +25,12 @@ class Task:
     # What Dask calls these tasks.
     __name__ = "gcbackend"
 
-    def __init__(self, fn: Function, device: Device | Place, layout: str | None, halo: Halo):
+    def __init__(self, fn: Sealed, device: Device | Place, layout: str | None, halo: Halo):
         self._fn, self._device, self._layout, self._halo = fn, device, layout, halo
 
     def __call__(self, chunk: Array) -> Array:
         with _turn, self._opened_device():
             return self._in_parts(chunk)
-
-    def on_default_device(self, chunk: Array) -> Tensor:
-        result = self._fn(asarray(chunk, layout=self._layout))
-        if not isinstance(result, Tensor):
-            raise TypeError(f"fn must return one Tensor, got {type(result).__name__}")
-        if result.shape != chunk.shape:
-            raise ValueError(f"fn must keep the shape, but made {result.shape} of {chunk.shape}")
-        return result
 
     def _opened_device(self) -> Device:
         return self._device.open() if isinstance(self._device, Place) else self._device
@@ -45,7 +38,9 @@ class Task:
     def _in_parts(self, chunk: Array) -> Array:
         """A chunk that is too large for the device is halved, with a halo along the cut."""
         try:
-            return self.on_default_device(chunk).numpy()
+            return checked_result(
+                self._fn(asarray(chunk, layout=self._layout)), chunk.shape
+            ).numpy()
         except MemoryError:
             spare = {axis: chunk.shape[axis] - 2 * max(sides) for axis, sides in self._halo.items()}
             if max(spare.values(), default=0) < _LEAST_HALVED:
@@ -59,4 +54,12 @@ class Task:
 
     def __reduce__(self) -> tuple[Any, ...]:
         place = self._device if isinstance(self._device, Place) else Place.of(self._device)
-        return Task, (Sealed.of(self._fn), place, self._layout, self._halo)
+        return Task, (self._fn, place, self._layout, self._halo)
+
+
+def checked_result(result: object, shape: tuple[int, ...]) -> Tensor:
+    if not isinstance(result, Tensor):
+        raise TypeError(f"fn must return one Tensor, got {type(result).__name__}")
+    if result.shape != shape:
+        raise ValueError(f"fn must keep the shape, but made {result.shape} of {shape}")
+    return result

@@ -1,7 +1,7 @@
 """The form that every operator takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -12,6 +12,7 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.regions import ValidRegion
 from gcbackend.operators.fusion import Copy, Port, Steps
+from gcbackend.operators.reach import Reach
 
 Array = NDArray[Any]
 
@@ -45,6 +46,15 @@ class Operation(ABC):
     def moved_bytes(self) -> int:
         """What a profile counts: the bytes read and written."""
         return sum(info.nbytes for info in (*self.inputs, *self.outputs))
+
+    def reach(self, axis: int) -> Reach | None:
+        """What elements read along an output axis. None if that is far, or varies with position."""
+        return None
+
+    @property
+    def settings(self) -> Hashable:
+        """The arguments that decide the values, in a form that is the same for any shape."""
+        return None
 
     # The rest is what `jit` asks, and None declines. See fusion.py.
 

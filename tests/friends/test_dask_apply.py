@@ -79,7 +79,7 @@ def test_layouts_and_uneven_halos(border):
     assert_array_equal(result.compute(), Shift()(image, **options).numpy(), strict=True)
 
 
-@pytest.mark.parametrize("shape", [(), (7,), (0, 5), (2, 2, 2, 2, 3)])
+@pytest.mark.parametrize("shape", [(), (7,), (0, 5), (3, 2, 20), (2, 2, 2, 2, 3)])
 def test_any_shape_without_a_halo(shape):
     values = noise(*shape).astype(">u2")
     result = apply(lambda x: x * 0.5, da.from_array(values, 2)).compute()
@@ -95,8 +95,8 @@ def test_nothing_runs_before_compute_and_then_on_the_chosen_device(gpu_spec):
     assert gpu.stats().dispatches > before.dispatches
 
 
-def test_a_function_may_read_its_tensor():
-    result = apply(lambda x: gcb.asarray(np.sqrt(x)), da.full((4, 4), 9.0, chunks=2))
+def test_a_function_may_read_an_array_of_one_chunk():
+    result = apply(lambda x: gcb.asarray(np.sqrt(x)), da.full((4, 4), 9.0, chunks=4))
     assert_array_equal(result.compute(), np.full((4, 4), 3.0), strict=True)
 
 
@@ -126,6 +126,7 @@ def test_a_device_too_small_for_any_part():
         (gcb.box, {"border_size": -1}, ValueError, "negative"),
         (gcb.box, {"border_size": 1.5}, TypeError, "border_size"),
         (gcb.box, {"border": "constant", "constant": 300}, ValueError, "does not fit"),
+        (gcb.box, {"constant": 9}, ValueError, "border='constant'"),
         (gcb.box, {"layout": "NHWC"}, ValueError, "names 4 axes"),
         (gcb.box, {"device": 0}, TypeError, "device must be"),
     ],

@@ -25,6 +25,7 @@ from gcbackend.operators.pointwise.pointwise import (
     value_count,
 )
 from gcbackend.operators.pointwise.terms import Constant, Entries, Step, Term
+from gcbackend.operators.reach import Reach
 
 
 class Table(NamedTuple):
@@ -55,6 +56,9 @@ class _Lookup(Pointwise):
         self._entries = Entries(
             result.dtype, range(table.info.nbytes), operand, table.contents or b""
         )
+
+    def reach(self, axis: int) -> Reach | None:
+        return super().reach(axis) and Reach((axis, None)[: len(self.inputs)])
 
     def term(self) -> Term:
         return entry(self._entries, rank_of(self._bits()))

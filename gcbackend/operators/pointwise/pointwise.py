@@ -1,7 +1,7 @@
 """What all pointwise operations share: windows, valid regions and the steps of a plan."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from gcbackend.operators.numbers import DType, dtype_code, require_arithmetic
 from gcbackend.operators.operation import Array, Operation
 from gcbackend.operators.pointwise.formula import Formula
 from gcbackend.operators.pointwise.planning import plan_formula
-from gcbackend.operators.pointwise.terms import Entries, Step, Stream, Term
+from gcbackend.operators.pointwise.terms import Entries, Step, Stream, Term, in_order, setting_of
+from gcbackend.operators.reach import Reach
 
 
 class Part(NamedTuple):
@@ -58,6 +59,16 @@ class Pointwise(Operation):
 
     def formula(self) -> Formula:
         return self._formula_of(self._tabulated() if self._is_tabulated() else self.term())
+
+    def reach(self, axis: int) -> Reach | None:
+        if tuple(self.window[axis][:2]) != (0, self.result.shape[axis]):
+            return None
+        places = (axis - self.result.ndim + info.ndim for info in self.inputs)
+        return Reach(tuple(place if place >= 0 else None for place in places))
+
+    @property
+    def settings(self) -> Hashable:
+        return tuple(map(setting_of, in_order(self.term())))
 
     def plan(self, limits: Limits) -> Plan:
         operands = range(len(self.inputs) + 1)

@@ -110,6 +110,15 @@ def in_order(root: Term) -> list[Term]:
     return list(seen)
 
 
+def setting_of(term: Term) -> Hashable:
+    """The code or the numbers that a term holds, without its place in any tensor."""
+    if isinstance(term, Step):
+        return term.code
+    if isinstance(term, Constant):
+        return term.first, term.second
+    return term.pairs if isinstance(term, Stream) else term.contents
+
+
 def substituted(root: Term, change: Callable[[Leaf], Term]) -> Term:
     """The same steps on other leaves."""
     new: dict[Term, Term] = {}
