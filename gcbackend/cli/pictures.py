@@ -41,7 +41,8 @@ def _decode(file: BinaryIO) -> Picture:
 
     # One colour is transparent. Pillow scales the pixels to 8 bits, but leaves that key as it is.
     file.seek(_PNG_BIT_DEPTH_OFFSET)
-    samples, depth = colours, file.read(1)[0]
+    depth = file.read(1)[0]
+    samples: Picture = colours
     if depth < 8:
         samples = colours >> 8 - depth
     elif depth == 16 and image.mode == "RGB":
