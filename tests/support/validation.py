@@ -2,6 +2,8 @@
 
 from gcbackend.runtime.vulkan import swiftshader
 
+_MANIFESTS = "vulkan/explicit_layer.d"
+
 
 def is_installed():
     folder = swiftshader.find()
@@ -10,7 +12,10 @@ def is_installed():
 
 def variables(log):
     """The environment that turns it on, with checks of synchronisation, for a new instance."""
-    return {
+    # A system's layer has the same name, and the loader would prefer it. Debian 12's is too old to
+    # read these settings.
+    ours = {"VK_LAYER_PATH": str(swiftshader.find() / _MANIFESTS)} if is_installed() else {}
+    return ours | {
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
         "VK_LAYER_VALIDATE_SYNC": "1",
         "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
