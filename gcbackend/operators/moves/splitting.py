@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits

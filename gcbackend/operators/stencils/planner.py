@@ -38,7 +38,7 @@ class PassPlanner(NamedTuple):
     step: Pass
     source: Side
     target: Side
-    # The stored value of a constant border.
+    # The stored value of a constant border, or one for each of its fills.
     constant: Array
 
     def runs_in_blocks(self) -> bool:
@@ -54,6 +54,10 @@ class PassPlanner(NamedTuple):
 
     def plan(self, piece: Piece, source: Surface, target: Surface) -> None:
         """Halve the piece until its source fits one binding, where it lies or once staged."""
+        if self.constant.ndim and self.border.fills:
+            for part, number in self._parts_by_fill(piece):
+                self._replace(constant=self.constant[number, ...]).plan(part, source, target)
+            return None
         limits, halves = self.builder.limits, piece.halves()
         read = self.sources(piece)
         if fits(target.binding(piece, limits), limits):
@@ -74,6 +78,16 @@ class PassPlanner(NamedTuple):
         for half in halves:
             self.plan(half, source, target)
         return None
+
+    def _parts_by_fill(self, piece: Piece) -> Iterator[tuple[Piece, int]]:
+        """A launch has one constant, and so covers one plane or one channel."""
+        numbers = self.border.fill_numbers(self.image.planes, self.image.channels)
+        if self.image.channels > 1 and self.border.every == 1:
+            for channel in piece.channels:
+                yield piece._replace(channels=range(channel, channel + 1)), numbers[0, channel]
+        else:
+            for plane in piece.planes:
+                yield piece._replace(planes=range(plane, plane + 1)), numbers[plane, 0]
 
     def sources(self, piece: Piece) -> Piece:
         """The least piece of the source that holds all that `piece` reads."""

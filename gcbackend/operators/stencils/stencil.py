@@ -1,22 +1,24 @@
 """The operation behind every filter: a formula swept over a window of an image, with a border."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Self
 
 import numpy as np
 
 from gcbackend.compiler import build
 from gcbackend.core.arguments import as_choice
-from gcbackend.core.info import IMAGE_LAYOUTS, TensorInfo
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import IMAGE_LAYOUTS
 from gcbackend.core.limits import MINIMUM, Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.operators.fusion import Port, Steps
-from gcbackend.operators.images import Border, Image
+from gcbackend.operators.images import Border, Image, default_border, result_layout
 from gcbackend.operators.numbers import DType, require_arithmetic
 from gcbackend.operators.operation import Array, Operation, cached
+from gcbackend.operators.reach import Reach
 from gcbackend.operators.stencils.formula import Formula, Padded
 from gcbackend.operators.stencils.passes import Operand, plan_passes
 from gcbackend.operators.stencils.surfaces import Piece, intersect, widen
@@ -48,7 +50,8 @@ def stencil(
     if target is not None and (target.shape, target.dtype) == (source.shape, dtype):
         require_arithmetic(target, "out")
         quantization = target.quantization or quantization
-    border = Border.of(sweep.border, sweep.constant, source.dtype)
+    name = default_border(sweep.constant) if sweep.border is None else sweep.border
+    border = Border.of(name, sweep.constant, source.dtype)
     if sweep.layout is not None:
         as_choice(sweep.layout, IMAGE_LAYOUTS, "layout")
     region = sweep.valid_region if border.name == "undefined" else None
@@ -69,12 +72,15 @@ class Stencil(Operation):
         window: Window | None,
         region: ValidRegion | None,
     ) -> None:
-        target = TensorInfo(source.shape, dtype, quantization, source.layout)
+        target = TensorInfo(source.shape, dtype, quantization, result_layout(source, layout))
         self.name, self.inputs, self.outputs = formula.name, (source,), (target,)
-        self._formula, self.border, self._image = formula, border, Image.of(source, layout)
+        self._formula, self._image = formula, Image.of(source, layout)
         _check_image(self._image, source, target)
+        self.border = border.around(source, self._image)
+        formula.check_use(target, self.border)
         formula.check()
 
+        self._window, self._margins = window, border_size or formula.reach
         self._region = None
         self._box = whole = [range(length) for length in source.shape]
         if border.name == "undefined":
@@ -87,6 +93,20 @@ class Stencil(Operation):
 
     def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
         return self._region
+
+    def reach(self, axis: int) -> Reach | None:
+        letter = self._image.layout[axis]
+        if not self._formula.is_uniform(letter):
+            return None
+        if self._window is not None and self._window[axis][:2] != (0, self.inputs[0].shape[axis]):
+            return None
+        top, right, bottom, left = self._margins
+        sides = {"H": (top, bottom), "W": (left, right)}.get(letter, (0, 0))
+        return Reach((axis,), *sides, self.border.name if any(sides) else None)
+
+    @property
+    def settings(self) -> Hashable:
+        return self._formula, self.border
 
     def evaluated_by(self, formula: Formula) -> Self:
         """The same operation and plans, with the reference of an equivalent formula."""
