@@ -480,7 +480,7 @@ def _output_size(p):
     return height + p.detail.randrange(8), p.side(width) | p.chance(0.3)
 
 
-@step(4)
+@step(5)
 def resize(p):
     image, size, interpolation = Image(p), _output_size(p), p.choice("nearest", "linear")
     exact = interpolation == "nearest"
@@ -553,10 +553,10 @@ def pool(p):
     image.call(name, f"{window}, stride={stride}", oracle, size, exact=exact)
 
 
-@step(2)
+@step(3)
 def integral(p):
     p.part_styles += ["head"] * 8
-    image = Image(p)
+    image = Image(p, channels=(1, 1, 3, 4))
     dtype = {"u": "uint32", "i": "int32", "f": "float32"}[image.dtype.kind]
     image.call("integral", "", lambda x: oracles.integral(x, dtype), dtype=dtype)
 
@@ -564,12 +564,12 @@ def integral(p):
 @step(3)
 def softmax(p):
     p.part_styles += ["head"] * 8
-    x = (
-        _any_input(p, FLOATS)
-        if p.chance(0.7)
-        else p.input(p.choice((2, p.side(40_000)), (p.side(300), 40)), FLOATS)
-    )
-    axis = p.choice(x.ndim - 1, p.form.randrange(x.ndim))
+    if p.chance(0.5):
+        x = _any_input(p, FLOATS)
+        axis = p.choice(x.ndim - 1, p.form.randrange(x.ndim))
+    else:
+        shape, axis = p.choice(((2, p.side(40_000)), 1), ((p.side(300), 40), 0))
+        x = p.input(shape, FLOATS)
     p.call(
         f"gcb.softmax({x}, {axis})",
         lambda x: oracles.softmax(x, axis),

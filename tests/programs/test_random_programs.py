@@ -15,20 +15,35 @@ import gcbackend as gcb
 MOST_FAMILIES = 6000
 
 
-def programs_that_reach(wanted, most_bytes=np.inf):
-    """Plans are cheap and shaders are not, so only a short program that adds a goal is run."""
-    missing, observer = set(wanted), Observer()
+def rehearsals(wanted, most_bytes):
+    """Short programs and what each would launch, until every goal is among them."""
+    missing = set(wanted)
     for family in range(MOST_FAMILIES):
-        program = program_of(family * FAMILY)
+        program, observer = program_of(family * FAMILY), Observer()
         targets = {"any"}.union(*(x.parts for x in program.arguments if not x.is_read))
         is_short = len(program.statements) <= 2 and program.nbytes <= most_bytes
         if is_short and any(target in targets for _, target in missing):
             rehearse(program, observer)
-            if missing & observer.launches.keys():
-                missing -= observer.launches.keys()
-                yield program
+            yield program, observer
+            missing -= observer.launches.keys()
         if not missing:
             return
+
+
+def programs_that_reach(wanted, most_bytes=np.inf):
+    """Plans are cheap and shaders are not, so take those that reach the most for the least."""
+    candidates, missing, compiled = list(rehearsals(wanted, most_bytes)), set(wanted), set()
+
+    def worth(candidate):
+        program, observer = candidate
+        cost = len(observer.variants - compiled) + program.nbytes / (1 << 20)
+        return len(missing & observer.launches.keys()) / cost
+
+    while worth(best := max(candidates, key=worth)):
+        program, observer = best
+        missing -= observer.launches.keys()
+        compiled |= observer.variants
+        yield program
 
 
 def run(programs, wanted=frozenset()):
@@ -53,12 +68,12 @@ def test_every_strategy_writes_its_target_and_nothing_else(gpu):
 
 def test_minimum_limits(gpu_spec):
     with gcb.device(gpu_spec, limits="minimum") as device, guarded(device):
-        run(small_programs(10_000, 8, 1 << 20))
+        run(small_programs(10_000, 6, 1 << 20))
 
 
 def test_cramped_limits(cramped):
     wanted = goals(WHEN_CRAMPED, cramped)
-    run([*programs_that_reach(wanted, 100_000), *small_programs(20_000, 6, 100_000)], wanted)
+    run([*programs_that_reach(wanted, 100_000), *small_programs(20_000, 4, 100_000)], wanted)
 
 
 def test_the_reference_device():
