@@ -44,7 +44,7 @@ def adapters() -> list[Adapter]:
             _version(facts),
             _limits(facts),
             _rank(facts),
-            partial(VulkanBackend, physical, _traits(facts), float_modes.modes_for(facts)),
+            partial(VulkanBackend, physical, _traits(facts), _float_modes(facts)),
         )
         for index, (physical, facts) in enumerate(found)
     ]
@@ -93,6 +93,12 @@ def _traits(facts: "_native.Facts") -> Traits:
         exact_float16_pack=facts["driver_id"] == _NVIDIA,
         float16_arithmetic=facts["float16"],
     )
+
+
+def _float_modes(facts: "_native.Facts") -> tuple[float_modes.Mode, ...]:
+    # NVIDIA's driver keeps to them unasked, as the check at opening confirms. Asked, it takes up
+    # to 2.5 times as long over float arithmetic.
+    return () if facts["driver_id"] == _NVIDIA else float_modes.modes_for(facts)
 
 
 def _limits(facts: "_native.Facts") -> Limits:
