@@ -30,6 +30,7 @@ nav:
       - compiling.md
       - performance.md
       - architecture.md
+      - changelog.md
 
 validation:
   omitted_files: warn
