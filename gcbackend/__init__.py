@@ -6,8 +6,10 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.core.status import Status
-from gcbackend.functions.arithmetic import absdiff, add, multiply, subtract
-from gcbackend.functions.filters import (
+from gcbackend.graph.jit import jit
+from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.ops.arithmetic import absdiff, add, multiply, subtract
+from gcbackend.ops.filters import (
     box,
     correlate,
     dilate,
@@ -18,10 +20,10 @@ from gcbackend.functions.filters import (
     scharr,
     sobel,
 )
-from gcbackend.functions.gathering import gather, gather_nd, take_along_axis
-from gcbackend.functions.geometry import pyr_down, resize, warp_affine, warp_perspective
-from gcbackend.functions.moves import concat, pad, permute, split, stack, unstack
-from gcbackend.functions.pointwise import (
+from gcbackend.ops.gathering import gather, gather_nd, take_along_axis
+from gcbackend.ops.geometry import pyr_down, resize, warp_affine, warp_perspective
+from gcbackend.ops.moves import concat, pad, permute, split, stack, unstack
+from gcbackend.ops.pointwise import (
     activation,
     cast,
     dequantize,
@@ -34,9 +36,7 @@ from gcbackend.functions.pointwise import (
     tanh,
     threshold,
 )
-from gcbackend.functions.sums import avg_pool, integral, max_pool, softmax
-from gcbackend.graph.jit import jit
-from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.ops.sums import avg_pool, integral, max_pool, softmax
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile
 from gcbackend.runtime.registry import device, devices

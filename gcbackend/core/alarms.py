@@ -2,7 +2,7 @@
 
 from gcbackend.core.errors import DeviceError
 
-# 2 to 4 are as in shaders/stencils/at.glsl.
+# 2 to 4 are as in shaders/stencil/at.glsl.
 _FAULTS: dict[int, tuple[type[Exception], str]] = {
     1: (
         IndexError,

@@ -16,9 +16,9 @@ from gcbackend.dask.places import Place
 from gcbackend.dask.rehearsal import Local
 from gcbackend.dask.shipping import Sealed
 from gcbackend.dask.tasks import Task
-from gcbackend.operators.images import Border, Image, default_border, looks_planar
 from gcbackend.runtime import registry
 from gcbackend.runtime.device import ENTERED, Device
+from gcbackend.schedules.images import Border, Image, default_border, looks_planar
 from gcbackend.tensors.tensor import Tensor
 
 __all__ = ["apply"]

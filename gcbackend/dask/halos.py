@@ -7,8 +7,8 @@ import dask.array as da
 import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize
 
-from gcbackend.operators.images import Border
-from gcbackend.operators.numbers import DType
+from gcbackend.core.numbers import DType
+from gcbackend.schedules.images import Border
 
 # How far a function reads before and after an element, along each axis where it can be cut.
 Halo = dict[int, tuple[int, int]]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import DType
 from gcbackend.dask.rehearsal import Link, Local, Outcome, ReadError, Rehearsal
 from gcbackend.dask.shipping import Function
-from gcbackend.operators.numbers import DType
 
 Chunks = Sequence[Sequence[int]]
 

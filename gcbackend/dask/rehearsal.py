@@ -10,14 +10,14 @@ from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import DType
 from gcbackend.dask.shipping import Function
 from gcbackend.dask.tasks import checked_result
-from gcbackend.operators.numbers import DType
-from gcbackend.operators.operation import Array, Operation
-from gcbackend.operators.reach import Reach
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.registry import device
-from gcbackend.storage import TRACER, Storage
+from gcbackend.schedules.op import Array, Op
+from gcbackend.schedules.reach import Reach
+from gcbackend.tensors.storage import TRACER, Storage
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -134,9 +134,7 @@ class Rehearsal:
     def allocate(self, nbytes: int) -> Memory:
         return _Placeholder(nbytes)
 
-    def execute(
-        self, operation: Operation, inputs: Sequence[Storage], outputs: Sequence[Storage]
-    ) -> None:
+    def execute(self, operation: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
         given = list(map(self._read, inputs))
         for number, output in enumerate(outputs):
             info, values = output._info, given

@@ -8,8 +8,8 @@ import numpy as np
 from gcbackend.dask.halos import Halo, along
 from gcbackend.dask.places import Place
 from gcbackend.dask.shipping import Sealed
-from gcbackend.operators.operation import Array
 from gcbackend.runtime.device import Device
+from gcbackend.schedules.op import Array
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.tensor import Tensor
 

@@ -17,7 +17,7 @@ from gcbackend.graph.slots import Slots
 from gcbackend.graph.trace import Cell, Trace, is_traced
 from gcbackend.graph.trees import leaves_of, mapped
 from gcbackend.runtime.backend import Memory
-from gcbackend.storage import TRACER, Storage
+from gcbackend.tensors.storage import TRACER, Storage
 from gcbackend.tensors.tensor import Tensor
 
 

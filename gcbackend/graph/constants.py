@@ -8,7 +8,7 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.graph.nodes import Graph, Value
 from gcbackend.runtime.device import Device
-from gcbackend.storage import Storage, upload
+from gcbackend.tensors.storage import Storage, upload
 
 _UPLOADED: WeakValueDictionary[tuple[Device, bytes], Storage] = WeakValueDictionary()
 

@@ -22,7 +22,7 @@ from gcbackend.graph.replay import Sharing, among_arguments
 from gcbackend.graph.trace import TwoDevicesError, version_of
 from gcbackend.graph.trees import leaves_of
 from gcbackend.runtime.device import Device
-from gcbackend.storage import TRACER
+from gcbackend.tensors.storage import TRACER
 from gcbackend.tensors.tensor import Tensor
 
 _Result = TypeVar("_Result")

@@ -7,7 +7,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from gcbackend.runtime.device import Device
-from gcbackend.storage import Storage
+from gcbackend.tensors.storage import Storage
 
 _INSTALLED = ("site-packages", "dist-packages")
 _MOST_SEARCHED = 10_000

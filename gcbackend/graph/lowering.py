@@ -8,18 +8,18 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
+from gcbackend.expr.assignment import Formula
+from gcbackend.expr.terms import Entries, Stream
 from gcbackend.graph.nodes import Call, Map, Node
-from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.moves.copying import plan_copy, plan_stepped_copy
-from gcbackend.operators.moves.strided import assign
-from gcbackend.operators.operation import Array, Operation
-from gcbackend.operators.pointwise.formula import Formula
-from gcbackend.operators.pointwise.planning import plan_formula
-from gcbackend.operators.pointwise.steps import steps_of
-from gcbackend.operators.pointwise.terms import Entries, Stream
+from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.schedules.copy.copying import plan_copy, plan_stepped_copy
+from gcbackend.schedules.copy.strided import assign
+from gcbackend.schedules.map.planning import plan_formula
+from gcbackend.schedules.map.steps import steps_of
+from gcbackend.schedules.op import Array, Op
 
 
-class _Fused(Operation):
+class _Fused(Op):
     """Several calls with their plan. Its operands are only bytes."""
 
     def __init__(self, node: Node, plan: Plan, moved_bytes: int) -> None:
@@ -38,7 +38,7 @@ class _Fused(Operation):
         raise DeviceError(f"{self.name} was fused for a GPU, so the reference cannot run it")
 
 
-def lowered(node: Node, limits: Limits) -> Operation:
+def lowered(node: Node, limits: Limits) -> Op:
     if isinstance(node, Map):
         return _Fused(node, _plan_map(node, limits), _moved_by_map(node))
     if node.plan is None:
@@ -46,7 +46,7 @@ def lowered(node: Node, limits: Limits) -> Operation:
     return _Fused(node, node.plan, _moved_by_call(node))
 
 
-def duplication(nbytes: int) -> Operation:
+def duplication(nbytes: int) -> Op:
     return assign(_bytes(nbytes), (range(nbytes),), _bytes(nbytes), (range(nbytes),))
 
 
@@ -54,7 +54,7 @@ def _plan_map(node: Map, limits: Limits) -> Plan:
     formula, operands = node.formula, (*node.inputs, *node.outputs)
     builder = PlanBuilder(len(operands), limits)
     if source := formula.copied:
-        plan_copy(builder, formula.box(source, formula.target), 0, 1)
+        plan_copy(builder, formula.box(source, formula.dest), 0, 1)
     elif not _plan_in_tiles(builder, formula):
         plan_formula(builder, formula, operands, "fused")
     return builder.finish()
@@ -65,14 +65,14 @@ def _plan_in_tiles(builder: PlanBuilder, formula: Formula) -> bool:
     source, steps = formula.only_source, steps_of(formula)
     if source is None or steps is None or steps.axis is not None:
         return False
-    return plan_stepped_copy(builder, formula.box(source, formula.target), 0, 1, steps)
+    return plan_stepped_copy(builder, formula.box(source, formula.dest), 0, 1, steps)
 
 
 def _moved_by_map(node: Map) -> int:
     def reach(leaf: Stream | Entries) -> int:
         return len(leaf.span) if isinstance(leaf, Entries) else node.formula.size * leaf.item
 
-    leaves = (*node.formula.reads, node.formula.target)
+    leaves = (*node.formula.reads, node.formula.dest)
     return sum(
         min(value.nbytes, sum(reach(leaf) for leaf in leaves if leaf.operand is value))
         for value in (*node.inputs, *node.outputs)

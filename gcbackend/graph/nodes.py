@@ -8,9 +8,9 @@ from typing import cast
 
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
-from gcbackend.operators.fusion import Port
-from gcbackend.operators.operation import Array, Operation
-from gcbackend.operators.pointwise.formula import Formula
+from gcbackend.expr.assignment import Formula
+from gcbackend.schedules.fusion import Port
+from gcbackend.schedules.op import Array, Op
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Call:
 
     # Of all the user's calls that it stands for.
     names: tuple[str, ...]
-    operation: Operation
+    operation: Op
     inputs: tuple[Value, ...]
     outputs: tuple[Value, ...]
     bases: Mapping[Value, Value] = field(default_factory=dict)
@@ -51,12 +51,12 @@ class Map:
 
     @property
     def outputs(self) -> tuple[Value]:
-        return (cast(Value, self.formula.target.operand),)
+        return (cast(Value, self.formula.dest.operand),)
 
     @property
     def is_whole(self) -> bool:
         """Whether it writes all of its output, in order."""
-        return self.formula.covers(self.formula.target, self.outputs[0].nbytes)
+        return self.formula.covers(self.formula.dest, self.outputs[0].nbytes)
 
 
 Node = Call | Map

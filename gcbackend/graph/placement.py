@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from gcbackend.graph.lowering import duplication, lowered
 from gcbackend.graph.nodes import Graph, Node, Value
-from gcbackend.operators.operation import Operation
+from gcbackend.schedules.op import Op
 
 
 class Task(NamedTuple):
     """The slots of an operation's inputs and outputs, and of its plan's temporaries."""
 
-    operation: Operation
+    operation: Op
     operands: tuple[int, ...]
     scratch: tuple[int, ...] = ()
 
@@ -61,7 +61,7 @@ class _Placer:
                 if value in self._goals:
                     self._goals.setdefault(base, self._goals[value])
 
-    def add(self, node: Node, operation: Operation, scratch: tuple[int, ...]) -> None:
+    def add(self, node: Node, operation: Op, scratch: tuple[int, ...]) -> None:
         for value in node.inputs:
             if value not in self._homes:
                 # It is from `empty`, so any contents will do.

@@ -5,11 +5,11 @@ from pathlib import PurePosixPath
 
 from gcbackend.core.plan import Launch, Plan
 from gcbackend.graph.placement import Placement
-from gcbackend.operators.execute import execute
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import OPEN_PROFILES
-from gcbackend.storage import Storage
+from gcbackend.tensors.execute import execute
+from gcbackend.tensors.storage import Storage
 
 
 class Program:

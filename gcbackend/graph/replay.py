@@ -10,10 +10,10 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import ValidRegion
 from gcbackend.graph.program import Program
 from gcbackend.graph.trees import mapped
-from gcbackend.operators.execute import MOST_ALARMS
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.storage import Storage, find_raised_alarm
+from gcbackend.tensors.execute import MOST_ALARMS
+from gcbackend.tensors.storage import Storage, find_raised_alarm
 from gcbackend.tensors.tensor import Tensor
 
 # Tensor arguments by number, each with the earlier one or the captured memory that it shares.

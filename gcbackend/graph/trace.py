@@ -5,15 +5,15 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
+from gcbackend.core.indexing import as_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import ValidRegion
 from gcbackend.graph.nodes import Call, Value
-from gcbackend.operators.moves.strided import assign
-from gcbackend.operators.moves.views import as_key
-from gcbackend.operators.operation import Array, Operation
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.storage import Storage
+from gcbackend.schedules.copy.strided import assign
+from gcbackend.schedules.op import Array, Op
+from gcbackend.tensors.storage import Storage
 
 
 class TwoDevicesError(ValueError):
@@ -92,16 +92,14 @@ class Trace:
     def allocate(self, nbytes: int) -> Memory:
         return cast(Memory, Cell(nbytes, self))
 
-    def execute(
-        self, operation: Operation, inputs: Sequence[Storage], outputs: Sequence[Storage]
-    ) -> None:
-        sources, targets = list(map(self._read, inputs)), list(map(self._write, outputs))
-        inherited = sources + targets if operation.partial else sources
+    def execute(self, operation: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
+        sources, dests = list(map(self._read, inputs)), list(map(self._write, outputs))
+        inherited = sources + dests if operation.partial else sources
         marks = frozenset(mark for cell in inherited for mark in cell.marks)
         if any(info.size for info in operation.outputs):
-            self._record(operation, [cell.value for cell in sources], targets)
+            self._record(operation, [cell.value for cell in sources], dests)
         region = operation.valid_region([storage._region for storage in inputs])
-        for storage, cell in zip(outputs, targets, strict=True):
+        for storage, cell in zip(outputs, dests, strict=True):
             storage._region, cell.marks = region, marks
 
     def clear(self, storage: Storage) -> None:
@@ -120,9 +118,9 @@ class Trace:
             "calls too: return the tensor and read it outside, or pass numbers as a tuple"
         )
 
-    def transfer(self, source: Storage, target: Storage) -> None:
-        origin, cell = self._read(source), self._write(target)
-        cell.value, cell.marks, target._region = origin.value, origin.marks, source._region
+    def transfer(self, source: Storage, dest: Storage) -> None:
+        origin, cell = self._read(source), self._write(dest)
+        cell.value, cell.marks, dest._region = origin.value, origin.marks, source._region
 
     def add_alarm(self, storage: Storage, alarm: Storage) -> None:
         self.cell_of(storage).marks |= {self.cell_of(alarm).value}
@@ -131,7 +129,7 @@ class Trace:
         self.guards.append(read)
 
     def _record(
-        self, operation: Operation, inputs: list[Value], cells: list[Cell], name: str | None = None
+        self, operation: Op, inputs: list[Value], cells: list[Cell], name: str | None = None
     ) -> None:
         old = {Value(cell.nbytes): cell.value for cell in cells}
         bases = old if operation.partial else {}

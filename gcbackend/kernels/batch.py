@@ -4,24 +4,24 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gcbackend.core.arguments import as_integer
+from gcbackend.core.indexing import Key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import check_same_axes, followed
 from gcbackend.core.regions import Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
-from gcbackend.operators.execute import execute
-from gcbackend.operators.moves.strided import assign
-from gcbackend.operators.moves.views import Key
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.storage import guard
+from gcbackend.schedules.copy.strided import assign
 from gcbackend.tensors.calls import check_writable
+from gcbackend.tensors.execute import execute
+from gcbackend.tensors.storage import guard
 from gcbackend.tensors.tensor import Tensor
 
 
 class _Placement(NamedTuple):
     source: TensorInfo
     offset: int
-    target: TensorInfo
+    dest: TensorInfo
 
 
 class ConcatenateBatch(Kernel):
@@ -51,9 +51,9 @@ class ConcatenateBatch(Kernel):
     ) -> None:
         """Write `src`, or the part of it in `window`, and leave the rest of `dst` as it is."""
         guard(lambda: self._placement)
-        source, offset, target = self._configured(self._placement)
+        source, offset, dest = self._configured(self._placement)
         _check_as_configured(require_tensor(src, "src").info, source, "src")
-        _check_as_configured(require_tensor(dst, "dst").info, target, "dst")
+        _check_as_configured(require_tensor(dst, "dst").info, dest, "dst")
         check_writable(dst, "dst")
         whole = self.window
         part = part_of(whole, window)
@@ -61,31 +61,31 @@ class ConcatenateBatch(Kernel):
             raise ValueError("dst overlaps src, so it cannot be written one window at a time")
         taken = tuple(range(start, end) for start, end, _ in part)
         key: Key
-        if source.ndim < target.ndim:
+        if source.ndim < dest.ndim:
             key = (offset, *taken)
         else:
             key = (range(offset + taken[0].start, offset + taken[0].stop), *taken[1:])
-        execute(assign(source, taken, target, key), [src], [dst])
+        execute(assign(source, taken, dest, key), [src], [dst])
 
 
 def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Placement:
-    source, target = info_of(src_info, "src_info"), info_of(dst_info, "dst_info")
+    source, dest = info_of(src_info, "src_info"), info_of(dst_info, "dst_info")
     offset = as_integer(batch_offset, "batch_offset")
-    shape = source.shape if source.ndim == target.ndim else (1, *source.shape)
-    if source.dtype != target.dtype:
-        raise TypeError(f"src has dtype {source.dtype}, but dst has {target.dtype}")
-    if not target.ndim or shape[1:] != target.shape[1:]:
+    shape = source.shape if source.ndim == dest.ndim else (1, *source.shape)
+    if source.dtype != dest.dtype:
+        raise TypeError(f"src has dtype {source.dtype}, but dst has {dest.dtype}")
+    if not dest.ndim or shape[1:] != dest.shape[1:]:
         raise ValueError(
-            f"src has shape {source.shape}, but dst has {target.shape}; "
+            f"src has shape {source.shape}, but dst has {dest.shape}; "
             "they may differ along axis 0 only"
         )
-    if not 0 <= offset <= target.shape[0] - shape[0]:
+    if not 0 <= offset <= dest.shape[0] - shape[0]:
         raise ValueError(
-            f"{shape[0]} batches at batch_offset {offset} do not fit the {target.shape[0]} of dst"
+            f"{shape[0]} batches at batch_offset {offset} do not fit the {dest.shape[0]} of dst"
         )
-    written = followed(target.layout, range(target.ndim - source.ndim, target.ndim))
+    written = followed(dest.layout, range(dest.ndim - source.ndim, dest.ndim))
     check_same_axes(written, source.layout, "dst")
-    return _Placement(source, offset, target)
+    return _Placement(source, offset, dest)
 
 
 def _check_as_configured(given: TensorInfo, configured: TensorInfo, name: str) -> None:

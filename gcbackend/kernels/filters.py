@@ -6,14 +6,14 @@ from typing import Any
 from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.core.numbers import DType
 from gcbackend.kernels.simple import SimpleKernel
-from gcbackend.operators.numbers import DType
-from gcbackend.operators.operation import Operation
-from gcbackend.operators.stencils import ranks
-from gcbackend.operators.stencils import weights as weighted
-from gcbackend.operators.stencils.formula import Formula
-from gcbackend.operators.stencils.stencil import stencil
-from gcbackend.operators.sweep import Sweep
+from gcbackend.schedules.op import Op
+from gcbackend.schedules.stencil import ranks
+from gcbackend.schedules.stencil import weights as weighted
+from gcbackend.schedules.stencil.formula import Formula
+from gcbackend.schedules.stencil.stencil import stencil
+from gcbackend.schedules.sweep import Sweep
 
 
 class _Filter(SimpleKernel):
@@ -21,12 +21,12 @@ class _Filter(SimpleKernel):
         self._formula = formula
         self.border_size = formula.reach
 
-    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        formula, dtype = self._specialised(source, target)
-        return stencil(formula, source, target, sweep, dtype)
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+        formula, dtype = self._specialised(source, dest)
+        return stencil(formula, source, dest, sweep, dtype)
 
     def _specialised(
-        self, source: TensorInfo, target: TensorInfo | None
+        self, source: TensorInfo, dest: TensorInfo | None
     ) -> tuple[Formula, DType | None]:
         """The formula for these tensors, and the result's dtype if it is not the source's."""
         return self._formula, None
@@ -52,7 +52,7 @@ class Gaussian(_Filter):
         super().__init__(weighted.gaussian(size, sigma, rounding))
         self._options = size, sigma, rounding
 
-    def _specialised(self, source: TensorInfo, target: Any) -> tuple[Formula, None]:
+    def _specialised(self, source: TensorInfo, dest: Any) -> tuple[Formula, None]:
         return weighted.gaussian(*self._options, source.dtype), None
 
 
@@ -70,8 +70,8 @@ class Correlate(_Filter):
         super().__init__(weighted.correlate(weights, scale, rounding))
         self._dtype = None if dtype is None else as_dtype(dtype)
 
-    def _specialised(self, source: Any, target: TensorInfo | None) -> tuple[Formula, DType | None]:
-        return self._formula, self._result_dtype(target)
+    def _specialised(self, source: Any, dest: TensorInfo | None) -> tuple[Formula, DType | None]:
+        return self._formula, self._result_dtype(dest)
 
 
 class _RankFilter(_Filter):

@@ -10,14 +10,14 @@ from gcbackend.core.arguments import as_axis, as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
-from gcbackend.operators.execute import common_device, execute
-from gcbackend.operators.moves import gathering, joining, splitting, strided
-from gcbackend.operators.moves.conversion import Request, check_same_quantization
-from gcbackend.operators.operation import Operation
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.storage import guard
+from gcbackend.schedules.copy import gathering, joining, splitting, strided
+from gcbackend.schedules.copy.conversion import Request, check_same_quantization
+from gcbackend.schedules.op import Op
 from gcbackend.tensors.calls import check_matches, check_writable
+from gcbackend.tensors.execute import common_device, execute
 from gcbackend.tensors.gathers import apply_checked
+from gcbackend.tensors.storage import guard
 from gcbackend.tensors.tensor import Tensor
 
 _Described = Tensor | TensorInfo
@@ -34,15 +34,15 @@ class _Move(Kernel):
         guard(lambda: self._run)
         self._configured(self._run)()
 
-    def _bind(self, operation: Operation, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def _bind(self, operation: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         sources = [require_tensor(tensor, "an input") for tensor in inputs]
-        targets = [require_tensor(tensor, "an output") for tensor in outputs]
-        common_device(sources + targets)
-        for target in targets:
-            check_writable(target, "an output")
-        if len({target._memory for target in targets}) < len(targets):
+        dests = [require_tensor(tensor, "an output") for tensor in outputs]
+        common_device(sources + dests)
+        for dest in dests:
+            check_writable(dest, "an output")
+        if len({dest._memory for dest in dests}) < len(dests):
             raise ValueError("two outputs share their storage; each needs its own")
-        self._run = partial(execute, operation, sources, targets)
+        self._run = partial(execute, operation, sources, dests)
 
 
 class Gather(_Move):
@@ -64,7 +64,7 @@ class Gather(_Move):
         self._run = partial(apply_checked, operation, input, indices, output)
 
     @staticmethod
-    def _operation(input: Any, indices: Any, output: Any, axis: int) -> Operation:
+    def _operation(input: Any, indices: Any, output: Any, axis: int) -> Op:
         x, result = info_of(input, "input"), info_of(output, "output")
         order = _NHWC_TO_NCHW if result.layout == "NCHW" and x.ndim != 4 else None
         arguments = info_of(indices, "indices"), as_integer(axis, "axis"), 0, "raise"
@@ -84,7 +84,7 @@ class Permute(_Move):
         self._bind(self._operation(input, output, axes), [input], [output])
 
     @staticmethod
-    def _operation(input: Any, output: Any, axes: Any) -> Operation:
+    def _operation(input: Any, output: Any, axes: Any) -> Op:
         operation = strided.permute(info_of(input, "input"), strided.as_axes(axes))
         _check_unconverted(info_of(output, "output"), operation.outputs[0], "output")
         return operation
@@ -122,7 +122,7 @@ class SplitV(_Move):
     @staticmethod
     def _operation(
         input: Any, size_splits: Any, split_dim: int, outputs: Any, num_splits: int | None
-    ) -> Operation:
+    ) -> Op:
         x, parts = info_of(input, "input"), [info_of(part, "an output") for part in outputs]
         axis = as_axis(split_dim, x.ndim, "split_dim")
         if num_splits is not None and as_integer(num_splits, "num_splits") != len(parts):
@@ -160,7 +160,7 @@ class Concatenate(_Move):
         self._bind(self._operation(inputs, output, axis), inputs, [output])
 
     @staticmethod
-    def _operation(inputs: Any, output: Any, axis: int) -> Operation:
+    def _operation(inputs: Any, output: Any, axis: int) -> Op:
         parts = joining.as_parts([info_of(part, "an input") for part in inputs])
         result = info_of(output, "output")
         operation = joining.concat(parts, as_integer(axis, "axis"), _request(parts[0], result))

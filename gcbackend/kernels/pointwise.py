@@ -5,13 +5,13 @@ from numpy.typing import ArrayLike
 from gcbackend.core.info import TensorInfo
 from gcbackend.kernels.simple import SimpleKernel
 from gcbackend.kernels.sweeping import window_of
-from gcbackend.operators.operation import Operation
-from gcbackend.operators.pointwise.activations import Curve, activation
-from gcbackend.operators.pointwise.lookup import Table, lookup
-from gcbackend.operators.pointwise.pointwise import Part
-from gcbackend.operators.pointwise.threshold import Rule, threshold
-from gcbackend.operators.stencils.stencil import shrink
-from gcbackend.operators.sweep import Sweep
+from gcbackend.schedules.map.activations import Curve, activation
+from gcbackend.schedules.map.lookup import Table, lookup
+from gcbackend.schedules.map.pointwise import Part
+from gcbackend.schedules.map.threshold import Rule, threshold
+from gcbackend.schedules.op import Op
+from gcbackend.schedules.stencil.stencil import shrink
+from gcbackend.schedules.sweep import Sweep
 from gcbackend.tensors.calls import quantization_of
 from gcbackend.tensors.host import host_array
 from gcbackend.tensors.tensor import Tensor
@@ -34,8 +34,8 @@ class Activation(_PointwiseKernel):
     def __init__(self, name: str, *, a: float | None = None, b: float | None = None) -> None:
         self._curve = Curve.of(name, a, b)
 
-    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        quantization = quantization_of(target)
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+        quantization = quantization_of(dest)
         return activation(self.name, source, self._curve, quantization, self._part(source, sweep))
 
 
@@ -52,8 +52,8 @@ class Threshold(_PointwiseKernel):
     ) -> None:
         self._rule = Rule.of(lower, upper, true_value, false_value)
 
-    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        quantization = quantization_of(target)
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+        quantization = quantization_of(dest)
         return threshold(source, self._rule, quantization, self._part(source, sweep))
 
 
@@ -65,6 +65,6 @@ class Lookup(_PointwiseKernel):
         info = table.info if isinstance(table, Tensor) else TensorInfo(array.shape, array.dtype)
         self._table = Table(info, array.astype(info.dtype).tobytes())
 
-    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        quantization = quantization_of(target)
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+        quantization = quantization_of(dest)
         return lookup(source, self._table, quantization, self._part(source, sweep))

@@ -11,23 +11,21 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.core.numbers import DType
 from gcbackend.core.regions import BorderSize, Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
 from gcbackend.kernels.sweeping import border_name, border_size_of, window_of, window_step
-from gcbackend.operators.execute import common_device, execute
-from gcbackend.operators.images import Image
-from gcbackend.operators.numbers import DType
-from gcbackend.operators.operation import Operation
-from gcbackend.operators.stencils.elementwise import UserFormula
-from gcbackend.operators.stencils.stencil import Stencil, stencil
-from gcbackend.operators.stencils.user_checks import checked_if_needed, with_reference
-from gcbackend.operators.stencils.user_code import UserCode, user_code
-from gcbackend.operators.stencils.user_params import Params
-from gcbackend.operators.sweep import Sweep
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.storage import clear, guard
+from gcbackend.schedules.images import Image
+from gcbackend.schedules.op import Op
+from gcbackend.schedules.stencil.elementwise import UserFormula
+from gcbackend.schedules.stencil.stencil import Stencil, stencil
+from gcbackend.schedules.stencil.user_checks import checked_if_needed, with_reference
+from gcbackend.schedules.stencil.user_code import UserCode, user_code
+from gcbackend.schedules.stencil.user_params import Params
+from gcbackend.schedules.sweep import Sweep
 from gcbackend.tensors.calls import (
     apply,
     as_tensors,
@@ -35,7 +33,9 @@ from gcbackend.tensors.calls import (
     check_writable,
     quantization_of,
 )
+from gcbackend.tensors.execute import common_device, execute
 from gcbackend.tensors.gathers import execute_checked
+from gcbackend.tensors.storage import clear, guard
 from gcbackend.tensors.tensor import Tensor
 
 # The attributes that make a user's kernel. Each use of the kernel reads them.
@@ -214,34 +214,34 @@ class SimpleKernel(Kernel):
     ) -> Tensor:
         """Apply the kernel as a function. A user's kernel stores `dtype`, by default x's."""
         (x,) = as_tensors(x, out=out)
-        target = None if out is None else out._info
+        dest = None if out is None else out._info
         if dtype is not None:
-            target = TensorInfo(x.shape, as_dtype(dtype), quantization_of(target))
+            dest = TensorInfo(x.shape, as_dtype(dtype), quantization_of(dest))
         sweep = self._sweep(False, None, border, constant, layout)._replace(valid_region=x._region)
-        operation = self._operation(x._info, target, sweep)
-        if target is not None:
-            check_matches(target, operation.outputs[0], "out" if dtype is None else "the request")
+        operation = self._operation(x._info, dest, sweep)
+        if dest is not None:
+            check_matches(dest, operation.outputs[0], "out" if dtype is None else "the request")
         if not self._is_built_in:
             operation = self._for_device(operation, x._device)
             if len(operation.outputs) > 1:
                 return _apply_checked(operation, x, out)
         return apply(operation, x, out=out)
 
-    def _operation(self, source: TensorInfo, target: TensorInfo | None, sweep: Sweep) -> Operation:
-        """What a built-in subclass overrides. With no target, the output is inferred."""
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+        """What a built-in subclass overrides. With no destination, the output is inferred."""
         guard(self._definition)
         params = self._checked_params()
         reach = sweep.border_size or self.border_size
         code = self._read_code(self.body, self.preamble, self.compute_type)
         formula = UserFormula(self.name, code, reach, params._packed())
-        return stencil(formula, source, target, sweep, self._result_dtype(target))
+        return stencil(formula, source, dest, sweep, self._result_dtype(dest))
 
     def _definition(self) -> object:
         """All that a trace of a user's kernel depends on."""
         code = self._read_code(self.body, self.preamble, self.compute_type)
         return code, self.border_size, self._checked_params()._packed()
 
-    def _for_device(self, operation: Operation, device: Device) -> Operation:
+    def _for_device(self, operation: Op, device: Device) -> Op:
         """A user's kernel, ready to run. Only here is its GLSL compiled, so not by `validate`."""
         if device.kind != "reference":
             return checked_if_needed(cast(Stencil, operation))
@@ -271,9 +271,9 @@ class SimpleKernel(Kernel):
         params.update(self.params)
         return params
 
-    def _result_dtype(self, target: TensorInfo | None) -> DType | None:
+    def _result_dtype(self, dest: TensorInfo | None) -> DType | None:
         """Of a kernel that can store any: the constructor's, else the output's."""
-        return target.dtype if target and self._dtype is None else self._dtype
+        return dest.dtype if dest and self._dtype is None else self._dtype
 
     def _sweep(
         self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None
@@ -282,12 +282,12 @@ class SimpleKernel(Kernel):
         return Sweep(border, constant, layout, border_size_of(self.name, self.border_size, size))
 
     def _checked_window(
-        self, source: TensorInfo, target: TensorInfo, sweep: Sweep, elements: int | None
+        self, source: TensorInfo, dest: TensorInfo, sweep: Sweep, elements: int | None
     ) -> Window:
         step = window_step(elements, source)
-        if target.shape != source.shape:
-            raise ValueError(f"output has shape {target.shape}, but the input has {source.shape}")
-        check_matches(target, self._operation(source, target, sweep).outputs[0], "output")
+        if dest.shape != source.shape:
+            raise ValueError(f"output has shape {dest.shape}, but the input has {source.shape}")
+        check_matches(dest, self._operation(source, dest, sweep).outputs[0], "output")
         return window_of(source, self._image(source, sweep), sweep, step)
 
     def _image(self, source: TensorInfo, sweep: Sweep) -> Image | None:
@@ -311,7 +311,7 @@ def _has_value(kind: type, name: Any) -> bool:
     return isinstance(value, int | float | tuple | list | np.generic | np.ndarray)
 
 
-def _apply_checked(operation: Operation, x: Tensor, out: Tensor | None) -> Tensor:
+def _apply_checked(operation: Op, x: Tensor, out: Tensor | None) -> Tensor:
     if out is None:
         out = Tensor(operation.outputs[0], x._device)
         if operation.partial:

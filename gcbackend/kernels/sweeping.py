@@ -6,10 +6,10 @@ from gcbackend.core.arguments import as_choice, as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.regions import BorderSize, Window
-from gcbackend.operators.images import BORDERS, Image, default_border
-from gcbackend.operators.stencils.sizes import LARGEST_SEPARABLE
-from gcbackend.operators.stencils.stencil import shrink
-from gcbackend.operators.sweep import Sweep
+from gcbackend.schedules.images import BORDERS, Image, default_border
+from gcbackend.schedules.stencil.sizes import LARGEST_SEPARABLE
+from gcbackend.schedules.stencil.stencil import shrink
+from gcbackend.schedules.sweep import Sweep
 
 _STEPS = (1, 2, 4, 8, 16)
 

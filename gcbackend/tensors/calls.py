@@ -4,13 +4,13 @@ from typing import Any
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import check_same_axes
+from gcbackend.core.numbers import stored_zeros
 from gcbackend.core.quantization import Quantization
-from gcbackend.operators.execute import execute
-from gcbackend.operators.numbers import stored_zeros
-from gcbackend.operators.operation import Operation
 from gcbackend.runtime.device import Device
-from gcbackend.storage import clear
+from gcbackend.schedules.op import Op
 from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.execute import execute
+from gcbackend.tensors.storage import clear
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -36,7 +36,7 @@ def quantization_of(out: Tensor | TensorInfo | None) -> Quantization | None:
     return None if out is None else out.quantization
 
 
-def apply(operation: Operation, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
+def apply(operation: Op, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
     """Run an operation that has one result, into `out` or a new tensor."""
     (result,) = operation.outputs
     if out is None:
@@ -52,7 +52,7 @@ def apply(operation: Operation, *inputs: Tensor, out: Tensor | None = None) -> T
     return out
 
 
-def apply_many(operation: Operation, *inputs: Tensor) -> list[Tensor]:
+def apply_many(operation: Op, *inputs: Tensor) -> list[Tensor]:
     """Run an operation into new tensors."""
     device = inputs[0]._device
     outputs = [Tensor(info, device) for info in operation.outputs]

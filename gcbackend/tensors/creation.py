@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import is_castable
 from gcbackend.core.quantization import Quantization
-from gcbackend.operators.numbers import is_castable
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.storage import clear, transfer, upload
 from gcbackend.tensors.host import host_array
+from gcbackend.tensors.storage import clear, transfer, upload
 from gcbackend.tensors.tensor import Tensor
 
 

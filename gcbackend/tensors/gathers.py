@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from gcbackend.operators.execute import execute
-from gcbackend.operators.operation import Operation
-from gcbackend.storage import add_alarm
+from gcbackend.schedules.op import Op
 from gcbackend.tensors.calls import check_matches, check_writable
+from gcbackend.tensors.execute import execute
+from gcbackend.tensors.storage import add_alarm
 from gcbackend.tensors.tensor import Tensor
 
 
-def apply_checked(gather: Operation, x: Tensor, indices: Tensor, out: Tensor | None) -> Tensor:
+def apply_checked(gather: Op, x: Tensor, indices: Tensor, out: Tensor | None) -> Tensor:
     """Run a gather in mode "raise" without waiting: a bad index makes reading the result raise."""
     result = gather.outputs[0]
     if out is None:
@@ -21,7 +21,7 @@ def apply_checked(gather: Operation, x: Tensor, indices: Tensor, out: Tensor | N
     return out
 
 
-def execute_checked(operation: Operation, inputs: Sequence[Tensor], out: Tensor) -> None:
+def execute_checked(operation: Op, inputs: Sequence[Tensor], out: Tensor) -> None:
     """Run an operation whose second output is an alarm for its first."""
     word, device = operation.outputs[1], out._device
     # The pool first hands out the word freed last. A gather may still be writing that one, and

@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gcbackend.operators.numbers import dequantize_values
-from gcbackend.storage import Storage
+from gcbackend.core.numbers import dequantize_values
+from gcbackend.tensors.storage import Storage
 
 # By the function of NumPy or `operator` that each stands for, or else by its name. One may give
 # NotImplemented.

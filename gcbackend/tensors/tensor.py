@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gcbackend.core.errors import DeviceError
+from gcbackend.core.indexing import as_key, reshaped
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import name_of
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
-from gcbackend.operators.execute import execute
-from gcbackend.operators.moves.strided import assign, slice_of
-from gcbackend.operators.moves.views import as_key, reshaped
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.storage import download, transfer, upload
+from gcbackend.schedules.copy.strided import assign, slice_of
 from gcbackend.tensors import pickling
+from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.protocols import ArrayProtocols, on_host
+from gcbackend.tensors.storage import download, transfer, upload
 
 _DLPACK_CPU = (1, 0)
 # A repr shows this many values at most, so that it never costs a large download.

@@ -3,11 +3,11 @@
 #ifndef STEPS_GLSL
 #define STEPS_GLSL
 
-#include "../pointwise/formulas/activations.glsl"
-#include "../pointwise/formulas/arithmetic.glsl"
-#include "../pointwise/formulas/cast.glsl"
-#include "../pointwise/formulas/comparison.glsl"
-#include "../pointwise/formulas/reals.glsl"
-#include "../pointwise/formulas/threshold.glsl"
+#include "../ops/activations.glsl"
+#include "../ops/arithmetic.glsl"
+#include "../ops/cast.glsl"
+#include "../ops/comparison.glsl"
+#include "../ops/reals.glsl"
+#include "../ops/threshold.glsl"
 
 #endif

@@ -2,9 +2,9 @@
 #include "common.glsl"
 
 layout(local_size_x = INVOCATIONS) in;
-OUTPUT(0) Target { uvec4 target[]; };
+OUTPUT(0) Dest { uvec4 dest[]; };
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
-    if (i < uint(target.length())) target[i] = uvec4(0u);
+    if (i < uint(dest.length())) dest[i] = uvec4(0u);
 }

@@ -3,9 +3,9 @@
 
 layout(local_size_x = INVOCATIONS) in;
 INPUT(0) Source { uvec4 source[]; };
-OUTPUT(1) Target { uvec4 target[]; };
+OUTPUT(1) Dest { uvec4 dest[]; };
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
-    if (i < uint(source.length())) target[i] = source[i];
+    if (i < uint(source.length())) dest[i] = source[i];
 }

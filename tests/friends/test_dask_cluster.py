@@ -11,8 +11,8 @@ from scipy import ndimage
 
 import gcbackend as gcb
 from gcbackend.dask import apply
-from gcbackend.operators.images import BORDERS
 from gcbackend.runtime import registry
+from gcbackend.schedules.images import BORDERS
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (384, 500, 3), np.uint8)
 

@@ -6,11 +6,11 @@ from support.sampling import noise
 
 import gcbackend as gcb
 from gcbackend.core.limits import MINIMUM
-from gcbackend.operators.fusion import Port
-from gcbackend.operators.geometry import tiles
-from gcbackend.operators.geometry.resize import resizing
-from gcbackend.operators.geometry.sampling import Sampling
-from gcbackend.operators.images import Border
+from gcbackend.schedules.fusion import Port
+from gcbackend.schedules.images import Border
+from gcbackend.schedules.sample import tiles
+from gcbackend.schedules.sample.resize import resizing
+from gcbackend.schedules.sample.sampling import Sampling
 
 MEAN, STD = [123.7, 116.3, 103.5], [58.4, 57.1, 57.4]
 TURN = [[0.83, 0.51, -6.3], [-0.49, 0.91, 7.7]]

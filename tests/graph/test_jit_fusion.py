@@ -134,8 +134,8 @@ def test_explain_names_the_calls_of_each_launch_and_runs_nothing(gpu):
     before = gpu.stats().dispatches
     *rows, total = f.explain(A).splitlines()
     assert [row.split()[:2] for row in rows[2:4]] == [
-        ["softmax", "sums/softmax"],
-        ["relu+box+tanh", "stencils/weighted"],
+        ["softmax", "reduce/softmax"],
+        ["relu+box+tanh", "stencil/weighted"],
     ]
     assert total == f"launches: 4, temporary bytes: {2 * A.nbytes:,}"
     assert gpu.stats().dispatches == before

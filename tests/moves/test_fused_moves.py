@@ -8,11 +8,11 @@ from samples import assert_same, noise
 
 import gcbackend as gcb
 from gcbackend import TensorInfo
-from gcbackend.operators.builder import PlanBuilder
-from gcbackend.operators.fusion import Port, Steps
-from gcbackend.operators.moves import gathering, joining, padding, splitting, strided
-from gcbackend.operators.moves.conversion import Request
-from gcbackend.operators.moves.copying import plan_stepped_copy
+from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.schedules.copy import gathering, joining, padding, splitting, strided
+from gcbackend.schedules.copy.conversion import Request
+from gcbackend.schedules.copy.copying import plan_stepped_copy
+from gcbackend.schedules.fusion import Port, Steps
 
 PAIRS = [("u1", "u1"), ("u1", "u4"), ("u2", "u4"), ("u4", "u4"), ("u4", "u1"), ("u2", "u1")]
 

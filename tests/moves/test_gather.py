@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.operators.moves import gathering
-from gcbackend.operators.moves.conversion import Request
-from gcbackend.operators.moves.residence import RESIDENT_GROUP_SIZE
+from gcbackend.schedules.copy import gathering
+from gcbackend.schedules.copy.conversion import Request
+from gcbackend.schedules.copy.residence import RESIDENT_GROUP_SIZE
 
 INDEX_DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 
@@ -287,7 +287,7 @@ def test_a_resident_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy
 def test_short_odd_rows_of_a_large_table_are_spliced(gpu, width):
     x, indices = noise((2, 90001, width), "uint8"), draw_indices(7001, 90001, margin=900)
     launch = last_launch(gathering.gather, x, indices, 1, 0, limits=gpu.limits)
-    assert launch.shader.path == "moves/spans.comp"
+    assert launch.shader.path == "copy/spans.comp"
     assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))
 
 

@@ -9,8 +9,8 @@ import pytest
 import gcbackend as gcb
 from gcbackend import TensorInfo
 from gcbackend.core.limits import MINIMUM
-from gcbackend.operators.moves import gathering, joining, splitting, strided
-from gcbackend.operators.moves.conversion import Request
+from gcbackend.schedules.copy import gathering, joining, splitting, strided
+from gcbackend.schedules.copy.conversion import Request
 
 MIB = 1 << 20
 FRAMES = TensorInfo((640, 1080, 1920, 3), "uint8")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.operators.moves import joining, splitting
-from gcbackend.operators.moves.conversion import Request
+from gcbackend.schedules.copy import joining, splitting
+from gcbackend.schedules.copy.conversion import Request
 
 
 def check_both_ways(whole, sizes, axis):

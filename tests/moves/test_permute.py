@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.operators.moves import strided
-from gcbackend.operators.moves.shuffle import USUAL_SLOTS
+from gcbackend.schedules.copy import strided
+from gcbackend.schedules.copy.shuffle import USUAL_SLOTS
 
 STRATEGIES = [
     ((256, 512), (1, 0), "uint8", "transpose"),

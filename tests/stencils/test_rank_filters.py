@@ -9,7 +9,7 @@ from scipy import ndimage
 from support.borders import SCIPY_MODES
 
 import gcbackend as gcb
-from gcbackend.operators.stencils.networks import median_network
+from gcbackend.schedules.stencil.networks import median_network
 
 ORACLES = {
     gcb.dilate: ndimage.maximum_filter,

@@ -11,7 +11,7 @@
 layout(local_size_x = INVOCATIONS) in;
 PARAMETERS { uint first_group; uint count; uint step; uint spins; } p;
 INPUT(0) Source { uint source[]; };
-OUTPUT(1) Target { uint target[]; };
+OUTPUT(1) Dest { uint dest[]; };
 shared uint unused[SHARED_WORDS];
 
 // Adds `step` to each word. Spinning only takes time.
@@ -21,5 +21,5 @@ void main() {
     uint noise = i;
     for (uint spin = 0u; spin < p.spins; spin++) noise = noise * noise + spin;
     if (p.spins == ~0u) unused[0] = noise;
-    target[i] = source[i] + p.step + (noise & p.spins >> 31);
+    dest[i] = source[i] + p.step + (noise & p.spins >> 31);
 }

@@ -7,7 +7,7 @@ import gcbackend as gcb
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.plan import Binding, Launch, Plan, Shader
-from gcbackend.operators.launches import launches
+from gcbackend.schedules.launches import launches
 
 SOURCE = str(Path(__file__).with_name("increment.comp"))
 

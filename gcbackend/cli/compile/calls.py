@@ -41,7 +41,7 @@ def function_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]
 
 def operation_names() -> list[str]:
     functions = inspect.getmembers(gcb, inspect.isfunction)
-    return [name for name, found in functions if found.__module__.startswith("gcbackend.functions")]
+    return [name for name, found in functions if found.__module__.startswith("gcbackend.ops")]
 
 
 def parse_limits(text: str) -> Limits:

@@ -16,7 +16,7 @@ from gcbackend.cli.compile.calls import function_call
 from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM, Limits
 from gcbackend.core.plan import Shader
-from gcbackend.operators.pointwise.activations import ACTIVATIONS
+from gcbackend.schedules.map.activations import ACTIVATIONS
 
 Shape = tuple[int, ...]
 

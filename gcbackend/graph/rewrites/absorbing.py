@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 
 from gcbackend.core.limits import Limits
+from gcbackend.expr.terms import Stream
 from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
 from gcbackend.graph.rewrites.indexing import inlined
 from gcbackend.graph.rewrites.ports import with_load, with_store
-from gcbackend.operators.pointwise.planning import fits_a_launch
-from gcbackend.operators.pointwise.terms import Stream
+from gcbackend.schedules.map.planning import fits_a_launch
 
 # So many instructions for each element hide behind its loads.
 _CHEAP = 12
@@ -83,6 +83,6 @@ def _is_worth_repeating(producer: Map, readers: list[Node]) -> bool:
     # Readers that take a part each repeat nothing.
     sizes = (each.formula.size if isinstance(each, Map) else formula.size for each in readers)
     repeats = sum(sizes) / formula.size
-    read, stored = sum(leaf.dtype.itemsize for leaf in formula.reads), formula.target.item
+    read, stored = sum(leaf.dtype.itemsize for leaf in formula.reads), formula.dest.item
     saves_bytes = repeats * read <= read + stored + repeats * stored
     return repeats <= 1 or (saves_bytes and formula.cost <= _CHEAP)

@@ -28,7 +28,7 @@ def with_concats_in_place(graph: Graph) -> Graph:
 
     def rewritten(call: Call) -> Sequence[Node]:
         parts = list(_parts_of_concat(call)) if len(call.inputs) > 1 else []
-        if not all(part.formula.has_long_runs(part.formula.target) for part in parts):
+        if not all(part.formula.has_long_runs(part.formula.dest) for part in parts):
             return [call]
         is_distinct = len(set(call.inputs)) == len(call.inputs)
         return parts if is_distinct and _pays(parts, is_absorbed) else [call]
@@ -70,13 +70,13 @@ def _parts_of_concat(call: Call) -> Iterator[Map]:
     parts, before = copies_as_maps(call), None
     for part in parts:
         after = call.outputs[0] if part is parts[-1] else Value(call.outputs[0].nbytes)
-        formula = replace(part.formula, target=part.formula.target._replace(operand=after))
+        formula = replace(part.formula, dest=part.formula.dest._replace(operand=after))
         yield Map(part.names, formula, {after: before} if before else {})
         before = after
 
 
 def _pays(parts: Sequence[Map], is_absorbed: Callable[[Map], bool]) -> bool:
     """Each part that is left takes a launch, where the call took one for them all."""
-    sizes = [part.formula.size * part.formula.target.item for part in parts if is_absorbed(part)]
+    sizes = [part.formula.size * part.formula.dest.item for part in parts if is_absorbed(part)]
     saved, left = sum(sizes), len(parts) - len(sizes)
     return saved > 0 and (left - 1) * _LARGE_BYTES <= saved

@@ -3,9 +3,9 @@
 import math
 from dataclasses import replace
 
-from gcbackend.operators.moves.boxes import dense_strides
-from gcbackend.operators.pointwise.formula import Formula
-from gcbackend.operators.pointwise.terms import Leaf, Step, Stream, Term
+from gcbackend.core.box import dense_strides
+from gcbackend.expr.assignment import Formula
+from gcbackend.expr.terms import Leaf, Step, Stream, Term
 
 
 def inlined(producer: Formula, consumer: Formula) -> Formula | None:
@@ -26,16 +26,16 @@ def reshaped(formula: Formula, shape: tuple[int, ...]) -> Formula | None:
 
 
 def seen_through(producer: Formula, view: Stream, shape: tuple[int, ...]) -> Formula | None:
-    """The part of a dense result that a view of this shape reads. Its target is the view."""
+    """The part of a dense result that a view of this shape reads. Its destination is the view."""
     strides = tuple(stride // view.item for stride in view.strides)
     seen = _restated(producer, producer.streams[1:], shape, view.offset // view.item, strides)
-    return seen and replace(seen, target=view)
+    return seen and replace(seen, dest=view)
 
 
 def _inlined(producer: Formula, consumer: Formula) -> Formula | None:
     terms: dict[Leaf, Term] = {}
     for leaf in consumer.reads:
-        if leaf.operand is producer.target.operand:
+        if leaf.operand is producer.dest.operand:
             seen = (
                 seen_through(producer, leaf, consumer.shape) if isinstance(leaf, Stream) else None
             )
@@ -48,7 +48,7 @@ def _inlined(producer: Formula, consumer: Formula) -> Formula | None:
 
 def _refined(consumer: Formula, producer: Formula) -> tuple[int, ...]:
     """The consumer's shape, with its axes cut where they pass to the producer's next row."""
-    views = (leaf for leaf in consumer.streams if leaf.operand is producer.target.operand)
+    views = (leaf for leaf in consumer.streams if leaf.operand is producer.dest.operand)
     if (view := next(views, None)) is None:
         return consumer.shape
     shape: list[int] = []

@@ -6,14 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gcbackend.core.box import DEST, SOURCE
 from gcbackend.core.limits import Limits
-from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
-from gcbackend.operators.fusion import MOST_CHANNELS, Copy, Steps
-from gcbackend.operators.moves.boxes import SOURCE, TARGET
-from gcbackend.operators.pointwise.formula import Formula
-from gcbackend.operators.pointwise.planning import fits_a_launch
-from gcbackend.operators.pointwise.pointwise import Pointwise
-from gcbackend.operators.pointwise.terms import (
+from gcbackend.expr.assignment import Formula
+from gcbackend.expr.terms import (
     PAIR,
     PAIR_ROOM,
     Constant,
@@ -22,6 +18,10 @@ from gcbackend.operators.pointwise.terms import (
     Stream,
     along,
 )
+from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
+from gcbackend.schedules.fusion import MOST_CHANNELS, Copy, Steps
+from gcbackend.schedules.map.planning import fits_a_launch
+from gcbackend.schedules.map.pointwise import Pointwise
 
 _BRANCH = re.compile(r"(?<!#)\b(?:if|for|while|case)\b|\?|&&|\|\|")
 
@@ -61,11 +61,11 @@ def _formula_of_copy(call: Call, copy: Copy) -> Formula:
         strides = tuple(axis.strides[side] * (axis.size > 1) for axis in axes)
         return Stream(dtype, strides, value, offsets[side])
 
-    source, target = (
+    source, dest = (
         stream(SOURCE, call.inputs[copy.input]),
-        stream(TARGET, call.outputs[copy.output]),
+        stream(DEST, call.outputs[copy.output]),
     )
-    return Formula(tuple(axis.size for axis in axes), source, target)
+    return Formula(tuple(axis.size for axis in axes), source, dest)
 
 
 def _formula_of(call: Call, limits: Limits) -> Formula | None:
@@ -93,8 +93,8 @@ def _on_values(formula: Formula, call: Call) -> Formula:
             return leaf
         return leaf._replace(operand=call.inputs[leaf.operand])
 
-    target = formula.target._replace(operand=call.outputs[0])
-    return replace(formula.with_leaves(renamed), target=target)
+    dest = formula.dest._replace(operand=call.outputs[0])
+    return replace(formula.with_leaves(renamed), dest=dest)
 
 
 def _formula_of_steps(steps: Steps, call: Call) -> Formula:

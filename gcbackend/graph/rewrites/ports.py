@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Plan
+from gcbackend.expr.assignment import Formula
+from gcbackend.expr.terms import Stream
 from gcbackend.graph.nodes import Call, Map, Value
 from gcbackend.graph.rewrites.indexing import reshaped
-from gcbackend.operators.fusion import Port
-from gcbackend.operators.pointwise.formula import Formula
-from gcbackend.operators.pointwise.steps import steps_of
-from gcbackend.operators.pointwise.terms import Stream
+from gcbackend.schedules.fusion import Port
+from gcbackend.schedules.map.steps import steps_of
 
 # Of a store, which a shader may have in several places.
 _MOST_BRANCHES = 3
@@ -45,7 +45,7 @@ def with_store(call: Call, consumer: Map, limits: Limits) -> Call | None:
     if number in call.ports or not ordered.covers(ordered.only_source or source, value.nbytes):
         return None
     formula = reshaped(ordered, call.operation.outputs[index].shape)
-    port = formula and _port(formula, formula.target)
+    port = formula and _port(formula, formula.dest)
     if not port:
         return None
     (outputs[index],), ports = consumer.outputs, {**call.ports, number: port}

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from gcbackend.expr.assignment import Formula
+from gcbackend.expr.terms import Stream
 from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
 from gcbackend.graph.rewrites.indexing import inlined
 from gcbackend.graph.rewrites.lifting import copies_as_maps
-from gcbackend.operators.pointwise.formula import Formula
-from gcbackend.operators.pointwise.terms import Stream
 
 
 def with_parts_rejoined(graph: Graph) -> Graph:
@@ -32,10 +32,10 @@ def _rejoined(concat: Call, views: Mapping[Value, Map]) -> Map | None:
         names |= dict.fromkeys(view.names if view else ())
     if len(parts) < 2 or len({part.shape for part in parts}) > 1:
         return None
-    target, source = (_stacked([part.streams[side] for part in parts]) for side in (0, 1))
-    if target is None or source is None:
+    dest, source = (_stacked([part.streams[side] for part in parts]) for side in (0, 1))
+    if dest is None or source is None:
         return None
-    formula = Formula((len(parts), *parts[0].shape), source, target).in_order_of(target)
+    formula = Formula((len(parts), *parts[0].shape), source, dest).in_order_of(dest)
     return Map((*names, *concat.names), formula)
 
 

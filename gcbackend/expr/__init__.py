@@ -1,0 +1,1 @@
+"""The graph of what is computed for one element, and its GLSL."""

@@ -1,0 +1,127 @@
+"""NumPy's moves on tensors, with NumPy's argument meanings."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
+from gcbackend.core.info import as_dtype
+from gcbackend.ops import gathering, moves, pointwise
+from gcbackend.schedules.map import conversions
+from gcbackend.tensors.calls import apply
+from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.protocols import ON_DEVICE
+from gcbackend.tensors.tensor import Tensor
+
+_Form = Callable[..., Any]
+
+
+def _or_numpy(form: _Form) -> _Form:
+    """Leave a call that no device takes to NumPy, which gives an array or its own error."""
+
+    @functools.wraps(form)
+    def attempt(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return form(*args, **kwargs)
+        except (TypeError, ValueError):
+            # NumPy could not write to a tensor, and would hide the reason.
+            if isinstance(kwargs.get("out"), Tensor):
+                raise
+            return NotImplemented
+
+    return attempt
+
+
+def astype(x: Tensor, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = False) -> Tensor:
+    dtype = as_dtype(dtype)
+    if not np.can_cast(x.dtype, dtype, casting):
+        raise TypeError(f"cannot cast {x.dtype} to {dtype} with casting={casting!r}")
+    if dtype == x.dtype:
+        return asarray(x) if copy else x
+    return apply(conversions.cast(x.info, dtype, False, True), x)
+
+
+def _transpose(a: Tensor, axes: Any = None) -> Tensor:
+    return moves.permute(a, None if axes is None else as_integers(axes, "axes"))
+
+
+def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    if mode not in ("raise", "wrap", "clip"):
+        return NotImplemented
+    a = a if isinstance(a, Tensor) else as_array(a, "a")
+    _check_not_mixed([a], a.dtype, out)
+    check_plain(indices, "indices")
+    return gathering.gather(a, indices, axis, mode=mode, out=out)
+
+
+def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    if not isinstance(ary, Tensor):
+        return NotImplemented
+    if not np.ndim(indices_or_sections):
+        return moves.split(ary, indices_or_sections, axis)
+    axis = as_axis(axis, ary.ndim)
+    cuts = (None, *as_integers(indices_or_sections, "cut points"), None)
+    parts = list(itertools.starmap(slice, itertools.pairwise(cuts)))
+    lengths = [len(range(ary.shape[axis])[part]) for part in parts]
+    if sum(lengths) == ary.shape[axis]:
+        return moves.split(ary, lengths, axis)
+    # Cut points that go backwards give parts that overlap.
+    return [ary[(slice(None),) * axis + (part,)] for part in parts]
+
+
+def _concatenate(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
+    if axis is None:
+        arrays, axis = [part.reshape(-1) for part in map(_as_part, arrays)], 0
+    return _join(moves.concat, arrays, axis, out, **options)
+
+
+def _stack(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
+    return _join(moves.stack, arrays, axis, out, **options)
+
+
+def _join(
+    join: Callable[..., Tensor],
+    arrays: Any,
+    axis: Any,
+    out: Any,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Tensor:
+    parts = [_as_part(part) for part in arrays]
+    # On empty arrays, NumPy applies its rules for promotion and casting at no cost.
+    samples = [np.empty(0, each) for each in dict.fromkeys(part.dtype for part in parts)]
+    dest = np.empty(0, out.dtype) if isinstance(out, Tensor) else None
+    dtype = np.concatenate(samples, out=dest, dtype=dtype, casting=casting).dtype
+    _check_not_mixed(parts, dtype, out)
+    parts = [part.astype(dtype, copy=False) for part in parts]
+    return join(parts, axis, out=out)
+
+
+def _check_not_mixed(parts: list[Any], dtype: Any, out: Any) -> None:
+    """Stored values keep their meaning only among quantised tensors of one dtype."""
+    operands = parts if out is None else [*parts, out]
+    quantised = [x for x in operands if isinstance(x, Tensor) and x.quantization]
+    if quantised and sum(x.dtype == dtype for x in quantised) < len(operands):
+        raise TypeError(
+            "quantised tensors mix only with quantised ones of their dtype: use dequantize"
+        )
+
+
+def _as_part(part: Any) -> Any:
+    # NumPy's releases differ on the dtype that a Python number brings.
+    if type(part) in (int, float, complex):
+        raise TypeError(f"the parts must be arrays or tensors, got the number {part!r}")
+    return part if isinstance(part, Tensor) else as_array(part, "a part")
+
+
+ON_DEVICE["dequantize"] = pointwise.dequantize
+ON_DEVICE[np.ndarray.astype] = astype
+ON_DEVICE[np.transpose] = _or_numpy(_transpose)
+ON_DEVICE[np.take] = _or_numpy(_take)
+ON_DEVICE[np.split] = _or_numpy(_split)
+ON_DEVICE[np.concatenate] = _or_numpy(_concatenate)
+ON_DEVICE[np.stack] = _or_numpy(_stack)

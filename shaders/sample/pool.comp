@@ -1,0 +1,21 @@
+#version 310 es
+// Pooling. A tap in the padding has no weight, and repeats the edge, so it changes no maximum.
+#include "window.glsl"
+
+PARAMETERS {
+    ivec2 taps, stride, padding;
+    SAMPLING_PARAMETERS;
+} p;
+
+Window window_of(ivec2 corner, ivec2 offset) {
+    ivec2 first = (corner + offset) * STRIDE - (CONTAINED == 1 ? ivec2(0) : p.padding);
+    ivec2 inside = min(first + TAPS, p.source_size) - max(first, 0);
+    return Window(first, TAPS, uvec2(COUNT_ALL == 1 ? TAPS : inside), uvec2(0));
+}
+
+uvec2 weights_of(Window window, ivec2 tap) {
+    if (CONTAINED == 1) return uvec2(1);
+    return uvec2(lessThan(uvec2(window.first + tap), uvec2(p.source_size)));
+}
+
+#include "schedule.glsl"

@@ -1,0 +1,108 @@
+// What a formula is written against. An invocation computes a block of ROWS by VALUES elements.
+// Rows are flat, so the pixel `dx` to the right is `dx * CHANNELS` elements on.
+//
+// A formula defines `compute`, which reads with `stored` and hands each result to `emit`. Unless
+// the host holds all its rows at once, it calls `need_row` before it reads from another row.
+// A schedule defines those three and `main`: blocks.glsl is fast, and direct.glsl fits anything.
+#ifdef FLOAT16_ARITHMETIC
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
+#endif
+#include "common.glsl"
+#include "bytes.glsl"
+#include "numbers.glsl"
+
+layout(local_size_x = THREADS) in;
+
+PARAMETERS {
+    // A constant border's value, repeated.
+    uvec4 fill;
+    // The window to write, from its first corner up to its end: element, row, plane, channel.
+    ivec4 first;
+    ivec4 end;
+    // The bytes from one row and one plane to the next, and to element 0 of plane 0, modulo 2^32.
+    uvec3 source;
+    uint source_bytes;
+    uvec3 dest;
+    uint first_group;
+    // Width and height, in pixels.
+    ivec2 extent;
+    // The grid: so many blocks or words across a strip, and down each plane.
+    uvec2 grid;
+    uvec2 by_grid_width;
+    uvec2 by_grid_height;
+    uvec2 by_strips;
+    uint strips;
+} p;
+
+#define HEIGHT (TOP + 1 + BOTTOM)
+#define WIDTH (LEFT + 1 + RIGHT)
+
+// In a block, a formula that can will take two bytes at once, one in each half of a word.
+#if IN_BLOCKS && CAN_PAIR && STORED_BYTES == 1
+#define PAIRED 1
+#else
+#define PAIRED 0
+#endif
+
+// Only the sums between two passes are wider than a word.
+#if LOADED_BYTES == 16
+#define SourceBits uvec4
+#else
+#define SourceBits uint
+#endif
+#if STORED_BYTES == 16
+#define DestBits uvec4
+#else
+#define DestBits uint
+#endif
+
+#include "source.glsl"
+
+// Where the invocation's block starts: element, row, plane.
+ivec3 origin;
+
+void compute();
+
+// The channel of an element of the block, which may lie to the left of the image.
+int channel_of(int element) {
+    const uint WHOLE_PIXELS = uint(32 / CHANNELS + LEFT + 2) * uint(CHANNELS);
+    return int((uint(origin.x + element) + WHOLE_PIXELS) % uint(CHANNELS));
+}
+
+// An element's place along the batch or the channels: `every` channels of planes share one.
+int position_of(int element, int planes_on, int every, int count) {
+    return ((origin.z + planes_on) * CHANNELS + channel_of(element)) / every % count;
+}
+
+bool is_in_channel_window(int element) {
+    return channel_of(element) >= p.first.w && channel_of(element) < p.end.w;
+}
+
+// Splits an index into a column, row and plane of the grid.
+ivec3 grid_place(uint index) {
+    uint row = divide(index, p.by_grid_width);
+    uint plane = divide(row, p.by_grid_height);
+    return ivec3(index - row * p.grid.x, row - plane * p.grid.y, plane);
+}
+
+// Loops over taps are unrolled where the taps are in registers, or where that makes little code.
+// Otherwise the count is hidden behind a zero, since some compilers unroll whatever they can.
+#define FOR_UNROLLED(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define FOR_ROLLED(i, count) for (int i = 0; i < (count) + int(gl_WorkGroupID.y); i++)
+#if IN_BLOCKS || HEIGHT * WIDTH <= 25
+#define FOR_ACROSS FOR_UNROLLED
+#else
+#define FOR_ACROSS FOR_ROLLED
+#endif
+#if HOLDS_ROWS || (!IN_BLOCKS && HEIGHT * WIDTH <= 25)
+#define FOR_DOWN FOR_UNROLLED
+#else
+#define FOR_DOWN FOR_ROLLED
+#endif
+
+#include "fused.glsl"
+#if IN_BLOCKS
+#include "blocks.glsl"
+#else
+#include "direct.glsl"
+#endif
