@@ -37,6 +37,7 @@ from gcbackend.ops.pointwise import (
     threshold,
 )
 from gcbackend.ops.sums import avg_pool, integral, max_pool, softmax
+from gcbackend.ops.views import broadcast_to
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile
 from gcbackend.runtime.registry import device, devices
@@ -62,6 +63,7 @@ __all__ = [
     "asarray",
     "avg_pool",
     "box",
+    "broadcast_to",
     "cast",
     "concat",
     "correlate",

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from gcbackend.compiler.glslang import Glslang, RejectedError, Target
+from gcbackend.compiler.glslang import Glslang, RejectedError, TargetEnv
 
 _INPUT, _OUTPUT = "shader.comp", "shader.spv"
 
@@ -29,7 +29,7 @@ class Executable(Glslang):
         kind = _Glslc if "glslc" in Path(path).name else cls
         return kind(Path(path).absolute())
 
-    def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:
+    def spirv(self, text: str, target: TargetEnv, optimize: bool = False) -> bytes:
         flags = self._VULKAN if target == "vulkan1.1" else self._OPENGL
         return self._run(text, *flags, *(self._OPTIMIZE if optimize else ()), "-o", _OUTPUT)
 

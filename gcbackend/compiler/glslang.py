@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-Target = Literal["vulkan1.1", "gles3.1"]
-TARGETS: tuple[Target, ...] = get_args(Target)
+TargetEnv = Literal["vulkan1.1", "gles3.1"]
+TARGET_ENVS: tuple[TargetEnv, ...] = get_args(TargetEnv)
 
 # glslang writes `ERROR: file:line: message`, and glslc `file:line: error: message`.
 _ERROR = re.compile(r"^(?:ERROR: (?:[^:\n]+:(\d+): )?|[^:\n]+:(?:(\d+):)? error: )(.*)", re.M)
@@ -51,7 +51,7 @@ class Glslang(ABC):
         return str(self.path)
 
     @abstractmethod
-    def spirv(self, text: str, target: Target, optimize: bool = False) -> bytes:
+    def spirv(self, text: str, target: TargetEnv, optimize: bool = False) -> bytes:
         """SPIR-V for Vulkan; or for OpenGL, which serves only for reflection."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 from gcbackend.compiler import cache
 from gcbackend.compiler.flatten import SHADERS, Flattened
-from gcbackend.compiler.glslang import Glslang, RejectedError, Target
+from gcbackend.compiler.glslang import Glslang, RejectedError, TargetEnv
 from gcbackend.compiler.library import Library
 from gcbackend.compiler.parameters import Packer
 from gcbackend.compiler.reflection import Reflection, reflect
@@ -47,11 +47,13 @@ class _Slot:
 
 
 @lru_cache(maxsize=512)
-def _slot(shader: Shader, target: Target) -> _Slot:
+def _slot(shader: Shader, target: TargetEnv) -> _Slot:
     return _Slot()
 
 
-def build(shader: Shader, target: Target, on_compile: Callable[[], None] = lambda: None) -> Program:
+def build(
+    shader: Shader, target: TargetEnv, on_compile: Callable[[], None] = lambda: None
+) -> Program:
     """The program for a variant. `on_compile` is called if neither memory nor disk holds it."""
     slot = _slot(shader, target)
     with slot.lock:
@@ -63,7 +65,7 @@ def build(shader: Shader, target: Target, on_compile: Callable[[], None] = lambd
 
 def translate(
     source: Flattened,
-    target: Target,
+    target: TargetEnv,
     *,
     optimize: bool = False,
     compiler: Glslang | None = None,
@@ -85,7 +87,7 @@ def translate(
     return Program(code or spirv, reflect(spirv, target))
 
 
-def _compile(glslang: Glslang, text: str, target: Target, optimize: bool) -> tuple[bytes, bytes]:
+def _compile(glslang: Glslang, text: str, target: TargetEnv, optimize: bool) -> tuple[bytes, bytes]:
     """SPIR-V that still has its names, and the code to run if that is something else."""
     if target == "gles3.1":
         lines = glslang.checked_glsl(text).splitlines()

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from gcbackend.compiler.glslang import Target
+from gcbackend.compiler.glslang import TargetEnv
 from gcbackend.compiler.spirv import Decoration, Module, Op, StorageClass
 
 SCHEMA = 1
@@ -47,7 +47,7 @@ class Reflection:
         return {"schema": SCHEMA, **asdict(self)}
 
 
-def reflect(spirv: bytes, target: Target) -> Reflection:
+def reflect(spirv: bytes, target: TargetEnv) -> Reflection:
     module = Module(spirv)
     bindings, parameters, shared = [], [], []
     for variable, type_id, storage in module.variables:

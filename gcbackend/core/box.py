@@ -1,50 +1,80 @@
-"""An index space with a stride for each operand, and how to cut it down to fit bindings."""
+"""Several views over one index space, in the form that the copy and map schedules simplify."""
 
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gcbackend.core.integers import round_down
+from gcbackend.core.bindings import bind
+from gcbackend.core.integers import divisor
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding
-from gcbackend.schedules.launches import bind, divisor, fits
+from gcbackend.core.splitter import Footprint, Part, split
+from gcbackend.core.view import View
 
-# The sides of a copy.
+# The numbers of a copy's views.
 SOURCE, DEST = 0, 1
-
-# The least that a GPU reads from memory, or writes to it.
-SECTOR_BYTES = 32
 
 
 class Axis(NamedTuple):
     size: int
-    # In bytes, one for each side. They may be zero or negative.
+    # In bytes, one for each view. They may be zero or negative.
     strides: tuple[int, ...]
 
 
 class Box(NamedTuple):
-    """Items at `offsets[side] + sum(index * strides[side])`, each `items[side]` bytes long."""
+    """Items at `offsets[view] + sum(index * strides[view])`, each `items[view]` bytes long.
+
+    An item is an element, or a contiguous row of them.
+    """
 
     # Outermost first.
     axes: tuple[Axis, ...]
     offsets: tuple[int, ...]
     items: tuple[int, ...]
 
+    @staticmethod
+    def of(*views: View) -> "Box":
+        """The views have one shape."""
+        strides = zip(*(view.strides for view in views), strict=True)
+        offsets, items = (view.offset for view in views), (view.itemsize for view in views)
+        return Box(tuple(map(Axis, views[0].shape, strides)), tuple(offsets), tuple(items))
+
     @property
     def size(self) -> int:
         return math.prod(axis.size for axis in self.axes)
 
-    def extent(self, side: int) -> tuple[int, int]:
-        """The first byte that the box touches on one side, and the byte after the last."""
-        reaches = [(axis.size - 1) * axis.strides[side] for axis in self.axes]
-        start = self.offsets[side] + sum(reach for reach in reaches if reach < 0)
-        return start, start + sum(map(abs, reaches)) + self.items[side]
+    @property
+    def whole(self) -> Part:
+        return tuple(range(axis.size) for axis in self.axes)
 
-    def binding(self, side: int, operand: int, limits: Limits) -> Binding:
-        return bind(operand, *self.extent(side), limits)
+    def extent(self, view: int) -> tuple[int, int]:
+        """The first byte that a view touches, and the byte after the last."""
+        reaches = [(axis.size - 1) * axis.strides[view] for axis in self.axes]
+        start = self.offsets[view] + sum(reach for reach in reaches if reach < 0)
+        return start, start + sum(map(abs, reaches)) + self.items[view]
 
-    def fits(self, side: int, limits: Limits) -> bool:
-        return fits(self.binding(side, 0, limits), limits)
+    def binding(self, view: int, buffer: int, limits: Limits) -> Binding:
+        return bind(buffer, *self.extent(view), limits)
+
+    def footprint(self, view: int, limits: Limits) -> Footprint:
+        strides = [axis.strides[view] for axis in self.axes]
+        return Footprint.bound(self.extent(view), strides, limits)
+
+    def parts(self, limits: Limits) -> Iterator["Box"]:
+        """In each part, every view fits one binding. One item must fit."""
+
+        def footprints(part: Part) -> Iterator[Footprint]:
+            box = self.within(part)
+            return (box.footprint(view, limits) for view in range(len(self.offsets)))
+
+        return map(self.within, split(self.whole, footprints))
+
+    def within(self, part: Part) -> "Box":
+        box = self
+        for axis, span in enumerate(part):
+            if len(span) < self.axes[axis].size:
+                box = box.cut(axis, span.start, span.stop)
+        return box
 
     def cut(self, axis: int, start: int, stop: int) -> "Box":
         strides = self.axes[axis].strides
@@ -53,12 +83,6 @@ class Box(NamedTuple):
             offset + start * step for offset, step in zip(self.offsets, strides, strict=True)
         )
         return Box(axes, tuple(offsets), self.items)
-
-    def halves(self, axis: int) -> tuple["Box", "Box"]:
-        size = self.axes[axis].size
-        # A round cut keeps aligned data aligned.
-        middle = round_down(size // 2, 256 if size >= 2048 else 16 if size >= 64 else 1)
-        return self.cut(axis, 0, middle), self.cut(axis, middle, size)
 
     def in_dest_order(self) -> "Box":
         """The same copy, with axes that walk the destination forwards."""
@@ -85,7 +109,7 @@ class Box(NamedTuple):
         return self._replace(axes=tuple(axes))
 
     def widened(self) -> "Box":
-        """Fused, with as items the longest rows that are contiguous on the first two sides."""
+        """Fused, with as items the longest rows that are contiguous in the first two views."""
         box = self.fused()
         if box.axes and box.axes[-1].strides == (*box.items[:2], *[0] * (len(box.items) - 2)):
             row = box.axes[-1].size
@@ -93,57 +117,42 @@ class Box(NamedTuple):
             return Box(box.axes[:-1], box.offsets, items)
         return box
 
-    def narrowed(self, unit: int) -> "Box":
-        """The reverse of `widened`: each row becomes an axis of items of `unit` destination bytes."""
-        count, others = self.items[DEST] // unit, self.items[2:]
-        units = self.items[SOURCE] // count, unit
-        row = Axis(count, (*units, *[0] * len(others)))
-        return Box((*self.axes, row), self.offsets, (*units, *others))
+    def narrowed(self, nbytes: int) -> "Box":
+        """The reverse of `widened`: each row becomes an axis of items of this destination size."""
+        count, others = self.items[DEST] // nbytes, self.items[2:]
+        items = self.items[SOURCE] // count, nbytes
+        row = Axis(count, (*items, *[0] * len(others)))
+        return Box((*self.axes, row), self.offsets, (*items, *others))
 
-    def alignment(self, *sides: int) -> int:
+    def alignment(self, *views: int) -> int:
         """The largest power of two, up to a vector, that divides every item's offset and size."""
         rows = self.offsets, self.items, *(axis.strides for axis in self.axes)
-        return math.gcd(VECTOR_BYTES, *(row[side] for row in rows for side in sides))
+        return math.gcd(VECTOR_BYTES, *(row[view] for row in rows for view in views))
 
-    def largest_lead(self, side: int, block: int) -> int:
+    def largest_lead(self, view: int, block: int) -> int:
         """How far into an aligned block of this size an item can start."""
-        step = math.gcd(block, *(axis.strides[side] for axis in self.axes))
-        return block - step + self.offsets[side] % step
+        step = math.gcd(block, *(axis.strides[view] for axis in self.axes))
+        return block - step + self.offsets[view] % step
 
-    def sides(self, *sides: int) -> "Box":
-        """The box with only these sides."""
+    def only(self, *views: int) -> "Box":
+        """The box with just these views."""
 
         def chosen(values: tuple[int, ...]) -> tuple[int, ...]:
-            return tuple(values[side] for side in sides)
+            return tuple(values[view] for view in views)
 
         axes = tuple(Axis(axis.size, chosen(axis.strides)) for axis in self.axes)
         return Box(axes, chosen(self.offsets), chosen(self.items))
 
-    def runs(self, side: int) -> "Box":
-        """A one-sided box whose items are the contiguous runs that the inner axes make."""
-        box = self.sides(side).fused()
+    def runs(self, view: int) -> "Box":
+        """A box of one view, whose items are the contiguous runs that the inner axes make."""
+        box = self.only(view).fused()
         if box.axes and box.axes[-1].strides == box.items:
             return Box(box.axes[:-1], box.offsets, (box.axes[-1].size * box.items[0],))
         return box
 
 
-def dense_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
-    return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
-def split_to_fit(box: Box, limits: Limits) -> Iterator[Box]:
-    """Halve a box until each side of each part fits one binding. One item must fit."""
-    for side in range(len(box.offsets)):
-        if not box.fits(side, limits):
-            reaches = [(axis.size - 1) * abs(axis.strides[side]) for axis in box.axes]
-            for half in box.halves(reaches.index(max(reaches))):
-                yield from split_to_fit(half, limits)
-            return
-    yield box
-
-
-def axes_table(axes: Sequence[Axis], sides: tuple[int, int] = (SOURCE, DEST)) -> list[int]:
-    """The words from which the shaders' `locate` finds two sides' offsets: four for each axis.
+def axes_table(axes: Sequence[Axis], views: tuple[int, int] = (SOURCE, DEST)) -> list[int]:
+    """The words from which the shaders' `locate` finds two views' offsets: four for each axis.
 
     An offset is a weighted sum of the index divided by each running product of sizes, which takes
     no remainders. No axes count as one axis.
@@ -151,7 +160,7 @@ def axes_table(axes: Sequence[Axis], sides: tuple[int, int] = (SOURCE, DEST)) ->
     words: list[int] = []
     inner_size, inner_reach = 1, (0, 0)
     for axis in reversed(axes):
-        first, second = (axis.strides[side] for side in sides)
+        first, second = (axis.strides[view] for view in views)
         words += (*divisor(inner_size), first - inner_reach[0], second - inner_reach[1])
         inner_size *= axis.size
         inner_reach = axis.size * first, axis.size * second

@@ -1,73 +1,19 @@
-"""Basic slicing, worked out on descriptions."""
+"""What indexing, permuting, reshaping and broadcasting make of a description."""
 
 import math
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_integers
-from gcbackend.core.box import Axis, Box, dense_strides
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.arguments import as_axis, as_integers
+from gcbackend.core.info import TensorInfo, as_shape
 from gcbackend.core.layouts import followed, reshaped_layout
 from gcbackend.core.quantization import Quantization, on_axis, select_channels
-from gcbackend.schedules.fusion import Port
-
-# A position or a range of them for each axis, with None where an axis is inserted. Unlike slices,
-# ranges can be hashed.
-Key = tuple[int | range | None, ...]
-
-
-class View(NamedTuple):
-    """Elements of a tensor, seen as the tensor that `info` describes. Offsets are in bytes."""
-
-    info: TensorInfo
-    offset: int
-    strides: tuple[int, ...]
-
-    @classmethod
-    def whole(cls, info: TensorInfo) -> "View":
-        return cls(info, 0, dense_strides(info.shape, info.dtype.itemsize))
-
-    @classmethod
-    def of(cls, info: TensorInfo, key: Key) -> "View":
-        steps = iter(enumerate(dense_strides(info.shape, info.dtype.itemsize)))
-        offset, quantization = 0, info.quantization
-        shape: list[int] = []
-        strides: list[int] = []
-        origins: list[int | None] = []
-        for item in key:
-            axis, step = (-1, 0) if item is None else next(steps)
-            if info.quantization and info.quantization.axis == axis and item is not None:
-                quantization = select_channels(info.quantization, item, len(shape))
-            if isinstance(item, int):
-                offset += item * step
-            else:
-                positions = range(1) if item is None else item
-                offset += positions.start * step
-                shape.append(len(positions))
-                strides.append(positions.step * step)
-                origins.append(None if item is None else axis)
-        layout = followed(info.layout, origins)
-        return cls(TensorInfo(shape, info.dtype, quantization, layout), offset, tuple(strides))
-
-    @classmethod
-    def behind(cls, port: Port, positions: Iterable[range]) -> "View":
-        """Some positions along each axis of the tensor behind a port."""
-        axes = list(zip(positions, port.strides, strict=True))
-        info = TensorInfo([len(taken) for taken, _ in axes], port.dtype)
-        offset = port.offset + sum(taken.start * stride for taken, stride in axes)
-        return cls(info, offset, tuple(taken.step * stride for taken, stride in axes))
-
-    def copied_to(self, dest: "View") -> Box:
-        """The copy of these elements to another view's, broadcast as in NumPy."""
-        sizes = zip(self.info.shape, self.strides, strict=True)
-        steps = [0] * dest.info.ndim + [step * (size != 1) for size, step in sizes]
-        pairs = zip(steps[self.info.ndim :], dest.strides, strict=True)
-        axes = tuple(map(Axis, dest.info.shape, pairs))
-        items = self.info.dtype.itemsize, dest.info.dtype.itemsize
-        return Box(axes, (self.offset, dest.offset), items)
+from gcbackend.core.regions import ValidRegion
+from gcbackend.core.view import Key
 
 
 def as_key(key: Any, shape: tuple[int, ...]) -> Key:
@@ -103,15 +49,35 @@ def key_along(shape: tuple[int, ...], axis: int, item: int | range | None) -> Ke
     return (*map(range, shape[:axis]), item, *map(range, shape[axis + (item is not None) :]))
 
 
-def whole_axes(key: Key, shape: tuple[int, ...]) -> list[int | None]:
-    """For each axis of a key's result, the tensor's axis if it is all of that, in order."""
-    axes = iter(range(len(shape)))
-    taken = [(item, None if item is None else next(axes)) for item in key]
-    return [
-        axis if axis is not None and item == range(shape[axis]) else None
-        for item, axis in taken
-        if not isinstance(item, int)
-    ]
+def indexed(info: TensorInfo, key: Key) -> TensorInfo:
+    quantization, axes = info.quantization, iter(range(info.ndim))
+    shape: list[int] = []
+    origins: list[int | None] = []
+    for item in key:
+        axis = None if item is None else next(axes)
+        if item is not None and info.quantization and info.quantization.axis == axis:
+            quantization = select_channels(info.quantization, item, len(shape))
+        if not isinstance(item, int):
+            shape.append(1 if item is None else len(item))
+            origins.append(axis)
+    return TensorInfo(shape, info.dtype, quantization, followed(info.layout, origins))
+
+
+def indexed_region(region: ValidRegion, key: Key) -> ValidRegion:
+    """The part of a valid region that a key selects."""
+    sides = zip(region.anchor, region.shape, strict=True)
+    anchor, shape, is_empty = [], [], False
+    for item in key:
+        start, length = (0, 1) if item is None else next(sides)
+        if isinstance(item, int):
+            is_empty = is_empty or not start <= item < start + length
+            continue
+        taken = range(1) if item is None else item
+        forwards = taken if taken.step > 0 else taken[::-1]
+        first, stop = (bisect_left(forwards, end) for end in (start, start + length))
+        anchor.append(first if taken.step > 0 else len(taken) - stop)
+        shape.append(stop - first)
+    return ValidRegion(anchor, [0] * len(shape) if is_empty else shape)
 
 
 def numpy_key(key: Key) -> tuple[Any, ...]:
@@ -123,6 +89,52 @@ def numpy_key(key: Key) -> tuple[Any, ...]:
         for item in key
     )
     return (*slices, ...)
+
+
+def as_permutation(axes: Any, rank: int) -> tuple[int, ...]:
+    """With no axes, they are reversed."""
+    if axes is None:
+        return tuple(reversed(range(rank)))
+    axes = as_integers(axes, "axes")
+    order = tuple(as_axis(axis, rank) for axis in axes) if len(axes) == rank else ()
+    if len(axes) != rank or len(set(order)) != rank:
+        raise ValueError(f"axes must name each of the tensor's {rank} axes once, got {axes}")
+    return order
+
+
+def permuted(info: TensorInfo, axes: Sequence[int]) -> TensorInfo:
+    quantization = info.quantization
+    if quantization and quantization.axis is not None:
+        quantization = on_axis(quantization, axes.index(quantization.axis))
+    shape = [info.shape[axis] for axis in axes]
+    return TensorInfo(shape, info.dtype, quantization, followed(info.layout, axes))
+
+
+def permuted_region(region: ValidRegion, axes: Sequence[int]) -> ValidRegion:
+    return ValidRegion([region.anchor[a] for a in axes], [region.shape[a] for a in axes])
+
+
+def broadcast(info: TensorInfo, shape: Any) -> TensorInfo:
+    lengths = as_shape(shape)
+    added = len(lengths) - info.ndim
+    if added < 0 or any(n not in (1, m) for n, m in zip(info.shape, lengths[added:], strict=True)):
+        raise ValueError(f"a tensor of shape {info.shape} does not broadcast to {lengths}")
+    quantization = info.quantization
+    if quantization and quantization.axis is not None:
+        axis = quantization.axis + added
+        values = quantization.scale, quantization.zero_point
+        scales, zero_points = (np.broadcast_to(each, lengths[axis]) for each in values)
+        quantization = Quantization(scales, zero_points, axis)
+    layout = followed(info.layout, [*[None] * added, *range(info.ndim)])
+    return TensorInfo(lengths, info.dtype, quantization, layout)
+
+
+def broadcast_region(region: ValidRegion, old: Sequence[int], new: Sequence[int]) -> ValidRegion:
+    anchor, shape = [0] * len(new), list(new)
+    for axis in range(-len(old), 0):
+        repeats = new[axis] if old[axis] == 1 else 1
+        anchor[axis], shape[axis] = region.anchor[axis] * repeats, region.shape[axis] * repeats
+    return ValidRegion(anchor, shape)
 
 
 def reshaped(info: TensorInfo, shape: Any) -> TensorInfo:

@@ -3,16 +3,17 @@
 `shaders/include/numbers.glsl` and `quantization.glsl` apply the same rules on a GPU.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.quantization import Quantization, scales_and_zero_points
-from gcbackend.schedules.op import Array
 
+Array = NDArray[Any]
 DType = np.dtype[Any]
 
 FLOAT32 = np.dtype(np.float32)
@@ -173,3 +174,27 @@ def stored_values(real: ArrayLike, info: TensorInfo) -> Array:
     if info.quantization is None:
         return cast_values(real, info.dtype)
     return quantize_values(real, info.quantization, info.dtype)
+
+
+def converted_values(
+    stored: Array,
+    source: TensorInfo,
+    result: TensorInfo,
+    select: Callable[[Array], Array] = np.asarray,
+) -> Array:
+    """A quantised tensor's values as a result holds them. Where scales agree, they are unchanged.
+
+    `select` moves an array of the source's shape into the result's.
+    """
+    changed = stored_values(select(real_values(stored, source)), result)
+    if source.quantization is None or result.quantization is None or source.dtype != result.dtype:
+        return changed
+    same_scale, same_zero = (
+        select(np.broadcast_to(before, source.shape)) == after
+        for before, after in zip(
+            scales_and_zero_points(source.quantization, source.ndim),
+            scales_and_zero_points(result.quantization, result.ndim),
+            strict=True,
+        )
+    )
+    return np.where(same_scale & same_zero, select(stored), changed)

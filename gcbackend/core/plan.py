@@ -1,4 +1,4 @@
-"""What operators ask of a device: shader launches over byte ranges of numbered operands."""
+"""What ops ask of a device: shader launches over byte ranges of numbered buffers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,9 +41,9 @@ class Shader(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """A byte range of an operand. It starts at a multiple of the device's offset alignment."""
+    """A byte range of a buffer. It starts at a multiple of the device's offset alignment."""
 
-    operand: int
+    buffer: int
     offset: int
     size: int
 
@@ -66,8 +66,8 @@ class Launch(NamedTuple):
         return self.groups * self.group_work
 
     def renumbered(self, numbers: Sequence[int]) -> Self:
-        """For a larger plan, in which operand i has become `numbers[i]`."""
-        bindings = (each._replace(operand=numbers[each.operand]) for each in self.bindings)
+        """For a larger plan, in which buffer i has become `numbers[i]`."""
+        bindings = (each._replace(buffer=numbers[each.buffer]) for each in self.bindings)
         return self._replace(bindings=tuple(bindings))
 
 
@@ -75,7 +75,7 @@ class Launch(NamedTuple):
 class Plan:
     """Launches that behave as if run one after another.
 
-    Operands are numbered in this order: inputs, outputs, tables, temporaries. A table is constant
+    Buffers are numbered in this order: inputs, outputs, tables, temporaries. A table is constant
     data that the device uploads once; a temporary is scratch memory of the given size.
     """
 

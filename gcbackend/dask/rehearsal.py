@@ -10,12 +10,12 @@ from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import DType
+from gcbackend.core.numbers import Array, DType
 from gcbackend.dask.shipping import Function
 from gcbackend.dask.tasks import checked_result
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.registry import device
-from gcbackend.schedules.op import Array, Op
+from gcbackend.schedules.op import Op
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.storage import TRACER, Storage
 from gcbackend.tensors.tensor import Tensor
@@ -162,12 +162,9 @@ class Rehearsal:
         if isinstance(storage._memory, _Placeholder):
             raise ReadError
 
-    def transfer(self, source: Storage, target: Storage) -> None:
-        self._write(target, self._read(source))
-
     def _ignore(self, *arguments: Any) -> None: ...
 
-    clear = add_alarm = guard = _ignore
+    add_alarm = guard = _ignore
 
 
 def _ingredients(inputs: Sequence[_Value], reaches: Sequence[Reach | None]) -> Iterator[Hashable]:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gcbackend.core.numbers import Array
 from gcbackend.dask.halos import Halo, along
 from gcbackend.dask.places import Place
 from gcbackend.dask.shipping import Sealed
 from gcbackend.runtime.device import Device
-from gcbackend.schedules.op import Array
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.tensor import Tensor
 

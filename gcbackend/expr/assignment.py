@@ -1,111 +1,113 @@
-"""A term to evaluate at each index of a shape, and where its results go."""
+"""An expression to evaluate at each index of a view, and store there."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from gcbackend.core.box import Axis, Box
-from gcbackend.core.regions import Window
+from gcbackend.core.plan import WORD_BYTES
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand, rebound
 from gcbackend.expr.terms import (
-    Entries,
+    Apply,
+    Expr,
     Leaf,
-    Step,
-    Stream,
+    Load,
+    Table,
     Term,
+    applied,
+    element,
     in_order,
+    is_on_host,
     substituted,
 )
-from gcbackend.schedules.copy.copying import SMALLEST_TILED_BYTES
-
-_LINE_BYTES = 128
 
 
 @dataclass(frozen=True, eq=False)
-class Formula:
-    """With a lone stream as its term, it is a strided copy."""
+class Assignment:
+    """All its loads have the destination's shape. With a lone load, it is a strided copy."""
 
-    shape: tuple[int, ...]
-    term: Term
-    dest: Stream
+    dest: Load
+    expr: Expr
+
+    @staticmethod
+    def to(dest: Operand, expr: Expr) -> "Assignment":
+        return Assignment(dest.load, applied(dest.expr, expr))
 
     @cached_property
     def terms(self) -> list[Term]:
-        return in_order(self.term)
+        return in_order(self.expr)
 
     @cached_property
-    def streams(self) -> list[Stream]:
-        """The destination, and then all that is read."""
-        return [self.dest, *(term for term in self.terms if isinstance(term, Stream))]
+    def loads(self) -> list[Load]:
+        return [term for term in self.terms if isinstance(term, Load)]
 
     @cached_property
-    def reads(self) -> list[Stream | Entries]:
-        """The leaves that lie in operands."""
-        leaves = (term for term in self.terms if isinstance(term, Stream | Entries))
-        return [leaf for leaf in leaves if leaf.operand is not None]
+    def reads(self) -> list[Load | Table]:
+        """The leaves that lie on the device."""
+        return [x for x in self.terms if isinstance(x, Load | Table) and not is_on_host(x)]
 
     @cached_property
-    def operands(self) -> tuple[Hashable, ...]:
-        """Each operand that is read, once."""
-        return tuple({leaf.operand: None for leaf in self.reads})
+    def buffers(self) -> tuple[Hashable, ...]:
+        """Each buffer of the device that is read, once."""
+        return tuple({leaf.buffer: None for leaf in self.reads})
 
     @property
-    def only_source(self) -> Stream | None:
-        return self.reads[0] if len(self.reads) == 1 and isinstance(self.reads[0], Stream) else None
+    def copied(self) -> Load | None:
+        """The source, if the assignment is a copy."""
+        return self.expr if isinstance(self.expr, Load) and not is_on_host(self.expr) else None
 
     @property
-    def copied(self) -> Stream | None:
-        """The source, if the formula is a copy."""
-        return self.only_source if isinstance(self.term, Stream) else None
+    def shape(self) -> tuple[int, ...]:
+        return self.dest.view.shape
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return self.dest.view.size
 
-    @property
-    def cost(self) -> int:
-        return sum(term.cost for term in self.terms if isinstance(term, Step))
+    def as_source(self) -> Operand | None:
+        """What is computed, as an operand that another op can read in place of the result."""
+        if self.copied:
+            return Operand(*self.copied)
+        loads = [load for load in self.loads if not is_on_host(load)]
+        if not loads or any(_is_unfusable(term) for term in self.terms):
+            return None
+        main = max(loads, key=_distinct_elements)
+        others = [load for load in self.loads if load != main]
+        axes = {axis for load in others for axis in load.view.varying_axes}
+        if len(axes) > 1 or max(main.view.itemsize, self.dest.view.itemsize) > WORD_BYTES:
+            return None
+        stand_in = element(main.type)
+        return Operand(*main, substituted(self.expr, lambda x: stand_in if x == main else x))
 
-    @property
-    def branches(self) -> int:
-        return sum(term.branches for term in self.terms if isinstance(term, Step))
+    def in_order_of(self, view: View) -> "Assignment":
+        """The same work, with axes that walk one of its views forwards."""
+        order = sorted(range(len(view.shape)), key=lambda axis: -abs(view.strides[axis]))
+        steps = zip(view.shape, view.strides, strict=True)
+        key = [range(length)[:: -1 if stride < 0 else 1] for length, stride in steps]
+        return self.with_views(lambda each: each.at(key).permuted(order))
 
-    def box(self, *streams: Stream) -> Box:
-        """With a side for each of the streams."""
-        strides = zip(*(stream.strides for stream in streams), strict=True)
-        offsets, items = (each.offset for each in streams), (each.item for each in streams)
-        return Box(tuple(map(Axis, self.shape, strides)), tuple(offsets), tuple(items))
+    def with_views(self, change: Callable[[View], View]) -> "Assignment":
+        """With the same change to the destination and to every load."""
 
-    def covers(self, stream: Stream, nbytes: int) -> bool:
-        """Whether a stream is all of an operand of this size, in order."""
-        return self.box(stream).runs(0) == Box((), (0,), (nbytes,))
+        def changed(leaf: Leaf) -> Leaf:
+            return Load(leaf.buffer, change(leaf.view)) if isinstance(leaf, Load) else leaf
 
-    def has_long_runs(self, stream: Stream) -> bool:
-        """Whether little of the memory that a stream touches is wasted, or too little to matter."""
-        run = self.box(stream).runs(0).items[0]
-        return run >= _LINE_BYTES or self.size * stream.item < SMALLEST_TILED_BYTES
+        dest = Load(self.dest.buffer, change(self.dest.view))
+        return Assignment(dest, substituted(self.expr, changed))
 
-    def in_order_of(self, stream: Stream) -> "Formula":
-        """The same work, with axes that walk one of the streams forwards."""
-        order = sorted(range(len(self.shape)), key=lambda axis: -abs(stream.strides[axis]))
-        signs = [-1 if stride < 0 else 1 for stride in stream.strides]
-        last = [(length - 1) * (sign < 0) for length, sign in zip(self.shape, signs, strict=True)]
-        streams = {
-            each: each.from_index(last)._replace(
-                strides=tuple(each.strides[axis] * signs[axis] for axis in order)
-            )
-            for each in self.streams
-        }
-        return self.with_streams(tuple(self.shape[axis] for axis in order), streams)
+    def with_leaves(self, change: Callable[[Leaf], Term]) -> "Assignment":
+        return Assignment(self.dest, substituted(self.expr, change))
 
-    def within(self, window: Window) -> "Formula":
-        corner = [start for start, _, _ in window]
-        shape = tuple(end - start for start, end, _ in window)
-        return self.with_streams(shape, {each: each.from_index(corner) for each in self.streams})
+    def rebound(self, rename: Callable[[Hashable], Hashable]) -> "Assignment":
+        """With other names for the device's buffers."""
+        expr = substituted(self.expr, lambda leaf: rebound(leaf, rename))
+        return Assignment(Load(rename(self.dest.buffer), self.dest.view), expr)
 
-    def with_streams(self, shape: tuple[int, ...], new: Mapping[Stream, Stream]) -> "Formula":
-        term = substituted(self.term, lambda x: new.get(x, x) if isinstance(x, Stream) else x)
-        return Formula(shape, term, new.get(self.dest, self.dest))
 
-    def with_leaves(self, change: Callable[[Leaf], Term]) -> "Formula":
-        return Formula(self.shape, substituted(self.term, change), self.dest)
+def _is_unfusable(term: Term) -> bool:
+    return isinstance(term, Table) or (isinstance(term, Apply) and term.is_wide)
+
+
+def _distinct_elements(load: Load) -> int:
+    return math.prod(load.view.shape[axis] for axis in load.view.varying_axes)

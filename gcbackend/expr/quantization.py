@@ -1,35 +1,57 @@
-"""The steps between a tensor's stored elements and the real numbers that they stand for."""
+"""Between a tensor's stored elements and the real numbers that they stand for."""
 
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import FLOAT32, dtype_code
-from gcbackend.core.quantization import Quantization, scales_and_zero_points
-from gcbackend.expr.terms import Step, Stream, Term, along
+from gcbackend.core.quantization import scales_and_zero_points
+from gcbackend.expr.terms import Apply, Expr, along, pairs
 
 
-def real_of(operand: int, info: TensorInfo, rank: int) -> Step:
-    """A tensor's values as floats, broadcast to a result of this rank."""
-    bits, dtype = Stream.broadcast(operand, info, rank), dtype_code(info.dtype)
-    if info.quantization is None:
-        return Step(f"to_float({dtype}, {{0}}.x)", (bits,), "float", int(info.dtype != FLOAT32))
-    scales = _scales(info.quantization, info.ndim, rank)
-    return Step(f"dequantized_by({dtype}, {{0}}, {{1}})", (bits, scales), "float", 4)
+def scales_of(info: TensorInfo, shape: tuple[int, ...]) -> Expr:
+    """A quantised tensor's scale and zero point, as a pair, once it is broadcast to a shape."""
+    assert info.quantization is not None
+    scales, zero_points = scales_and_zero_points(info.quantization)
+    axis = info.quantization.axis
+    axis = None if axis is None else axis + len(shape) - info.ndim
+    return along(axis, shape, pairs(scales, zero_points.astype(np.uint32)))
 
 
-def stored(real: Term, info: TensorInfo) -> Step:
-    """The bits with which a result holds a float."""
-    dtype = dtype_code(info.dtype)
-    if info.quantization is None:
-        cost = 0 if info.dtype == FLOAT32 else 4
-        return Step(f"uvec2(from_float({dtype}, {{0}}), 0u)", (real,), cost=cost)
-    scales = _scales(info.quantization, info.ndim, info.ndim)
-    return Step(
-        f"uvec2(quantized_by({dtype}, {{0}}, {{1}}), 0u)", (real, scales), cost=16, branches=1
-    )
+def real_of(bits: Expr, info: TensorInfo, shape: tuple[int, ...]) -> Apply:
+    """A tensor's element as a GLSL float. The tensor is broadcast to `shape`."""
+    if info.quantization is not None:
+        return dequantized(bits, info, scales_of(info, shape))
+    code = f"to_float({dtype_code(info.dtype)}, {{0}}.x)"
+    return Apply(code, (bits,), "float", cost=int(info.dtype != FLOAT32))
 
 
-def _scales(quantization: Quantization, own_rank: int, rank: int) -> Term:
-    scales, zero_points = scales_and_zero_points(quantization)
-    axis = None if quantization.axis is None else quantization.axis + rank - own_rank
-    return along(axis, rank, scales, zero_points.astype(np.uint32))
+def stored(real: Expr, info: TensorInfo) -> Apply:
+    """The element with which a result holds a GLSL float."""
+    if info.quantization is not None:
+        return quantized(real, info, scales_of(info, info.shape))
+    code = f"uvec2(from_float({dtype_code(info.dtype)}, {{0}}), 0u)"
+    return Apply(code, (real,), info.dtype, cost=0 if info.dtype == FLOAT32 else 4)
+
+
+def dequantized(bits: Expr, info: TensorInfo, scales: Expr) -> Apply:
+    code = f"dequantized_by({dtype_code(info.dtype)}, {{0}}, {{1}})"
+    return Apply(code, (bits, scales), "float", cost=4)
+
+
+def quantized(real: Expr, info: TensorInfo, scales: Expr) -> Apply:
+    code = f"uvec2(quantized_by({dtype_code(info.dtype)}, {{0}}, {{1}}), 0u)"
+    return Apply(code, (real, scales), info.dtype, cost=16, branches=1)
+
+
+def converted(bits: Expr, source: TensorInfo, result: TensorInfo) -> Expr:
+    """A quantised element, as a result with other scales or a float dtype holds its value."""
+    before = scales_of(source, result.shape)
+    real = dequantized(bits, source, before)
+    if result.quantization is None:
+        return stored(real, result)
+    after = scales_of(result, result.shape)
+    changed = quantized(real, result, after)
+    if source.dtype != result.dtype:
+        return changed
+    # Where the scales agree, a 32-bit value would lose bits on its way through a float.
+    return Apply("mix({0}, {1}, bvec2({2} == {3}))", (changed, bits, before, after), result.dtype)

@@ -1,148 +1,183 @@
-"""What a pointwise formula is made of: streams of elements, constants, and steps on them."""
+"""The nodes of an expression: loads, tables, constants, variables, and functions of them.
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+An element is its bits, in a GLSL `uvec2` whose second word is zero unless it has 64.
+"""
+
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.box import dense_strides
-from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import DType
-from gcbackend.schedules.op import Array
+from gcbackend.core.numbers import Array, DType, bits_of
+from gcbackend.core.view import View
 
-# A pair is two words, such as a scale and a zero point.
+# Two words that go together, such as a scale and a zero point.
 PAIR = np.dtype(np.uint64)
-# What a pair counts for when a launch is cut to fit. All of a launch's pairs share one binding
-# with its axes, so each stream may fill an eighth of it.
-PAIR_ROOM = 128
 
 
-class Stream(NamedTuple):
-    """A value for each element of the result: an operand's elements, or else `pairs` of words."""
+class Load(NamedTuple):
+    """The view's element at the index that is being computed."""
 
-    dtype: DType
-    # Bytes along each axis of the result, from `offset` on.
-    strides: tuple[int, ...]
-    operand: Hashable = None
-    offset: int = 0
-    pairs: bytes = b""
-
-    @classmethod
-    def broadcast(cls, operand: Hashable, info: TensorInfo, rank: int) -> Self:
-        """A tensor whose last axes are those of a result of this rank."""
-        steps = zip(info.shape, dense_strides(info.shape, info.dtype.itemsize), strict=True)
-        strides = tuple(step if length > 1 else 0 for length, step in steps)
-        return cls(info.dtype, (0,) * (rank - info.ndim) + strides, operand)
+    # Its number in a plan, a value of `jit`'s graph, or the host's own bytes.
+    buffer: Hashable
+    view: View
 
     @property
-    def item(self) -> int:
-        """The bytes that `strides` allow each value."""
-        return PAIR_ROOM if self.operand is None else self.dtype.itemsize
-
-    def from_index(self, index: Sequence[int]) -> Self:
-        steps = zip(index, self.strides, strict=True)
-        return self._replace(offset=self.offset + sum(count * stride for count, stride in steps))
-
-    def pair_at(self, offset: int) -> "Constant":
-        first, second = np.frombuffer(self.pairs, np.uint32, 2, offset // PAIR_ROOM * PAIR.itemsize)
-        return Constant(int(first), int(second))
+    def type(self) -> DType:
+        return self.view.dtype
 
 
-class Entries(NamedTuple):
-    """Some bytes of an operand, or else of `contents`, among which a step picks."""
+@dataclass(frozen=True)
+class Table:
+    """A dense vector, from which `entry` picks. Its buffer is as a load's."""
 
-    dtype: DType
-    span: range
-    operand: Hashable = None
-    contents: bytes = b""
+    buffer: Hashable
+    view: View
 
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """Two words. Equal constants stay apart, so that no value needs a shader of its own."""
+    """Equal constants stay apart, so that no value needs a shader of its own."""
 
-    first: int
-    second: int = 0
+    type: DType
+    bits: int
+
+    @staticmethod
+    def of(value: Array) -> "Constant":
+        return Constant(value.dtype, bits_of(value))
+
+    @staticmethod
+    def pair(first: int, second: int = 0) -> "Constant":
+        return Constant(PAIR, first % 2**32 | second % 2**32 << 32)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A GLSL `uint` that the schedule supplies, seen as an element."""
+
+    type: DType
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    """A GLSL expression, in which `{0}` and so on stand for the arguments."""
+class Apply:
+    """GLSL in which `{0}` and so on stand for the arguments."""
 
     code: str
-    arguments: tuple["Term", ...]
-    # An element's bits are a uvec2, as every other term is.
-    type: str = "uvec2"
+    arguments: tuple["Expr | Table", ...]
+    # The dtype of an element, or else the name of a GLSL type.
+    type: DType | str
     # Roughly its instructions.
     cost: int = 1
     # Those that remain once its dtypes are known. SwiftShader's compile time doubles with each one
     # in a loop.
     branches: int = 0
-    # Whether it handles 64-bit values, which only the pointwise schedule can.
+    # Whether it computes with 64-bit values, which is too long to repeat in another op's shader.
     is_wide: bool = False
-    # Declarations that it needs and that no shader has.
+    # The GLSL that must come first: usually `include` of a file.
     preamble: str = ""
 
 
-Leaf = Stream | Entries | Constant
-Term = Leaf | Step
+Expr = Load | Constant | Variable | Apply
+Leaf = Load | Table | Constant | Variable
+Term = Expr | Table
 
 
-def along(axis: int | None, rank: int, first: Array, second: Array) -> Term:
-    """A pair of 32-bit values for each position along an axis, or one pair for all."""
-    pairs = np.stack([first.view(np.uint32), second.view(np.uint32)], axis=1).tobytes()
-    stream = Stream(PAIR, tuple(PAIR_ROOM * (each == axis) for each in range(rank)), pairs=pairs)
-    return stream if len(first) > 1 else stream.pair_at(0)
+def include(path: str) -> str:
+    """The preamble for functions in a file under `shaders/`."""
+    return f'#include "../{path}"'
 
 
-def in_order(root: Term) -> list[Term]:
+def element(dtype: DType) -> Variable:
+    """In an operand's expression: the element that is being loaded or stored."""
+    return Variable(dtype, "bits")
+
+
+def entry(table: Table, index: Expr) -> Apply:
+    """`index` has the type "uint", and is inside the table."""
+    return Apply("{0}({1})", (table, index), table.view.dtype, cost=8)
+
+
+def sealed(value: Expr) -> Expr:
+    """The same element, rounded as if it had been stored. See expr.glsl."""
+    is_float = isinstance(value.type, np.dtype) and value.type.kind not in "biu"
+    return Apply("sealed({0})", (value,), value.type) if is_float else value
+
+
+def along(axis: int | None, shape: tuple[int, ...], values: Array) -> Expr:
+    """One of the host's values for each position along an axis, or one for all."""
+    if values.size == 1:
+        return Constant.of(values.reshape(()))
+    strides = tuple(values.itemsize * (each == axis) for each in range(len(shape)))
+    return Load(values.tobytes(), View(values.dtype, shape, strides))
+
+
+def pairs(first: Array, second: Array) -> Array:
+    """Two vectors of 32-bit values as one of `PAIR`."""
+    return np.stack([first.view(np.uint32), second.view(np.uint32)], axis=1).view(PAIR).ravel()
+
+
+def is_on_host(leaf: Load | Table) -> bool:
+    return isinstance(leaf.buffer, bytes)
+
+
+def in_order(*roots: Expr) -> list[Term]:
     """Every term once, each after its arguments."""
     seen: dict[Term, None] = {}
 
     def visit(term: Term) -> None:
         if term not in seen:
-            for argument in term.arguments if isinstance(term, Step) else ():
+            for argument in term.arguments if isinstance(term, Apply) else ():
                 visit(argument)
             seen[term] = None
 
-    visit(root)
+    for root in roots:
+        visit(root)
     return list(seen)
 
 
 def setting_of(term: Term) -> Hashable:
     """The code or the numbers that a term holds, without its place in any tensor."""
-    if isinstance(term, Step):
+    if isinstance(term, Apply):
         return term.code
     if isinstance(term, Constant):
-        return term.first, term.second
-    return term.pairs if isinstance(term, Stream) else term.contents
+        return term.bits
+    return term if isinstance(term, Variable) else term.buffer
 
 
-def substituted(root: Term, change: Callable[[Leaf], Term]) -> Term:
-    """The same steps on other leaves."""
+def reads_of(*roots: Expr) -> list[Load | Table]:
+    return [term for term in in_order(*roots) if isinstance(term, Load | Table)]
+
+
+def cost_of(root: Expr) -> int:
+    return sum(term.cost for term in in_order(root) if isinstance(term, Apply))
+
+
+def branches_of(root: Expr) -> int:
+    return sum(term.branches for term in in_order(root) if isinstance(term, Apply))
+
+
+def substituted(root: Expr, change: Callable[[Leaf], Term]) -> Expr:
+    """The same functions of other leaves."""
     new: dict[Term, Term] = {}
     for term in in_order(root):
-        if isinstance(term, Step):
+        if isinstance(term, Apply):
             arguments = tuple(map(new.__getitem__, term.arguments))
             new[term] = term if arguments == term.arguments else replace(term, arguments=arguments)
         else:
             new[term] = change(term)
-    return new[root]
+    result = new[root]
+    assert not isinstance(result, Table)
+    return result
 
 
-def as_glsl(terms: Sequence[Term], leaves: Mapping[Term, str]) -> tuple[str, list[str], str]:
-    """For terms in order: a preamble, statements, and then the expression for the last term."""
-    names, statements = dict(leaves), []
-    steps = [term for term in terms if isinstance(term, Step)]
-    for number, step in enumerate(steps):
-        code = step.code.format(*map(names.__getitem__, step.arguments))
-        names[step] = f"step_{number}"
-        statements.append(f"{step.type} step_{number} = {code};")
-    return "\n".join({step.preamble: None for step in steps}), statements, names[terms[-1]]
+def applied(function: Expr | None, argument: Expr) -> Expr:
+    """An operand's expression, if it has one, with this in place of its `element`."""
+    if function is None:
+        return argument
+    return substituted(function, lambda leaf: argument if _is_element(leaf) else leaf)
 
 
-def literal(constant: Constant) -> str:
-    """Sealed, so that the driver computes with it as it would with a parameter."""
-    first, second = (f"{word & 0xFFFFFFFF:#x}u" for word in (constant.first, constant.second))
-    return f"sealed(uvec2({first}, {second}))"
+def _is_element(leaf: Leaf) -> bool:
+    return isinstance(leaf, Variable) and leaf == element(leaf.type)

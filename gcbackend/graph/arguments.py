@@ -26,7 +26,7 @@ class _UnhashableError(Exception):
 
 def signature_of(
     arguments: Arguments, tensors: list[Tensor], objects: list[Any]
-) -> Hashable | None:
+) -> tuple[Any, ...] | None:
     """All that a trace may depend on, or None if there is an array or something unhashable.
 
     The tensors are appended, in the order of `mapped`, and so are the objects that may have state.
@@ -96,7 +96,9 @@ def with_arrays_uploaded(arguments: Arguments, otherwise: Device | None = None) 
 def _described(tree: Any, tensors: list[Tensor], objects: list[Any]) -> tuple[Any, ...]:
     if isinstance(tree, Tensor):
         tensors.append(tree)
-        return tree._info, tree._device, tree._region, tree._is_slice
+        # Not where a view starts, so that one trace serves every row, or every crop of a size.
+        strides = None if tree._view is None or tree._view.is_dense else tree._view.strides
+        return tree._info, tree._device, tree._region, strides, tree._writeable
     kind = type(tree)
     if kind in _PLAIN:
         return kind, tree

@@ -1,4 +1,4 @@
-"""From a function and its arguments to a replay: trace, rewrite, place."""
+"""From a function and its arguments to a replay: traces it on stand-ins for the tensors."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -6,18 +6,15 @@ from typing import Any, cast
 
 from gcbackend.core.regions import ValidRegion
 from gcbackend.graph.arguments import Arguments, call_on_copies
-from gcbackend.graph.constants import constants_of, uploaded
 from gcbackend.graph.nodes import Graph
-from gcbackend.graph.placement import place
-from gcbackend.graph.program import Program
-from gcbackend.graph.replay import Alarms, Effects, Made, Replay, Results, Sharing
-from gcbackend.graph.rewrites import fused
+from gcbackend.graph.replay import Alarms, Effects, Made, Memories, Replay, Results
 from gcbackend.graph.rewrites.pruning import without_dead_nodes
+from gcbackend.graph.sharing import Share, Sharing
 from gcbackend.graph.slots import Slots
 from gcbackend.graph.trace import Cell, Trace, is_traced
 from gcbackend.graph.trees import leaves_of, mapped
 from gcbackend.runtime.backend import Memory
-from gcbackend.tensors.storage import TRACER, Storage
+from gcbackend.tensors.storage import TRACER, Storage, view_of
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -25,7 +22,7 @@ def capture(
     fn: Callable[..., Any], arguments: Arguments, sharing: Sharing, rebindable: Sequence[Tensor]
 ) -> tuple[Replay, list[Tensor]]:
     """Also gives those of the `rebindable` captured tensors that the replay takes as arguments."""
-    recording = _Recording(sharing, rebindable)
+    recording = _Recording(leaves_of(arguments), sharing, rebindable)
     stand_ins = mapped(arguments, recording.stand_in)
     token = TRACER.set(recording.trace)
     try:
@@ -40,12 +37,15 @@ def capture(
 
 
 class _Recording:
-    def __init__(self, sharing: Sharing, rebindable: Sequence[Tensor]) -> None:
+    def __init__(self, leaves: list[Any], sharing: Sharing, rebindable: Sequence[Tensor]) -> None:
         self.trace = Trace()
         self.lifted: list[Tensor] = []
         self._rebindable = [(tensor, tensor._region) for tensor in rebindable]
         self._rebindable_memory = {tensor._memory for tensor in rebindable}
-        self._sharing = dict(sharing)
+        self._shares = {share.argument: share for share in sharing}
+        self._views = [view_of(leaf) for leaf in leaves if isinstance(leaf, Tensor)]
+        # The slots that are just the bytes which some arguments span. See `Memories`.
+        self._spans: dict[int, int] = {}
         # The valid region that each argument came with.
         self._regions: list[ValidRegion | None] = []
         self._stand_ins: list[Tensor] = []
@@ -53,30 +53,40 @@ class _Recording:
     def stand_in(self, leaf: Any) -> Any:
         if not isinstance(leaf, Tensor):
             return leaf
-        shared = self._sharing.get(len(self._stand_ins))
-        if isinstance(shared, int):
-            shared = self._stand_ins[shared]._memory
-        memory = shared or cast(Memory, self.trace.given(leaf.nbytes))
-        tensor = Tensor(leaf._info, leaf._device, memory)
-        tensor._region, tensor._is_slice = leaf._region, leaf._is_slice
+        number = len(self._stand_ins)
+        view, (_, holder, offset) = self._views[number], self._share(number)
+        if holder == number:
+            self._spans[number] = offset
+            memory = cast(Memory, self.trace.given(self._span_bytes(number)))
+        else:
+            memory = self._stand_ins[holder]._memory if isinstance(holder, int) else holder
+        whole = Tensor(leaf._info, leaf._device, memory)
+        tensor = whole._seen_as(leaf._info, view.shifted(offset - view.extent[0]))
+        tensor._region, tensor._writeable = leaf._region, leaf._writeable
         self._regions.append(leaf._region)
         self._stand_ins.append(tensor)
         return tensor
+
+    def _share(self, number: int) -> Share:
+        return self._shares.get(number, Share(number, number, 0))
+
+    def _span_bytes(self, holder: int) -> int:
+        members = [holder, *(n for n, share in self._shares.items() if share.holder == holder)]
+        extents = ((self._share(n).offset, *self._views[n].extent) for n in members)
+        return max(offset + stop - start for offset, start, stop in extents)
 
     def finish(self, result: Any) -> Replay:
         trace, made = self.trace, dict[Tensor, Made]()
         self._lift(result)
         template = mapped(result, partial(self._placeholder, made))
         slots = self._slots(made)
-        program = self._program(slots)
         for tensor, each in made.items():
             each.slot = slots.number(trace.cell_of(tensor))
-        fixed = [storage for storage, _ in trace.captured.values() if self._is_fixed(storage)]
-        if program:
-            fixed += [uploaded(value, program.device) for value in slots.constants]
-        sizes = [each.nbytes for each in slots.fresh]
+        fixed = [memory for memory, (x, _) in trace.captured.items() if self._is_fixed(x)]
+        memories = Memories(self._spans, fixed, [each.nbytes for each in slots.fresh])
         results = Results(template, list(made.values()))
-        return Replay(program, fixed, sizes, results, self._effects(slots), self._guards())
+        graph, effects = self._graph(slots), self._effects(slots)
+        return Replay(trace.device, graph, memories, results, effects, self._guards())
 
     def _lift(self, result: Any) -> None:
         """Make an argument of each rebindable tensor whose memory was used."""
@@ -101,15 +111,11 @@ class _Recording:
                 new[cell] = None
         return Slots(given, list(new))
 
-    def _program(self, slots: Slots) -> Program | None:
+    def _graph(self, slots: Slots) -> Graph | None:
         if (device := self.trace.device) is None:
             return None
-        has_shaders = device.kind != "reference"
-        graph = Graph(tuple(self.trace.calls), slots.seen_outside, device.limits)
-        graph = without_dead_nodes(graph)
-        graph = fused(graph) if has_shaders else graph
-        slots.add_constants(constants_of(graph))
-        return Program(device, place(graph, slots.homes(), slots.wanted(), len(slots), has_shaders))
+        graph = Graph(tuple(self.trace.calls), slots.homes(), slots.wanted(), device._target)
+        return without_dead_nodes(graph)
 
     def _placeholder(self, returned: dict[Tensor, Made], leaf: Any) -> Any:
         """A fixed tensor stands for itself."""
@@ -118,7 +124,7 @@ class _Recording:
         argument = next((n for n, each in enumerate(self._stand_ins) if each is leaf), None)
         if argument is None and not is_traced(leaf) and self._is_fixed(leaf):
             return leaf
-        made = Made(argument, leaf._info, leaf._device, leaf._region, leaf._is_slice)
+        made = Made(argument, leaf._info, leaf._device, leaf._region, leaf._view, leaf._writeable)
         return returned.setdefault(leaf, made)
 
     def _effects(self, slots: Slots) -> Effects:

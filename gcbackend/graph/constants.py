@@ -5,12 +5,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from gcbackend.core.info import TensorInfo
 from gcbackend.graph.nodes import Graph, Value
+from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.tensors.storage import Storage, upload
+from gcbackend.tensors.transfers import constant
 
-_UPLOADED: WeakValueDictionary[tuple[Device, bytes], Storage] = WeakValueDictionary()
+_UPLOADED: WeakValueDictionary[tuple[Device, bytes], Memory] = WeakValueDictionary()
 
 
 def constants_of(graph: Graph) -> list[Value]:
@@ -18,11 +18,9 @@ def constants_of(graph: Graph) -> list[Value]:
     return [value for value in dict.fromkeys(values) if value.contents is not None]
 
 
-def uploaded(constant: Value, device: Device) -> Storage:
-    data = np.asarray(constant.contents).reshape(-1).view(np.uint8)
+def uploaded(value: Value, device: Device) -> Memory:
+    data = np.asarray(value.contents).reshape(-1).view(np.uint8)
     key = device, hashlib.sha256(data.data).digest()
-    if (storage := _UPLOADED.get(key)) is None:
-        storage = Storage(TensorInfo(data.shape, np.uint8), device)
-        upload(storage, data)
-        _UPLOADED[key] = storage
-    return storage
+    if (memory := _UPLOADED.get(key)) is None:
+        memory = _UPLOADED[key] = constant(data, device)
+    return memory

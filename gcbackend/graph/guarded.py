@@ -8,7 +8,8 @@ from gcbackend.graph.capture import capture
 from gcbackend.graph.guards import Guard
 from gcbackend.graph.journal import Journal
 from gcbackend.graph.libraries import tensors_inside
-from gcbackend.graph.replay import Replay, Sharing
+from gcbackend.graph.replay import Replay
+from gcbackend.graph.sharing import Sharing
 from gcbackend.graph.trace import TwoDevicesError, is_traced
 from gcbackend.graph.watch import Watch
 from gcbackend.tensors.tensor import Tensor

@@ -64,9 +64,11 @@ class GuardWriter:
         self.require("{}({}, {}, {})", _has_contents, found, _form(array), array.tobytes())
 
     def require_description(self, found: Found) -> None:
-        template = "({0}._info, {0}._device, {0}._region, {0}._is_slice) == {1}"
+        template = "({0}._info, {0}._device, {0}._region, {0}._view, {0}._writeable) == {1}"
         x = found.value
-        self.require(template, found, (x._info, x._device, x._region, x._is_slice))
+        self.require(template, found, (x._info, x._device, x._region, x._view, x._writeable))
+        if x._view:
+            self.require("{}._memory.nbytes == {}", found, x._memory.nbytes)
 
     def require_aliasing(self, tensors: Sequence[Found]) -> None:
         """Those that share memory still do, and the others are still different tensors."""

@@ -5,7 +5,7 @@ import operator
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import MethodType
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +18,8 @@ from gcbackend.graph.arguments import (
     with_arrays_uploaded,
 )
 from gcbackend.graph.guarded import Guarded, Ready, capture_guarded
-from gcbackend.graph.replay import Sharing, among_arguments
+from gcbackend.graph.retracing import Retracing
+from gcbackend.graph.sharing import Sharing, for_trace, sharing_of
 from gcbackend.graph.trace import TwoDevicesError, version_of
 from gcbackend.graph.trees import leaves_of
 from gcbackend.runtime.device import Device
@@ -35,7 +36,8 @@ _MOST_SHARINGS = 16
 class _Replays:
     """Those of one signature. A function that writes to its tensors depends on which are one."""
 
-    def __init__(self, signature: Hashable) -> None:
+    def __init__(self, signature: tuple[Any, ...]) -> None:
+        self.signature, self.is_new = signature, True
         self.lock = threading.Lock()
         self.by_sharing: dict[Sharing, Guarded] = {}
 
@@ -47,6 +49,7 @@ class _Cache:
         self.replays = functools.lru_cache(maxsize=_MOST_SIGNATURES)(_Replays)
         # Where its captured tensors are, once arrays have gone elsewhere in vain.
         self.home: Device | None = None
+        self.retracing = Retracing()
 
 
 class Jitted(Generic[_Result]):
@@ -70,9 +73,9 @@ class Jitted(Generic[_Result]):
 
         Nothing is run.
         """
-        replay, _, undo = self._replay((args, kwargs))
+        replay, tensors, undo = self._replay((args, kwargs))
         undo()
-        return replay.explain()
+        return replay.explain(tensors)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         """As a method. Each instance has its own traces, which go when it does."""
@@ -123,7 +126,9 @@ class Jitted(Generic[_Result]):
             return self._replay_on_arrays(arguments)
         replays = self._cache.replays(signature)
         replay, given, undo = ready = self._current(replays, (), arguments, tensors, roots)
-        if replay.writes and (sharing := replay.sharing(given)):
+        if not replay.writes:
+            return ready
+        if sharing := sharing_of(tensors, given[len(tensors) :], replay.fixed, replay.writes):
             undo()
             return self._current(replays, sharing, arguments, tensors, roots, given)
         return ready
@@ -161,7 +166,10 @@ class Jitted(Generic[_Result]):
             if (guarded := known.get(sharing)) and (ready := guarded.ready(tensors, roots)):
                 return ready
             known.pop(sharing, None)
-            shared = among_arguments(sharing, given, len(tensors))
+            if not sharing:
+                self._cache.retracing.note(self._fn, arguments, replays.signature, replays.is_new)
+                replays.is_new = False
+            shared = for_trace(sharing, given, len(tensors))
             guarded, ready = capture_guarded(arguments, shared, tensors, roots)
             if guarded:
                 known[sharing] = guarded

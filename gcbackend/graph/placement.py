@@ -4,17 +4,23 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gcbackend.graph.lowering import duplication, lowered
-from gcbackend.graph.nodes import Graph, Node, Value
-from gcbackend.schedules.op import Op
+import numpy as np
+
+from gcbackend.core.plan import Plan
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
+from gcbackend.graph.nodes import Call, Graph, Node, Value
+from gcbackend.schedules.copy.op import copy_op
 
 
 class Task(NamedTuple):
-    """The slots of an operation's inputs and outputs, and of its plan's temporaries."""
+    """A node with the slots of its inputs and outputs, and of its plan's temporaries."""
 
-    operation: Op
-    operands: tuple[int, ...]
-    scratch: tuple[int, ...] = ()
+    node: Node
+    # None on the reference device.
+    plan: Plan | None
+    slots: tuple[int, ...]
+    scratch: tuple[int, ...]
 
 
 class Placement(NamedTuple):
@@ -26,50 +32,44 @@ class Placement(NamedTuple):
 
 
 def place(
-    graph: Graph,
-    homes: Mapping[Value, int],
-    wanted: Mapping[int, Value],
-    first_temporary: int,
-    needs_scratch: bool,
+    graph: Graph, homes: Mapping[Value, int], first_temporary: int, has_shaders: bool
 ) -> Placement:
-    """Some values start in their `homes`. Only slots in which a value is `wanted` are written."""
-    placer = _Placer(graph, homes, wanted, first_temporary)
+    """Some values start in their `homes`. Only slots in which a value is wanted are written."""
+    placer = _Placer(graph, homes, first_temporary, has_shaders)
     for node in graph.nodes:
-        operation = lowered(node, graph.limits)
-        scratch = operation.cached_plan(graph.limits).temporaries if needs_scratch else ()
-        placer.add(node, operation, scratch)
+        placer.add(node)
     return placer.finish()
 
 
 class _Placer:
     def __init__(
-        self, graph: Graph, homes: Mapping[Value, int], wanted: Mapping[int, Value], first: int
+        self, graph: Graph, homes: Mapping[Value, int], first: int, has_shaders: bool
     ) -> None:
-        self._homes, self._wanted = dict(homes), wanted
+        self._homes, self._wanted = dict(homes), graph.wanted
+        self._target = graph.target if has_shaders else None
         self._placement = Placement([], first, [])
         self._now = 0
         self._last_use: dict[Value, float] = {
             value: time
             for time, node in enumerate(graph.nodes)
             for value in (*node.inputs, *node.bases.values())
-        } | dict.fromkeys(wanted.values(), math.inf)
+        } | dict.fromkeys(graph.wanted.values(), math.inf)
         self._busy_until = {slot: self._last_use.get(value, -1) for value, slot in homes.items()}
         # A value is best made where it, or what is later written over it, is wanted.
-        self._goals = {value: slot for slot, value in wanted.items()}
+        self._goals = {value: slot for slot, value in graph.wanted.items()}
         for node in reversed(graph.nodes):
             for value, base in node.bases.items():
                 if value in self._goals:
                     self._goals.setdefault(base, self._goals[value])
 
-    def add(self, node: Node, operation: Op, scratch: tuple[int, ...]) -> None:
+    def add(self, node: Node) -> None:
         for value in node.inputs:
             if value not in self._homes:
                 # It is from `empty`, so any contents will do.
                 self._settle(value, self._temporary(value.nbytes))
         for value in node.outputs:
             self._settle(value, self._slot_for(value, node))
-        operands = tuple(self._homes[value] for value in (*node.inputs, *node.outputs))
-        self._placement.tasks.append(Task(operation, operands, (*map(self._temporary, scratch),)))
+        self._run(node, tuple(self._homes[value] for value in (*node.inputs, *node.outputs)))
         self._now += 1
 
     def finish(self) -> Placement:
@@ -99,11 +99,17 @@ class _Placer:
         self._homes[value] = slot
         self._busy_until[slot] = self._last_use.get(value, self._now)
 
+    def _run(self, node: Node, slots: tuple[int, ...]) -> None:
+        plan = self._target and node.plan(self._target)
+        scratch = tuple(map(self._temporary, plan.temporaries if plan else ()))
+        self._placement.tasks.append(Task(node, plan, slots, scratch))
+
     def _copy(self, value: Value, slot: int) -> int:
-        if value.nbytes:
-            self._placement.tasks.append(
-                Task(duplication(value.nbytes), (self._homes[value], slot))
-            )
+        view = View.dense(np.dtype(np.uint8), (value.nbytes - value.start,), value.start)
+        if view.size:
+            op = copy_op("copy", view.shape, view.shape, view.dtype)
+            source, dest = Operand(value, view), Operand(Value(value.nbytes), view)
+            self._run(Call((op.name,), op, (source,), (dest,)), (self._homes[value], slot))
         return slot
 
     def _temporary(self, nbytes: int) -> int:

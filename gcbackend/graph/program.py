@@ -1,28 +1,45 @@
-"""The tasks of a graph, run as one plan."""
+"""A graph made ready for a device: rewritten, placed, and joined into one plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import PurePosixPath
+from typing import cast
 
 from gcbackend.core.plan import Launch, Plan
-from gcbackend.graph.placement import Placement
+from gcbackend.graph.constants import constants_of, uploaded
+from gcbackend.graph.nodes import Call, Graph
+from gcbackend.graph.placement import Task, place
+from gcbackend.graph.rewrites import fused
+from gcbackend.graph.rewrites.shifting import with_leads
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.runtime.profiling import OPEN_PROFILES
-from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import Storage
+from gcbackend.runtime.profiling import OPEN_PROFILES, run_profiled
+from gcbackend.runtime.reference import ReferenceBackend
+from gcbackend.schedules.reference import run_reference
 
 
 class Program:
-    def __init__(self, device: Device, placement: Placement) -> None:
-        self.device, self._placement = device, placement
-        self._plan = None if device.kind == "reference" else self._joined()
+    """For arguments that lie `leads` bytes into their slots. Constants follow the other slots."""
 
-    def run(self, memories: Sequence[Memory]) -> None:
-        """`memories` fill the slots before the temporaries."""
+    def __init__(
+        self, device: Device, graph: Graph, slot_count: int, leads: Mapping[int, int]
+    ) -> None:
+        has_shaders = device.kind != "reference"
+        graph = with_leads(graph, leads)
+        graph = fused(graph) if has_shaders else graph
+        constants = constants_of(graph)
+        homes = {**graph.homes, **{x: slot for slot, x in enumerate(constants, slot_count)}}
+        self._device = device
+        self._placement = place(graph, homes, slot_count + len(constants), has_shaders)
+        self._constants = [uploaded(value, device) for value in constants]
+        self._plan = self._joined() if has_shaders else None
+
+    def run(self, memories: list[Memory], starts: Sequence[int]) -> None:
+        """`starts` says where the first slots begin in their memories."""
         if self._plan is None or OPEN_PROFILES:
-            self._run_each_task(memories)
+            self._run_each_task(memories + self._constants, starts)
         elif self._plan.launches:
-            self.device._backend.run(self._plan, memories)
+            self._device._backend.run(self._plan, memories + self._constants, starts)
 
     def explain(self) -> str:
         rows = [("calls", "shader", "workgroups"), *self._rows()]
@@ -32,35 +49,51 @@ class Program:
         return "\n".join([*lines, f"launches: {len(rows) - 1}, temporary bytes: {temporaries:,}"])
 
     def _rows(self) -> Iterator[tuple[str, str, str]]:
-        for operation, _, _ in self._placement.tasks:
-            if self._plan is None:
-                yield operation.name, "NumPy", "-"
+        for task in self._placement.tasks:
+            if task.plan is None:
+                yield _name(task), "NumPy", "-"
                 continue
-            for launch in operation.cached_plan(self.device.limits).launches:
+            for launch in task.plan.launches:
                 shader = PurePosixPath(launch.shader.path).with_suffix("")
-                yield operation.name, str(shader), f"{launch.groups:,}"
+                yield _name(task), str(shader), f"{launch.groups:,}"
 
     def _joined(self) -> Plan:
         tasks, first_temporary, temporaries = self._placement
-        plans = [task.operation.cached_plan(self.device.limits) for task in tasks]
+        plans = [cast(Plan, task.plan) for task in tasks]
         distinct = dict.fromkeys(table for plan in plans for table in plan.tables)
         tables = {table: number for number, table in enumerate(distinct, first_temporary)}
 
-        def operand(slot: int) -> int:
+        def buffer(slot: int) -> int:
             return slot if slot < first_temporary else slot + len(tables)
 
         launches: list[Launch] = []
         for task, plan in zip(tasks, plans, strict=True):
-            numbers = [*map(operand, task.operands), *(tables[table] for table in plan.tables)]
-            numbers += map(operand, task.scratch)
+            numbers = [*map(buffer, task.slots), *(tables[table] for table in plan.tables)]
+            numbers += map(buffer, task.scratch)
             launches += (launch.renumbered(numbers) for launch in plan.launches)
         return Plan(tuple(launches), tuple(tables), tuple(temporaries))
 
-    def _run_each_task(self, memories: Sequence[Memory]) -> None:
-        tasks, _, temporaries = self._placement
-        slots = [*memories, *map(self.device._backend.allocate, temporaries)]
-        for operation, operands, _ in tasks:
-            pairs = zip(operation.inputs + operation.outputs, operands, strict=True)
-            storages = [Storage(info, self.device, slots[slot]) for info, slot in pairs]
-            count = len(operation.inputs)
-            execute(operation, storages[:count], storages[count:])
+    def _run_each_task(self, memories: list[Memory], starts: Sequence[int]) -> None:
+        memories += map(self._device._backend.allocate, self._placement.temporaries)
+        starts = [*starts, *[0] * (len(memories) - len(starts))]
+        for task in self._placement.tasks:
+            chosen = [memories[slot] for slot in task.slots], [starts[slot] for slot in task.slots]
+            work = partial(self._run_task, task, *chosen)
+            if OPEN_PROFILES:
+                run_profiled(_name(task), task.node.moved_bytes, self._device, work)
+            else:
+                work()
+
+    def _run_task(self, task: Task, memories: list[Memory], starts: list[int]) -> None:
+        backend = self._device._backend
+        if task.plan is not None:
+            backend.run(task.plan, memories, starts)
+            return
+        assert isinstance(task.node, Call) and isinstance(backend, ReferenceBackend)
+        operands, _ = task.node.numbered
+        buffers = [backend.contents(memories[x.number])[starts[x.number] :] for x in operands]
+        run_reference(task.node.op, buffers, [operand.view for operand in operands])
+
+
+def _name(task: Task) -> str:
+    return "+".join(task.node.names)

@@ -1,35 +1,22 @@
 """One call of a jitted function: run its program, and leave the tensors as the function would."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import ValidRegion
+from gcbackend.core.view import View
+from gcbackend.graph.nodes import Graph
 from gcbackend.graph.program import Program
 from gcbackend.graph.trees import mapped
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
+from gcbackend.schedules.op import MOST_PLANS
 from gcbackend.tensors.execute import MOST_ALARMS
-from gcbackend.tensors.storage import Storage, find_raised_alarm
+from gcbackend.tensors.storage import Storage, find_raised_alarm, is_all_of_its_memory
 from gcbackend.tensors.tensor import Tensor
-
-# Tensor arguments by number, each with the earlier one or the captured memory that it shares.
-Sharing = tuple[tuple[int, int | Memory], ...]
-
-_NO_ELEMENTS = TensorInfo((0,), np.uint8)
-
-
-def among_arguments(sharing: Sharing, given: Sequence[Tensor], count: int) -> Sharing:
-    """The same for a trace, to which only the first `count` of `given` are arguments."""
-    return tuple(
-        (first, given[number]._memory)
-        if number >= count and isinstance(first, int)
-        else (number, first)
-        for number, first in sharing
-    )
 
 
 @dataclass(eq=False, slots=True)
@@ -40,14 +27,23 @@ class Made:
     info: TensorInfo
     device: Device
     region: ValidRegion | None
-    is_slice: bool
+    # None if it is all of its slot.
+    view: View | None
+    writeable: bool
     slot: int = 0
 
-    def tensor(self, arguments: Sequence[Tensor], memories: Sequence[Memory]) -> Tensor:
+    def tensor(
+        self, arguments: Sequence[Tensor], memories: Sequence[Memory], firsts: Mapping[int, int]
+    ) -> Tensor:
+        """`firsts` has the first byte of each slot that is only part of its memory."""
         if self.argument is not None:
             return arguments[self.argument]
-        tensor = Tensor(self.info, self.device, memories[self.slot])
-        tensor._region, tensor._is_slice = self.region, self.is_slice
+        info = self.info
+        tensor = Tensor(info, self.device, memories[self.slot])
+        if self.view or self.slot in firsts:
+            view = self.view or View.dense(info.dtype, info.shape)
+            tensor = tensor._seen_as(info, view.shifted(firsts.get(self.slot, 0)))
+        tensor._region, tensor._writeable = self.region, self.writeable
         return tensor
 
 
@@ -57,10 +53,12 @@ class Results(NamedTuple):
     template: Any
     made: list[Made]
 
-    def filled(self, arguments: Sequence[Tensor], memories: Sequence[Memory]) -> Any:
+    def filled(
+        self, arguments: Sequence[Tensor], memories: Sequence[Memory], firsts: Mapping[int, int]
+    ) -> Any:
         if isinstance(self.template, Made):
-            return self.template.tensor(arguments, memories)
-        tensors = {id(made): made.tensor(arguments, memories) for made in self.made}
+            return self.template.tensor(arguments, memories, firsts)
+        tensors = {id(made): made.tensor(arguments, memories, firsts) for made in self.made}
         return mapped(self.template, lambda leaf: tensors.get(id(leaf), leaf))
 
 
@@ -80,65 +78,103 @@ class Effects(NamedTuple):
     captured_regions: dict[Storage, ValidRegion | None]
 
 
-class Replay:
-    """Slots are the arguments, the `fixed` memory, and then new memory of the given `sizes`.
+class Memories(NamedTuple):
+    """The slots: the arguments, the `fixed` memory, and then new memory of the given `sizes`.
 
     Captured tensors that each call looks up afresh count as arguments, after the function's own.
     """
 
+    # A slot in here is just the bytes that arguments span, wherever they lie. The argument with
+    # its number starts this far into it.
+    spans: Mapping[int, int]
+    fixed: list[Memory]
+    sizes: list[int]
+
+
+class Replay:
+    """One trace. It has a program for each way in which its arguments are out of alignment."""
+
     def __init__(
         self,
-        program: Program | None,
-        fixed: list[Storage],
-        sizes: list[int],
+        device: Device | None,
+        graph: Graph | None,
+        memories: Memories,
         results: Results,
         effects: Effects,
         guards: list[tuple[Callable[[], object], object]],
     ) -> None:
-        self._program, self._sizes = program, sizes
-        self._held, self._fixed = fixed, [storage._memory for storage in fixed]
-        self._results, self._effects = results, effects
+        self._device, self._results, self._effects = device, results, effects
+        self._spans, self.fixed, self._sizes = memories
+        self._program = lru_cache(maxsize=MOST_PLANS)(partial(_program, device, graph))
         self.writes, self.guards = effects.writes, guards
         # All new memory but an alarm's word has an entry in `effects.alarms`, as every write does.
-        self._makes_alarms = len(sizes) + len(self.writes) > len(effects.alarms)
+        self._makes_alarms = len(self._sizes) + len(self.writes) > len(effects.alarms)
 
     def is_stale(self) -> bool:
         return any(read() != value for read, value in self.guards)
 
-    def sharing(self, arguments: Sequence[Tensor]) -> Sharing:
-        """Empty unless memory that is written is also known by another name."""
-        memories = [tensor._memory for tensor in arguments] + self._fixed
-        if all(memories.count(memories[slot]) == 1 for slot in self.writes):
-            return ()
-        firsts = (
-            (number, memory if memory in self._fixed else memories.index(memory))
-            for number, memory in enumerate(memories[: len(arguments)])
-        )
-        return tuple((number, first) for number, first in firsts if first != number)
-
     def run(self, arguments: Sequence[Tensor]) -> Any:
-        memories = [tensor._memory for tensor in arguments] + self._fixed
+        memories = [tensor._memory for tensor in arguments] + self.fixed
         inherited = [memory.alarms for memory in memories]
-        if program := self._program:
-            memories += map(program.device._backend.allocate, self._sizes)
-            program.run(memories)
+        firsts = self._firsts(arguments)
+        if device := self._device:
+            program, starts = self._program_for(len(arguments), firsts, device)
+            memories += map(device._backend.allocate, self._sizes)
+            program.run(memories, starts)
             if self._makes_alarms or any(inherited):
-                self._pass_on_alarms(inherited, memories, program.device)
+                self._pass_on_alarms(arguments, inherited, memories, device)
         for number, region in self._effects.argument_regions.items():
             arguments[number]._region = region
         for storage, region in self._effects.captured_regions.items():
             storage._region = region
-        return self._results.filled(arguments, memories)
+        return self._results.filled(arguments, memories, firsts)
 
-    def explain(self) -> str:
-        return self._program.explain() if self._program else "no launches"
+    def explain(self, arguments: Sequence[Tensor]) -> str:
+        if self._device is None:
+            return "no launches"
+        return self._program_for(len(arguments), self._firsts(arguments), self._device)[0].explain()
+
+    def _firsts(self, arguments: Sequence[Tensor]) -> dict[int, int]:
+        """The first byte of each slot whose argument is a view."""
+        firsts = {}
+        for slot, offset in self._spans.items():
+            if view := arguments[slot]._view:
+                firsts[slot] = view.extent[0] - offset
+        return firsts
+
+    def _program_for(
+        self, count: int, firsts: Mapping[int, int], device: Device
+    ) -> tuple[Program, Sequence[int]]:
+        """For so many arguments, with the aligned byte at which each one's slot starts."""
+        slot_count = count + len(self.fixed) + len(self._sizes)
+        if not firsts:
+            return self._program(slot_count, ()), ()
+        starts, leads = [0] * count, []
+        for slot, first in firsts.items():
+            if lead := first % device._target.alignment:
+                leads.append((slot, lead))
+            starts[slot] = first - lead
+        return self._program(slot_count, tuple(leads)), starts
 
     def _pass_on_alarms(
-        self, inherited: list[tuple[Memory, ...]], memories: list[Memory], device: Device
+        self,
+        arguments: Sequence[Tensor],
+        inherited: list[tuple[Memory, ...]],
+        memories: list[Memory],
+        device: Device,
     ) -> None:
         inherited += [(word,) for word in memories[len(inherited) :]]
         for slot, sources in self._effects.alarms:
-            alarms = tuple({alarm: None for source in sources for alarm in inherited[source]})
-            memories[slot].alarms = alarms
-            if len(alarms) > MOST_ALARMS:
-                find_raised_alarm(Storage(_NO_ELEMENTS, device, memories[slot]))
+            memory, alarms = memories[slot], [x for source in sources for x in inherited[source]]
+            if slot in self._spans and not is_all_of_its_memory(arguments[slot]):
+                alarms += memory.alarms
+            memory.alarms = tuple(dict.fromkeys(alarms))
+            if len(memory.alarms) > MOST_ALARMS:
+                find_raised_alarm(memory, device)
+
+
+def _program(
+    device: Device | None, graph: Graph | None, slot_count: int, leads: tuple[tuple[int, int], ...]
+) -> Program:
+    assert device and graph
+    return Program(device, graph, slot_count, dict(leads))

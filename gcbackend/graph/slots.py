@@ -1,13 +1,11 @@
-"""Numbers the memory that a replay is handed, keeps or makes."""
-
-from collections.abc import Iterable
+"""Numbers the memory that a replay is handed or makes."""
 
 from gcbackend.graph.nodes import Value
 from gcbackend.graph.trace import Cell
 
 
 class Slots:
-    """In this order: `given` cells, constants, `new` cells for results, and the words of alarms.
+    """In this order: `given` cells, `new` cells for results, and the words of alarms.
 
     Arguments that share memory have one cell, whose number is the first of theirs.
     """
@@ -19,13 +17,7 @@ class Slots:
         marks = {mark for cell in self.changed for mark in cell.marks}
         self._words = [mark for mark in marks if isinstance(mark, Value)]
         self.fresh: list[Cell | Value] = [*new, *self._words]
-        self.seen_outside = frozenset([*(cell.value for cell in self.changed), *self._words])
-        self.add_constants(())
-
-    def add_constants(self, constants: Iterable[Value]) -> None:
-        """This changes the numbers that follow theirs."""
-        self.constants = list(constants)
-        self._order: list[Cell | Value] = [*self._given, *self.constants, *self.fresh]
+        self._order = [*given, *self.fresh]
         self._numbers = {each: slot for slot, each in reversed(list(enumerate(self._order)))}
 
     def number(self, of: Cell | Value) -> int:
@@ -33,8 +25,7 @@ class Slots:
 
     def homes(self) -> dict[Value, int]:
         """Where values are when a replay starts."""
-        homes = {cell.first: self.number(cell) for cell in self._given}
-        return homes | {value: self.number(value) for value in self.constants}
+        return {cell.first: self.number(cell) for cell in self._given}
 
     def wanted(self) -> dict[int, Value]:
         """What slots must hold when it ends."""

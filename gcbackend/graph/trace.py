@@ -5,15 +5,17 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from gcbackend.core.indexing import as_key
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array
 from gcbackend.core.regions import ValidRegion
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
 from gcbackend.graph.nodes import Call, Value
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.schedules.copy.strided import assign
-from gcbackend.schedules.op import Array, Op
-from gcbackend.tensors.storage import Storage
+from gcbackend.schedules.copy.op import copy_op
+from gcbackend.schedules.op import Op
+from gcbackend.tensors.execute import operand_views
+from gcbackend.tensors.storage import Storage, is_all_of_its_memory, view_of
 
 
 class TwoDevicesError(ValueError):
@@ -27,6 +29,7 @@ class Cell:
     def __init__(self, nbytes: int, trace: "Trace") -> None:
         self.nbytes, self.owner = nbytes, trace.identity
         self.first = self.value = Value(nbytes)
+        self.is_given = False
         # Words that it must be checked against, and cells whose alarms at the call it inherits.
         self.marks: frozenset[Value | Cell] = frozenset()
 
@@ -67,7 +70,7 @@ class Trace:
     def given(self, nbytes: int) -> Cell:
         """For memory that each call supplies."""
         cell = Cell(nbytes, self)
-        cell.marks = frozenset([cell])
+        cell.marks, cell.is_given = frozenset([cell]), True
         return cell
 
     def cell_of(self, storage: Storage) -> Cell:
@@ -92,35 +95,40 @@ class Trace:
     def allocate(self, nbytes: int) -> Memory:
         return cast(Memory, Cell(nbytes, self))
 
-    def execute(self, operation: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
-        sources, dests = list(map(self._read, inputs)), list(map(self._write, outputs))
-        inherited = sources + dests if operation.partial else sources
-        marks = frozenset(mark for cell in inherited for mark in cell.marks)
-        if any(info.size for info in operation.outputs):
-            self._record(operation, [cell.value for cell in sources], dests)
-        region = operation.valid_region([storage._region for storage in inputs])
-        for storage, cell in zip(outputs, dests, strict=True):
+    def execute(self, op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
+        read, written = list(map(self._read, inputs)), list(map(self._write, outputs))
+        pairs = list(zip(outputs, written, strict=True))
+        # Those of which some contents stay.
+        kept = {cell for storage, cell in pairs if op.partial or not is_all_of_its_memory(storage)}
+        marks = frozenset(mark for cell in (*read, *kept) for mark in cell.marks)
+        if any(info.size for info in op.outputs):
+            views = operand_views(op, (*inputs, *outputs))
+            sources = [Operand(cell.value, view) for cell, view in zip(read, views, strict=False)]
+            # Without a copy of the view, all of the memory would be copied before the write.
+            sources = [
+                self._copied(x) if cell in kept else x
+                for x, cell in zip(sources, read, strict=True)
+            ]
+            self._record(op, sources, list(zip(written, views[len(read) :], strict=True)), kept)
+        region = op.valid_region([storage._region for storage in inputs])
+        for storage, cell in pairs:
             storage._region, cell.marks = region, marks
-
-    def clear(self, storage: Storage) -> None:
-        info, zero = storage._info, np.zeros((), storage._info.dtype)
-        fill = assign(TensorInfo((), info.dtype), (), info, as_key(..., info.shape))
-        if info.size:
-            self._record(fill, [Value(zero.nbytes, zero)], [self._write(storage)], "zeros")
 
     def upload(self, storage: Storage, array: Array) -> None:
         cell, snapshot = self._write(storage), np.array(array, storage._info.dtype, order="C")
-        cell.value, cell.marks, storage._region = Value(cell.nbytes, snapshot), frozenset(), None
+        constant, view = Value(cell.nbytes, snapshot), view_of(storage)
+        if cell.is_given and view.size:
+            op = copy_op("assign", view.shape, view.shape, view.dtype)
+            self._record(op, [Operand(constant, view)], [(cell, view)], set())
+        else:
+            cell.value = constant
+        cell.marks, storage._region = frozenset(), None
 
     def download(self, storage: Storage) -> NoReturn:
         raise TypeError(
             "a tensor cannot be read while jit traces a function, since the trace serves later "
             "calls too: return the tensor and read it outside, or pass numbers as a tuple"
         )
-
-    def transfer(self, source: Storage, dest: Storage) -> None:
-        origin, cell = self._read(source), self._write(dest)
-        cell.value, cell.marks, dest._region = origin.value, origin.marks, source._region
 
     def add_alarm(self, storage: Storage, alarm: Storage) -> None:
         self.cell_of(storage).marks |= {self.cell_of(alarm).value}
@@ -129,13 +137,22 @@ class Trace:
         self.guards.append(read)
 
     def _record(
-        self, operation: Op, inputs: list[Value], cells: list[Cell], name: str | None = None
+        self, op: Op, sources: list[Operand], dests: list[tuple[Cell, View]], kept: set[Cell]
     ) -> None:
-        old = {Value(cell.nbytes): cell.value for cell in cells}
-        bases = old if operation.partial else {}
-        self.calls.append(Call((name or operation.name,), operation, tuple(inputs), (*old,), bases))
-        for cell, value in zip(cells, old, strict=True):
+        new = {cell: Value(cell.nbytes, origin=cell.first) for cell, _ in dests}
+        operands = tuple(Operand(new[cell], view) for cell, view in dests)
+        bases = {new[cell]: cell.value for cell in new if cell in kept}
+        self.calls.append(Call((op.name,), op, tuple(sources), operands, bases))
+        for cell, value in new.items():
             cell.value = value
+
+    def _copied(self, source: Operand) -> Operand:
+        view = View.dense(source.view.dtype, source.view.shape)
+        cell = Cell(view.nbytes, self)
+        if view.size:
+            op = copy_op("copy", view.shape, view.shape, view.dtype)
+            self._record(op, [source], [(cell, view)], set())
+        return Operand(cell.value, view)
 
     def _read(self, storage: Storage) -> Cell:
         cell = self.cell_of(storage)

@@ -4,17 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gcbackend.core.arguments import as_integer
-from gcbackend.core.indexing import Key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import check_same_axes, followed
 from gcbackend.core.regions import Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.schedules.copy.strided import assign
-from gcbackend.tensors.calls import check_writable
+from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import guard
+from gcbackend.tensors.storage import check_writeable, guard, share_elements
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -54,18 +52,16 @@ class ConcatenateBatch(Kernel):
         source, offset, dest = self._configured(self._placement)
         _check_as_configured(require_tensor(src, "src").info, source, "src")
         _check_as_configured(require_tensor(dst, "dst").info, dest, "dst")
-        check_writable(dst, "dst")
+        check_writeable(dst, "dst")
         whole = self.window
         part = part_of(whole, window)
-        if src._memory is dst._memory and part != whole:
+        if part != whole and share_elements(src, dst):
             raise ValueError("dst overlaps src, so it cannot be written one window at a time")
-        taken = tuple(range(start, end) for start, end, _ in part)
-        key: Key
-        if source.ndim < dest.ndim:
-            key = (offset, *taken)
-        else:
-            key = (range(offset + taken[0].start, offset + taken[0].stop), *taken[1:])
-        execute(assign(source, taken, dest, key), [src], [dst])
+        taken = tuple(slice(start, end) for start, end, _ in part)
+        batches = offset if source.ndim < dest.ndim else slice(offset, offset + source.shape[0])
+        value, place = src[taken], dst[batches][taken]
+        execute(assign("assign", value.info, place.info), [value], [place])
+        dst._region = None
 
 
 def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Placement:

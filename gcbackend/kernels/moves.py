@@ -14,10 +14,10 @@ from gcbackend.runtime.profiling import kernel_event
 from gcbackend.schedules.copy import gathering, joining, splitting, strided
 from gcbackend.schedules.copy.conversion import Request, check_same_quantization
 from gcbackend.schedules.op import Op
-from gcbackend.tensors.calls import check_matches, check_writable
+from gcbackend.tensors.calls import check_matches
 from gcbackend.tensors.execute import common_device, execute
 from gcbackend.tensors.gathers import apply_checked
-from gcbackend.tensors.storage import guard
+from gcbackend.tensors.storage import any_share_elements, check_writeable, guard
 from gcbackend.tensors.tensor import Tensor
 
 _Described = Tensor | TensorInfo
@@ -39,9 +39,9 @@ class _Move(Kernel):
         dests = [require_tensor(tensor, "an output") for tensor in outputs]
         common_device(sources + dests)
         for dest in dests:
-            check_writable(dest, "an output")
-        if len({dest._memory for dest in dests}) < len(dests):
-            raise ValueError("two outputs share their storage; each needs its own")
+            check_writeable(dest, "an output")
+        if any_share_elements(dests):
+            raise ValueError("two outputs share their storage; each needs elements of its own")
         self._run = partial(execute, operation, sources, dests)
 
 

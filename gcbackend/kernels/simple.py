@@ -30,13 +30,13 @@ from gcbackend.tensors.calls import (
     apply,
     as_tensors,
     check_matches,
-    check_writable,
     quantization_of,
 )
 from gcbackend.tensors.execute import common_device, execute
 from gcbackend.tensors.gathers import execute_checked
-from gcbackend.tensors.storage import clear, guard
+from gcbackend.tensors.storage import check_writeable, guard, share_elements
 from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.transfers import clear
 
 # The attributes that make a user's kernel. Each use of the kernel reads them.
 _DEFINITION = ("body", "preamble", "border_size", "params", "compute_type", "reference")
@@ -165,7 +165,7 @@ class SimpleKernel(Kernel):
     ) -> None:
         """Choose the tensors and the border. Elements per iteration set only the window's step."""
         common_device([require_tensor(input, "input"), require_tensor(output, "output")])
-        check_writable(output, "output")
+        check_writeable(output, "output")
         sweep = self._sweep(border_undefined, border_size, border, constant, layout)
         step = num_elems_processed_per_iteration
         window = self._checked_window(input.info, output.info, sweep, step)
@@ -186,7 +186,7 @@ class SimpleKernel(Kernel):
         input, output, sweep, whole = chosen.input, chosen.output, chosen.sweep, chosen.window
         part = part_of(whole, window)
         if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
-            if input._memory is output._memory:
+            if share_elements(input, output):
                 raise ValueError(
                     "the output overlaps the input, so one part would change what the next reads: "
                     "run the whole window, or configure another output"
@@ -318,6 +318,6 @@ def _apply_checked(operation: Op, x: Tensor, out: Tensor | None) -> Tensor:
             clear(out)
     else:
         check_matches(out._info, operation.outputs[0], "out")
-        check_writable(out, "out")
+        check_writeable(out, "out")
     execute_checked(operation, (x,), out)
     return out

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.arguments import as_choice, as_integer
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array
 from gcbackend.core.quantization import Quantization
 from gcbackend.schedules.copy import gathering
 from gcbackend.schedules.copy.conversion import Request
 from gcbackend.schedules.copy.gather import Gather
 from gcbackend.schedules.copy.indices import CHECKED, MODES, check_on_host
-from gcbackend.schedules.op import Array
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.gathers import apply_checked
 from gcbackend.tensors.host import host_array

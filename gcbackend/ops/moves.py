@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.arguments import as_integer
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.registry import resolve
 from gcbackend.schedules.copy import joining, padding, splitting, strided
 from gcbackend.schedules.copy.conversion import Request, check_same_quantization
-from gcbackend.schedules.op import Array, Op
+from gcbackend.schedules.op import Op
 from gcbackend.tensors.calls import apply, apply_many, as_tensors, device_of
 from gcbackend.tensors.host import host_array
 from gcbackend.tensors.tensor import Tensor

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
 from gcbackend.core.info import as_dtype
 from gcbackend.ops import gathering, moves, pointwise
+from gcbackend.schedules.copy import splitting
 from gcbackend.schedules.map import conversions
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.creation import asarray
@@ -46,7 +47,7 @@ def astype(x: Tensor, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = Fa
 
 
 def _transpose(a: Tensor, axes: Any = None) -> Tensor:
-    return moves.permute(a, None if axes is None else as_integers(axes, "axes"))
+    return a.transpose(axes)
 
 
 def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
@@ -61,16 +62,13 @@ def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "
 def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     if not isinstance(ary, Tensor):
         return NotImplemented
-    if not np.ndim(indices_or_sections):
-        return moves.split(ary, indices_or_sections, axis)
     axis = as_axis(axis, ary.ndim)
-    cuts = (None, *as_integers(indices_or_sections, "cut points"), None)
-    parts = list(itertools.starmap(slice, itertools.pairwise(cuts)))
-    lengths = [len(range(ary.shape[axis])[part]) for part in parts]
-    if sum(lengths) == ary.shape[axis]:
-        return moves.split(ary, lengths, axis)
-    # Cut points that go backwards give parts that overlap.
-    return [ary[(slice(None),) * axis + (part,)] for part in parts]
+    if np.ndim(indices_or_sections):
+        cuts = [None, *as_integers(indices_or_sections, "cut points"), None]
+    else:
+        lengths = splitting.part_lengths(splitting.as_sizes(indices_or_sections), ary.shape[axis])
+        cuts = [0, *itertools.accumulate(lengths)]
+    return [ary[(slice(None),) * axis + (slice(*pair),)] for pair in itertools.pairwise(cuts)]
 
 
 def _concatenate(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:

@@ -50,11 +50,7 @@ def _update(function: Callable[..., Tensor], tensor: Tensor, other: Any) -> Any:
                 "convert the other operand with astype"
             )
         other = _as_operand(other, tensor.dtype)
-    if tensor._is_slice:
-        # `whole[key] += other` goes on to assign this copy.
-        tensor[...] = function(tensor, other, saturate=saturate)
-    else:
-        function(tensor, other, saturate=saturate, out=tensor)
+    function(tensor, other, saturate=saturate, out=tensor)
     return tensor
 
 

@@ -16,13 +16,18 @@ from numpy.typing import NDArray
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
+from gcbackend.core.target import Traits
 from gcbackend.runtime.forking import RefusingLock, in_child
 from gcbackend.runtime.pool import Memory, Pool
 from gcbackend.runtime.timing import Stopwatch
 
-__all__ = ["Backend", "Bytes", "Memory", "Stats"]
+__all__ = ["LARGEST_CONSTANT", "Backend", "Bytes", "Memory", "Stats"]
 
 Bytes = NDArray[np.uint8]
+
+# In bytes: room for a matrix, or a value for each of many channels.
+LARGEST_CONSTANT = 1024
+_MOST_CONSTANTS = 256
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class Backend(ABC):
 
     # What `timed` measures with.
     clock: Literal["device", "host"] = "host"
+    traits = Traits()
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -49,6 +55,8 @@ class Backend(ABC):
         self.pool = Pool(self, limits)
         # Memory with no alarms, padded to whole vectors. Zero bytes are allowed.
         self.allocate: Callable[[int], Memory] = self.pool.allocate
+        # Those used longest ago come first.
+        self._constants: dict[bytes, Memory] = {}
         self._uploaded_bytes = 0
         self._downloaded_bytes = 0
         _BACKENDS.add(self)
@@ -67,17 +75,22 @@ class Backend(ABC):
         with self.lock:
             self._downloaded_bytes += len(into)
 
-    def duplicate(self, memory: Memory) -> Memory:
-        """New memory with the same bytes."""
-        twin = self.allocate(memory.nbytes)
-        self.copy(memory, twin)
-        return twin
+    def constant(self, data: bytes) -> Memory:
+        """Memory with these bytes, which nothing may write. The last few are kept for reuse."""
+        with self.lock:
+            if (memory := self._constants.pop(data, None)) is None:
+                memory = self.pool.allocate(len(data))
+                self.upload(memory, 0, np.frombuffer(data, np.uint8))
+                if len(self._constants) >= _MOST_CONSTANTS:
+                    del self._constants[next(iter(self._constants))]
+            self._constants[data] = memory
+            return memory
 
     def stats(self) -> Stats:
         return Stats(
             uploaded_bytes=self._uploaded_bytes,
             downloaded_bytes=self._downloaded_bytes,
-            live_bytes=self.pool.live_bytes,
+            live_bytes=self.pool.live_bytes - sum(map(len, list(self._constants))),
         )
 
     def timed(self, stopwatch: Stopwatch, work: Callable[[], None]) -> None:
@@ -112,8 +125,8 @@ class Backend(ABC):
         """Copy between two allocations of one size."""
 
     @abstractmethod
-    def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
-        """Queue a plan over its inputs and outputs.
+    def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
+        """Queue a plan over its inputs and outputs. The first may begin at aligned `starts`.
 
         If this raises, nothing was queued, unless the plan has more than `max_launch_work`.
         """
@@ -144,9 +157,9 @@ class Backend(ABC):
     def addresses_changed(self) -> None:
         """Bytes that queued work may still use are about to get other addresses."""
 
-    @abstractmethod
     def drop_caches(self) -> None:
         """Let go of all memory that can be made again."""
+        self._constants.clear()
 
 
 _BACKENDS: WeakSet[Backend] = WeakSet()

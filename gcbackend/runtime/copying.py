@@ -13,7 +13,7 @@ _GROUP_BYTES = MINIMUM.max_invocations * VECTOR_BYTES
 
 @lru_cache(maxsize=64)
 def copy_plan(nbytes: int, limits: Limits) -> Plan:
-    """From operand 0 to operand 1. `nbytes` is a whole number of vectors."""
+    """From buffer 0 to buffer 1. `nbytes` is a whole number of vectors."""
     most = min(limits.max_binding_bytes, limits.max_group_count * _GROUP_BYTES)
     step = round_down(min(most, limits.max_launch_work), ALIGNMENT) or ALIGNMENT
     launches = []

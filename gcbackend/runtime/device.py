@@ -7,6 +7,8 @@ from enum import IntEnum
 from typing import Any, Self
 
 from gcbackend.core.limits import Limits
+from gcbackend.core.target import Target
+from gcbackend.core.tuning import DEFAULT, Tuning
 from gcbackend.runtime.backend import Backend, Stats
 
 
@@ -35,11 +37,12 @@ class Adapter:
 class Device:
     """Where tensors live and operations run. `with device:` makes it the default."""
 
-    __slots__ = ("__weakref__", "_adapter", "_backend")
+    __slots__ = ("__weakref__", "_adapter", "_backend", "_target")
 
-    def __init__(self, adapter: Adapter, limits: Limits) -> None:
+    def __init__(self, adapter: Adapter, limits: Limits, tuning: Tuning = DEFAULT) -> None:
         self._adapter = adapter
         self._backend = adapter._open(limits)
+        self._target = Target(limits, self._backend.traits, tuning)
 
     @property
     def kind(self) -> str:

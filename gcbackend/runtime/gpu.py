@@ -1,15 +1,17 @@
 """What Vulkan and OpenGL ES share: prepared plans, and barriers between commands."""
 
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from gcbackend.compiler import Program, Target, build
+from gcbackend.compiler import Program, TargetEnv, build
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import SLIGHT_WORK, Plan, Shader
+from gcbackend.core.target import Traits
 from gcbackend.runtime import floats
 from gcbackend.runtime.backend import Backend, Memory, Stats
 from gcbackend.runtime.copying import copy_plan
@@ -21,17 +23,6 @@ from gcbackend.runtime.timing import HostTimer, Stopwatch, Timekeeper, Timer
 _Recipe = TypeVar("_Recipe")
 _Taken = TypeVar("_Taken", contravariant=True)
 _Result = TypeVar("_Result")
-
-
-class Traits(NamedTuple):
-    """What shaders are told about a driver. Each true one is defined, in capitals."""
-
-    # SwiftShader takes up to a minute to compile a shader whose loops are unrolled.
-    keep_loops: bool = False
-    # packHalf2x16 rounds to nearest even, subnormals too. No specification promises that.
-    exact_float16_pack: bool = False
-    # Shaders may compute in float16, which is an optional feature.
-    float16_arithmetic: bool = False
 
 
 class Commands(Protocol[_Taken]):
@@ -51,7 +42,7 @@ class Commands(Protocol[_Taken]):
 class GpuBackend(Backend, Generic[_Recipe]):
     """A recipe is an API's own form of some steps, which it submits together."""
 
-    target: ClassVar[Target]
+    target_env: ClassVar[TargetEnv]
 
     def __init__(
         self,
@@ -74,6 +65,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
         verdict.require_ieee()
         if not verdict.packs_float16_exactly:
             traits = traits._replace(exact_float16_pack=False)
+        self.traits = traits
         self._defines = tuple((name.upper(), 1) for name, has in traits._asdict().items() if has)
         # The counters are of the user's work only.
         self._compiles = 0
@@ -82,24 +74,29 @@ class GpuBackend(Backend, Generic[_Recipe]):
     @abstractmethod
     def _make_recipe(self, steps: Sequence[Step]) -> _Recipe: ...
 
-    def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
+    def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
         with self.lock:
-            prepared = self._prepared.get(plan) or self._prepare(plan, operands)
-            addresses = [memory.address for memory in operands] + prepared.table_addresses
+            prepared = self._prepared.get(plan) or self._prepare(plan, buffers, starts)
+            addresses = [memory.address for memory in buffers] + prepared.table_addresses
             if plan.temporaries:
                 temporaries = [self.allocate(nbytes) for nbytes in plan.temporaries]
                 addresses += [memory.address for memory in temporaries]
-            footprint = prepared.footprint
-            if footprint is None:
+            ranges, bound = prepared.ranges, addresses
+            if starts:
+                # Hazards are still told by the address of the whole memory.
+                shifts = [*starts, *[0] * (len(addresses) - len(starts))]
+                ranges = ranges and ranges.shifted(shifts)
+                bound = list(map(operator.add, addresses, shifts))
+            if ranges is None:
                 self._hazards.forget()
-            waits = footprint is None or self._hazards.must_wait(footprint.opening, addresses)
+            waits = ranges is None or self._hazards.must_wait(ranges.opening, addresses)
             for recipe in prepared.recipes:
                 if self._stopwatch is None:
-                    self._commands.run(recipe, addresses, waits)
+                    self._commands.run(recipe, bound, waits)
                 else:
-                    self._timekeeper.run(self._stopwatch, recipe, addresses)
-            if footprint is not None:
-                self._hazards.note(footprint.closing, addresses, waits or footprint.has_barrier)
+                    self._timekeeper.run(self._stopwatch, recipe, bound)
+            if ranges is not None:
+                self._hazards.note(ranges.closing, addresses, waits or ranges.has_barrier)
 
     def clear(self, memory: Memory) -> None:
         size, address = padded(memory.nbytes), memory.address
@@ -146,6 +143,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._hazards.forget()
 
     def drop_caches(self) -> None:
+        super().drop_caches()
         self._prepared.clear()
 
     def _try_floats(self) -> floats.Verdict:
@@ -175,21 +173,24 @@ class GpuBackend(Backend, Generic[_Recipe]):
             self._hazards.note(accesses, addresses, waits)
         return result
 
-    def _prepare(self, plan: Plan, operands: Sequence[Memory]) -> Prepared[_Recipe]:
-        sizes = [*(memory.nbytes for memory in operands), *map(len, plan.tables), *plan.temporaries]
-        steps, footprint = prepare(plan, sizes, self.limits, self._build)
+    def _prepare(
+        self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int]
+    ) -> Prepared[_Recipe]:
+        sizes = [*(memory.nbytes for memory in buffers), *map(len, plan.tables), *plan.temporaries]
+        sizes[: len(starts)] = map(operator.sub, sizes, starts)
+        steps, ranges = prepare(plan, sizes, self.limits, self._build)
         recipes = list(map(self._make_recipe, in_batches(steps, self.limits.max_launch_work)))
         self._prepared.make_room(sum(map(len, plan.tables)))
         tables = [self._upload_table(table) for table in plan.tables]
         slight = 0 < sum(step.work for step in steps) < SLIGHT_WORK
         addresses = [table.address for table in tables]
-        prepared = Prepared(recipes, None if slight else footprint, tables, addresses)
+        prepared = Prepared(recipes, None if slight else ranges, tables, addresses)
         self._prepared[plan] = prepared
         return prepared
 
     def _build(self, shader: Shader) -> Program:
         variant = shader._replace(defines=shader.defines + self._defines)
-        return build(variant, self.target, self._count_compile)
+        return build(variant, self.target_env, self._count_compile)
 
     def _count_compile(self) -> None:
         self._compiles += 1

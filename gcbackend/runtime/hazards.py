@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-# An operand, a start and a stop in its bytes, and whether the command writes there. A plain tuple
+# A buffer, a start and a stop in its bytes, and whether the command writes there. A plain tuple
 # unpacks several times faster than a named one.
 Access = tuple[int, int, int, bool]
 
@@ -26,8 +26,8 @@ class Hazards:
         # If the caller is interrupted, we cannot know whether the command was queued.
         self._reliable = False
         read, written = self._read, self._written
-        for operand, start, stop, writes in accesses:
-            address = addresses[operand]
+        for buffer, start, stop, writes in accesses:
+            address = addresses[buffer]
             if (seen := written.get(address)) and start < seen[1] and seen[0] < stop:
                 return True
             if writes and (seen := read.get(address)) and start < seen[1] and seen[0] < stop:
@@ -38,8 +38,8 @@ class Hazards:
         if waited:
             self._read, self._written = {}, {}
         read, written = self._read, self._written
-        for operand, start, stop, writes in accesses:
-            ranges, address = written if writes else read, addresses[operand]
+        for buffer, start, stop, writes in accesses:
+            ranges, address = written if writes else read, addresses[buffer]
             if seen := ranges.get(address):
                 start = seen[0] if seen[0] < start else start
                 stop = seen[1] if seen[1] > stop else stop
@@ -47,6 +47,6 @@ class Hazards:
         self._reliable = True
 
     def accesses(self) -> list[Access]:
-        """All that was noted since the last barrier, with addresses as the operands."""
+        """All that was noted since the last barrier, with addresses as the buffers."""
         sides = (False, self._read), (True, self._written)
         return [(at, *span, writes) for writes, ranges in sides for at, span in ranges.items()]

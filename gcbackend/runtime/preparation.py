@@ -27,20 +27,31 @@ class Step(NamedTuple):
     work: int
 
 
-class Footprint(NamedTuple):
+class HazardRanges(NamedTuple):
     """What steps touch before their first barrier, and after their last one."""
 
     opening: list[Access]
     closing: list[Access]
     has_barrier: bool
 
+    def shifted(self, shifts: Sequence[int]) -> "HazardRanges":
+        """For buffers that start so many bytes into their memories."""
+        opening, closing = (
+            [
+                (at, start + shifts[at], stop + shifts[at], writes)
+                for at, start, stop, writes in each
+            ]
+            for each in (self.opening, self.closing)
+        )
+        return HazardRanges(opening, closing, self.has_barrier)
+
 
 def prepare(
     plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Shader], Program]
-) -> tuple[list[Step], Footprint]:
-    """Check and compile a plan's launches, and place its barriers. `sizes` is operands' bytes."""
+) -> tuple[list[Step], HazardRanges]:
+    """Check and compile a plan's launches, and place its barriers. `sizes` is buffers' bytes."""
     steps = []
-    hazards, operands = Hazards(), range(len(sizes))
+    hazards, buffers = Hazards(), range(len(sizes))
     opening = None
     for launch in plan.launches:
         if not launch.groups:
@@ -55,15 +66,15 @@ def prepare(
         ):
             raise DeviceError(f"a launch of {launch.shader.path} was refused: {fault}")
         accesses = _accesses(bindings, program)
-        waits = hazards.must_wait(accesses, operands)
+        waits = hazards.must_wait(accesses, buffers)
         if waits and opening is None:
             opening = hazards.accesses()
-        hazards.note(accesses, operands, waits)
+        hazards.note(accesses, buffers, waits)
         steps.append(
             Step(launch.shader, program, parameters, launch.groups, bindings, waits, launch.work)
         )
     closing = hazards.accesses()
-    return steps, Footprint(opening or closing, closing, has_barrier=opening is not None)
+    return steps, HazardRanges(opening or closing, closing, has_barrier=opening is not None)
 
 
 def in_batches(steps: Sequence[Step], most_work: int) -> list[list[Step]]:
@@ -82,8 +93,8 @@ def in_batches(steps: Sequence[Step], most_work: int) -> list[list[Step]]:
 def _accesses(bindings: Sequence[Binding], program: Program) -> list[Access]:
     accesses = []
     for resource in program.reflection.bindings:
-        operand, offset, size = bindings[resource.binding]
-        accesses.append((operand, offset, offset + size, resource.access != "read"))
+        buffer, offset, size = bindings[resource.binding]
+        accesses.append((buffer, offset, offset + size, resource.access != "read"))
     return accesses
 
 
@@ -110,11 +121,11 @@ def _bad_bindings(
     if len(bindings) < declared:
         yield f"it has {len(bindings)} bindings, but the shader needs {declared}"
     for binding in bindings:
-        operand, offset, size = binding
-        if not 0 <= operand < len(sizes):
-            yield f"{binding} names none of the {len(sizes)} operands"
-        elif not 0 <= offset < offset + size <= padded(sizes[operand]):
-            yield f"{binding} is outside its operand, which has {sizes[operand]:,} bytes"
+        buffer, offset, size = binding
+        if not 0 <= buffer < len(sizes):
+            yield f"{binding} names none of the {len(sizes)} buffers"
+        elif not 0 <= offset < offset + size <= padded(sizes[buffer]):
+            yield f"{binding} is outside its buffer, which has {sizes[buffer]:,} bytes"
         elif offset % limits.offset_alignment:
             yield f"{binding} does not start at a multiple of {limits.offset_alignment}"
 

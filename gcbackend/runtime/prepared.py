@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from gcbackend.core.plan import Plan
 from gcbackend.runtime.pool import Memory
-from gcbackend.runtime.preparation import Footprint
+from gcbackend.runtime.preparation import HazardRanges
 
 # Past either bound, the plans that were prepared first are dropped.
 _MOST_PLANS = 1024
@@ -17,10 +17,10 @@ _Recipe = TypeVar("_Recipe")
 
 @dataclass(frozen=True, slots=True)
 class Prepared(Generic[_Recipe]):
-    """With no `footprint`, it is ordered against all other commands."""
+    """With no `ranges`, it is ordered against all other commands."""
 
     recipes: list[_Recipe]
-    footprint: Footprint | None
+    ranges: HazardRanges | None
     tables: list[Memory]
     table_addresses: list[int]
 

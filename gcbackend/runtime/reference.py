@@ -27,25 +27,25 @@ class ReferenceBackend(Backend):
         super().__init__(limits)
         self._blocks: dict[int, Bytes] = {}
 
-    def view(self, memory: Memory) -> Bytes:
+    def contents(self, memory: Memory) -> Bytes:
         """The memory's own bytes, valid while it lives."""
         number, offset = locate(memory.address)
         with self.lock:
             return self._blocks[number][offset : offset + memory.nbytes]
 
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
-        self.view(memory)[offset : offset + len(data)] = data
+        self.contents(memory)[offset : offset + len(data)] = data
 
     def download(self, memory: Memory, offset: int, into: Bytes) -> None:
-        into[:] = self.view(memory)[offset : offset + len(into)]
+        into[:] = self.contents(memory)[offset : offset + len(into)]
 
     def clear(self, memory: Memory) -> None:
-        self.view(memory).fill(0)
+        self.contents(memory).fill(0)
 
     def copy(self, source: Memory, target: Memory) -> None:
-        self.view(target)[:] = self.view(source)
+        self.contents(target)[:] = self.contents(source)
 
-    def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
+    def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
         raise DeviceError("the reference device runs no shaders; use a Vulkan or GLES device")
 
     def synchronize(self) -> None:
@@ -59,6 +59,3 @@ class ReferenceBackend(Backend):
 
     def addresses_changed(self) -> None:
         """No work is ever queued."""
-
-    def drop_caches(self) -> None:
-        """There are none."""

@@ -1,4 +1,4 @@
-"""Finds adapters, and keeps one device for each adapter and set of limits."""
+"""Finds adapters, and keeps one device for each adapter, set of limits and tuning."""
 
 import os
 import threading
@@ -11,6 +11,7 @@ from importlib import import_module
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits, lower
+from gcbackend.core.tuning import DEFAULT, ROWS, Tuning
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.device import ENTERED, Adapter, Device, Rank
 from gcbackend.runtime.forking import in_child
@@ -23,7 +24,7 @@ _MODULES = {
 }
 
 _lock = threading.RLock()
-_opened: dict[tuple[Adapter, Limits], Device] = {}
+_opened: dict[tuple[Adapter, Limits, Tuning], Device] = {}
 
 
 def devices() -> list[Adapter]:
@@ -33,27 +34,36 @@ def devices() -> list[Adapter]:
     return sorted(found, key=lambda adapter: adapter._rank)
 
 
-def device(spec: str | None = None, *, limits: Mapping[str, int] | str | None = None) -> Device:
-    """Open a device. The same adapter and limits give the same object.
+def device(
+    spec: str | None = None,
+    *,
+    limits: Mapping[str, int] | str | None = None,
+    tuning: Tuning | str | None = None,
+) -> Device:
+    """Open a device. The same adapter and options give the same object.
 
     `spec` is `"vulkan"`, `"gles"` or `"reference"`, with an optional index or part of a name after
     a colon. Without one, this is the device of the enclosing `with`, else `GCBACKEND_DEVICE`, else
-    the best there is. `limits` is a dict of limits to lower, or `"minimum"`.
+    the best there is. `limits` is a dict of limits to lower, or `"minimum"`. `tuning` names the
+    row of thresholds by which work is planned.
     """
     if spec is not None and not isinstance(spec, str):
         raise TypeError(f"a device's spec is a string such as 'vulkan:0', got {spec!r}")
+    if not isinstance(tuning, Tuning | None):
+        tuning = ROWS[as_choice(tuning, ROWS, "tuning")]
     with _lock:
         if spec is None and (entered := ENTERED.get()):
             innermost = entered[-1]
+            if limits is None and tuning is None and not innermost._backend.lost:
+                return innermost
+            adapter, tuning = innermost._adapter, tuning or innermost._target.tuning
             if limits is None:
-                lost = innermost._backend.lost
-                return _open(innermost._adapter, innermost.limits) if lost else innermost
-            adapter = innermost._adapter
+                return _open(adapter, innermost.limits, tuning)
         elif spec is not None or (spec := os.environ.get("GCBACKEND_DEVICE") or None):
             adapter = _named(spec)
         else:
             adapter = _best()
-        return _open(adapter, lower(adapter.limits, limits))
+        return _open(adapter, lower(adapter.limits, limits), tuning or DEFAULT)
 
 
 def opened() -> list[Device]:
@@ -67,13 +77,13 @@ def resolve(choice: Device | str | None) -> Device:
     return choice if isinstance(choice, Device) else device(choice)
 
 
-def _open(adapter: Adapter, limits: Limits) -> Device:
-    key = adapter, limits
+def _open(adapter: Adapter, limits: Limits, tuning: Tuning) -> Device:
+    key = adapter, limits, tuning
     if key not in _opened or _opened[key]._backend.lost:
         # A fresh device may need the memory that lost ones still hold.
         for lost in [each for each, device in _opened.items() if device._backend.lost]:
             del _opened[lost]
-        _opened[key] = Device(adapter, limits)
+        _opened[key] = Device(adapter, limits, tuning)
     return _opened[key]
 
 

@@ -1,1 +1,1 @@
-"""Each operator's validation, plan and NumPy reference. Nothing here knows a driver."""
+"""The ways in which work is shared out among invocations, and the ops that build on each."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.schedules.op import Array
+from gcbackend.core.numbers import Array
 
 _BAND_SIZE = 1 << 16
 

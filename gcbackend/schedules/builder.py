@@ -1,23 +1,38 @@
 """Collects the launches, tables and temporaries of a plan."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.integers import round_up
+from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Parameter, Plan, Shader
-from gcbackend.schedules.launches import launches
+from gcbackend.core.plan import (
+    PLAIN_GROUP_WORK,
+    VECTOR_BYTES,
+    Binding,
+    Launch,
+    Parameter,
+    Plan,
+    Shader,
+)
+from gcbackend.core.target import Target
+
+# Work is counted in reads, and so many instructions take as long as one.
+INSTRUCTIONS_A_READ = 8
+
+
+class DeclinedError(Exception):
+    """A schedule cannot take one of its operands as it is, or would be slower for it."""
 
 
 class PlanBuilder:
-    """Operands below `operand_count` are the operation's inputs and then its outputs."""
+    """Buffers numbered below `buffer_count` are the caller's."""
 
-    def __init__(self, operand_count: int, limits: Limits) -> None:
-        self.limits = limits
-        self._operand_count = operand_count
-        self._launches: list[Launch] = []
+    def __init__(self, buffer_count: int, target: Target) -> None:
+        self.target, self.limits, self.tuning = target, target.limits, target.tuning
+        self.launches: list[Launch] = []
+        self._buffer_count = buffer_count
         self._tables: dict[bytes, int] = {}
         self._temporaries: list[int] = []
 
@@ -29,34 +44,46 @@ class PlanBuilder:
         bindings: Sequence[Binding],
         work: int = 0,
     ) -> None:
-        """`work` is the elements read in all, for a shader that reads each of them many times."""
-        self._launches += launches(shader, parameters, groups, bindings, self.limits, work)
+        """Run `groups` workgroups, in launches that fit the grid and end soon (see `GROUP_INDEX`).
+
+        `work` is the elements read in all, for a shader that reads each of them many times.
+        """
+        each = max(ceil_div(work, groups or 1), PLAIN_GROUP_WORK)
+        most = min(self.limits.max_group_count, self.limits.max_launch_work // each or 1)
+        for first in range(0, groups, most):
+            count, numbered = min(groups - first, most), {"first_group": first, **parameters}
+            self.launches.append(Launch(shader, numbered, count, tuple(bindings), each))
 
     def table(self, contents: bytes | ArrayLike) -> Binding:
         """Bind constant bytes, or integers as 32-bit words. Equal tables are stored once."""
         contents = table_bytes(contents)
         index = self._tables.setdefault(contents, len(self._tables))
-        return Binding(self._operand_count + index, 0, len(contents))
+        return Binding(self._buffer_count + index, 0, len(contents))
 
     def temporary(self, nbytes: int) -> int:
-        """The operand number of new scratch memory."""
+        """The buffer number of new scratch memory."""
         self._temporaries.append(round_up(nbytes, VECTOR_BYTES))
         # Temporaries come after all tables, so they count down until `finish` knows how many.
         return -len(self._temporaries)
 
+    def tries(self, add: Callable[[], object]) -> bool:
+        """Whether `add` planned its work. If it declined, all that it had added is taken back."""
+        launches, tables, temporaries = map(len, (self.launches, self._tables, self._temporaries))
+        try:
+            add()
+        except DeclinedError:
+            del self.launches[launches:], self._temporaries[temporaries:]
+            self._tables = dict(list(self._tables.items())[:tables])
+            return False
+        return True
+
     def finish(self) -> Plan:
-        before = self._operand_count + len(self._tables) - 1
-
-        def numbered(binding: Binding) -> Binding:
-            if binding.operand >= 0:
-                return binding
-            return binding._replace(operand=before - binding.operand)
-
-        return Plan(
-            tuple(x._replace(bindings=tuple(map(numbered, x.bindings))) for x in self._launches),
-            tuple(self._tables),
-            tuple(self._temporaries),
-        )
+        launches = self.launches
+        if self._temporaries:
+            count = self._buffer_count + len(self._tables)
+            numbers = [*range(count), *reversed(range(count, count + len(self._temporaries)))]
+            launches = [launch.renumbered(numbers) for launch in launches]
+        return Plan(tuple(launches), tuple(self._tables), tuple(self._temporaries))
 
 
 def table_bytes(contents: bytes | ArrayLike) -> bytes:
@@ -64,3 +91,8 @@ def table_bytes(contents: bytes | ArrayLike) -> bytes:
     if not isinstance(contents, bytes):
         contents = np.asarray(contents, np.int64).astype(np.uint32).tobytes()
     return contents.ljust(round_up(len(contents), VECTOR_BYTES), b"\0")
+
+
+def largest_group(wanted: int, limits: Limits) -> int:
+    """The largest power of two that is at most `wanted` and that a workgroup may have."""
+    return 1 << (min(wanted, limits.max_invocations).bit_length() - 1)

@@ -1,68 +1,137 @@
-"""The terms in which `jit` offers an operation its neighbours' work."""
+"""Puts expressions into a schedule's own shader. Their values travel in buffers, never as text."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.box import Box, dense_strides
-from gcbackend.core.info import TensorInfo
-from gcbackend.core.plan import Snippet
+from gcbackend.core.bindings import bind, fits
+from gcbackend.core.integers import round_up
+from gcbackend.core.plan import Binding, Snippet
+from gcbackend.expr import glsl
+from gcbackend.expr.terms import (
+    PAIR,
+    Constant,
+    Expr,
+    Load,
+    Table,
+    Term,
+    applied,
+    element,
+    in_order,
+    is_on_host,
+    sealed,
+)
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 
-# With more, choosing among constants would cost more than the steps do.
-MOST_CHANNELS = 4
+
+class Fused(NamedTuple):
+    """What a launch adds to its own snippets and bindings."""
+
+    snippets: tuple[Snippet, ...] = ()
+    bindings: tuple[Binding, ...] = ()
 
 
-class Copy(NamedTuple):
-    """A box of whole elements that goes, bit for bit, from an input to an output."""
+def fuse(
+    builder: PlanBuilder,
+    first_binding: int,
+    parameters: str = "uint bits, uint position",
+    **functions: Expr | None,
+) -> Fused:
+    """For `#include "fused"`: a function that gives a `uint` for each expression, by its keyword.
 
-    input: int
-    output: int
-    box: Box
-
-
-class Steps(NamedTuple):
-    """Pointwise operations on one element, as GLSL that needs no binding and no parameter.
-
-    Both dtypes have at most 32 bits. An element is its bits, as in dtypes.glsl.
+    The `parameters` are the expressions' variables. `position` counts along the one axis on which
+    their loads vary, and is inside it. Declines if the device has too few bindings, or too small.
     """
-
-    source: np.dtype[Any]
-    result: np.dtype[Any]
-    # The inside of a function of `uint bits` and `uint channel`, and what must come before it.
-    body: str
-    preamble: str = ""
-    # The axis, of the tensor that the operation sees, whose position is `channel`. With None, any
-    # value will do. It has up to MOST_CHANNELS positions, and a constant one costs nothing.
-    axis: int | None = None
-    # Roughly the instructions for one element.
-    cost: int = 1
-
-    def snippet(self, name: str) -> Snippet:
-        """What `#include "name"` needs in order to define `uint name(uint bits, uint channel)`."""
-        function = f"uint {name}(uint bits, uint channel) {{\n{self.body}\n}}\n"
-        return Snippet(name, f"{self.preamble}\n{function}")
+    roots = {name: _sealed_off(expr) for name, expr in functions.items() if expr is not None}
+    if not roots:
+        return Fused()
+    values = _Values(builder, first_binding, in_order(*roots.values()))
+    lines = [glsl.preambles(*roots.values()), *values.declarations]
+    for name, root in roots.items():
+        lines.append(glsl.function(f"uint {name}({parameters})", root, values.code, "{}.x"))
+    return Fused((Snippet("fused", "\n".join(lines)),), tuple(values.bindings))
 
 
-class Port(NamedTuple):
-    """Where the elements of an input or output really are, and what is done to them on the way.
+def _sealed_off(expr: Expr) -> Expr:
+    """The op's own float arithmetic lies on one side or the other."""
+    for term in in_order(expr):
+        if not isinstance(term, Table) and isinstance(term.type, np.dtype):
+            stand_in = element(term.type)
+            if term == stand_in:
+                return sealed(applied(expr, sealed(stand_in)))
+    return expr
 
-    An element is at `offset + sum(index * strides)` in its operand, in bytes, and has `dtype`.
-    Strides may be negative, and an input's may be zero. An input's steps lead from `dtype` to the
-    dtype that the operation expects, and come before any border. An output's lead from the bits
-    that it would have stored to `dtype`; the operand's other bytes must stay as they are.
-    """
 
-    dtype: np.dtype[Any]
-    offset: int
-    strides: tuple[int, ...]
-    steps: Steps | None = None
+class _Values:
+    """A binding for each buffer that some terms read, and then one for all that the host knows."""
 
-    @classmethod
-    def plain(cls, info: TensorInfo) -> Self:
-        """A tensor in an operand of its own, as `plan` takes it."""
-        return cls(info.dtype, 0, dense_strides(info.shape, info.dtype.itemsize))
+    def __init__(self, builder: PlanBuilder, first_binding: int, terms: Sequence[Term]) -> None:
+        self.code: dict[Term, str] = {}
+        self.bindings: list[Binding] = []
+        self.declarations: list[str] = []
+        self._builder, self._first_binding = builder, first_binding
+        self._known = bytearray()
 
-    def is_dense(self, shape: tuple[int, ...]) -> bool:
-        """Whether the elements follow one another, from `offset` on."""
-        steps = zip(shape, self.strides, dense_strides(shape, self.dtype.itemsize), strict=True)
-        return all(length == 1 or stride == dense for length, stride, dense in steps)
+        reads = [term for term in terms if isinstance(term, Load | Table)]
+        by_buffer: dict[Hashable, list[Load | Table]] = {}
+        for leaf in reads:
+            if not is_on_host(leaf):
+                by_buffer.setdefault(leaf.buffer, []).append(leaf)
+        self._known_name = f"fused_{first_binding + len(by_buffer)}"
+        for leaves in by_buffer.values():
+            self._bind(leaves)
+        for leaf in filter(is_on_host, reads):
+            start, stop = leaf.view.extent
+            assert isinstance(leaf.buffer, bytes)
+            place = self._append(leaf.buffer[start:stop]) + leaf.view.offset - start
+            self._read(leaf, self._known_name, f"{place}u")
+        for term in terms:
+            if isinstance(term, Constant):
+                self.code[term] = self._constant(term)
+        if self._known:
+            self._declare(builder.table(bytes(self._known)))
+
+    def _bind(self, leaves: Sequence[Load | Table]) -> None:
+        starts, stops = zip(*(leaf.view.extent for leaf in leaves), strict=True)
+        buffer, start = leaves[0].buffer, min(starts)
+        assert isinstance(buffer, int)
+        binding = bind(buffer, start, max(stops), self._builder.limits)
+        name, lead = self._declare(binding), start - binding.offset
+        # As text, each place in a binding would be another shader.
+        base = f"{self._constant(Constant(np.dtype(np.uint32), lead))}.x + " if lead else ""
+        for leaf in leaves:
+            self._read(leaf, name, f"{base}{leaf.view.offset - start}u")
+
+    def _declare(self, binding: Binding) -> str:
+        number, limits = self._first_binding + len(self.bindings), self._builder.limits
+        if number >= limits.max_bindings or not fits(binding, limits):
+            raise DeclinedError
+        self.bindings.append(binding)
+        self.declarations.insert(0, f"INPUT({number}) Fused{number} {{ uint fused_{number}[]; }};")
+        return f"fused_{number}"
+
+    def _read(self, leaf: Load | Table, words: str, start: str) -> None:
+        view = leaf.view
+        if isinstance(leaf, Table):
+            name = self.code[leaf] = f"fused_entry_{len(self.code)}"
+            code = _element(words, f"{start} + index * {view.itemsize}u", view.itemsize)
+            self.declarations.append(f"uvec2 {name}(uint index) {{ return {code}; }}")
+            return
+        for axis in view.varying_axes:
+            start += f" + position * {view.strides[axis] % 2**32}u"
+        self.code[leaf] = _element(words, start, view.itemsize)
+
+    def _constant(self, constant: Constant) -> str:
+        place = self._append(np.array(constant.bits, PAIR).tobytes())
+        return _element(self._known_name, f"{place}u", max(constant.type.itemsize, 4))
+
+    def _append(self, data: bytes) -> int:
+        place = len(self._known)
+        self._known += data.ljust(round_up(len(data), PAIR.itemsize), b"\0")
+        return place
+
+
+def _element(words: str, byte: str, itemsize: int) -> str:
+    """See expr.glsl."""
+    return f"ELEMENT_OF_{itemsize}({words}, {byte})"

@@ -2,22 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, lru_cache
-from typing import Any, ParamSpec, TypeVar, cast
-
-from numpy.typing import NDArray
+from functools import cached_property, lru_cache, partial
+from typing import ParamSpec, TypeVar, cast
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.limits import Limits
-from gcbackend.core.plan import Plan
+from gcbackend.core.numbers import Array
 from gcbackend.core.regions import ValidRegion
-from gcbackend.schedules.fusion import Copy, Port, Steps
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.operand import Operand
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.map.planning import plan_map
+from gcbackend.schedules.planning import Planned, plan_any
 from gcbackend.schedules.reach import Reach
-
-Array = NDArray[Any]
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+# One for each place within the largest alignment that a device may ask for.
+MOST_PLANS = 256
 
 
 class Op(ABC):
@@ -31,21 +33,27 @@ class Op(ABC):
     partial = False
 
     @abstractmethod
-    def plan(self, limits: Limits) -> Plan:
-        """The launches for a device with these limits. Some output has elements."""
+    def plan(
+        self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> None:
+        """Add the launches, or raise `DeclinedError` if an operand is not plain and will not do.
+
+        There is an operand for each input and output. Some output has elements.
+        """
 
     @abstractmethod
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        """Write the same result into `outputs`, with NumPy."""
+        """Write the same result with NumPy. The outputs are contiguous."""
+
+    def assignments(
+        self, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> Sequence[Assignment] | None:
+        """All that the op does, if it is elementwise. The operands have no expressions."""
+        return None
 
     def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
         """The outputs' valid region, from the inputs'. None stands for a whole tensor."""
         return None
-
-    @property
-    def moved_bytes(self) -> int:
-        """What a profile counts: the bytes read and written."""
-        return sum(info.nbytes for info in (*self.inputs, *self.outputs))
 
     def reach(self, axis: int) -> Reach | None:
         """What elements read along an output axis. None if that is far, or varies with position."""
@@ -56,27 +64,42 @@ class Op(ABC):
         """The arguments that decide the values, in a form that is the same for any shape."""
         return None
 
-    # The rest is what `jit` asks, and None declines. See fusion.py.
-
-    def copies(self, known: Sequence[Array | None]) -> Sequence[Copy] | None:
-        """The strided copies that are all this does. `known` has the small, constant inputs."""
-        return None
-
-    def steps(self) -> Steps | None:
-        """The operation as steps, if each result follows from the one input's element alone."""
-        return None
-
-    def fused_plan(
-        self, sources: Sequence[Port], dests: Sequence[Port], limits: Limits
-    ) -> Plan | None:
-        """`plan`, but with each input and output behind a port. A partial output's is plain."""
-        return None
+    @property
+    def moved_bytes(self) -> int:
+        """What a profile counts: the bytes read and written."""
+        return sum(info.nbytes for info in (*self.inputs, *self.outputs))
 
     @cached_property
-    def cached_plan(self) -> Callable[[Limits], Plan]:
-        return lru_cache(maxsize=8)(self.plan)
+    def planned(self) -> Callable[..., Planned]:
+        """`plan_any` for this op, which remembers its results."""
+        return lru_cache(maxsize=MOST_PLANS)(partial(plan_any, self))
+
+
+class Elementwise(Op):
+    """An op that is no more than its assignments."""
+
+    @abstractmethod
+    def assignments(
+        self, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> Sequence[Assignment]: ...
+
+    def plan(
+        self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> None:
+        plan_assignments(builder, self, sources, dests)
+
+
+def plan_assignments(
+    builder: PlanBuilder, op: Op, sources: Sequence[Operand], dests: Sequence[Operand]
+) -> None:
+    """Plan an elementwise op as a map for each of its assignments."""
+    # `jit` joins maps to each other directly, so it only offers those that did not fit.
+    if any(operand.expr for operand in (*sources, *dests)):
+        raise DeclinedError
+    for assignment in op.assignments(sources, dests) or ():
+        plan_map(builder, assignment)
 
 
 def cached(build: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Remember recent operations by their hashable arguments, and so their plans too."""
+    """Remember recent ops by their hashable arguments, and so their plans too."""
     return cast(Callable[_Arguments, _Result], lru_cache(maxsize=256, typed=True)(build))

@@ -10,8 +10,9 @@ from gcbackend.runtime.device import Device
 from gcbackend.schedules.op import Op
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import clear
+from gcbackend.tensors.storage import check_writeable
 from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.transfers import clear
 
 
 def as_tensors(*operands: Any, out: Tensor | None = None) -> list[Tensor]:
@@ -47,7 +48,7 @@ def apply(operation: Op, *inputs: Tensor, out: Tensor | None = None) -> Tensor:
             clear(out)
     else:
         check_matches(out._info, result, "out")
-        check_writable(out, "out")
+        check_writeable(out, "out")
     execute(operation, inputs, (out,))
     return out
 
@@ -68,11 +69,3 @@ def check_matches(given: TensorInfo, result: TensorInfo, name: str) -> None:
         raise TypeError(f"{name} has dtype {given.dtype}, but the result has {result.dtype}")
     if given.layout != result.layout:
         check_same_axes(given.layout, result.layout, name)
-
-
-def check_writable(tensor: Tensor, name: str) -> None:
-    if tensor._is_slice:
-        raise ValueError(
-            f"{name} is a slice, which is a copy, so its tensor would not change; "
-            "assign with tensor[key] = result"
-        )

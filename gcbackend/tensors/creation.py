@@ -12,8 +12,9 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.tensors.host import host_array
-from gcbackend.tensors.storage import clear, transfer, upload
+from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.transfers import clear, transfer, upload
 
 
 def empty(
@@ -63,7 +64,7 @@ def asarray(
             return copy
         info = TensorInfo(obj.shape, dtype, quantization, layout)
         if resolve(device) is obj.device and is_castable(obj.dtype) and is_castable(info.dtype):
-            stored = Tensor(TensorInfo(obj.shape, obj.dtype), obj.device, obj._memory)
+            stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
         obj = obj.numpy()
     array = host_array(obj, dtype)

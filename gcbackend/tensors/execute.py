@@ -1,59 +1,81 @@
-"""The one place that every operation passes through on its way to a device."""
+"""The one place that every op passes through on its way to a device."""
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
-import numpy as np
-
-from gcbackend.runtime.backend import Backend, Memory
+from gcbackend.core.integers import round_down, round_up
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
+from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import OPEN_PROFILES, run_profiled
 from gcbackend.runtime.reference import ReferenceBackend
-from gcbackend.schedules.op import Array, Op
-from gcbackend.tensors.storage import TRACER, Storage, find_raised_alarm
+from gcbackend.schedules.op import Op
+from gcbackend.schedules.reference import run_reference
+from gcbackend.tensors.storage import (
+    TRACER,
+    Storage,
+    find_raised_alarm,
+    is_all_of_its_memory,
+    view_of,
+)
 
 # A chain that is never read would gather alarms without end, so past this many they are read.
 MOST_ALARMS = 64
 
 
-def execute(operation: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
-    """Queue an operation on tensors that match its descriptions."""
+def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
+    """Queue an op on tensors that match its descriptions, as if its inputs were copied first."""
     if tracer := TRACER.get():
-        tracer.execute(operation, inputs, outputs)
+        tracer.execute(op, inputs, outputs)
         return
     # Plain loops, since comprehensions would take a tenth of a small call's time.
     device = (inputs or outputs)[0]._device
-    operands, regions = [], []
+    memories, regions, are_whole = [], [], True
     inherited: list[Memory] = []
     for storage in inputs:
         if storage._device is not device:
             raise _two_devices(device, storage._device)
-        operands.append(storage._memory)
+        memories.append(storage._memory)
         regions.append(storage._region)
         inherited += storage._memory.alarms
-    sources, overlaps = set(operands), False
+        are_whole = are_whole and storage._view is None
+    sources = set(memories)
     for storage in outputs:
         if storage._device is not device:
             raise _two_devices(device, storage._device)
-        overlaps = overlaps or storage._memory in sources
-        operands.append(storage._memory)
-        if operation.partial:
+        memories.append(storage._memory)
+        if storage._view is not None or storage._memory in sources:
+            are_whole = False
+        if op.partial or not (storage._view is None or is_all_of_its_memory(storage)):
             inherited += storage._memory.alarms
     alarms = tuple(dict.fromkeys(inherited)) if inherited else ()
 
+    storages = None if are_whole else (*inputs, *outputs)
     if OPEN_PROFILES:
-        work = partial(_queue, operation, device._backend, operands, overlaps)
-        run_profiled(operation.name, operation.moved_bytes, device, work)
+        work = partial(_queue, op, device, memories, storages)
+        run_profiled(op.name, op.moved_bytes, device, work)
     else:
-        _queue(operation, device._backend, operands, overlaps)
+        _queue(op, device, memories, storages)
 
-    region = operation.valid_region(regions)
+    region = op.valid_region(regions)
     for storage in outputs:
         storage._region = region
         storage._memory.alarms = alarms
         if len(alarms) > MOST_ALARMS:
-            find_raised_alarm(storage)
+            find_raised_alarm(storage._memory, device)
+
+
+def operand_views(op: Op, storages: Sequence[Storage]) -> list[View]:
+    """The views of an op's inputs and outputs. It may see them with more axes of length 1."""
+    views = []
+    for storage, info in zip(storages, op.inputs + op.outputs, strict=True):
+        view: View | None = view_of(storage)
+        if view and view.shape != info.shape:
+            view = view.reshaped(info.shape)
+        assert view is not None
+        views.append(view.tidied())
+    return views
 
 
 def common_device(operands: Sequence[Storage]) -> Device:
@@ -70,33 +92,59 @@ def _two_devices(first: Device, second: Device) -> ValueError:
     )
 
 
-def _queue(operation: Op, backend: Backend, operands: list[Memory], overlaps: bool) -> None:
-    for info in operation.outputs:
+def _queue(
+    op: Op, device: Device, memories: list[Memory], storages: Sequence[Storage] | None
+) -> None:
+    """With no `storages`, the operands are whole memories, and no output is an input."""
+    for info in op.outputs:
         if info.size:
             break
     else:
         return
-    if overlaps:
-        sources, dests = operands[: len(operation.inputs)], operands[len(operation.inputs) :]
-        copies = {memory: backend.duplicate(memory) for memory in set(dests) & set(sources)}
-        operands = [copies.get(memory, memory) for memory in sources] + dests
+    backend, target = device._backend, device._target
     if type(backend) is ReferenceBackend:
-        _run_reference(operation, backend, operands)
+        views = storages and operand_views(op, storages)
+        run_reference(op, list(map(backend.contents, memories)), views)
+    elif storages is None:
+        backend.run(op.planned(target).plan, memories)
     else:
-        backend.run(operation.cached_plan(backend.limits), operands)
+        views = operand_views(op, storages)
+        starts, buffers, staged = _buffers(memories, views, len(op.inputs), target.alignment)
+        # A plan serves views at any multiple of the alignment, since its bindings can be moved.
+        pairs = zip(buffers, views, strict=True)
+        operands = tuple([Operand(buffer, view.shifted(-starts[buffer])) for buffer, view in pairs])
+        backend.run(op.planned(target, operands, len(operands), staged).plan, memories, starts)
 
 
-def _run_reference(operation: Op, backend: ReferenceBackend, operands: Sequence[Memory]) -> None:
-    arrays: list[Array] = [
-        backend.view(memory)[: info.nbytes].view(_plain(info.dtype)).reshape(info.shape)
-        for memory, info in zip(operands, operation.inputs + operation.outputs, strict=True)
-    ]
-    count = len(operation.inputs)
-    # A GPU overflows and makes NaNs in silence.
-    with np.errstate(all="ignore"):
-        operation.reference(arrays[:count], arrays[count:])
+def _buffers(
+    memories: Sequence[Memory], views: Sequence[View], input_count: int, alignment: int
+) -> tuple[list[int], list[int], frozenset[int]]:
+    """Where each buffer starts in its memory, each operand's buffer, and the inputs to stage.
 
-
-def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """NumPy copies a structure field by field, and would drop the bytes between them."""
-    return np.dtype((np.void, dtype.itemsize)) if dtype.fields else dtype
+    An operand is a buffer of its own, unless an output's binding may overlap another in its memory.
+    Then all those are one buffer, so that the plan's barriers keep them in order.
+    """
+    extents = [view.extent for view in views]
+    starts = [round_down(start, alignment) for start, _ in extents]
+    buffers, staged = list(range(len(views))), set()
+    sharers: dict[Memory, list[int]] = {}
+    for place, memory in enumerate(memories):
+        sharers.setdefault(memory, []).append(place)
+    for places in sharers.values():
+        if len(places) == 1:
+            continue
+        clashes = {
+            other
+            for output in places
+            if output >= input_count
+            for other in places
+            if other < output
+            and starts[other] < round_up(extents[output][1], alignment)
+            and starts[output] < round_up(extents[other][1], alignment)
+        }
+        if clashes:
+            staged |= {place for place in clashes if place < input_count}
+            starts[places[0]] = min(starts[place] for place in places)
+            for place in places:
+                buffers[place] = places[0]
+    return starts, buffers, frozenset(staged)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gcbackend.schedules.op import Op
-from gcbackend.tensors.calls import check_matches, check_writable
+from gcbackend.tensors.calls import check_matches
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import add_alarm
+from gcbackend.tensors.storage import add_alarm, check_writeable
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -16,7 +16,7 @@ def apply_checked(gather: Op, x: Tensor, indices: Tensor, out: Tensor | None) ->
         out = Tensor(result, x._device)
     else:
         check_matches(out._info, result, "out")
-        check_writable(out, "out")
+        check_writeable(out, "out")
     execute_checked(gather, (x, indices), out)
     return out
 

@@ -10,7 +10,8 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
 from gcbackend.runtime import registry
 from gcbackend.runtime.device import ENTERED, Device
-from gcbackend.tensors.storage import Storage, download, upload
+from gcbackend.tensors.storage import Storage
+from gcbackend.tensors.transfers import download, upload
 
 _VERSION = 1
 

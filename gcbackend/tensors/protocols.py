@@ -30,6 +30,8 @@ _OPERATORS = {
     np.greater: operator.gt,
     np.greater_equal: operator.ge,
 }
+# These would give what the method gives, and not an array.
+_CALL_TRANSPOSE = (np.moveaxis, np.rollaxis)
 _READ_NO_VALUES = (np.shape, np.ndim, np.size)
 _ARRAY = np.empty(0)
 # NumPy's functions call one another, and expect arrays back.
@@ -78,12 +80,6 @@ class ArrayProtocols(Storage):
         return negated
 
     @property
-    def T(self) -> Self:
-        """A copy with the axes reversed."""
-        transposed: Self = ON_DEVICE[np.transpose](self)
-        return transposed
-
-    @property
     def _data(self) -> Any:
         """What `masked_array + tensor` reads. It asks none of NumPy's protocols first."""
         return on_host(self)
@@ -107,6 +103,8 @@ class ArrayProtocols(Storage):
             result = _try_on_device(function, args, kwargs)
             if result is not NotImplemented:
                 return result
+        if function in _CALL_TRANSPOSE:
+            return function(*on_host(args), **_inputs_changed(kwargs, on_host))
         if function not in _READ_NO_VALUES:
             # As tensors, because NumPy would write to an array in vain, and must refuse.
             args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)

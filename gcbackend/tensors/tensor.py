@@ -9,19 +9,28 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gcbackend.core.errors import DeviceError
-from gcbackend.core.indexing import as_key, reshaped
+from gcbackend.core.indexing import (
+    as_key,
+    as_permutation,
+    indexed,
+    indexed_region,
+    permuted,
+    permuted_region,
+    reshaped,
+)
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import name_of
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.schedules.copy.strided import assign, slice_of
+from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.protocols import ArrayProtocols, on_host
-from gcbackend.tensors.storage import download, transfer, upload
+from gcbackend.tensors.storage import check_writeable, view_of
+from gcbackend.tensors.transfers import constant, download, transfer, upload
 
 _DLPACK_CPU = (1, 0)
 # A repr shows this many values at most, so that it never costs a large download.
@@ -29,7 +38,10 @@ _MOST_SHOWN = 64
 
 
 class Tensor(ArrayProtocols):
-    """A contiguous, row-major array on a device. Make one with `asarray`, `empty` or `zeros`."""
+    """An array on a device. Make one with `asarray`, `empty` or `zeros`.
+
+    Indexing, iterating and transposing give views of the same elements, as in NumPy.
+    """
 
     __slots__ = ()
 
@@ -60,6 +72,11 @@ class Tensor(ArrayProtocols):
     @property
     def nbytes(self) -> int:
         return self._info.nbytes
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The bytes from one element to the next along each axis."""
+        return view_of(self).strides
 
     @property
     def quantization(self) -> Quantization | None:
@@ -99,6 +116,7 @@ class Tensor(ArrayProtocols):
 
     def copy_from(self, array: ArrayLike) -> None:
         """Replace the contents with an array or a tensor of the same shape."""
+        check_writeable(self, "the tensor")
         values = array if isinstance(array, Tensor) else self._assignable(array)
         if values.shape != self.shape:
             raise ValueError(f"array has shape {values.shape}, but the tensor's is {self.shape}")
@@ -113,31 +131,54 @@ class Tensor(ArrayProtocols):
         transfer(self, moved)
         return moved
 
+    def copy(self) -> Self:
+        """A contiguous tensor of its own, with the same values."""
+        return self.to_device(self._device)
+
     def reshape(self, *shape: int | Sequence[int]) -> Self:
-        """The same storage in another shape. One length may be -1."""
+        """The elements in another shape: a view where NumPy's would be. One length may be -1."""
         info = reshaped(self._info, shape[0] if len(shape) == 1 else shape)
-        view = type(self)(info, self._device, self._memory)
-        view._is_slice = self._is_slice
+        if view := view_of(self).reshaped(info.shape):
+            return self._seen_as(info, view)
+        return type(self)(info, self._device, self.copy()._memory)
+
+    def transpose(self, *axes: int | Sequence[int] | None) -> Self:
+        """A view with the axes in the given order, or else reversed."""
+        order = as_permutation(axes[0] if len(axes) == 1 else axes or None, self.ndim)
+        view = self._seen_as(permuted(self._info, order), view_of(self).permuted(order))
+        view._region = self._region and permuted_region(self._region, order)
         return view
 
+    @property
+    def T(self) -> Self:
+        """A view with the axes reversed."""
+        return self.transpose()
+
     def __getitem__(self, key: Any) -> Self:
-        """A copy of the elements that a basic NumPy index selects."""
-        operation = slice_of(self._info, as_key(key, self.shape))
-        result = type(self)(operation.outputs[0], self._device)
-        execute(operation, [self], [result])
-        result._is_slice = True
-        return result
+        """A view of the elements that a basic NumPy index selects."""
+        key = as_key(key, self._info.shape)
+        view = self._seen_as(indexed(self._info, key), view_of(self).at(key))
+        view._region = self._region and indexed_region(self._region, key)
+        return view
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         """Write a tensor, an array or a scalar to the selected elements, broadcast as in NumPy."""
-        key = as_key(key, self.shape)
+        place = self[key]
+        check_writeable(place, "the tensor")
         if not isinstance(value, Tensor):
             array = self._assignable(value)
-            value = Tensor(TensorInfo(array.shape, self.dtype), self._device)
-            upload(value, array)
+            info = TensorInfo(array.shape, self.dtype)
+            value = Tensor(info, self._device, constant(array, self._device, self.dtype))
         elif value.quantization or self.quantization:
             self._check_assignable(value.dtype, value.quantization)
-        execute(assign(value._info, as_key(..., value.shape), self._info, key), [value], [self])
+        op = assign("assign", value._info, place._info)
+        # `t[key] += x` ends by assigning a view to itself.
+        if value._memory is not self._memory or (value._info, value._view) != (
+            place._info,
+            place._view,
+        ):
+            execute(op, [value], [place])
+        self._region = None
 
     def _assignable(self, values: ArrayLike) -> NDArray[Any]:
         if self.quantization and (array := host_array(values)).size:
@@ -183,10 +224,10 @@ class Tensor(ArrayProtocols):
         return operator.index(self.numpy())
 
     def __copy__(self) -> Self:
-        return self.to_device(self._device)
+        return self.copy()
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return self.__copy__()
+        return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
         return pickling.state_of(self)

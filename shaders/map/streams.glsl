@@ -1,4 +1,4 @@
-// The buffers and parameters of a pointwise shader, and how one element of an operand is found.
+// The buffers and parameters of map.comp, and how one element of a view is found.
 #ifndef STREAMS_GLSL
 #define STREAMS_GLSL
 
@@ -7,7 +7,7 @@
 PARAMETERS {
     // Pairs of words: the `place` of each stream, and then constants.
     uvec4 pairs[5];
-    // See schedule.glsl.
+    // See map.comp.
     uvec2 by_lanes, by_rows;
     uint lanes, rows, blocks, row_length;
     uint first_group;

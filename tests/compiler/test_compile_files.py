@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from glsl_samples import HEAD, SIMPLE, STORE, TOOLS, built, compile_command, tool, validate, write
 
-from gcbackend.compiler import TARGETS
+from gcbackend.compiler import TARGET_ENVS
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -121,7 +121,7 @@ def test_several_sources_go_to_a_folder():
     assert [each["local_size"][0] for each in reflections.values()] == [8, 2]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", TARGET_ENVS)
 def test_output_depends_on_neither_the_place_nor_the_cache(target, monkeypatch, capfdbinary):
     outputs = []
     for place in ("one", "and another"):

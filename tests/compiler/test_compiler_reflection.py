@@ -8,7 +8,7 @@ import pytest
 from glsl_samples import HEAD, built
 
 from gcbackend import ShaderError
-from gcbackend.compiler import TARGETS
+from gcbackend.compiler import TARGET_ENVS
 
 PORTABLE = """#version 310 es
 #include "common.glsl"
@@ -16,7 +16,7 @@ layout(local_size_x = 16, local_size_y = 4) in;
 PARAMETERS { uint count; ivec2 step; float gain; uvec3 size; vec4 weights[2]; } p;
 OUTPUT(2) Both { uint both[]; };
 INPUT(0) Source { uvec4 words[]; } source;
-layout(binding = 1, std430) writeonly buffer Target { uint target[]; };
+layout(binding = 1, std430) writeonly buffer TargetEnv { uint target[]; };
 shared float tile[4][17];
 void main() { tile[0][0] = p.gain; target[0] = source.words[0].x; }
 """
@@ -36,7 +36,7 @@ void main() {}
 VALUES = {"count": 1, "step": (2, 3), "gain": 0.5, "size": (4, 5, 6), "weights": range(8)}
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture(params=TARGET_ENVS)
 def program(request, tmp_path):
     return built(tmp_path, PORTABLE, target=request.param)
 
@@ -45,7 +45,7 @@ def test_both_targets_reflect_alike(program):
     assert astuple(program.reflection) == (
         "main",
         (16, 4, 1),
-        (("source", 0, 0, "read"), ("Target", 0, 1, "write"), ("Both", 0, 2, "read_write")),
+        (("source", 0, 0, "read"), ("TargetEnv", 0, 1, "write"), ("Both", 0, 2, "read_write")),
         (
             ("count", "uint", 0),
             ("step", "ivec2", 8),

@@ -4,14 +4,14 @@ import pytest
 from glsl_samples import HEAD, SIMPLE, STORE, TOOLS, built, tool, write
 
 from gcbackend import ShaderError
-from gcbackend.compiler import TARGETS
+from gcbackend.compiler import TARGET_ENVS
 from gcbackend.compiler.library import Library
 from gcbackend.compiler.source import MAX_SOURCE_BYTES
 from gcbackend.core.plan import Snippet
 
 MAIN = "void main() { data[0] = VALUE; }\n"
 WITH_BODY = HEAD + STORE + 'void main() {\n#include "body"\n}\n'
-each_target = pytest.mark.parametrize("target", TARGETS)
+each_target = pytest.mark.parametrize("target", TARGET_ENVS)
 
 
 def stored_value(folder, includes, *snippets, **defines):

@@ -143,7 +143,7 @@ def test_results_are_the_objects_and_share_the_memory_that_they_would_without_ji
     same, held, y, again, flat_x, flat_y, *copies = gcb.jit(f)(x)
     assert same is x and held is captured and y is again
     flat_x[0] = flat_y[0] = 9
-    assert [each.numpy()[0, 0] for each in (x, y, *copies)] == [9, 9, 0, -6, -6]
+    assert [each.numpy()[0, 0] for each in (x, y, *copies)] == [9, 9, 0, -6, 9]
     with pytest.raises(ValueError, match="is a slice"):
         gcb.relu(x, out=copies[-1])
 

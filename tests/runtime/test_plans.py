@@ -61,9 +61,9 @@ def test_a_plan_of_many_launches(gpu):
 
 
 @pytest.mark.parametrize("nbytes", [0, 1, 4096, 4097, 20_001])
-def test_a_duplicate_larger_than_a_binding(cramped, nbytes):
+def test_a_copy_larger_than_a_binding(cramped, nbytes):
     values, seen = np.random.default_rng(0).bytes(nbytes), np.empty(nbytes, np.uint8)
-    twin = cramped._backend.duplicate(gcb.asarray(np.frombuffer(values, np.uint8))._memory)
+    twin = gcb.asarray(np.frombuffer(values, np.uint8)).copy()._memory
     cramped._backend.read(twin, 0, seen)
     assert seen.tobytes() == values
 
@@ -81,9 +81,9 @@ def rebound(*bindings):
         (rebound(*[(0, 0, 16)] * 5), "max_bindings"),
         (rebound((0, 0, 4112), (1, 0, 16)), "max_binding_bytes"),
         (rebound((0, 0, 16)), "the shader needs 2"),
-        (rebound((0, 0, 16), (2, 0, 16)), "none of the 2 operands"),
-        (rebound((0, 0, 16), (1, 256, 32)), "outside its operand"),
-        (rebound((0, -256, 16), (1, 0, 16)), "outside its operand"),
+        (rebound((0, 0, 16), (2, 0, 16)), "none of the 2 buffers"),
+        (rebound((0, 0, 16), (1, 256, 32)), "outside its buffer"),
+        (rebound((0, -256, 16), (1, 0, 16)), "outside its buffer"),
         (rebound((0, 1, 16), (1, 0, 16)), "multiple"),
     ],
 )

@@ -115,7 +115,8 @@ def test_many_uploads_with_no_wait_between(gpu_spec):
 def test_transfers_at_any_offset(device, offset, data):
     tensor, seen = gcb.zeros(63, "uint8"), np.empty(len(data), np.uint8)
     device._backend.write(tensor._memory, offset, np.frombuffer(data, np.uint8))
-    device._backend.read(device._backend.duplicate(tensor._memory), offset, seen)
+    twin = tensor.copy()
+    device._backend.read(twin._memory, offset, seen)
     assert seen.tobytes() == data
     assert tensor.numpy().tobytes() == (bytes(offset) + data).ljust(63, b"\0")
 

@@ -6,14 +6,15 @@ from pathlib import Path
 import gcbackend as gcb
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import MINIMUM
-from gcbackend.core.plan import Binding, Launch, Plan, Shader
-from gcbackend.schedules.launches import launches
+from gcbackend.core.plan import Binding, Launch, Shader
+from gcbackend.core.target import Target
+from gcbackend.schedules.builder import PlanBuilder
 
 SOURCE = str(Path(__file__).with_name("increment.comp"))
 
 
 def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines):
-    """Adds `step` to `count` words. `source` and `target` are each an operand and a byte offset."""
+    """Adds `step` to `count` words. `source` and `target` are each a buffer and a byte offset."""
     parameters = {"first_group": 0, "count": count, "step": step, "spins": spins}
     bindings = tuple(Binding(*place, round_up(4 * count, 16)) for place in (source, target))
     return Launch(Shader.variant(SOURCE, **defines), parameters, ceil_div(count, 64), bindings)
@@ -23,7 +24,9 @@ def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines
 def whole_plan(count, step=1, spins=0):
     shader, parameters, groups, bindings, _ = increment(count, step, spins=spins)
     del parameters["first_group"]
-    return Plan(tuple(launches(shader, parameters, groups, bindings, MINIMUM)))
+    builder = PlanBuilder(2, Target(MINIMUM))
+    builder.launch(shader, parameters, groups, bindings)
+    return builder.finish()
 
 
 def run(plan, *tensors):

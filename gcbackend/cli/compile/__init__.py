@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gcbackend.compiler import TARGETS
+from gcbackend.compiler import TARGET_ENVS
 
 
 def add_parser(subparsers: Any) -> None:
@@ -27,7 +27,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _add_compiler_options(add: Callable[..., object]) -> None:
-    add("--target", "--target-env", choices=TARGETS, default=TARGETS[0])
+    add("--target", "--target-env", choices=TARGET_ENVS, default=TARGET_ENVS[0])
     add("-D", dest="defines", **_repeated("NAME[=VALUE]"), help="define a macro")
     add("-I", dest="folders", **_repeated("DIR"), type=Path, help="look for includes here")
     add("-O", dest="optimize", action="store_true", help="optimise SPIR-V for speed")

@@ -10,18 +10,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from gcbackend.compiler import Target
+from gcbackend.compiler import TargetEnv
 
 STANDARD_OUTPUT = Path("-")
 
 _MAKE_SPECIAL = re.compile(r"(\\*)([ \t#]|:(?![\\/]))")
 
 
-def suffix(target: Target, form: str) -> str:
+def suffix(target: TargetEnv, form: str) -> str:
     return (".spv" if target == "vulkan1.1" else ".glsl") + (".h" if form == "c" else "")
 
 
-def c_array(code: bytes, target: Target, name: str, destination: Path) -> bytes:
+def c_array(code: bytes, target: TargetEnv, name: str, destination: Path) -> bytes:
     """A declaration; for a `.inc` file, only the braced list that `glslc -mfmt=c` writes."""
     if target == "vulkan1.1":
         element, per_line = "uint32_t", 8

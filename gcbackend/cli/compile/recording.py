@@ -70,11 +70,12 @@ class _Recorder(Backend):
             launches += (launch.renumbered(in_recording) for launch in plan.launches)
         return Recording([self._buffers[memory] for memory in numbers], launches)
 
-    def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
+    def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
+        assert not any(starts)
         tables = [self.allocate(len(table)) for table in plan.tables]
         for memory, table in zip(tables, plan.tables, strict=True):
             self.note(memory, role="table", contents=table)
-        memories = [*operands, *tables, *map(self.allocate, plan.temporaries)]
+        memories = [*buffers, *tables, *map(self.allocate, plan.temporaries)]
         for memory in memories:
             self.note(memory)
         self._runs.append((plan, memories))
@@ -95,4 +96,4 @@ class _Recorder(Backend):
     def _nothing(self, *arguments: Any, **keywords: Any) -> None:
         """There is no memory to manage and no work to wait for."""
 
-    synchronize = create_block = destroy_block = addresses_changed = drop_caches = _nothing
+    synchronize = create_block = destroy_block = addresses_changed = _nothing

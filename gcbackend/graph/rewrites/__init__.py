@@ -7,7 +7,7 @@ from gcbackend.graph.rewrites.lifting import with_constants_folded, with_maps
 from gcbackend.graph.rewrites.pruning import without_dead_nodes
 from gcbackend.graph.rewrites.rejoining import with_parts_rejoined
 
-# An operand takes only one port, so maps grow as large as they can before any becomes one.
+# An operand takes only one expression, so maps grow as large as they can before any is offered.
 REWRITES = (
     with_maps,
     with_parts_rejoined,

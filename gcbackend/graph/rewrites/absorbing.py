@@ -3,19 +3,18 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from gcbackend.core.limits import Limits
-from gcbackend.expr.terms import Stream
+from gcbackend.core.box import Box
+from gcbackend.core.target import Target
+from gcbackend.core.view import View
+from gcbackend.expr.terms import Load, cost_of
 from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
 from gcbackend.graph.rewrites.indexing import inlined
-from gcbackend.graph.rewrites.ports import with_load, with_store
+from gcbackend.graph.rewrites.operands import with_load, with_store
 from gcbackend.schedules.map.planning import fits_a_launch
-
-# So many instructions for each element hide behind its loads.
-_CHEAP = 12
 
 
 def with_maps_inlined(graph: Graph) -> Graph:
-    """Pointwise operations, permutes and slices join the maps that read them."""
+    """Maps join the maps that read them."""
     return _absorbed(graph, into_calls=False)
 
 
@@ -29,29 +28,38 @@ def with_stores(graph: Graph) -> Graph:
     nodes: list[Node | None] = list(graph.nodes)
     places = {value: place for place, node in enumerate(graph.nodes) for value in node.outputs}
     for place, node in enumerate(graph.nodes):
-        if not isinstance(node, Map) or len(node.inputs) != 1 or node.inputs[0] not in places:
+        source = node.assignment.as_source() if isinstance(node, Map) else None
+        value = source and source.buffer
+        if not (isinstance(node, Map) and isinstance(value, Value) and value in places):
             continue
-        (value,), earlier = node.inputs, places[node.inputs[0]]
+        earlier = places[value]
         call = nodes[earlier]
         if not isinstance(call, Call) or value in graph.pinned or len(graph.readers[value]) > 1:
             continue
-        # To write over a base, the call must wait for it, which its other outputs' readers cannot.
-        if node.bases and len(call.outputs) > 1:
+        # The call must wait for the map's base and other inputs, if its own readers can wait too.
+        waits = bool(node.bases) or any(x in places for x in node.inputs if x is not value)
+        if waits and (len(call.outputs) > 1 or place >= graph.deadline(call)):
             continue
-        if fused := with_store(call, node, graph.limits):
+        if fused := with_store(call, node, value, graph.target):
             nodes[earlier] = nodes[place] = None
-            nodes[place if node.bases else earlier] = fused
+            nodes[place if waits else earlier] = fused
     return graph.with_nodes(filter(None, nodes))
 
 
-def absorbing(reader: Node, producer: Map, limits: Limits) -> Node | None:
+def absorbing(reader: Node, producer: Map, target: Target) -> Node | None:
     """The reader, with no more need of the producer's result."""
     if isinstance(reader, Call):
-        return with_load(reader, producer, limits)
-    formula = inlined(producer.formula, reader.formula)
-    if formula is None or not (formula.copied or fits_a_launch(formula, limits)):
+        return with_load(reader, producer, target)
+    assignment = inlined(producer.assignment, reader.assignment)
+    if assignment is None or not (assignment.copied or fits_a_launch(assignment, target)):
         return None
-    return replace(reader, names=producer.names + reader.names, formula=formula)
+    return replace(reader, names=producer.names + reader.names, assignment=assignment)
+
+
+def has_long_runs(view: View, target: Target) -> bool:
+    """Whether little of the memory that a view touches is wasted, or too little to matter."""
+    (run,), tuning = Box.of(view).runs(0).items, target.tuning
+    return run >= tuning.gpu.cache_line_bytes or view.nbytes < tuning.copy.smallest_tiled_bytes
 
 
 def _absorbed(graph: Graph, into_calls: bool) -> Graph:
@@ -63,8 +71,9 @@ def _absorbed(graph: Graph, into_calls: bool) -> Graph:
         if isinstance(node, Map) and node.is_whole and node.outputs[0] not in graph.pinned:
             old = {each: nodes[each] for each in readers[node.outputs[0]]}
             is_open = into_calls or all(isinstance(reader, Map) for reader in old.values())
-            if is_open and _is_worth_repeating(node, list(old.values())):
-                new = {each: absorbing(reader, node, graph.limits) for each, reader in old.items()}
+            in_time = max(old, default=0) < graph.deadline(node)
+            if is_open and in_time and _is_worth_repeating(node, [*old.values()], graph.target):
+                new = {each: absorbing(reader, node, graph.target) for each, reader in old.items()}
                 if all(new.values()):
                     nodes |= {each: reader for each, reader in new.items() if reader}
                     places = set(new)
@@ -74,15 +83,23 @@ def _absorbed(graph: Graph, into_calls: bool) -> Graph:
     return graph.with_nodes(nodes.values())
 
 
-def _is_worth_repeating(producer: Map, readers: list[Node]) -> bool:
-    formula = producer.formula
-    if len(readers) == 1 or not formula.reads:
+def _is_worth_repeating(producer: Map, readers: list[Node], target: Target) -> bool:
+    assignment, (value,) = producer.assignment, producer.outputs
+    if len(readers) == 1 or not assignment.reads:
         return True
-    if not all(map(formula.has_long_runs, (x for x in formula.reads if isinstance(x, Stream)))):
+    loads = (leaf for leaf in assignment.reads if isinstance(leaf, Load))
+    if not all(has_long_runs(load.view, target) for load in loads):
         return False
     # Readers that take a part each repeat nothing.
-    sizes = (each.formula.size if isinstance(each, Map) else formula.size for each in readers)
-    repeats = sum(sizes) / formula.size
-    read, stored = sum(leaf.dtype.itemsize for leaf in formula.reads), formula.dest.item
+    repeats = sum(_elements_read(reader, value) for reader in readers) / assignment.size
+    read = sum(leaf.view.itemsize for leaf in assignment.reads)
+    stored = assignment.dest.view.itemsize
     saves_bytes = repeats * read <= read + stored + repeats * stored
-    return repeats <= 1 or (saves_bytes and formula.cost <= _CHEAP)
+    is_cheap = cost_of(assignment.expr) <= target.tuning.fusion.cheap_cost
+    return repeats <= 1 or (saves_bytes and is_cheap)
+
+
+def _elements_read(reader: Node, value: Value) -> int:
+    if isinstance(reader, Map):
+        return reader.assignment.size
+    return sum(operand.view.size for operand in reader.sources if operand.buffer is value)

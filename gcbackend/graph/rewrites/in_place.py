@@ -3,19 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
-from gcbackend.graph.rewrites.absorbing import absorbing
-from gcbackend.graph.rewrites.lifting import copies_as_maps
-from gcbackend.graph.rewrites.ports import with_store
-
-# A part of this size takes longer to copy than a launch takes to start.
-_LARGE_BYTES = 4 << 20
-# So few parts, however narrow, share their cache lines well enough.
-_FEW_PARTS = 4
+from gcbackend.core.target import Target
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.terms import Load
+from gcbackend.graph.nodes import Call, Graph, Map, Node
+from gcbackend.graph.rewrites.absorbing import absorbing, has_long_runs
+from gcbackend.graph.rewrites.lifting import maps_of
+from gcbackend.graph.rewrites.operands import with_store
 
 
 def with_concats_in_place(graph: Graph) -> Graph:
     """Producers write straight into the whole."""
+    target = graph.target
 
     def is_absorbed(part: Map) -> bool:
         (value,) = part.inputs
@@ -23,21 +22,22 @@ def with_concats_in_place(graph: Graph) -> Graph:
         if producer is None or value in graph.pinned or len(graph.readers[value]) > 1:
             return False
         if isinstance(producer, Map):
-            return producer.is_whole and bool(absorbing(part, producer, graph.limits))
-        return len(producer.outputs) == 1 and bool(with_store(producer, part, graph.limits))
+            return producer.is_whole and bool(absorbing(part, producer, target))
+        return len(producer.outputs) == 1 and bool(with_store(producer, part, value, target))
 
     def rewritten(call: Call) -> Sequence[Node]:
-        parts = list(_parts_of_concat(call)) if len(call.inputs) > 1 else []
-        if not all(part.formula.has_long_runs(part.formula.dest) for part in parts):
+        is_distinct = len(call.inputs) == len(call.sources) > 1
+        parts = list(_chained(maps_of(call, target))) if is_distinct else []
+        if not all(has_long_runs(part.assignment.dest.view, target) for part in parts):
             return [call]
-        is_distinct = len(set(call.inputs)) == len(call.inputs)
-        return parts if is_distinct and _pays(parts, is_absorbed) else [call]
+        return parts if len(parts) > 1 and _pays(parts, is_absorbed, target) else [call]
 
     return _rewritten(graph, rewritten)
 
 
 def with_splits_in_place(graph: Graph) -> Graph:
     """Consumers read straight from the whole, and parts that nobody reads are not made."""
+    target, few = graph.target, graph.target.tuning.fusion.few_parts
 
     def is_absorbed(part: Map) -> bool:
         (value,) = part.outputs
@@ -45,17 +45,18 @@ def with_splits_in_place(graph: Graph) -> Graph:
         return value not in graph.pinned and all(takes(reader, part) for reader in readers)
 
     def takes(reader: Node, part: Map) -> bool:
-        if isinstance(reader, Call) and len(reader.inputs) > _FEW_PARTS:
-            return part.outputs[0].nbytes >= _LARGE_BYTES
-        return bool(absorbing(reader, part, graph.limits))
+        if isinstance(reader, Call) and len(reader.sources) > few:
+            return part.outputs[0].nbytes >= target.tuning.gpu.launch_bytes
+        return part.is_whole and bool(absorbing(reader, part, target))
 
     def rewritten(call: Call) -> Sequence[Node]:
-        parts = copies_as_maps(call) if len(call.outputs) > 1 else []
+        parts = maps_of(call, target) if len(call.outputs) == len(call.dests) > 1 else []
         live = [x for x in parts if graph.readers[x.outputs[0]] or x.outputs[0] in graph.pinned]
-        is_narrow = not all(x.formula.has_long_runs(x.formula.streams[1]) for x in live)
-        if not live or (is_narrow and len(live) > _FEW_PARTS):
+        loads = (load for part in live for load in part.assignment.loads)
+        is_narrow = not all(has_long_runs(load.view, target) for load in loads)
+        if not live or (is_narrow and len(live) > few):
             return [call]
-        return live if len(live) == 1 or _pays(live, is_absorbed) else [call]
+        return live if len(live) == 1 or _pays(live, is_absorbed, target) else [call]
 
     return _rewritten(graph, rewritten)
 
@@ -65,18 +66,19 @@ def _rewritten(graph: Graph, rewrite: Callable[[Call], Sequence[Node]]) -> Graph
     return graph.with_nodes(node for group in groups for node in group)
 
 
-def _parts_of_concat(call: Call) -> Iterator[Map]:
-    """Each writes over the one before, and the last one's output is the concat's."""
-    parts, before = copies_as_maps(call), None
+def _chained(parts: Sequence[Map]) -> Iterator[Map]:
+    """Each part of a concat writes over the one before, and the last one's output is the whole."""
+    before = next(iter(parts[0].bases.values()), None) if parts else None
     for part in parts:
-        after = call.outputs[0] if part is parts[-1] else Value(call.outputs[0].nbytes)
-        formula = replace(part.formula, dest=part.formula.dest._replace(operand=after))
-        yield Map(part.names, formula, {after: before} if before else {})
+        (whole,), (_, view) = part.outputs, part.assignment.dest
+        after = whole if part is parts[-1] else replace(whole)
+        assignment = Assignment(Load(after, view), part.assignment.expr)
+        yield Map(part.names, assignment, {after: before} if before else {})
         before = after
 
 
-def _pays(parts: Sequence[Map], is_absorbed: Callable[[Map], bool]) -> bool:
+def _pays(parts: Sequence[Map], is_absorbed: Callable[[Map], bool], target: Target) -> bool:
     """Each part that is left takes a launch, where the call took one for them all."""
-    sizes = [part.formula.size * part.formula.dest.item for part in parts if is_absorbed(part)]
+    sizes = [part.assignment.dest.view.nbytes for part in parts if is_absorbed(part)]
     saved, left = sum(sizes), len(parts) - len(sizes)
-    return saved > 0 and (left - 1) * _LARGE_BYTES <= saved
+    return saved > 0 and (left - 1) * target.tuning.gpu.launch_bytes <= saved

@@ -1,14 +1,14 @@
-"""Restates a formula over other indices, where strides can express that."""
+"""Restates an assignment over other indices, where strides can express that."""
 
 import math
-from dataclasses import replace
 
-from gcbackend.core.box import dense_strides
-from gcbackend.expr.assignment import Formula
-from gcbackend.expr.terms import Leaf, Step, Stream, Term
+from gcbackend.core.box import Box
+from gcbackend.core.view import View, dense_strides
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.terms import Expr, Leaf, Load, sealed
 
 
-def inlined(producer: Formula, consumer: Formula) -> Formula | None:
+def inlined(producer: Assignment, consumer: Assignment) -> Assignment | None:
     """The consumer, computing for itself what it read of the producer's whole, dense result."""
     if fused := _inlined(producer, consumer):
         return fused
@@ -20,40 +20,38 @@ def inlined(producer: Formula, consumer: Formula) -> Formula | None:
     return None
 
 
-def reshaped(formula: Formula, shape: tuple[int, ...]) -> Formula | None:
+def reshaped(assignment: Assignment, shape: tuple[int, ...]) -> Assignment | None:
     """The same elements in the same order."""
-    return _restated(formula, formula.streams, shape, 0, dense_strides(shape, 1))
+    return _restated(assignment, shape, 0, dense_strides(shape, 1))
 
 
-def seen_through(producer: Formula, view: Stream, shape: tuple[int, ...]) -> Formula | None:
-    """The part of a dense result that a view of this shape reads. Its destination is the view."""
-    strides = tuple(stride // view.item for stride in view.strides)
-    seen = _restated(producer, producer.streams[1:], shape, view.offset // view.item, strides)
-    return seen and replace(seen, dest=view)
+def seen_through(producer: Assignment, view: View) -> Assignment | None:
+    """The part of a dense result that a view of it reads."""
+    if view.itemsize != producer.dest.view.itemsize:
+        return None
+    steps = tuple(stride // view.itemsize for stride in view.strides)
+    return _restated(producer, view.shape, view.offset // view.itemsize, steps)
 
 
-def _inlined(producer: Formula, consumer: Formula) -> Formula | None:
-    terms: dict[Leaf, Term] = {}
+def _inlined(producer: Assignment, consumer: Assignment) -> Assignment | None:
+    computed: dict[Leaf, Expr] = {}
     for leaf in consumer.reads:
-        if leaf.operand is producer.dest.operand:
-            seen = (
-                seen_through(producer, leaf, consumer.shape) if isinstance(leaf, Stream) else None
-            )
+        if leaf.buffer is producer.dest.buffer:
+            seen = seen_through(producer, leaf.view) if isinstance(leaf, Load) else None
             if seen is None:
                 return None
-            is_float = isinstance(seen.term, Step) and leaf.dtype.kind not in "biu"
-            terms[leaf] = Step("sealed({0})", (seen.term,)) if is_float else seen.term
-    return consumer.with_leaves(lambda leaf: terms.get(leaf, leaf))
+            computed[leaf] = seen.expr if isinstance(seen.expr, Load) else sealed(seen.expr)
+    return consumer.with_leaves(lambda leaf: computed.get(leaf, leaf))
 
 
-def _refined(consumer: Formula, producer: Formula) -> tuple[int, ...]:
+def _refined(consumer: Assignment, producer: Assignment) -> tuple[int, ...]:
     """The consumer's shape, with its axes cut where they pass to the producer's next row."""
-    views = (leaf for leaf in consumer.streams if leaf.operand is producer.dest.operand)
+    views = (load.view for load in consumer.loads if load.buffer is producer.dest.buffer)
     if (view := next(views, None)) is None:
         return consumer.shape
     shape: list[int] = []
-    for length, stride in zip(consumer.shape, view.strides, strict=True):
-        for row in dense_strides(producer.shape, view.item):
+    for length, stride in zip(view.shape, view.strides, strict=True):
+        for row in dense_strides(producer.shape, view.itemsize):
             inner = row // abs(stride) if stride and row % stride == 0 else 0
             if 1 < inner < length and length % inner == 0:
                 shape.append(length // inner)
@@ -63,27 +61,23 @@ def _refined(consumer: Formula, producer: Formula) -> tuple[int, ...]:
 
 
 def _restated(
-    formula: Formula,
-    streams: list[Stream],
-    shape: tuple[int, ...],
-    first: int,
-    steps: tuple[int, ...],
-) -> Formula | None:
-    """Over a shape whose index i stands for the formula's element `first + sum(i * steps)`."""
+    assignment: Assignment, shape: tuple[int, ...], first: int, steps: tuple[int, ...]
+) -> Assignment | None:
+    """Over a shape whose index i stands for the assignment's element `first + sum(i * steps)`."""
     new = {}
-    for stream in streams:
-        if (composed := _composed(formula, stream, shape, first, steps)) is None:
+    for _, view in (assignment.dest, *assignment.loads):
+        if (composed := _composed(view, shape, first, steps)) is None:
             return None
-        new[stream] = composed
-    return formula.with_streams(shape, new)
+        new[view] = composed
+    return assignment.with_views(new.__getitem__)
 
 
 def _composed(
-    formula: Formula, stream: Stream, shape: tuple[int, ...], first: int, steps: tuple[int, ...]
-) -> Stream | None:
+    view: View, shape: tuple[int, ...], first: int, steps: tuple[int, ...]
+) -> View | None:
     """A step moves the index along each old axis evenly, unless it carries from one to the next."""
-    offset, strides, inner = stream.offset, [0] * len(shape), 1
-    for size, (stride,) in reversed(formula.box(stream).fused().axes):
+    offset, strides, inner = view.offset, [0] * len(shape), 1
+    for size, (stride,) in reversed(Box.of(view).fused().axes):
         start = first // inner % size
         moves = [
             (first + step) // inner % size - start if length > 1 else 0
@@ -96,4 +90,4 @@ def _composed(
         offset += start * stride
         strides = [total + move * stride for total, move in zip(strides, moves, strict=True)]
         inner *= size
-    return stream._replace(offset=offset, strides=tuple(strides))
+    return View(view.dtype, shape, tuple(strides), offset)

@@ -3,45 +3,52 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from gcbackend.expr.assignment import Formula
-from gcbackend.expr.terms import Stream
+from gcbackend.core.view import View
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.terms import Load
 from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
 from gcbackend.graph.rewrites.indexing import inlined
-from gcbackend.graph.rewrites.lifting import copies_as_maps
+from gcbackend.graph.rewrites.lifting import maps_of
 
 
 def with_parts_rejoined(graph: Graph) -> Graph:
     """Such a concat, as in a swap of channels by `split`, is one strided copy."""
-    views: dict[Value, Map] = {}
+    copies: dict[Value, Map] = {}
     nodes: list[Node] = []
-    for node in graph.nodes:
-        if isinstance(node, Call) and len(node.inputs) > 1:
-            node = _rejoined(node, views) or node
-        for each in [node] if isinstance(node, Map) else copies_as_maps(node):
-            if each.formula.copied and each.is_whole:
-                views[each.outputs[0]] = each
+    for place, node in enumerate(graph.nodes):
+        maps = [node] if isinstance(node, Map) else maps_of(node, graph.target)
+        if isinstance(node, Call) and len(node.sources) > 1:
+            whole = _rejoined(node, maps, copies)
+            if whole and place < graph.deadline(whole):
+                node, maps = whole, [whole]
+        copies |= {x.outputs[0]: x for x in maps if x.assignment.copied and x.is_whole}
         nodes.append(node)
     return graph.with_nodes(nodes)
 
 
-def _rejoined(concat: Call, views: Mapping[Value, Map]) -> Map | None:
-    parts, names = [], dict[str, None]()
-    for part in copies_as_maps(concat):
-        view = views.get(part.inputs[0])
-        parts.append((view and inlined(view.formula, part.formula)) or part.formula)
-        names |= dict.fromkeys(view.names if view else ())
-    if len(parts) < 2 or len({part.shape for part in parts}) > 1:
+def _rejoined(concat: Call, parts: Sequence[Map], copies: Mapping[Value, Map]) -> Map | None:
+    sources, names = [], dict[str, None]()
+    for part in parts:
+        if not part.assignment.copied:
+            return None
+        copy = copies.get(part.inputs[0])
+        sources.append((copy and inlined(copy.assignment, part.assignment)) or part.assignment)
+        names |= dict.fromkeys(copy.names if copy else ())
+    if len(parts) < 2:
         return None
-    dest, source = (_stacked([part.streams[side] for part in parts]) for side in (0, 1))
+    dest, source = _stacked([x.dest for x in sources]), _stacked([x.loads[0] for x in sources])
     if dest is None or source is None:
         return None
-    formula = Formula((len(parts), *parts[0].shape), source, dest).in_order_of(dest)
-    return Map((*names, *concat.names), formula)
+    assignment = Assignment(dest, source).in_order_of(dest.view)
+    return Map((*names, *concat.names), assignment, concat.bases)
 
 
-def _stacked(streams: Sequence[Stream]) -> Stream | None:
+def _stacked(loads: Sequence[Load]) -> Load | None:
     """As one, along a new first axis."""
-    first, steps = streams[0], {b.offset - a.offset for a, b in pairwise(streams)}
-    if len(steps) > 1 or any(each._replace(offset=first.offset) != first for each in streams):
+    (buffer, first), views = loads[0], [load.view.tidied() for load in loads]
+    steps = {after.offset - before.offset for before, after in pairwise(views)}
+    alike = len({view._replace(offset=0) for view in views}) == 1
+    if len(steps) > 1 or not alike or any(load.buffer is not buffer for load in loads):
         return None
-    return first._replace(strides=(*steps, *first.strides))
+    shape, strides = (len(loads), *first.shape), (*steps, *first.strides)
+    return Load(buffer, View(first.dtype, shape, strides, first.offset))

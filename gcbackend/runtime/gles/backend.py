@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
+from gcbackend.core.target import Traits
 from gcbackend.runtime.backend import Bytes, Memory
 from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles.context import Context
 from gcbackend.runtime.gles.queue import Queue
 from gcbackend.runtime.gles.recipes import Recipe
 from gcbackend.runtime.gles.timer import Timer, clock_bits
-from gcbackend.runtime.gpu import GpuBackend, Traits
+from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
 
 # Devices that differ only in their limits share a context, and so their programs.
@@ -25,7 +26,7 @@ def context_for(display: int) -> Context:
 
 
 class GlesBackend(GpuBackend[Recipe]):
-    target = "gles3.1"
+    target_env = "gles3.1"
 
     def __init__(self, display: int, traits: Traits, software: bool, limits: Limits) -> None:
         self._software = software

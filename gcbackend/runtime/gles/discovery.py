@@ -8,6 +8,7 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.integers import round_down
 from gcbackend.core.limits import DISCRETE_LAUNCH_WORK, LARGEST_BINDING, MINIMUM, Limits
 from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.core.target import Traits
 from gcbackend.runtime.advice import system_driver_advice
 from gcbackend.runtime.blocks import ALIGNMENT, LARGEST_BLOCK
 from gcbackend.runtime.device import Adapter, Rank
@@ -15,7 +16,6 @@ from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles import api, egl, nvidia
 from gcbackend.runtime.gles.api import fetch, gl
 from gcbackend.runtime.gles.backend import GlesBackend, context_for
-from gcbackend.runtime.gpu import Traits
 
 _SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader")
 

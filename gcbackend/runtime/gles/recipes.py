@@ -50,7 +50,7 @@ def _dispatches(context: Context, steps: Sequence[Step]) -> Iterator[Dispatch]:
     for index, step in enumerate(steps):
         parameters = api.size(index * _PARAMETER_STRIDE), api.size(_PARAMETER_STRIDE)
         changes = [
-            (slot, binding.operand, binding.offset, api.size(binding.size))
+            (slot, binding.buffer, binding.offset, api.size(binding.size))
             for slot, binding in enumerate(step.bindings)
             if binding != bound.get(slot)
         ]

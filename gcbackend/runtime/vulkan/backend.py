@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from gcbackend.compiler import Program
 from gcbackend.core.limits import Limits
+from gcbackend.core.target import Traits
 from gcbackend.runtime.backend import Bytes, Memory
 from gcbackend.runtime.blocks import locate
 from gcbackend.runtime.forking import before_using_a_driver
-from gcbackend.runtime.gpu import GpuBackend, Traits
+from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
 from gcbackend.runtime.vulkan.float_modes import Mode, with_modes
@@ -20,7 +21,7 @@ _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
 
 
 class VulkanBackend(GpuBackend[_native.Recipe]):
-    target = "vulkan1.1"
+    target_env = "vulkan1.1"
 
     def __init__(
         self,

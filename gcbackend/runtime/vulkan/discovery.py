@@ -10,11 +10,11 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.integers import round_down
 from gcbackend.core.limits import DISCRETE_LAUNCH_WORK, LARGEST_BINDING, MINIMUM, Limits
 from gcbackend.core.plan import VECTOR_BYTES
+from gcbackend.core.target import Traits
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.blocks import LARGEST_BLOCK
 from gcbackend.runtime.device import Adapter, Rank
 from gcbackend.runtime.forking import before_using_a_driver
-from gcbackend.runtime.gpu import Traits
 from gcbackend.runtime.vulkan import _native, float_modes, swiftshader
 from gcbackend.runtime.vulkan.backend import VulkanBackend
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from gcbackend.core.box import Axis, Box, split_to_fit
+from gcbackend.core.bindings import binding_capacity
+from gcbackend.core.box import Axis, Box
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.plan import Shader
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.indices import Lookup
-from gcbackend.schedules.launches import binding_capacity
+from gcbackend.schedules.legacy import split_to_fit
 
 ALARM = TensorInfo((), np.uint32)
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import dtype_code, real_values, stored_values
+from gcbackend.core.numbers import Array, dtype_code, real_values, stored_values
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.quantization import (
     Quantization,
@@ -19,7 +19,6 @@ from gcbackend.core.quantization import (
     scales_and_zero_points,
 )
 from gcbackend.schedules.copy.channels import Channels, Scales
-from gcbackend.schedules.op import Array
 
 _REAL_DTYPES = (np.dtype(np.float32), np.dtype(np.float16))
 
@@ -87,7 +86,7 @@ class Conversion(NamedTuple):
     def rows(self, box: Box, selected: Sequence[Axis]) -> Box:
         """The box, with its rows cut so that the shader can follow their channels."""
         length = count = box.items[SOURCE] // self.source.dtype.itemsize
-        sides = box.sides(SOURCE), box.sides(DEST)
+        sides = box.only(SOURCE), box.only(DEST)
         for info, side, more in (self.source, sides[0], selected), (self.dest, sides[1], ()):
             count = math.gcd(count, Channels.of(info).longest_row(side, more))
         return box.narrowed(box.items[DEST] // length * count)

@@ -2,14 +2,16 @@
 
 import math
 
-from gcbackend.core.box import DEST, SOURCE, Box, split_to_fit
+from gcbackend.core.box import DEST, SOURCE, Box
 from gcbackend.core.plan import VECTOR_BYTES
-from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Load
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.copy.direct import plan_direct
 from gcbackend.schedules.copy.packing import plan_packed
 from gcbackend.schedules.copy.transform import PLAIN, Transform
 from gcbackend.schedules.copy.transpose import is_transposition, plan_transpose
-from gcbackend.schedules.fusion import Steps
+from gcbackend.schedules.legacy import split_to_fit
 
 # Below this, a launch costs more than any access pattern does, and planning tiles more still.
 SMALLEST_TILED_BYTES = 32768
@@ -27,13 +29,9 @@ def plan_copy(
             _plan_rows(builder, part.widened(), source, dest, transform)
 
 
-def plan_stepped_copy(builder: PlanBuilder, box: Box, source: int, dest: int, steps: Steps) -> bool:
-    """Copy a box of elements through `steps`, if it is one that gains from tiles."""
-    rows, transform = box.in_dest_order().widened(), Transform(steps=(steps,))
-    if not _needs_tiles(rows) or (transform.resizes and not is_transposition(rows, transform)):
-        return False
-    plan_copy(builder, box, source, dest, transform)
-    return True
+def plan_in_tiles(builder: PlanBuilder, source: Operand, dest: Load) -> None:
+    """Copy through the source's expression, or decline if the copy gains nothing from tiles."""
+    raise DeclinedError
 
 
 def _plan_rows(

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import DEST, SOURCE, Box, axes_table
-from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.integers import ceil_div, divisor, round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import (
     SLIGHT_WORK,
@@ -20,7 +21,6 @@ from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.indices import INDEX, NO_LOOKUP, Lookup
 from gcbackend.schedules.copy.residence import CORE_CACHE_BYTES, RESIDENT_GROUP_SIZE, resident_rows
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.launches import bind, divisor, fits
 
 _UNITS = "copy/units.comp"
 _GROUP_SIZE = 128
@@ -85,7 +85,7 @@ def plan_direct(
     if conversion:
         box = conversion.rows(box, lookup.axes)
     schedule = _schedule(box, lookup, transform, limits)
-    units = box.narrowed(schedule.unit).sides(SOURCE, INDEX if lookup.axes else SOURCE)
+    units = box.narrowed(schedule.unit).only(SOURCE, INDEX if lookup.axes else SOURCE)
     origins = axes_table(units.fused().axes)
     words = origins + (axes_table(runs.axes, (0, 0)) if runs.axes else []) + lookup.table()
     written = box.binding(DEST, dest, limits)

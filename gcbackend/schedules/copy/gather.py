@@ -9,9 +9,10 @@ from gcbackend.core.box import Axis, Box
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import followed, name_of
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import stored_values
+from gcbackend.core.numbers import Array, stored_values
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization, select_channels
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.alarm import ALARM, plan_alarm
 from gcbackend.schedules.copy.conversion import Conversion, Request
@@ -19,8 +20,8 @@ from gcbackend.schedules.copy.direct import unless_slower
 from gcbackend.schedules.copy.gather_plan import plan_gather
 from gcbackend.schedules.copy.indices import CHECKED, Lookup, as_progression, positions_of
 from gcbackend.schedules.copy.transform import Transform
-from gcbackend.schedules.fusion import Copy, Port
-from gcbackend.schedules.op import Array, Op
+from gcbackend.schedules.legacy import Copy, Port
+from gcbackend.schedules.legacy_op import LegacyOp
 from gcbackend.schedules.reach import Reach
 
 
@@ -32,7 +33,7 @@ class ResultAxis(NamedTuple):
     of_indices: int | None = None
 
 
-class Gather(Op):
+class Gather(LegacyOp):
     """Indices select along the `selected` axes of x; with several, by tuples on their last axis.
 
     In mode "raise" it has a second output, the alarm: a word that a bad index sets.
@@ -80,7 +81,7 @@ class Gather(Op):
     def reach(self, axis: int) -> Reach | None:
         return Reach((self._axes[axis].of_x, self._axes[axis].of_indices))
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return self._plan(Port.plain(self.inputs[0]), Port.plain(self.outputs[0]), limits)
 
     def fused_plan(
@@ -113,7 +114,7 @@ class Gather(Op):
         box = Box(axes, (source.offset, dest.offset, 0), items)
         selected = tuple(Axis(x.shape[axis], (source.strides[axis],)) for axis in self.selected)
         lookup = Lookup(1, indices.dtype, self._mode, selected, _zero_word(result))
-        builder = PlanBuilder(2 + len(self.outputs), limits)
+        builder = PlanBuilder(2 + len(self.outputs), Target(limits))
         if self._mode == "raise":
             count, lookup = indices.size // len(selected), lookup._replace(alarm=3)
             lookup = plan_alarm(builder, lookup, count, is_read=result.size > 0)

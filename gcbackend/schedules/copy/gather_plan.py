@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from gcbackend.core.box import DEST, SECTOR_BYTES, SOURCE, Axis, Box
+from gcbackend.core.bindings import fits
+from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
@@ -15,7 +16,7 @@ from gcbackend.schedules.copy.shuffle import NO_SKEW, USUAL_SLOTS, slot_capacity
 from gcbackend.schedules.copy.strips import plan_strips
 from gcbackend.schedules.copy.transform import Transform
 from gcbackend.schedules.copy.transpose import is_transposition, plan_transpose
-from gcbackend.schedules.launches import fits
+from gcbackend.schedules.legacy import SECTOR_BYTES
 
 # Longer rows are read well straight from memory.
 _LONGEST_STAGED_ROW = 64
@@ -60,10 +61,15 @@ def _split(box: Box, lookup: Lookup, limits: Limits) -> Iterator[Box]:
     """
     source_fits = fits(lookup.source_binding(box, 0, limits), limits)
     shrinks = bool(box.axes) and box.axes[0].strides[SOURCE] > lookup.reach
-    if box.fits(DEST, limits) and box.fits(INDEX, limits) and (source_fits or not shrinks):
+    if all(fits(box.binding(n, 0, limits), limits) for n in (DEST, INDEX)) and (
+        source_fits or not shrinks
+    ):
         yield box
         return
-    for half in box.halves(0):
+    for half in (
+        box.cut(0, 0, box.axes[0].size // 2),
+        box.cut(0, box.axes[0].size // 2, box.axes[0].size),
+    ):
         yield from _split(half.fused(), lookup, limits)
 
 

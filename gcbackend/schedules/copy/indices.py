@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gcbackend.core.bindings import bind
 from gcbackend.core.box import SOURCE, Axis, Box
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter
-from gcbackend.schedules.launches import bind
-from gcbackend.schedules.op import Array
 
 # A gather's box has a third side.
 INDEX = 2

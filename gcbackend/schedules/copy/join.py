@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from gcbackend.core.box import Box, split_to_fit
-from gcbackend.core.integers import ceil_div
+from gcbackend.core.box import Box
+from gcbackend.core.integers import ceil_div, divisor
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, Parameter
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.shuffle import FIRST_PART, parts_snippet
 from gcbackend.schedules.copy.transform import Transform
-from gcbackend.schedules.launches import divisor
+from gcbackend.schedules.legacy import split_to_fit
 
 _GROUP_SIZE = 128
 _TURNS = 2

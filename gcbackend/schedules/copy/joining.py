@@ -7,23 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from gcbackend.core.arguments import as_axis
-from gcbackend.core.indexing import View, key_along, numpy_key
+from gcbackend.core.indexing import key_along, numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import common_layout
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.conversion import Conversion, Request, conversion_between
 from gcbackend.schedules.copy.copying import plan_copy
 from gcbackend.schedules.copy.parts import Part, Whole, plan_parts, whole_transform
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.fusion import Copy, Port
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Copy, Port, View
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 
 
-class _Concat(Op):
+class _Concat(LegacyOp):
     name = "concat"
 
     def __init__(self, parts: tuple[TensorInfo, ...], axis: int, request: Request) -> None:
@@ -45,7 +48,7 @@ class _Concat(Op):
     def reach(self, axis: int) -> Reach | None:
         return None if axis == self._axis else Reach((axis,) * len(self.inputs))
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return self._plan(PLAIN, limits)
 
     def fused_plan(
@@ -57,7 +60,7 @@ class _Concat(Op):
 
     def _plan(self, transform: Transform, limits: Limits) -> Plan:
         (result,), dest = self.outputs, len(self.inputs)
-        builder = PlanBuilder(dest + 1, limits)
+        builder = PlanBuilder(dest + 1, Target(limits))
         rows, raw = math.prod(result.shape[: self._axis]), []
         cuts_channels = result.quantization and result.quantization.axis == self._axis
         for operand, (part, key) in enumerate(zip(self.inputs, self._keys, strict=True)):

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
-from gcbackend.core.box import DEST, SECTOR_BYTES, SOURCE, Axis, Box
+from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.schedules.copy.indices import INDEX, Lookup
 from gcbackend.schedules.copy.transform import Transform
+from gcbackend.schedules.legacy import SECTOR_BYTES
 
 _TILE_WIDTHS = (64, 128, 256, 512)
 # Where it takes so few tiles to cover a side, they are stretched or shrunk to fit it.
@@ -80,12 +81,12 @@ class Matrices(NamedTuple):
     def rows(self) -> Box:
         length = self.item * count(self.row)
         axes = self.others + self.column + self.lookup.axes
-        return Box(axes, self.box.offsets, (length,)).sides(SOURCE)
+        return Box(axes, self.box.offsets, (length,)).only(SOURCE)
 
     @property
     def columns(self) -> Box:
         length = self.box.items[DEST] * count(self.column)
-        return Box(self.others + self.row, self.box.offsets, (length, length)).sides(DEST)
+        return Box(self.others + self.row, self.box.offsets, (length, length)).only(DEST)
 
     @property
     def can_transpose(self) -> bool:

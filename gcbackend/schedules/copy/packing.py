@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.box import DEST, SECTOR_BYTES, SOURCE, Axis, Box
+from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
@@ -21,6 +21,7 @@ from gcbackend.schedules.copy.shuffle import (
     slots_for,
 )
 from gcbackend.schedules.copy.transform import Transform
+from gcbackend.schedules.legacy import SECTOR_BYTES
 
 # A source run may as well include gaps shorter than a sector.
 _GAPS = {SOURCE: SECTOR_BYTES, DEST: 0}

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.arguments import as_array, as_choice
-from gcbackend.core.indexing import View
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import as_stored, stored_zeros
+from gcbackend.core.numbers import Array, as_stored, stored_zeros
 from gcbackend.core.plan import Plan
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.copying import plan_copy
 from gcbackend.schedules.copy.direct import unless_slower
 from gcbackend.schedules.copy.transform import Transform
-from gcbackend.schedules.fusion import Port
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Port, View
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 
 Widths = tuple[tuple[int, int], ...]
@@ -30,7 +31,7 @@ _NUMPY_MODES = {
 }
 
 
-class _Pad(Op):
+class _Pad(LegacyOp):
     name = "pad"
 
     def __init__(self, x: TensorInfo, widths: Widths, border: str, constant: bytes | None) -> None:
@@ -56,7 +57,7 @@ class _Pad(Op):
     def settings(self) -> Hashable:
         return self._widths, self._border, self._constant
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return self._plan(Port.plain(self.inputs[0]), Port.plain(self.outputs[0]), limits)
 
     def fused_plan(
@@ -68,7 +69,7 @@ class _Pad(Op):
 
     def _plan(self, source: Port, dest: Port, limits: Limits) -> Plan:
         (x,), (result,) = self.inputs, self.outputs
-        builder = PlanBuilder(2, limits)
+        builder = PlanBuilder(2, Target(limits))
         filled = [range(low, low + n) for n, (low, _) in zip(x.shape, self._widths, strict=True)]
         interior = View.behind(source, map(range, x.shape)).copied_to(View.behind(dest, filled))
         plan_copy(builder, interior, 0, 1, Transform.between(source, dest))
@@ -85,7 +86,7 @@ class _Pad(Op):
             for line in range(inner.start, length), range(inner.stop - 1, -1, -1):
                 if self._border == "constant":
                     box = fill.copied_to(slab(axis, line[len(inner) :]))
-                    table = builder.table(self._constant).operand
+                    table = builder.table(self._constant).buffer
                     plan_copy(builder, box, table, 1, Transform.between(constant, dest))
                     continue
                 for origin, place in _extensions(line, len(inner), self._border):

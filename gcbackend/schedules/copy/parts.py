@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.box import SECTOR_BYTES, Axis, Box
+from gcbackend.core.bindings import binding_capacity
+from gcbackend.core.box import Axis, Box
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.schedules.builder import PlanBuilder
@@ -15,8 +16,7 @@ from gcbackend.schedules.copy.join import most_joined, plan_join
 from gcbackend.schedules.copy.row_tiles import row_tiles
 from gcbackend.schedules.copy.shuffle import FIRST_PART, USUAL_SLOTS, Integers, slot_capacity
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.fusion import Port
-from gcbackend.schedules.launches import binding_capacity
+from gcbackend.schedules.legacy import SECTOR_BYTES, Port
 
 # Each part is a case in the shader. Concat takes more, since a second launch would leave both
 # writing parts of sectors.
@@ -85,7 +85,7 @@ def plan_parts(builder: PlanBuilder, whole: Whole, parts: Sequence[Part]) -> Non
         elif whole.is_source:
             plan_copy(builder, box, whole.operand, operands[0], whole.transform)
         else:
-            plan_copy(builder, box.sides(1, 0), operands[0], whole.operand, whole.transform)
+            plan_copy(builder, box.only(1, 0), operands[0], whole.operand, whole.transform)
 
 
 def _groups(parts: Sequence[Part], most: int, widest: int) -> Iterator[Sequence[Part]]:

@@ -6,10 +6,11 @@ one large workgroup, alone on its core, stays with a block for many rows.
 
 from itertools import takewhile
 
-from gcbackend.core.box import SECTOR_BYTES, SOURCE, Box
+from gcbackend.core.box import SOURCE, Box
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.schedules.copy.indices import Lookup
+from gcbackend.schedules.legacy import SECTOR_BYTES
 
 RESIDENT_GROUP_SIZE = 1024
 CORE_CACHE_BYTES = 256 << 10

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from gcbackend.core.box import Box, split_to_fit
+from gcbackend.core.box import Box
 from gcbackend.core.integers import round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.shuffle import Runs, Shuffle, Tiling, slots_for
+from gcbackend.schedules.legacy import split_to_fit
 
 
 def row_tiles(

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.integers import ceil_div, divisor, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Snippet
-from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.schedules.builder import PlanBuilder, largest_group
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.launches import divisor, largest_group
 
 Integers = NDArray[np.int64]
 

@@ -6,22 +6,25 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
-from gcbackend.core.indexing import View, key_along, numpy_key
+from gcbackend.core.indexing import key_along, numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Plan
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.parts import Part, Whole, plan_parts, whole_transform
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.fusion import Copy, Port
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Copy, Port, View
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 
 # Each part is a tensor with memory of its own.
 MOST_PARTS = 1 << 20
 
 
-class _Split(Op):
+class _Split(LegacyOp):
     def __init__(self, name: str, x: TensorInfo, axis: int, cuts: Iterable[int | range]) -> None:
         self.name, self._axis = name, axis
         self._keys = [key_along(x.shape, axis, cut) for cut in cuts]
@@ -33,7 +36,7 @@ class _Split(Op):
             return Reach((axis + (axis >= self._axis),))
         return None if axis == self._axis else Reach((axis,))
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return self._plan(PLAIN, limits)
 
     def fused_plan(
@@ -44,7 +47,7 @@ class _Split(Op):
 
     def _plan(self, transform: Transform, limits: Limits) -> Plan:
         (x,) = self.inputs
-        builder = PlanBuilder(1 + len(self.outputs), limits)
+        builder = PlanBuilder(1 + len(self.outputs), Target(limits))
         rows = math.prod(x.shape[: self._axis])
         parts = [
             Part(operand, view.offset, view.info.nbytes // rows)

@@ -4,7 +4,8 @@ Each element read at a random place costs a whole sector. But every block of the
 the same places, so once a strip of blocks is transposed, one index finds a row of useful bytes.
 """
 
-from gcbackend.core.box import DEST, SECTOR_BYTES, SOURCE, Axis, Box
+from gcbackend.core.bindings import binding_capacity
+from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.integers import round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
@@ -15,7 +16,7 @@ from gcbackend.schedules.copy.matrices import Matrices
 from gcbackend.schedules.copy.residence import CORE_CACHE_BYTES, resident_rows
 from gcbackend.schedules.copy.transform import Transform
 from gcbackend.schedules.copy.transpose import plan_transpose
-from gcbackend.schedules.launches import binding_capacity
+from gcbackend.schedules.legacy import SECTOR_BYTES
 
 # A strip should still be in the cache when it is read.
 _STRIP_BYTES = 16 << 20

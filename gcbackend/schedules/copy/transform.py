@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from gcbackend.core.box import DEST, SOURCE, Box
 from gcbackend.core.plan import Shader, Snippet
 from gcbackend.schedules.copy.conversion import Conversion
-from gcbackend.schedules.fusion import Port, Steps
+from gcbackend.schedules.legacy import Port, Steps
 
 
 class Transform(NamedTuple):

@@ -3,14 +3,13 @@
 from itertools import chain
 
 from gcbackend.core.box import DEST, SOURCE, Box, axes_table
-from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.integers import ceil_div, divisor, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Shader
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.indices import INDEX, NO_LOOKUP, Lookup
 from gcbackend.schedules.copy.matrices import Matrices, Tile, count
 from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.launches import divisor
 
 # What a column's two ragged ends cost, in bytes moved.
 _RAGGED_COST = 128

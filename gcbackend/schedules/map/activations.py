@@ -10,6 +10,7 @@ from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     as_number,
     as_stored,
     bits_of,
@@ -19,9 +20,9 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.quantization import Quantization
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Constant, Step, Term
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, include
 from gcbackend.schedules.map.pointwise import Part, Pointwise, result_like
-from gcbackend.schedules.op import Array, cached
+from gcbackend.schedules.op import cached
 
 
 class _Entry(NamedTuple):
@@ -78,8 +79,6 @@ class Curve(NamedTuple):
 class Activation(Pointwise):
     """A curve applied to x's real values, stored as `result` stores them."""
 
-    shader = "activation"
-
     def __init__(
         self,
         name: str,
@@ -92,12 +91,18 @@ class Activation(Pointwise):
         self._curve = curve.name
         self._constants = as_stored(curve.a, FLOAT32, "a"), as_stored(curve.b, FLOAT32, "b")
 
-    def term(self) -> Term:
-        x = real_of(0, self.inputs[0], self.result.ndim)
+    def expr(self, *inputs: Load) -> Expr:
+        x = real_of(inputs[0], self.inputs[0], self.result.shape)
         curve = f"activate_{self._curve}({{0}}, uintBitsToFloat({{1}}.x), uintBitsToFloat({{1}}.y))"
-        arguments = x, Constant(*map(bits_of, self._constants))
+        arguments = x, Constant.pair(*map(bits_of, self._constants))
         cost = ACTIVATIONS[self._curve].cost
-        y = Step(f"mix({curve}, {{0}}, is_nan({{0}}))", arguments, "float", cost)
+        y = Apply(
+            f"mix({curve}, {{0}}, is_nan({{0}}))",
+            arguments,
+            "float",
+            cost,
+            preamble=include("ops/activations.glsl"),
+        )
         return stored(y, self.result)
 
     def compute(self, *inputs: Array) -> Array:

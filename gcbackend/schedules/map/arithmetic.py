@@ -8,6 +8,7 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     as_number,
     as_stored,
@@ -20,10 +21,10 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.quantization import Quantization
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Constant, Step, Term
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, include
 from gcbackend.schedules.map.broadcasting import broadcast
 from gcbackend.schedules.map.pointwise import Pointwise, result_like
-from gcbackend.schedules.op import Array, cached
+from gcbackend.schedules.op import cached
 
 # Each is also a pair of functions in formulas/arithmetic.glsl.
 _FUNCTIONS: dict[str, Callable[[Array, Array], Array]] = {
@@ -58,8 +59,6 @@ Operand = TensorInfo | Scalar
 
 
 class _Arithmetic(Pointwise):
-    shader = "arithmetic"
-
     def __init__(
         self, name: str, x: Operand, y: Operand, saturate: bool, quantization: Quantization | None
     ) -> None:
@@ -71,28 +70,36 @@ class _Arithmetic(Pointwise):
         self._is_integer = self.result.dtype.kind != "f" and self.result.quantization is None
         self._saturate = saturate
 
-    def term(self) -> Term:
-        numbers = iter(range(len(self.inputs)))
+    def expr(self, *inputs: Load) -> Expr:
+        numbers = zip(inputs, self.inputs, strict=True)
         arguments = tuple(
-            self._scalar(operand) if isinstance(operand, Scalar) else self._tensor(next(numbers))
+            self._scalar(operand) if isinstance(operand, Scalar) else self._tensor(*next(numbers))
             for operand in self._operands
         )
         function = f"pointwise_{self.name}"
         if not self._is_integer:
-            return stored(Step(f"{function}({{0}}, {{1}})", arguments, "float"), self.result)
+            return stored(
+                Apply(
+                    f"{function}({{0}}, {{1}})",
+                    arguments,
+                    "float",
+                    preamble=include("ops/arithmetic.glsl"),
+                ),
+                self.result,
+            )
         dtype, saturate = dtype_code(self.result.dtype), str(self._saturate).lower()
         code = f"uvec2({function}({dtype}, {{0}}.x, {{1}}.x, {saturate}), 0u)"
-        return Step(code, arguments, cost=3)
+        return Apply(
+            code, arguments, self.result.dtype, cost=3, preamble=include("ops/arithmetic.glsl")
+        )
 
-    def _scalar(self, scalar: Scalar) -> Term:
-        bits = Constant(bits_of(scalar.value))
+    def _scalar(self, scalar: Scalar) -> Expr:
+        bits = Constant.pair(bits_of(scalar.value))
         code = f"to_float({dtype_code(scalar.dtype)}, {{0}}.x)"
-        return bits if self._is_integer else Step(code, (bits,), "float", cost=0)
+        return bits if self._is_integer else Apply(code, (bits,), "float", cost=0)
 
-    def _tensor(self, operand: int) -> Term:
-        if self._is_integer:
-            return self._bits(operand)
-        return real_of(operand, self.inputs[operand], self.result.ndim)
+    def _tensor(self, bits: Load, info: TensorInfo) -> Expr:
+        return bits if self._is_integer else real_of(bits, info, self.result.shape)
 
     def compute(self, *inputs: Array) -> Array:
         arrays = iter(inputs)

@@ -13,6 +13,7 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     bits_of,
     cast_values,
@@ -20,11 +21,11 @@ from gcbackend.core.numbers import (
     real_values,
 )
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Constant, Step, Term
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, include
 from gcbackend.schedules.map.broadcasting import broadcast
 from gcbackend.schedules.map.conversions import converted
 from gcbackend.schedules.map.pointwise import Pointwise
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.op import Op, cached
 
 RELATIONS = {
     "equal": operator.eq,
@@ -35,6 +36,7 @@ RELATIONS = {
     "greater_equal": operator.ge,
 }
 
+_GLSL = include("ops/comparison.glsl")
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -44,8 +46,6 @@ class _Comparison(Pointwise):
     `answers` are the results where x is less, equal, greater and unordered. They are data, so one
     shader serves all six comparisons.
     """
-
-    shader = "comparison"
 
     def __init__(
         self,
@@ -60,27 +60,32 @@ class _Comparison(Pointwise):
         self._dtypes = [*map(_real_dtype, tensors), *([] if scalar is None else [scalar.dtype])]
         self._has_float = any(map(_is_float, self._dtypes))
 
-    def term(self) -> Term:
-        operands = [self._real_bits(operand) for operand in range(len(self.inputs))]
+    def expr(self, *inputs: Load) -> Expr:
+        operands = list(map(self._real_bits, inputs, self.inputs))
         if self._scalar is not None:
             high, low = divmod(bits_of(self._scalar), 1 << 32)
-            operands.append(Constant(low, high))
-        answers = Constant(sum(answer << bit for bit, answer in enumerate(self._answers)))
+            operands.append(Constant.pair(low, high))
+        answers = Constant.pair(sum(answer << bit for bit, answer in enumerate(self._answers)))
         keys = map(self._key, operands, self._dtypes)
-        return Step("uvec2(compare_keys({0}, {1}, {2}.x), 0u)", (*keys, answers), cost=4)
+        return Apply(
+            "uvec2(compare_keys({0}, {1}, {2}.x), 0u)",
+            (*keys, answers),
+            self.result.dtype,
+            cost=4,
+            preamble=_GLSL,
+        )
 
-    def _real_bits(self, operand: int) -> Term:
-        info = self.inputs[operand]
+    def _real_bits(self, bits: Load, info: TensorInfo) -> Expr:
         if info.quantization is None:
-            return self._bits(operand)
-        return stored(real_of(operand, info, self.result.ndim), TensorInfo((), FLOAT32))
+            return bits
+        return stored(real_of(bits, info, self.result.shape), TensorInfo((), FLOAT32))
 
-    def _key(self, bits: Term, dtype: DType) -> Step:
+    def _key(self, bits: Expr, dtype: DType) -> Apply:
         if not self._has_float:
-            return Step(f"integer_key({dtype_code(dtype)}, {{0}})", (bits,), "uvec4")
+            return Apply(f"integer_key({dtype_code(dtype)}, {{0}})", (bits,), "uvec4")
         if all(each.itemsize <= 4 for each in self._dtypes):
-            return Step(f"float32_key({dtype_code(dtype)}, {{0}})", (bits,), "uvec4", 4)
-        return Step("float64_key({0})", (converted(bits, dtype, _FLOAT64),), "uvec4", 4)
+            return Apply(f"float32_key({dtype_code(dtype)}, {{0}})", (bits,), "uvec4", 4)
+        return Apply("float64_key({0})", (converted(bits, dtype, _FLOAT64),), "uvec4", 4)
 
     def compute(self, *inputs: Array) -> Array:
         pairs = zip(inputs, self.inputs, strict=True)

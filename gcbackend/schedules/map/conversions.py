@@ -5,6 +5,7 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     cast_values,
     dtype_code,
@@ -12,17 +13,17 @@ from gcbackend.core.numbers import (
     require_castable,
 )
 from gcbackend.core.quantization import Quantization
-from gcbackend.expr.terms import Step, Term
+from gcbackend.expr.terms import Apply, Expr, Load, include
 from gcbackend.schedules.map.activations import Activation, Curve
 from gcbackend.schedules.map.pointwise import Pointwise, check_quantization
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.op import Op, cached
 
 _IDENTITY = Curve("identity")
 
 
 def converted(
-    bits: Term, source: DType, dest: DType, saturate: bool = True, truncate: bool = False
-) -> Term:
+    bits: Expr, source: DType, dest: DType, saturate: bool = True, truncate: bool = False
+) -> Expr:
     """An element's bits as those of another dtype."""
     if source == dest:
         return bits
@@ -32,14 +33,26 @@ def converted(
     rounds_twice = dest.name == "bfloat16" and source in (np.int32, np.uint32)
     if rounds_twice or 8 in (source.itemsize, dest.itemsize):
         code = f"cast_wide({dtypes}, {{0}}, {options})"
-        return Step(code, (bits,), cost=60, branches=9, is_wide=True)
-    return Step(f"uvec2(cast_bits({dtypes}, {{0}}.x, {options}), 0u)", (bits,), cost=3)
+        return Apply(
+            code,
+            (bits,),
+            dest,
+            cost=60,
+            branches=9,
+            is_wide=True,
+            preamble=include("ops/wide.glsl"),
+        )
+    return Apply(
+        f"uvec2(cast_bits({dtypes}, {{0}}.x, {options}), 0u)",
+        (bits,),
+        dest,
+        cost=3,
+        preamble=include("ops/cast.glsl"),
+    )
 
 
 class _Cast(Pointwise):
     """With `truncate`, a float becomes an integer by rounding toward zero."""
-
-    shader = "cast"
 
     def __init__(self, x: TensorInfo, dtype: DType, saturate: bool, truncate: bool = False) -> None:
         require_castable(x.dtype, "x")
@@ -49,9 +62,9 @@ class _Cast(Pointwise):
         self._saturate = saturate
         self._truncate = truncate and x.dtype.kind not in "biu" and dtype.kind in "iu"
 
-    def term(self) -> Term:
+    def expr(self, *inputs: Load) -> Expr:
         source, dest = self.inputs[0].dtype, self.result.dtype
-        return converted(self._bits(), source, dest, self._saturate, self._truncate)
+        return converted(inputs[0], source, dest, self._saturate, self._truncate)
 
     def compute(self, *inputs: Array) -> Array:
         x = np.trunc(inputs[0].astype(np.float64)) if self._truncate else inputs[0]

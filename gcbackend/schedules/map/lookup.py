@@ -5,26 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gcbackend.core.bindings import binding_capacity
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import require_castable
-from gcbackend.core.plan import Plan
+from gcbackend.core.numbers import Array, require_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
-from gcbackend.expr.terms import Constant, Entries, Step, Term
+from gcbackend.core.view import View
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, entry
+from gcbackend.expr.terms import Table as Entries
 from gcbackend.schedules.bands import Band, part_in
-from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.launches import binding_capacity
-from gcbackend.schedules.map.planning import plan_formula
+from gcbackend.schedules.builder import DeclinedError
+from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.map.pointwise import (
     Part,
     Pointwise,
     check_quantization,
-    entry,
     rank_of,
     value_count,
 )
-from gcbackend.schedules.op import Array, cached
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 
 
@@ -36,8 +35,6 @@ class Table(NamedTuple):
 
 
 class _Lookup(Pointwise):
-    shader = "lookup"
-
     def __init__(
         self,
         x: TensorInfo,
@@ -52,32 +49,45 @@ class _Lookup(Pointwise):
         inputs = [x, table.info] if table.contents is None else [x]
         super().__init__("lookup", inputs, result, part)
         self._contents = table.contents
-        operand = 1 if table.contents is None else None
-        self._entries = Entries(
-            result.dtype, range(table.info.nbytes), operand, table.contents or b""
-        )
 
     def reach(self, axis: int) -> Reach | None:
         return super().reach(axis) and Reach((axis, None)[: len(self.inputs)])
 
-    def term(self) -> Term:
-        return entry(self._entries, rank_of(self._bits()))
+    def expr(self, *inputs: Load) -> Expr:
+        return entry(self._entries(inputs), rank_of(inputs[0]))
 
-    def plan(self, limits: Limits) -> Plan:
+    def _entries(self, inputs):
+        if self._contents is None:
+            return Entries(*inputs[1])
+        return Entries(
+            self._contents, View.dense(self.result.dtype, (value_count(self.inputs[0].dtype),))
+        )
+
+    def assignments(self, sources, dests):
+        if len(sources) > 1 and not sources[1].view.is_dense:
+            return []
+        return [self._windowed(dests[0], self.expr(*(x.load for x in sources)))]
+
+    def plan(self, builder, sources, dests) -> None:
         """A table too large for a binding comes in parts, each of which gives zero for the rest."""
-        whole, most, item = self._entries.span, binding_capacity(limits), self.result.dtype.itemsize
-        if len(whole) <= most:
-            return super().plan(limits)
-        operands = range(len(self.inputs) + 1)
-        builder = PlanBuilder(len(operands), limits)
-        for start in whole[::most]:
-            part = self._entries._replace(span=whole[start : start + most])
-            bounds = Constant(start // item, len(part.span) // item)
-            index = Step("{0} - {1}.x", (rank_of(self._bits()), bounds), "uint")
-            term = Step("{1} < {2}.y ? entry_of({0}, {1}) : uvec2(0u)", (part, index, bounds))
-            formula = self._formula_of(term)
-            plan_formula(builder, formula, operands, self.shader, accumulates=start > 0)
-        return builder.finish()
+        loads = [x.load for x in sources]
+        whole = self._entries(loads)
+        if any(x.expr for x in (*sources, *dests)) or not whole.view.is_dense:
+            raise DeclinedError
+        most = binding_capacity(builder.limits) // whole.view.itemsize
+        if whole.view.size <= most:
+            return super().plan(builder, sources, dests)
+        for start in range(0, whole.view.size, most):
+            part = Entries(
+                whole.buffer, whole.view.at([range(whole.view.size)[start : start + most]])
+            )
+            bounds = Constant.pair(start, part.view.size)
+            index = Apply("{0} - {1}.x", (rank_of(loads[0]), bounds), "uint")
+            expr = Apply(
+                "{1} < {2}.y ? {0}({1}) : uvec2(0u)", (part, index, bounds), self.result.dtype
+            )
+            plan_map(builder, self._windowed(dests[0], expr), accumulates=start > 0)
+        return None
 
     def _parts_in(self, band: Band, inputs: Sequence[Array]) -> list[Array]:
         return [part_in(band, inputs[0]), *inputs[1:]]

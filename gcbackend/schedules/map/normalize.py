@@ -8,14 +8,15 @@ import numpy as np
 from gcbackend.core.arguments import as_array, as_choice, check_count
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import IMAGE_LAYOUTS
-from gcbackend.core.numbers import DType, cast_values, real_values, require_arithmetic
+from gcbackend.core.numbers import Array, DType, cast_values, real_values, require_arithmetic
 from gcbackend.core.regions import ValidRegion
+from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Leaf, Step, Stream, Term, along, substituted
+from gcbackend.expr.terms import Apply, Expr, Load, along, pairs
 from gcbackend.schedules.bands import bands, part_in, scaled_axes
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.pointwise import Pointwise
-from gcbackend.schedules.op import Array, cached
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 
 Statistic = tuple[float, ...]
@@ -33,8 +34,6 @@ def as_statistic(value: Any, name: str) -> Statistic:
 
 
 class _Normalize(Pointwise):
-    shader = "normalize"
-
     def __init__(
         self,
         x: TensorInfo,
@@ -64,17 +63,22 @@ class _Normalize(Pointwise):
         source = self._axes[axis]
         return None if source == self._channel_axis and len(self._mean) > 1 else Reach((source,))
 
-    def term(self) -> Term:
-        mean, gain = self._mean.astype(np.float32), (1 / self._std).astype(np.float32)
-        rank = self.result.ndim
-        arguments = real_of(0, self.inputs[0], rank), along(self._channel_axis, rank, mean, gain)
-        code = "({0} - uintBitsToFloat({1}.x)) * uintBitsToFloat({1}.y)"
-        return stored(substituted(Step(code, arguments, "float", 2), self._permuted), self.result)
+    def assignments(self, sources, dests):
+        (source,), (dest,) = sources, dests
+        whole = Assignment(
+            Load(dest.buffer, dest.view.permuted(np.argsort(self._axes))), self.expr(source.load)
+        )
+        return [whole]
 
-    def _permuted(self, leaf: Leaf) -> Leaf:
-        if not isinstance(leaf, Stream):
-            return leaf
-        return leaf._replace(strides=tuple(leaf.strides[axis] for axis in self._axes))
+    def expr(self, *inputs: Load) -> Expr:
+        mean, gain = self._mean.astype(np.float32), (1 / self._std).astype(np.float32)
+        shape = self.inputs[0].shape
+        arguments = (
+            real_of(inputs[0], self.inputs[0], shape),
+            along(self._channel_axis, shape, pairs(mean, gain)),
+        )
+        code = "({0} - uintBitsToFloat({1}.x)) * uintBitsToFloat({1}.y)"
+        return stored(Apply(code, arguments, "float", 2), self.result)
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         (x,), result = inputs, outputs[0].transpose(np.argsort(self._axes))

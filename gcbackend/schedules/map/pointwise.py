@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import DType, dtype_code, require_arithmetic
-from gcbackend.core.plan import Plan
+from gcbackend.core.numbers import Array, DType, dtype_code, require_arithmetic
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion, Window
-from gcbackend.expr.assignment import Formula
-from gcbackend.expr.terms import Entries, Step, Stream, Term, in_order, setting_of
+from gcbackend.core.view import View
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Apply, Expr, Load, Table, entry, setting_of
 from gcbackend.schedules.bands import Band, bands, part_in, scaled_axes
-from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.map.planning import plan_formula
-from gcbackend.schedules.op import Array, Op
+from gcbackend.schedules.op import Elementwise
 from gcbackend.schedules.reach import Reach
 
 
@@ -28,14 +26,11 @@ class Part(NamedTuple):
     valid_region: ValidRegion | None = None
 
 
-class Pointwise(Op):
+class Pointwise(Elementwise):
     """An operation with one result, of which it writes a part, or by default all.
 
     A subclass gives its formula twice: as a term for shaders, and in NumPy.
     """
-
-    # The entry shader that has the functions which the term calls.
-    shader: str
 
     def __init__(
         self,
@@ -50,15 +45,19 @@ class Pointwise(Op):
         self.window, self._region = part or Part(Window((0, n, 1) for n in result.shape))
 
     @abstractmethod
-    def term(self) -> Term:
-        """The result's bits. Its streams' operands are the inputs' numbers."""
+    def expr(self, *inputs: Load) -> Expr:
+        """The result's element, from those of the inputs, which are broadcast to its shape."""
 
     @abstractmethod
     def compute(self, *inputs: Array) -> Array:
         """The result as it is stored, for a band of the inputs."""
 
-    def formula(self) -> Formula:
-        return self._formula_of(self._tabulated() if self._is_tabulated() else self.term())
+    def assignments(
+        self, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> Sequence[Assignment]:
+        loads = [Load(x.buffer, x.view.broadcast_to(self.result.shape)) for x in sources]
+        expr = self._tabulated(*loads) if self._is_tabulated() else self.expr(*loads)
+        return [self._windowed(dests[0], expr)]
 
     def reach(self, axis: int) -> Reach | None:
         if tuple(self.window[axis][:2]) != (0, self.result.shape[axis]):
@@ -68,14 +67,9 @@ class Pointwise(Op):
 
     @property
     def settings(self) -> Hashable:
-        return tuple(map(setting_of, in_order(self.term())))
-
-    def plan(self, limits: Limits) -> Plan:
-        operands = range(len(self.inputs) + 1)
-        builder = PlanBuilder(len(operands), limits)
-        shader = "lookup" if self._is_tabulated() else self.shader
-        plan_formula(builder, self.formula(), operands, shader)
-        return builder.finish()
+        operands = [Operand.whole(*each) for each in enumerate(self.inputs + self.outputs)]
+        (assignment,) = self.assignments(operands[:-1], operands[-1:])
+        return tuple(map(setting_of, assignment.terms))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         for band in bands(self.result.shape, scaled_axes(*self.inputs, self.result)):
@@ -104,32 +98,27 @@ class Pointwise(Op):
                 ends[axis] = min(ends[axis], (start + length) * repeats)
         return ValidRegion(starts, [max(0, b - a) for a, b in zip(starts, ends, strict=True)])
 
-    def _bits(self, operand: int = 0) -> Stream:
-        return Stream.broadcast(operand, self.inputs[operand], self.result.ndim)
-
-    def _formula_of(self, term: Term) -> Formula:
-        result = self.result
-        whole = Formula(result.shape, term, Stream.broadcast(len(self.inputs), result, result.ndim))
-        return whole.within(self.window) if self.partial else whole
+    def _windowed(self, dest: Operand, expr: Expr) -> Assignment:
+        whole, key = (
+            Assignment(dest.load, expr),
+            [range(start, end) for start, end, _ in self.window],
+        )
+        return whole.with_views(lambda view: view.at(key)) if self.partial else whole
 
     def _is_tabulated(self) -> bool:
         return len(self.inputs) == 1 and all(map(_has_256_values, (*self.inputs, self.result)))
 
-    def _tabulated(self) -> Term:
+    def _tabulated(self, x: Load) -> Expr:
         dtype = self.inputs[0].dtype
         with np.errstate(all="ignore"):
-            table = self.compute((np.arange(256) + np.iinfo(dtype).min).astype(dtype)).tobytes()
-        return entry(Entries(self.result.dtype, range(256), contents=table), rank_of(self._bits()))
+            table = self.compute((np.arange(256) + np.iinfo(dtype).min).astype(dtype))
+        return entry(Table(table.tobytes(), View.dense(table.dtype, table.shape)), rank_of(x))
 
 
-def rank_of(x: Stream) -> Step:
+def rank_of(x: Load) -> Apply:
     """How far an 8- or 16-bit integer is above its dtype's lowest."""
-    dtype = dtype_code(x.dtype)
-    return Step(f"uint(integer_of({dtype}, {{0}}.x) - lowest_of({dtype}))", (x,), "uint")
-
-
-def entry(entries: Entries, index: Step) -> Step:
-    return Step("entry_of({0}, {1})", (entries, index), cost=8)
+    dtype = dtype_code(x.type)
+    return Apply(f"uint(integer_of({dtype}, {{0}}.x) - lowest_of({dtype}))", (x,), "uint")
 
 
 def value_count(dtype: DType) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     as_number,
     as_stored,
@@ -20,9 +21,9 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.quantization import Quantization
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Constant, Step, Term
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, include
 from gcbackend.schedules.map.pointwise import Part, Pointwise, result_like
-from gcbackend.schedules.op import Array, cached
+from gcbackend.schedules.op import cached
 
 
 class Rule(NamedTuple):
@@ -52,8 +53,6 @@ class Rule(NamedTuple):
 
 
 class _Threshold(Pointwise):
-    shader = "threshold"
-
     def __init__(
         self, x: TensorInfo, rule: Rule, quantization: Quantization | None, part: Part | None = None
     ) -> None:
@@ -63,16 +62,31 @@ class _Threshold(Pointwise):
         self._compared = x.dtype if self.result.quantization is None else FLOAT32
         self._choices = cast_values(np.array(rule[2:], np.float64), self._compared)
 
-    def term(self) -> Term:
+    def expr(self, *inputs: Load) -> Expr:
         low, high = _orders(self._rule, self._compared)
         inside, outside = map(bits_of, self._choices)
-        rule = Constant(low, high), Constant(inside if low <= high else outside, outside)
+        rule = Constant.pair(low, high), Constant.pair(inside if low <= high else outside, outside)
         choose = f"choose_by_order({dtype_code(self._compared)}, {{0}}.x, {{1}}, {{2}})"
         if self.result.quantization is None:
-            return Step(f"uvec2({choose}, 0u)", (self._bits(), *rule), cost=3)
-        real = real_of(0, self.inputs[0], self.result.ndim)
-        bits = Step("uvec2(floatBitsToUint({0}), 0u)", (real,), cost=0)
-        return stored(Step(f"uintBitsToFloat({choose})", (bits, *rule), "float", 5), self.result)
+            return Apply(
+                f"uvec2({choose}, 0u)",
+                (inputs[0], *rule),
+                self.result.dtype,
+                cost=3,
+                preamble=include("ops/threshold.glsl"),
+            )
+        real = real_of(inputs[0], self.inputs[0], self.result.shape)
+        bits = Apply("uvec2(floatBitsToUint({0}), 0u)", (real,), FLOAT32, cost=0)
+        return stored(
+            Apply(
+                f"uintBitsToFloat({choose})",
+                (bits, *rule),
+                "float",
+                5,
+                preamble=include("ops/threshold.glsl"),
+            ),
+            self.result,
+        )
 
     def compute(self, *inputs: Array) -> Array:
         info, dtype, (lower, upper, _, _) = self.inputs[0], self._compared, self._rule

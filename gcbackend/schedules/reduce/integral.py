@@ -6,12 +6,13 @@ import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import dtype_code, real_values, require_arithmetic
+from gcbackend.core.numbers import Array, dtype_code, real_values, require_arithmetic
 from gcbackend.core.plan import Binding, Plan, Shader
-from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.core.target import Target
+from gcbackend.schedules.builder import PlanBuilder, largest_group
 from gcbackend.schedules.images import Image, result_layout
-from gcbackend.schedules.launches import largest_group
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.reduce.lines import Cut, Lines, Team, bind_state
 from gcbackend.schedules.scales import Scales
@@ -24,7 +25,7 @@ _MOST_STRIDES = 256
 
 
 @cached
-class Integral(Op):
+class Integral(LegacyOp):
     name = "integral"
 
     def __init__(self, info: TensorInfo, layout: str | None) -> None:
@@ -39,7 +40,7 @@ class Integral(Op):
         summed = self._image.height_axis, self._image.width_axis
         return None if axis in summed else Reach((axis,))
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         planes, height, width, channels = self._image.shape
         passes = Lines(planes * height, width, channels), Lines(planes, height, width * channels)
         teams = [_choose_team(lines, limits) for lines in passes]
@@ -47,7 +48,7 @@ class Integral(Op):
             Cut(lines, _SUM_BYTES, team.size * team.steps * _MOST_STRIDES, limits)
             for lines, team in zip(passes, teams, strict=True)
         ]
-        builder = PlanBuilder(2, limits)
+        builder = PlanBuilder(2, Target(limits))
         state = bind_state(builder, *cuts)
         self._scan(builder, cuts[0], teams[0], state, _SOURCE)
         if height > 1:

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Parameter
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.launches import bind, binding_capacity
 
 _CELL = 4
 # What a segmented line may hand from one launch to the next.

@@ -8,13 +8,14 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import dtype_code, real_values, require_arithmetic, stored_values
+from gcbackend.core.numbers import Array, dtype_code, real_values, require_arithmetic, stored_values
 from gcbackend.core.plan import Plan, Shader
 from gcbackend.core.quantization import Quantization
+from gcbackend.core.target import Target
 from gcbackend.schedules.bands import bands, scaled_axes
-from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.launches import largest_group
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.builder import PlanBuilder, largest_group
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.reduce.lines import Cut, Lines, Team, bind_state
 from gcbackend.schedules.scales import Scales
@@ -25,7 +26,7 @@ _MOST_STEPS = 25
 
 
 @cached
-class Softmax(Op):
+class Softmax(LegacyOp):
     """`axis` counts from the front, and `quantization` is `out`'s."""
 
     name = "softmax"
@@ -46,13 +47,13 @@ class Softmax(Op):
     def reach(self, axis: int) -> Reach | None:
         return None if axis == self._axis else Reach((axis,))
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         (info,), axis = self.inputs, self._axis
         shape, itemsize = info.shape, info.dtype.itemsize
         lines = Lines(math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))
         team = _choose_team(lines, limits)
         cut = Cut(lines, itemsize, team.size * team.steps, limits)
-        builder = PlanBuilder(2, limits)
+        builder = PlanBuilder(2, Target(limits))
         state = bind_state(builder, cut)
         for segments in cut.bundles():
             for measure in (True, False) if cut.segmented else (False,):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gcbackend.core.arguments import as_integers
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Parameter
-from gcbackend.schedules.op import Array
 
 # (height, width), here as everywhere on the host. Shaders take the reverse.
 Pair = tuple[int, int]

@@ -2,10 +2,9 @@
 
 import math
 
-from gcbackend.core.box import SECTOR_BYTES
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import WORD_BYTES, Plan
-from gcbackend.schedules.fusion import Port
+from gcbackend.schedules.legacy import SECTOR_BYTES, Port
 from gcbackend.schedules.sample.placement import FEW_CHANNELS, Placement
 from gcbackend.schedules.sample.planning import is_direct, plan_sampling
 from gcbackend.schedules.sample.sampler import Sampler

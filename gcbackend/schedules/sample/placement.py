@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple, Self
 
+from gcbackend.core.bindings import bind
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import DType
 from gcbackend.core.plan import VECTOR_BYTES, Binding
-from gcbackend.schedules.fusion import Port, Steps
 from gcbackend.schedules.images import Image
-from gcbackend.schedules.launches import bind
+from gcbackend.schedules.legacy import Port, Steps
 
 # An invocation makes all of a pixel that has at most so many channels.
 FEW_CHANNELS = 4

@@ -11,13 +11,14 @@ from enum import IntEnum
 
 import numpy as np
 
+from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Plan
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.images import Border
-from gcbackend.schedules.launches import bind, binding_capacity, fits
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.sample.sampler import Sampler
 from gcbackend.schedules.sample.tiles import GROUP_SIZE, Tiling, choose_tiling
 from gcbackend.schedules.sample.variants import sampling_shader
@@ -39,7 +40,7 @@ class Step(IntEnum):
 
 
 def plan_sampling(sampler: Sampler, limits: Limits) -> Plan:
-    builder = PlanBuilder(2, limits)
+    builder = PlanBuilder(2, Target(limits))
     if is_direct(sampler, limits):
         _plan_direct(builder, sampler, range(sampler.source.planes))
     else:

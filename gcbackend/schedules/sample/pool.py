@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.schedules.op import Array
+from gcbackend.core.numbers import Array
 from gcbackend.schedules.sample.formula import Formula, Pair, Taps
 
 # A mean's count must fit a 32-bit integer.

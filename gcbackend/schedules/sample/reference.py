@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from gcbackend.core.numbers import cast_values, quantize_values
+from gcbackend.core.numbers import Array, cast_values, quantize_values
 from gcbackend.core.quantization import Quantization
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.sample.formula import Taps
 from gcbackend.schedules.sample.sampler import Arithmetic, Sampler
 

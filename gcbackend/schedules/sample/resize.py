@@ -8,8 +8,8 @@ import numpy as np
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.integers import ceil_div
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Parameter
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.sample.formula import Formula, Interpolation, Pair, Taps, words_of
 from gcbackend.schedules.sample.pool import LARGEST_CONSTANT_STRIDE, Pool
 

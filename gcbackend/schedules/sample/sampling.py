@@ -7,13 +7,14 @@ import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import require_arithmetic
+from gcbackend.core.numbers import Array, require_arithmetic
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
-from gcbackend.schedules.fusion import Port
 from gcbackend.schedules.images import Border, Image, result_layout
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Port
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.sample.formula import LONGEST_SIDE, Formula
 from gcbackend.schedules.sample.fusing import plan_fused
@@ -29,7 +30,7 @@ _MOST_ELEMENTS = 1 << 32
 
 
 @cached
-class Sampling(Op):
+class Sampling(LegacyOp):
     """The formula is `build((height, width), dtype, *options)`. `quantization` is `out`'s."""
 
     def __init__(
@@ -84,7 +85,7 @@ class Sampling(Op):
     def settings(self) -> Hashable:
         return self._settings
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return plan_sampling(self._sampler, limits)
 
     def fused_plan(

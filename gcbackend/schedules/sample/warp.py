@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.arguments import as_array, as_choice
-from gcbackend.schedules.op import Array
+from gcbackend.core.numbers import Array
 from gcbackend.schedules.sample.formula import LONGEST_SIDE, Interpolation, Pair, Taps, words_of
 
 Matrix = tuple[tuple[float, ...], ...]

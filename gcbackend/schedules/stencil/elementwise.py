@@ -11,6 +11,7 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     cast_values,
     dtype_code,
@@ -19,9 +20,8 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
-from gcbackend.schedules.fusion import Steps
 from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.op import Array
+from gcbackend.schedules.legacy import Steps
 from gcbackend.schedules.stencil.formula import Formula, Padded, Pass
 from gcbackend.schedules.stencil.user_code import COMPUTE_TYPES, UserCode
 from gcbackend.schedules.stencil.user_params import Settings

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
-from gcbackend.schedules.fusion import Steps
 from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.op import Array
+from gcbackend.schedules.legacy import Steps
 
 # The cells of the largest dense window whose loops are all unrolled.
 LARGEST_HELD = 49

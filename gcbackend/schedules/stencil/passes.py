@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import VECTOR_BYTES, Plan
+from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.fusion import Port
 from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.op import Array
+from gcbackend.schedules.legacy import Port
 from gcbackend.schedules.stencil.formula import Formula, Pass
 from gcbackend.schedules.stencil.planner import PassPlanner
 from gcbackend.schedules.stencil.sides import Side
@@ -44,7 +45,7 @@ def plan_passes(
     limits: Limits,
 ) -> Plan | None:
     """None if the source has steps that are better taken in a pass of their own."""
-    builder = PlanBuilder(2, limits)
+    builder = PlanBuilder(2, Target(limits))
     planner: Callable[[Pass, Side, Side, Array], PassPlanner]
     planner = functools.partial(PassPlanner, builder, Staging(builder), image, border)
     constant = border.constant(source.info.dtype)

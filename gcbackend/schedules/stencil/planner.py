@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gcbackend.core.bindings import fits
+from gcbackend.core.integers import divisor
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Binding, Parameter, Shader
 from gcbackend.core.quantization import scale_words
-from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, PlanBuilder
 from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.launches import INSTRUCTIONS_A_READ, divisor, fits
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.stencil.formula import Pass
 from gcbackend.schedules.stencil.schedules import Work, choose_block, choose_schedule
 from gcbackend.schedules.stencil.sides import READING, WRITING, Side

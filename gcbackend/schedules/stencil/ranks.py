@@ -10,10 +10,9 @@ import numpy as np
 
 from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import real_values, stored_values
+from gcbackend.core.numbers import Array, real_values, stored_values
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.stencil.formula import (
     LARGEST_HELD,
     Formula,

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import DType, dtype_code
 from gcbackend.core.quantization import Quantization, scale_words
-from gcbackend.schedules.fusion import Port, Steps
 from gcbackend.schedules.images import Image
+from gcbackend.schedules.legacy import Port, Steps
 
 # What the shaders call the formula's dtype, that in memory, and the steps between them.
 READING = "SOURCE", "LOADED", "LOAD"

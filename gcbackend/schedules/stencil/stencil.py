@@ -11,13 +11,14 @@ from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import IMAGE_LAYOUTS
 from gcbackend.core.limits import MINIMUM, Limits
-from gcbackend.core.numbers import DType, require_arithmetic
+from gcbackend.core.numbers import Array, DType, require_arithmetic
 from gcbackend.core.plan import Plan
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
-from gcbackend.schedules.fusion import Port, Steps
 from gcbackend.schedules.images import Border, Image, default_border, result_layout
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Port, Steps
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.formula import Formula, Padded
 from gcbackend.schedules.stencil.passes import Operand, plan_passes
@@ -59,7 +60,7 @@ def stencil(
     return _cached_stencil(formula, source, dtype, quantization, border, *where)
 
 
-class Stencil(Op):
+class Stencil(LegacyOp):
     def __init__(
         self,
         formula: Formula,
@@ -110,12 +111,12 @@ class Stencil(Op):
 
     def evaluated_by(self, formula: Formula) -> Self:
         """The same operation and plans, with the reference of an equivalent formula."""
-        self.cached_plan  # noqa: B018 (made now, so that the copy shares it)
+        self.planned  # noqa: B018 (made now, so that the copy shares it)
         twin = copy.copy(self)
         twin._formula = formula
         return twin
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         plan = self.fused_plan([Port.plain(*self.inputs)], [Port.plain(*self.outputs)], limits)
         assert plan, "plain ports are never declined"
         return plan

@@ -5,12 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gcbackend.core.bindings import bind
 from gcbackend.core.integers import round_down
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding
-from gcbackend.schedules.fusion import Port
 from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.launches import bind
+from gcbackend.schedules.legacy import Port
 
 PLANES, ROWS, COLUMNS = range(3)
 

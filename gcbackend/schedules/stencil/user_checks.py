@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from gcbackend.core.limits import Limits
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Plan, Shader
 from gcbackend.core.regions import ValidRegion
 from gcbackend.schedules.copy.alarm import ALARM
-from gcbackend.schedules.fusion import Port
-from gcbackend.schedules.op import Array, Op, cached
+from gcbackend.schedules.legacy import Port
+from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.elementwise import UserFormula
 from gcbackend.schedules.stencil.stencil import Stencil
@@ -19,14 +21,14 @@ _ALARM = Binding(2, 0, VECTOR_BYTES)
 _CLEAR = Launch(Shader("stencil/clear_alarm.comp"), {}, 1, (_ALARM,))
 
 
-class CheckedStencil(Op):
+class CheckedStencil(LegacyOp):
     """Its second output is an alarm, set by a read out of range or a loop that is cut short."""
 
     def __init__(self, stencil: Stencil) -> None:
         self._stencil, self.name, self.partial = stencil, stencil.name, stencil.partial
         self.inputs, self.outputs = stencil.inputs, (*stencil.outputs, ALARM)
 
-    def plan(self, limits: Limits) -> Plan:
+    def legacy_plan(self, limits: Limits) -> Plan:
         return _with_checks(self._stencil.cached_plan(limits))
 
     def fused_plan(

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import dtype_code
-from gcbackend.schedules.fusion import MOST_CHANNELS, Steps
 from gcbackend.schedules.images import Image
+from gcbackend.schedules.legacy import MOST_CHANNELS, Steps
 from gcbackend.schedules.stencil.user_code import UserCode
 from gcbackend.schedules.stencil.user_params import Parameter, assignments
 

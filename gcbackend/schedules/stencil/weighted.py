@@ -8,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.integers import divisor
 from gcbackend.core.numbers import (
     FLOAT32,
+    Array,
     DType,
     cast_values,
     real_values,
@@ -17,8 +19,6 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.regions import BorderSize
 from gcbackend.schedules.images import Border
-from gcbackend.schedules.launches import divisor
-from gcbackend.schedules.op import Array
 from gcbackend.schedules.stencil.formula import (
     Formula,
     Padded,

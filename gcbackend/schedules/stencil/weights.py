@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.arguments import as_array, as_choice
-from gcbackend.core.numbers import DType, as_number
-from gcbackend.schedules.op import Array, cached
+from gcbackend.core.numbers import Array, DType, as_number
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.stencil.sizes import LARGEST_DENSE, LARGEST_SEPARABLE, as_size
 from gcbackend.schedules.stencil.sums import Weights, growth
 from gcbackend.schedules.stencil.weighted import ROUNDINGS, Weighted

@@ -1,18 +1,16 @@
-// Runs `formula` for each element of the result. The host writes it, from the functions that an
-// entry shader includes first.
+#version 310 es
+// Evaluates the host's expression for each element of the result.
 //
 // The result is `rows` contiguous rows. A row is cut into aligned chunks of CHUNK elements, with a
 // few loose ones at its ends. A block is `lanes` invocations that take CHUNKS chunks each. The same
 // block of every row runs before the next, so that rows which share inputs find them in the cache.
-#ifndef SCHEDULE_GLSL
-#define SCHEDULE_GLSL
-
+#include "common.glsl"
 #include "streams.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
 
-// Defines `uvec2 formula(uvec2 at[STREAMS])`, which takes the bits of each stream at one element.
-#include "formula"
+// Defines `uvec2 evaluate(uvec2 at[STREAMS])`, which takes the bits of each stream at one element.
+#include "expression"
 
 uvec2 fetch(Stream stream, uint index) {
     return element_at(stream, offset_of(stream, index), 0u);
@@ -54,7 +52,7 @@ uvec4 compute_chunk(uint row_start, uint position) {
         uvec2 at[STREAMS];
 #define READ(n, stream) at[n] = read(stream, cursors[n], i);
         EACH_STREAM(READ)
-        uvec2 bits = formula(at);
+        uvec2 bits = evaluate(at);
 #if BYTES_OF(RESULT_DTYPE) == 8
         chunk = uvec4(chunk.zw, bits);
 #else
@@ -92,7 +90,7 @@ void run_element(uint index) {
     uvec2 at[STREAMS];
 #define FETCH(n, stream) at[n] = fetch(stream, index);
     EACH_STREAM(FETCH)
-    uvec2 bits = formula(at);
+    uvec2 bits = evaluate(at);
     uint offset = offset_of(RESULT, index);
 #if BYTES_OF(RESULT_DTYPE) == 8
     store_bits(offset, bits.x, ~0u);
@@ -132,5 +130,3 @@ void main() {
         run_element(row_start + (i < head ? i : i + chunked));
     }
 }
-
-#endif

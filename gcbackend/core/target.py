@@ -1,0 +1,33 @@
+"""All that a plan may know of the device that will run it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from gcbackend.core.limits import Limits
+from gcbackend.core.tuning import DEFAULT, Tuning
+
+
+class Traits(NamedTuple):
+    """What shaders are told about a driver. Each true one is defined, in capitals."""
+
+    # SwiftShader takes up to a minute to compile a shader whose loops are unrolled.
+    keep_loops: bool = False
+    # packHalf2x16 rounds to nearest even, subnormals too. No specification promises that.
+    exact_float16_pack: bool = False
+    # Shaders may compute in float16, which is an optional feature.
+    float16_arithmetic: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Every call looks up its plan by this, so it is hashed by identity."""
+
+    limits: Limits
+    traits: Traits = Traits()  # noqa: RUF009 (immutable)
+    tuning: Tuning = DEFAULT
+
+    @cached_property
+    def alignment(self) -> int:
+        """Moving a view by a multiple of this changes nothing in a plan but its bindings."""
+        return max(self.limits.offset_alignment, self.tuning.gpu.sector_bytes)

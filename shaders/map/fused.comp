@@ -1,6 +1,0 @@
-#version 310 es
-// Any number of pointwise operations in one pass.
-#include "common.glsl"
-#include "steps.glsl"
-#include "../ops/wide.glsl"
-#include "schedule.glsl"
