@@ -9,6 +9,7 @@ from gcbackend.core.status import Status
 from gcbackend.graph.jit import jit
 from gcbackend.kernels.simple import SimpleKernel
 from gcbackend.ops.arithmetic import absdiff, add, multiply, subtract
+from gcbackend.ops.cast import cast
 from gcbackend.ops.filters import (
     box,
     correlate,
@@ -25,7 +26,6 @@ from gcbackend.ops.geometry import pyr_down, resize, warp_affine, warp_perspecti
 from gcbackend.ops.moves import concat, pad, permute, split, stack, unstack
 from gcbackend.ops.pointwise import (
     activation,
-    cast,
     dequantize,
     gelu,
     lookup,

@@ -7,7 +7,7 @@ import numpy as np
 from gcbackend.core.arguments import as_array, check_count
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType, as_stored, stored_zeros
-from gcbackend.ops.pointwise import cast
+from gcbackend.ops.cast import cast
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input

@@ -57,18 +57,6 @@ def _activate(name: str, x: Any, curve: activations.Curve, out: Tensor | None) -
     return apply(activations.activation(name, x.info, curve, quantization_of(out)), x, out=out)
 
 
-def cast(
-    x: ArrayLike, dtype: DTypeLike, *, saturate: bool = True, out: Tensor | None = None
-) -> Tensor:
-    """Convert the stored values to bool, an integer, float16, bfloat16, float32 or float64.
-
-    A float becomes an integer by rounding half to even, and NaN gives 0. Integers saturate, or wrap
-    with `saturate=False`. Floats round as NumPy's do.
-    """
-    (x,) = as_tensors(x, out=out)
-    return apply(conversions.cast(x.info, as_dtype(dtype), bool(saturate)), x, out=out)
-
-
 def quantize(
     x: ArrayLike, quantization: Quantization, dtype: DTypeLike, *, out: Tensor | None = None
 ) -> Tensor:
