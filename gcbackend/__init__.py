@@ -36,7 +36,8 @@ from gcbackend.ops.pointwise import (
     tanh,
     threshold,
 )
-from gcbackend.ops.sums import avg_pool, integral, max_pool, softmax
+from gcbackend.ops.pool import avg_pool, max_pool
+from gcbackend.ops.sums import integral, softmax
 from gcbackend.ops.views import broadcast_to
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile

@@ -20,9 +20,9 @@ from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.images import Border
 from gcbackend.schedules.sample.sampler import Sampler
+from gcbackend.schedules.sample.scales import Scales
 from gcbackend.schedules.sample.tiles import GROUP_SIZE, Tiling, choose_tiling
 from gcbackend.schedules.sample.variants import sampling_shader
-from gcbackend.schedules.scales import Scales
 
 _SOURCE, _RESULT = 0, 1
 _SUM_BYTES = 8

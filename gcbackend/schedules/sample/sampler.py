@@ -8,7 +8,7 @@ from gcbackend.core.numbers import DType
 from gcbackend.schedules.images import Border, Image
 from gcbackend.schedules.sample.formula import Formula
 from gcbackend.schedules.sample.placement import Placement
-from gcbackend.schedules.scales import Scales
+from gcbackend.schedules.sample.scales import Scales
 
 _LARGEST_UNROLLED_WINDOW = 49
 

@@ -22,7 +22,7 @@ from gcbackend.schedules.sample.placement import Placement
 from gcbackend.schedules.sample.planning import plan_sampling
 from gcbackend.schedules.sample.reference import sample
 from gcbackend.schedules.sample.sampler import Sampler
-from gcbackend.schedules.scales import Scales
+from gcbackend.schedules.sample.scales import Scales
 
 # Many seconds of the fastest GPU. Only large windows that overlap come near it.
 _MOST_READS = 1 << 44
