@@ -12,8 +12,8 @@ from gcbackend.schedules.op import Op
 from gcbackend.schedules.stencil import ranks
 from gcbackend.schedules.stencil import weights as weighted
 from gcbackend.schedules.stencil.formula import Formula
-from gcbackend.schedules.stencil.stencil import stencil
-from gcbackend.schedules.sweep import Sweep
+from gcbackend.schedules.stencil.op import stencil
+from gcbackend.schedules.stencil.options import ImageOptions
 
 
 class _Filter(SimpleKernel):
@@ -21,9 +21,9 @@ class _Filter(SimpleKernel):
         self._formula = formula
         self.border_size = formula.reach
 
-    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
         formula, dtype = self._specialised(source, dest)
-        return stencil(formula, source, dest, sweep, dtype)
+        return stencil(formula, source, dest, options, dtype)
 
     def _specialised(
         self, source: TensorInfo, dest: TensorInfo | None

@@ -15,17 +15,17 @@ from gcbackend.core.numbers import DType
 from gcbackend.core.regions import BorderSize, Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
-from gcbackend.kernels.sweeping import border_name, border_size_of, window_of, window_step
+from gcbackend.kernels.windows import border_name, border_size_of, window_of, window_step
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import Op
 from gcbackend.schedules.stencil.elementwise import UserFormula
-from gcbackend.schedules.stencil.stencil import Stencil, stencil
+from gcbackend.schedules.stencil.op import Stencil, stencil
+from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.schedules.stencil.user_checks import checked_if_needed, with_reference
 from gcbackend.schedules.stencil.user_code import UserCode, user_code
 from gcbackend.schedules.stencil.user_params import Params
-from gcbackend.schedules.sweep import Sweep
 from gcbackend.tensors.calls import (
     apply,
     as_tensors,
@@ -46,9 +46,9 @@ _DEFINITION = ("body", "preamble", "border_size", "params", "compute_type", "ref
 class _Configuration:
     input: Tensor
     output: Tensor
-    sweep: Sweep
+    options: ImageOptions
     window: Window
-    # The kernel's own at the time, and the arguments from which the sweep and the window follow.
+    # The kernel's own at the time, and the arguments from which the options and the window follow.
     border_size: BorderSize
     asked_size: BorderSize | None
     elements: int | None
@@ -82,7 +82,7 @@ class SimpleKernel(Kernel):
     # Remembers the last result, so that a file is read once for each kernel.
     _read_code: Callable[..., UserCode]
 
-    def __new__(cls, /, *arguments: Any, **options: Any) -> Self:
+    def __new__(cls, /, *arguments: Any, **settings: Any) -> Self:
         # Here, so that a subclass's constructor need not call ours.
         kernel = super().__new__(cls)
         kernel._is_built_in = cls._operation is not SimpleKernel._operation
@@ -136,15 +136,15 @@ class SimpleKernel(Kernel):
         border: str | None = None,
         constant: float | None = None,
         layout: str | None = None,
-        **options: Any,
+        **settings: Any,
     ) -> Status:
-        """Whether `configure` would accept these arguments. `options` are the constructor's."""
+        """Whether `configure` would accept these arguments. `settings` are the constructor's."""
 
         def check() -> None:
-            kernel = cls(**options)
-            sweep = kernel._sweep(border_undefined, border_size, border, constant, layout)
+            kernel = cls(**settings)
+            options = kernel._image_options(border_undefined, border_size, border, constant, layout)
             infos = info_of(input, "input"), info_of(output, "output")
-            kernel._checked_window(*infos, sweep, num_elems_processed_per_iteration)
+            kernel._checked_window(*infos, options, num_elems_processed_per_iteration)
 
         try:
             return status_of(check)
@@ -166,11 +166,11 @@ class SimpleKernel(Kernel):
         """Choose the tensors and the border. Elements per iteration set only the window's step."""
         common_device([require_tensor(input, "input"), require_tensor(output, "output")])
         check_writeable(output, "output")
-        sweep = self._sweep(border_undefined, border_size, border, constant, layout)
+        options = self._image_options(border_undefined, border_size, border, constant, layout)
         step = num_elems_processed_per_iteration
-        window = self._checked_window(input.info, output.info, sweep, step)
+        window = self._checked_window(input.info, output.info, options, step)
         self._configuration = _Configuration(
-            input, output, sweep, window, self.border_size, border_size, step
+            input, output, options, window, self.border_size, border_size, step
         )
 
     @property
@@ -183,7 +183,7 @@ class SimpleKernel(Kernel):
         """Write the output, or only a part of `self.window`."""
         guard(lambda: (self._configuration, self.border_size))
         chosen = self._current_configuration()
-        input, output, sweep, whole = chosen.input, chosen.output, chosen.sweep, chosen.window
+        input, output, options, whole = chosen.input, chosen.output, chosen.options, chosen.window
         part = part_of(whole, window)
         if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
             if share_elements(input, output):
@@ -191,15 +191,16 @@ class SimpleKernel(Kernel):
                     "the output overlaps the input, so one part would change what the next reads: "
                     "run the whole window, or configure another output"
                 )
-            sweep = sweep._replace(window=part)
-        sweep = sweep._replace(valid_region=input._region)
-        operation = self._operation(input._info, output._info, sweep)
+            options = options._replace(window=part)
+        options = options._replace(valid_region=input._region)
+        operation = self._operation(input._info, output._info, options)
+        inputs = input, *self._values(operation, input, options)
         if not self._is_built_in:
             operation = self._for_device(operation, input._device)
         if len(operation.outputs) > 1:
-            execute_checked(operation, (input,), output)
+            execute_checked(operation, inputs, output)
         else:
-            execute(operation, (input,), (output,))
+            execute(operation, inputs, (output,))
 
     @kernel_event
     def __call__(
@@ -217,24 +218,36 @@ class SimpleKernel(Kernel):
         dest = None if out is None else out._info
         if dtype is not None:
             dest = TensorInfo(x.shape, as_dtype(dtype), quantization_of(dest))
-        sweep = self._sweep(False, None, border, constant, layout)._replace(valid_region=x._region)
-        operation = self._operation(x._info, dest, sweep)
+        options = self._image_options(False, None, border, constant, layout)._replace(
+            valid_region=x._region
+        )
+        operation = self._operation(x._info, dest, options)
         if dest is not None:
             check_matches(dest, operation.outputs[0], "out" if dtype is None else "the request")
         if not self._is_built_in:
             operation = self._for_device(operation, x._device)
             if len(operation.outputs) > 1:
                 return _apply_checked(operation, x, out)
-        return apply(operation, x, out=out)
+        return apply(operation, x, *self._values(operation, x, options), out=out)
 
-    def _operation(self, source: TensorInfo, dest: TensorInfo | None, sweep: Sweep) -> Op:
-        """What a built-in subclass overrides. With no destination, the output is inferred."""
+    def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
+        """What a built-in subclass overrides, with `_values`. With no `dest`, it is inferred.
+
+        `validate` calls this with no device, so it raises for all that is wrong, and runs nothing.
+        """
         guard(self._definition)
         params = self._checked_params()
-        reach = sweep.border_size or self.border_size
+        reach = options.border_size or self.border_size
         code = self._read_code(self.body, self.preamble, self.compute_type)
         formula = UserFormula(self.name, code, reach, params._packed())
-        return stencil(formula, source, dest, sweep, self._result_dtype(dest))
+        return stencil(formula, source, dest, options, self._result_dtype(dest))
+
+    def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
+        """The inputs of `_operation`'s result that follow x, as `operation.inputs` describes them.
+
+        Each run asks again. A subclass gives its tensors, and `as_input` of its host arrays.
+        """
+        return ()
 
     def _definition(self) -> object:
         """All that a trace of a user's kernel depends on."""
@@ -255,11 +268,11 @@ class SimpleKernel(Kernel):
         chosen = self._configured(self._configuration)
         if chosen.border_size is not self.border_size:
             size = border_size_of(self.name, self.border_size, chosen.asked_size)
-            sweep = chosen.sweep._replace(border_size=size)
+            options = chosen.options._replace(border_size=size)
             infos = chosen.input.info, chosen.output.info
-            window = self._checked_window(*infos, sweep, chosen.elements)
+            window = self._checked_window(*infos, options, chosen.elements)
             chosen = self._configuration = dataclasses.replace(
-                chosen, sweep=sweep, window=window, border_size=self.border_size
+                chosen, options=options, window=window, border_size=self.border_size
             )
         return chosen
 
@@ -275,28 +288,34 @@ class SimpleKernel(Kernel):
         """Of a kernel that can store any: the constructor's, else the output's."""
         return dest.dtype if dest and self._dtype is None else self._dtype
 
-    def _sweep(
+    def _image_options(
         self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None
-    ) -> Sweep:
+    ) -> ImageOptions:
         border = border_name(border, undefined, constant)
-        return Sweep(border, constant, layout, border_size_of(self.name, self.border_size, size))
+        return ImageOptions(
+            border, constant, layout, border_size_of(self.name, self.border_size, size)
+        )
 
     def _checked_window(
-        self, source: TensorInfo, dest: TensorInfo, sweep: Sweep, elements: int | None
+        self, source: TensorInfo, dest: TensorInfo, options: ImageOptions, elements: int | None
     ) -> Window:
         step = window_step(elements, source)
         if dest.shape != source.shape:
             raise ValueError(f"output has shape {dest.shape}, but the input has {source.shape}")
-        check_matches(dest, self._operation(source, dest, sweep).outputs[0], "output")
-        return window_of(source, self._image(source, sweep), sweep, step)
+        check_matches(dest, self._operation(source, dest, options).outputs[0], "output")
+        return window_of(source, self._image(source, options), options, step)
 
-    def _image(self, source: TensorInfo, sweep: Sweep) -> Image | None:
+    def _image(self, source: TensorInfo, options: ImageOptions) -> Image | None:
         try:
-            return Image.of(source, sweep.layout)
+            return Image.of(source, options.layout)
         except ValueError:
             # An undefined border of some size must know which axes it shrinks.
-            shrinks = sweep.border == "undefined" and any(sweep.border_size or ())
-            if self._any_rank and sweep.layout is None and not (shrinks and 2 <= source.ndim <= 4):
+            shrinks = options.border == "undefined" and any(options.border_size or ())
+            if (
+                self._any_rank
+                and options.layout is None
+                and not (shrinks and 2 <= source.ndim <= 4)
+            ):
                 return None
             raise
 

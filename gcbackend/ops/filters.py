@@ -18,8 +18,8 @@ from gcbackend.schedules.stencil import ranks
 from gcbackend.schedules.stencil import weights as weighted
 from gcbackend.schedules.stencil.elementwise import NonMaxima
 from gcbackend.schedules.stencil.formula import Formula
-from gcbackend.schedules.stencil.stencil import stencil
-from gcbackend.schedules.sweep import Sweep
+from gcbackend.schedules.stencil.op import stencil
+from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.tensor import Tensor
 
@@ -38,7 +38,7 @@ def box(
 
     Integers round to `"nearest"`, which is `floor(v + 1/2)`, or `"truncate"` toward zero.
     """
-    return _filter(weighted.box(size, rounding), x, Sweep(border, constant, layout), out)
+    return _filter(weighted.box(size, rounding), x, ImageOptions(border, constant, layout), out)
 
 
 def gaussian(
@@ -59,7 +59,7 @@ def gaussian(
     """
     (x,) = as_tensors(x, out=out)
     formula = weighted.gaussian(size, sigma, rounding, x.dtype)
-    return _filter(formula, x, Sweep(border, constant, layout), out)
+    return _filter(formula, x, ImageOptions(border, constant, layout), out)
 
 
 def dilate(
@@ -76,7 +76,7 @@ def dilate(
 
     A `footprint` takes the place of the size: a boolean mask with odd sides up to 31, not mirrored.
     """
-    return _filter(ranks.Dilate.of(size, footprint), x, Sweep(border, constant, layout), out)
+    return _filter(ranks.Dilate.of(size, footprint), x, ImageOptions(border, constant, layout), out)
 
 
 def erode(
@@ -90,7 +90,7 @@ def erode(
     out: Tensor | None = None,
 ) -> Tensor:
     """The smallest value in each window. The arguments are as in `dilate`."""
-    return _filter(ranks.Erode.of(size, footprint), x, Sweep(border, constant, layout), out)
+    return _filter(ranks.Erode.of(size, footprint), x, ImageOptions(border, constant, layout), out)
 
 
 def median(
@@ -104,7 +104,7 @@ def median(
     out: Tensor | None = None,
 ) -> Tensor:
     """`sorted[count // 2]` of each window. `size` and `footprint` are as in `dilate`, up to 15."""
-    return _filter(ranks.Median.of(size, footprint), x, Sweep(border, constant, layout), out)
+    return _filter(ranks.Median.of(size, footprint), x, ImageOptions(border, constant, layout), out)
 
 
 def correlate(
@@ -127,7 +127,7 @@ def correlate(
     """
     formula = weighted.correlate(weights, scale, rounding)
     dtype = None if dtype is None else as_dtype(dtype)
-    return _filter(formula, x, Sweep(border, constant, layout), out, dtype)
+    return _filter(formula, x, ImageOptions(border, constant, layout), out, dtype)
 
 
 def sobel(
@@ -143,7 +143,9 @@ def sobel(
     They are int16 from 8-bit integers, int32 from wider ones, and float32 from floats and from
     quantised values.
     """
-    return _derivatives("sobel", as_integer(size, "size"), x, Sweep(border, constant, layout))
+    return _derivatives(
+        "sobel", as_integer(size, "size"), x, ImageOptions(border, constant, layout)
+    )
 
 
 def scharr(
@@ -154,7 +156,7 @@ def scharr(
     layout: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The derivatives `(dx, dy)` with OpenCV's Scharr weights, in the dtypes of `sobel`."""
-    return _derivatives("scharr", 3, x, Sweep(border, constant, layout))
+    return _derivatives("scharr", 3, x, ImageOptions(border, constant, layout))
 
 
 def non_maxima_suppression(
@@ -166,31 +168,31 @@ def non_maxima_suppression(
     out: Tensor | None = None,
 ) -> Tensor:
     """x where it is >= the three above and the one to the left, and > the other four; else 0."""
-    return _filter(NonMaxima(), x, Sweep(border, constant, layout), out)
+    return _filter(NonMaxima(), x, ImageOptions(border, constant, layout), out)
 
 
 @one_event
 def _derivatives(
-    name: str, size: int, x: Tensor | ArrayLike, sweep: Sweep
+    name: str, size: int, x: Tensor | ArrayLike, options: ImageOptions
 ) -> tuple[Tensor, Tensor]:
     formulas = weighted.derivatives(name, size)
     (x,) = as_tensors(x)
     dtype: DType = FLOAT32
     if x.dtype.kind in "iu" and x.quantization is None:
         dtype = np.dtype(np.int16 if x.dtype.itemsize == 1 else np.int32)
-    dx, dy = (_filter(formula, x, sweep, None, dtype) for formula in formulas)
+    dx, dy = (_filter(formula, x, options, None, dtype) for formula in formulas)
     return dx, dy
 
 
 def _filter(
     formula: Formula,
     x: Tensor | ArrayLike,
-    sweep: Sweep,
+    options: ImageOptions,
     out: Tensor | None,
     dtype: DType | None = None,
 ) -> Tensor:
     (x,) = as_tensors(x, out=out)
     if x._region is not None:
-        sweep = sweep._replace(valid_region=x._region)
+        options = options._replace(valid_region=x._region)
     dest = None if out is None else out._info
-    return apply(stencil(formula, x._info, dest, sweep, dtype), x, out=out)
+    return apply(stencil(formula, x._info, dest, options, dtype), x, out=out)

@@ -14,7 +14,7 @@ from gcbackend.schedules.legacy_op import LegacyOp
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.elementwise import UserFormula
-from gcbackend.schedules.stencil.stencil import Stencil
+from gcbackend.schedules.stencil.op import Stencil
 
 # It comes after the source and the destination.
 _ALARM = Binding(2, 0, VECTOR_BYTES)

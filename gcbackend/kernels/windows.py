@@ -7,9 +7,9 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.regions import BorderSize, Window
 from gcbackend.schedules.images import BORDERS, Image, default_border
+from gcbackend.schedules.stencil.op import shrink
+from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.schedules.stencil.sizes import LARGEST_SEPARABLE
-from gcbackend.schedules.stencil.stencil import shrink
-from gcbackend.schedules.sweep import Sweep
 
 _STEPS = (1, 2, 4, 8, 16)
 
@@ -39,13 +39,15 @@ def window_step(elements: int | None, source: TensorInfo) -> int:
     return step
 
 
-def window_of(source: TensorInfo, image: Image | None, sweep: Sweep, step: int = 1) -> Window:
+def window_of(
+    source: TensorInfo, image: Image | None, options: ImageOptions, step: int = 1
+) -> Window:
     """All of the source but an undefined border, in steps along its width or its last axis."""
     anchor, shape, width_axis = (0,) * source.ndim, source.shape, source.ndim - 1
     if image:
         width_axis = image.width_axis
-        if sweep.border == "undefined" and sweep.border_size:
-            region = shrink(None, shape, image, sweep.border_size)
+        if options.border == "undefined" and options.border_size:
+            region = shrink(None, shape, image, options.border_size)
             anchor, shape = region.anchor, region.shape
     return Window(
         (start, start + length, step if axis == width_axis else 1)

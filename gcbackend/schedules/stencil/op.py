@@ -21,9 +21,9 @@ from gcbackend.schedules.legacy_op import LegacyOp
 from gcbackend.schedules.op import cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.formula import Formula, Padded
+from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.schedules.stencil.passes import Operand, plan_passes
 from gcbackend.schedules.stencil.surfaces import Piece, intersect, widen
-from gcbackend.schedules.sweep import Sweep
 
 # Shaders hold positions in an int, and reflecting one doubles it.
 _LONGEST_AXIS = (1 << 30) - 1
@@ -33,7 +33,7 @@ def stencil(
     formula: Formula,
     source: TensorInfo,
     dest: TensorInfo | None,
-    sweep: Sweep,
+    options: ImageOptions,
     dtype: DType | None = None,
 ) -> "Stencil":
     """The result has `dtype`, else the source's; and the destination's quantization, else the source's.
@@ -51,12 +51,12 @@ def stencil(
     if dest is not None and (dest.shape, dest.dtype) == (source.shape, dtype):
         require_arithmetic(dest, "out")
         quantization = dest.quantization or quantization
-    name = default_border(sweep.constant) if sweep.border is None else sweep.border
-    border = Border.of(name, sweep.constant, source.dtype)
-    if sweep.layout is not None:
-        as_choice(sweep.layout, IMAGE_LAYOUTS, "layout")
-    region = sweep.valid_region if border.name == "undefined" else None
-    where = sweep.layout, sweep.border_size, sweep.window, region
+    name = default_border(options.constant) if options.border is None else options.border
+    border = Border.of(name, options.constant, source.dtype)
+    if options.layout is not None:
+        as_choice(options.layout, IMAGE_LAYOUTS, "layout")
+    region = options.valid_region if border.name == "undefined" else None
+    where = options.layout, options.border_size, options.window, region
     return _cached_stencil(formula, source, dtype, quantization, border, *where)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from gcbackend.core.regions import BorderSize, ValidRegion, Window
 
 
-class Sweep(NamedTuple):
+class ImageOptions(NamedTuple):
     """How a formula passes over a tensor. `border`, `constant` and `layout` are as given."""
 
     border: Any = None
