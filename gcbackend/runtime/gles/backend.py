@@ -40,8 +40,8 @@ class GlesBackend(GpuBackend[Recipe]):
     def lost(self) -> bool:
         return self._context.loss is not None
 
-    def run(self, plan: Plan, operands: Sequence[Memory]) -> None:
-        super().run(plan, operands)
+    def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
+        super().run(plan, buffers, starts)
         # A software driver finishes work before it returns from starting it.
         if not self._software:
             self._queue.hand_over()
