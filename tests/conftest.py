@@ -1,8 +1,14 @@
 """Devices for the tests. `--apis` or GCBACKEND_DEVICE chooses the adapters; a missing one fails.
 
 These fixtures make a device the default, poison its new memory and guard every allocation:
-`gpu` (each API), `cramped` (each API with tiny limits) and `device` (each API with its own and
-with minimum limits, and the reference). `gpu_spec`, `gles_spec` and `any_spec` are only strings.
+
+    gpu      each API
+    cramped  each API with tiny limits
+    lowered  each API with thresholds so low that small tensors reach every strategy
+    unusual  as `lowered`, for GPUs with other subgroups, workgroups, registers and sectors
+    device   each API with its own and with minimum limits, and the reference
+
+`gpu_spec`, `gles_spec` and `any_spec` are only strings.
 """
 
 import os
@@ -11,6 +17,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import validation
 from support.guards import guarded
+from support.tunings import TUNINGS
 
 import gcbackend as gcb
 
@@ -71,20 +78,31 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     specs = [spec for spec in metafunc.config.getoption("apis").split(",") if spec != "reference"]
-    native = {spec: (spec, None) for spec in specs}
-    minimum = {f"{spec}-minimum": (spec, "minimum") for spec in specs}
-    choices = {
+
+    def each_api(name, **options):
+        return {f"{spec}-{name}": (spec, options) for spec in specs}
+
+    def tuned(name):
+        return each_api(name, tuning=TUNINGS[name])
+
+    native = {spec: (spec, {}) for spec in specs}
+    minimum = each_api("minimum", limits="minimum")
+    devices = {
         "gpu": native,
+        "cramped": each_api("cramped", limits=CRAMPED),
+        "lowered": tuned("lowered"),
+        "unusual": tuned("narrow") | tuned("wide"),
+        "device": native | minimum | {"reference": ("reference", {})},
+    }
+    choices = devices | {
         "gpu_spec": {spec: spec for spec in specs},
         "gles_spec": {spec: spec for spec in specs if spec.startswith("gles")},
         "any_spec": {spec: spec for spec in (*specs, "reference")},
-        "cramped": {f"{spec}-cramped": (spec, CRAMPED) for spec in specs},
-        "device": native | minimum | {"reference": ("reference", None)},
     }
     choices["machine_seed"] = {f"seed{n}": n for n in range(metafunc.config.option.machine_seeds)}
     for fixture, cases in choices.items():
         if fixture in metafunc.fixturenames:
-            indirect = fixture in ("gpu", "cramped", "device")
+            indirect = fixture in devices
             metafunc.parametrize(fixture, list(cases.values()), ids=list(cases), indirect=indirect)
 
 
@@ -113,11 +131,13 @@ def _silent_validation(validation_log):
 
 
 def _guarded_default(request):
-    spec, limits = request.param
-    with gcb.device(spec, limits=limits) as device, guarded(device):
+    spec, options = request.param
+    with gcb.device(spec, **options) as device, guarded(device):
         yield device
 
 
 device = pytest.fixture(_guarded_default, name="device")
 gpu = pytest.fixture(_guarded_default, name="gpu")
 cramped = pytest.fixture(_guarded_default, name="cramped")
+lowered = pytest.fixture(_guarded_default, name="lowered")
+unusual = pytest.fixture(_guarded_default, name="unusual")

@@ -1,4 +1,8 @@
-"""Poisons new memory, and puts bytes around it that nothing may change."""
+"""Poisons new memory, and puts bytes around it that nothing may change.
+
+They start right after a tensor's last element, since for a view the rest of that vector is its
+neighbour's.
+"""
 
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +12,7 @@ import numpy as np
 from gcbackend.runtime.blocks import ALIGNMENT
 from gcbackend.runtime.pool import Memory
 from gcbackend.runtime.preparation import padded
+from gcbackend.runtime.reference import ReferenceBackend
 
 GUARD = ALIGNMENT
 # NaN as a float of any width, and unlike the zeros and small numbers that tests expect.
@@ -19,13 +24,15 @@ LARGEST_POISONED = 16 << 20
 @contextmanager
 def guarded(device):
     """Check every allocation made in the block, soon after it is freed or else at the end."""
-    guards = _Guards(device._backend)
-    device._backend.allocate, device._backend.stats = guards.allocate, guards.stats
+    backend, names = device._backend, ("allocate", "stats", "run", "clear", "copy")
+    guards = _Guards(backend)
+    vars(backend).update({name: getattr(guards, name) for name in names})
     try:
         yield
     finally:
-        device._backend.allocate = device._backend.pool.allocate
-        del device._backend.stats
+        for name in names:
+            vars(backend).pop(name, None)
+        backend.allocate = backend.pool.allocate
     guards.check(list(guards.outer))
     assert not guards.broken, f"bytes beside allocations of {guards.broken} bytes were overwritten"
 
@@ -45,6 +52,30 @@ class _Guards:
         self.outer = {}
         self.freed = []
         self.broken = []
+        self.is_running = False
+
+    def run(self, *arguments):
+        """What a plan allocates is its scratch memory, which it may fill to the last vector."""
+        with self.backend.lock:
+            try:
+                self.is_running = True
+                type(self.backend).run(self.backend, *arguments)
+            finally:
+                self.is_running = False
+
+    def clear(self, memory):
+        type(self.backend).clear(self.backend, memory)
+        self._poison_padding(memory)
+
+    def copy(self, source, dest):
+        type(self.backend).copy(self.backend, source, dest)
+        self._poison_padding(dest)
+
+    def _poison_padding(self, memory):
+        """After a command that is only ever given whole allocations."""
+        start, stop = memory.nbytes, padded(memory.nbytes)
+        if start < stop and not isinstance(self.backend, ReferenceBackend):
+            self.backend.upload(memory, start, _poison(start, stop))
 
     def allocate(self, nbytes):
         backend, whole = self.backend, padded(nbytes) + 2 * GUARD
@@ -55,16 +86,17 @@ class _Guards:
                 return backend.pool.allocate(nbytes)
             outer = backend.pool.allocate(whole)
             if nbytes <= LARGEST_POISONED:
-                backend.upload(outer, 0, np.tile(POISON, whole // 4))
+                backend.upload(outer, 0, _poison(0, whole))
             else:
-                for offset in (0, whole - GUARD):
-                    backend.upload(outer, offset, np.tile(POISON, GUARD // 4))
+                for start, stop in (0, GUARD), (GUARD + nbytes, whole):
+                    backend.upload(outer, start, _poison(start, stop))
             # The inner part has another address, so hazards cannot be told by that.
             backend.addresses_changed()
             inner = _Inner()
             inner.freed, inner.address, inner.outer = self.freed, outer.address + GUARD, outer
             inner.nbytes, inner.alarms = nbytes, ()
-            self.outer[inner.address] = outer, nbytes
+            end = GUARD + (padded(nbytes) if self.is_running else nbytes)
+            self.outer[inner.address] = outer, nbytes, end
             return inner
 
     def stats(self):
@@ -74,7 +106,7 @@ class _Guards:
             freed = set(self.freed)
             extra = sum(
                 outer.nbytes - (0 if address in freed else nbytes)
-                for address, (outer, nbytes) in self.outer.items()
+                for address, (outer, nbytes, _) in self.outer.items()
             )
         return replace(stats, live_bytes=stats.live_bytes - extra)
 
@@ -83,18 +115,25 @@ class _Guards:
 
     def check(self, addresses):
         for address in addresses:
-            outer, nbytes = self.outer.pop(address)
-            if not self._intact(outer):
+            outer, nbytes, end = self.outer.pop(address)
+            if not self._intact(outer, end):
                 self.broken.append(nbytes)
 
-    def _intact(self, outer):
+    def _intact(self, outer, end):
+        after = outer.nbytes - end
         with self.backend.lock:
             self.backend.addresses_changed()
             if outer.nbytes <= 1 << 16:
                 seen = np.empty(outer.nbytes, np.uint8)
                 self.backend.download(outer, 0, seen)
             else:
-                seen = np.empty(2 * GUARD, np.uint8)
+                seen = np.empty(GUARD + after, np.uint8)
                 self.backend.download(outer, 0, seen[:GUARD])
-                self.backend.download(outer, outer.nbytes - GUARD, seen[GUARD:])
-        return (np.r_[seen[:GUARD], seen[-GUARD:]].reshape(-1, 4) == POISON).all()
+                self.backend.download(outer, end, seen[GUARD:])
+        expected = np.r_[_poison(0, GUARD), _poison(end, outer.nbytes)]
+        return np.array_equal(np.r_[seen[:GUARD], seen[-after:]], expected)
+
+
+def _poison(start, stop):
+    """What these bytes of an allocation hold at first. `stop` ends a word."""
+    return np.tile(POISON, stop // 4 - start // 4)[start % 4 :]
