@@ -60,6 +60,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._hazards = Hazards()
         self._prepared: PreparedPlans[_Recipe] = PreparedPlans()
         self._compiles = 0
+        # While this is a set, it gathers the shaders of new plans, whether or not they are cached.
+        self.built: set[Shader] | None = None
 
         verdict = self._try_floats()
         verdict.require_ieee()
@@ -189,6 +191,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         return prepared
 
     def _build(self, shader: Shader) -> Program:
+        if self.built is not None:
+            self.built.add(shader)
         variant = shader._replace(defines=shader.defines + self._defines)
         return build(variant, self.target_env, self._count_compile)
 
