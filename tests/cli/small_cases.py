@@ -7,6 +7,19 @@ FEATURES = {"shape": [2, 14, 15, 8], "dtype": "float16"}
 ROTATION = [[0.96, 0.28, -4], [-0.28, 0.96, 9]]
 TILT = [[1.1, 0.1, -2], [0.02, 1.2, -1], [4e-4, 2e-3, 1]]
 
+PICTURE = {"shape": [45, 67, 3], "dtype": "uint8"}
+MARGINS = [[3, 1], [5, 2]]
+
+CHANGING = [
+    {"op": "faces", "name": "picture", **PICTURE, "count": 3, "output": [12, 14]},
+    {"op": "crops", "name": "picture", **PICTURE, "count": 3, "output": [12, 14]},
+    {"op": "box", "name": "crop", **GREY, "size": 3, "margins": MARGINS},
+    {"op": "resize", "name": "crop", **PICTURE, "output": [30, 40], "margins": MARGINS},
+    {"op": "threshold", "name": "number", **GREY, "count": 12, "given_as": "number"},
+    {"op": "threshold", "name": "array", **GREY, "count": 12, "given_as": "array"},
+    {"op": "gain", "name": "number", **FLOATS, "count": 12, "given_as": "number"},
+    {"op": "gain", "name": "array", **FLOATS, "count": 12, "given_as": "array"},
+]
 SMALL_CASES = [
     {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
     {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
@@ -42,4 +55,5 @@ SMALL_CASES = [
     {"op": "download", "name": "floats", **FLOATS},
     {"op": "startup", "name": "floats", **FLOATS},
     {"op": "round_trip", "name": "frames", **FRAMES, "count": 5},
+    *CHANGING,
 ]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from small_cases import FLOATS, GREY, SMALL_CASES
+from small_cases import CHANGING, FLOATS, GREY, SMALL_CASES
 
 import gcbackend as gcb
 from gcbackend.cli.bench import clocks, command, contender, ours, session
@@ -137,6 +137,28 @@ def test_opencv_runs_the_same_round_trip_and_its_time_is_shown(bench):
     assert "mine: round_trip" not in out
 
 
+@pytest.mark.parametrize("entry", CHANGING, ids=lambda case: f"{case['op']} {case['name']}")
+def test_opencv_gives_the_oracles_values_and_every_call_has_new_arguments(entry):
+    case = parse_case(entry, "mine")
+    inputs = Host().inputs(case)
+    for library in command.load_peer("opencv"), ours.Ours(gcb.device("reference")):
+        function, operands = library.function(case), session._operands(library, case, inputs)
+        first, second = (np.asarray(function(*operands)) for _ in range(2))
+        check(first, *expect(case, inputs))
+        assert np.array_equal(first, second) == bool(case.margins)
+
+
+def test_crops_report_their_dispatches_and_frames_their_compiles(bench, gpu_spec):
+    for _ in "with cold caches", "with warm ones":
+        status, out, _ = bench(CHANGING[2:], "--device", gpu_spec)
+        assert status == 0, out
+        assert out.count("of a dense tensor's speed") == 2
+        assert out.count("ms a frame") == 4
+        assert all(r["dispatches"] == 1 and r["share_of_dense"] > 0 for r in saved()[:2])
+        assert all(1 <= r["compiles"] <= 2 for r in saved()[2:])
+        assert all(r["seconds_per_frame"] == r["seconds"] / 12 for r in saved()[2:])
+
+
 @pytest.mark.parametrize(
     "place",
     [(0, 0, 0), (0, -1, 0), (-1, -1, -1), np.s_[100:200, 0, -1], np.s_[70:78, 90:98, 40:48]],
@@ -259,6 +281,9 @@ def test_an_interrupted_run_leaves_its_results(bench, gpu, monkeypatch):
         (SPLIT | {"sizes": [1, 2]}, "add up to 45"),
         (TRANSPOSE | {"op": "call", "wait": "no"}, "true or false"),
         ({"op": "frame", "name": "x", **GREY, "output": [4, 4]}, "(N, H, W, 3)"),
+        (CHANGING[0] | {"shape": [9]}, "(H, W, C)"),
+        (CHANGING[2] | {"margins": [1, 2]}, "[[top, bottom], [left, right]]"),
+        (CHANGING[4] | {"given_as": "text"}, "'number'"),
     ],
 )
 def test_a_malformed_case_is_named(bench, case, cause):

@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gcbackend.cli.bench.cases import COMMON_KEYS, KEYS, Case
 from gcbackend.core.arguments import as_axis, as_choice, as_integer, as_integers
 from gcbackend.core.info import as_dtype
 
 BUILT_IN = [
-    Path(__file__).with_name(f"{name}.json") for name in ("cases", "more-cases", "pipelines")
+    Path(__file__).with_name(f"{name}.json")
+    for name in ("cases", "more-cases", "pipelines", "views")
 ]
 
-_OPTIONAL_KEYS = ("interpolation", "stride", "wait")
+_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins")
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -50,6 +53,12 @@ def parse_case(entry: Any, suite: str) -> Case:
         raise ValueError(f"sizes must add up to {case.shape[case.axis]}, got {sum(case.sizes)}")
     if op == "frame" and (case.shape[3:], len(case.output)) != ((3,), 2):
         raise ValueError("a frame case needs a shape of (N, H, W, 3) and an output of (H, W)")
+    if op in ("faces", "crops") and (rank not in (2, 3) or len(case.output) != 2):
+        raise ValueError(
+            f"a {op} case needs a shape of (H, W) or (H, W, C), and an output of (H, W)"
+        )
+    if (case.margins or case.given_as) and not 2 <= rank <= 4:
+        raise ValueError(f"the shape must be an image's, got {entry['shape']}")
     return case
 
 
@@ -71,6 +80,12 @@ def _parse_value(key: str, value: Any, rank: int) -> Any:
             if not isinstance(value, bool):
                 raise TypeError(f"wait must be true or false, got {value!r}")
             return value
+        case "given_as":
+            return as_choice(value, ("number", "array"), key)
+        case "margins":
+            if np.shape(value) != (2, 2):
+                raise ValueError(f"margins must be [[top, bottom], [left, right]], got {value!r}")
+            return tuple(_lengths(pair, key, least=0) for pair in value)
         case "matrix":
             return tuple(tuple(map(float, row)) for row in value)
     return str(value)

@@ -27,6 +27,10 @@ _PIPELINE_KEYS = {
     "download": (),
     "startup": (),
     "round_trip": ("count",),
+    "faces": ("count", "output"),
+    "crops": ("count", "output"),
+    "threshold": ("count", "given_as"),
+    "gain": ("count", "given_as"),
 }
 # What each op takes beside the common keys.
 KEYS = {
@@ -34,13 +38,13 @@ KEYS = {
     "gather": ("axis", "count"),
     "concat": ("axis", "sizes"),
     "split": ("axis", "sizes"),
-    "box": ("size",),
+    "box": ("size", "margins"),
     "gaussian": ("size",),
     "dilate": ("size",),
     "erode": ("size",),
     "median": ("size",),
     "sharpen": (),
-    "resize": ("output", "interpolation"),
+    "resize": ("output", "interpolation", "margins"),
     "warp_affine": ("matrix",),
     "warp_perspective": ("matrix",),
     "integral": (),
@@ -76,6 +80,10 @@ class Case:
     to: str = ""
     # True to wait for each call, and not only for the last of a batch.
     wait: bool = False
+    # With these, the input is a crop: its frame has so many more rows and columns before and after.
+    margins: tuple[tuple[int, ...], ...] = ()
+    # How a value that changes with each frame is passed: as a "number" or an "array".
+    given_as: str = ""
 
     @property
     def title(self) -> str:
@@ -83,11 +91,16 @@ class Case:
 
     @property
     def is_pipeline(self) -> bool:
-        return self.op in _PIPELINE_KEYS
+        return self.op in _PIPELINE_KEYS or bool(self.margins)
+
+    @property
+    def frames(self) -> int:
+        """How many times one call goes over its input."""
+        return self.count if self.given_as else 1
 
     @property
     def starts_on_host(self) -> bool:
-        return self.op in ("upload", "startup", "round_trip")
+        return self.op in ("upload", "startup", "round_trip", "faces", "crops")
 
     @property
     def cuts(self) -> list[int]:
@@ -114,7 +127,8 @@ class Case:
 
     def entry(self) -> dict[str, Any]:
         """The case as a cases file holds it."""
-        return {key: getattr(self, key) for key in COMMON_KEYS + KEYS[self.op]}
+        keys = COMMON_KEYS + KEYS[self.op]
+        return {key: getattr(self, key) for key in keys if key != "margins" or self.margins}
 
 
 def binomial(size: int) -> NDArray[np.float64]:

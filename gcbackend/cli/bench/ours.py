@@ -1,16 +1,20 @@
 """Each op as a user of gcbackend writes it."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from numpy.typing import NDArray
 
 import gcbackend as gcb
+from gcbackend.cli.bench import changing
 from gcbackend.cli.bench.cases import MEAN, STD, Case
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.clocks import Clocks
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.startup import NewProcess
-from gcbackend.core.plan import Plan
+from gcbackend.core.plan import Plan, Shader
 from gcbackend.runtime.device import Rank
 from gcbackend.runtime.gpu import GpuBackend
 
@@ -61,6 +65,11 @@ class Ours(Contender):
         if case.op in ("mixed", "pointwise", "round_trip"):
             chain = gcb.jit(chained(case, _STEPS))
             return (lambda x: chain(self.upload(x)).numpy()) if case.starts_on_host else chain
+        if case.op in ("faces", "crops"):
+            cut_out = _faces(case) if case.op == "faces" else _crops(case)
+            return lambda x: gcb.stack(cut_out(self.upload(x))).numpy()
+        if case.given_as:
+            return _frames(case)
         functions: dict[str, Function] = {
             "permute": lambda x: gcb.permute(x, case.axes),
             "gather": lambda x, indices: gcb.gather(x, indices, case.axis),
@@ -102,6 +111,45 @@ class Ours(Contender):
         """A call that hands the driver no work, which leaves the cost of submitting and waiting."""
         backend, nothing = self.device._backend, Plan(())
         return (lambda: backend.run(nothing, ())) if isinstance(backend, GpuBackend) else None
+
+    @contextmanager
+    def shaders_built(self) -> Iterator[set[Shader]]:
+        """Those that the block needs, which is what it would compile with empty caches."""
+        backend = self.device._backend
+        if not isinstance(backend, GpuBackend):
+            yield set()
+            return
+        backend.built = set()
+        try:
+            yield backend.built
+        finally:
+            backend.built = None
+
+
+def _faces(case: Case) -> Function:
+    series = changing.matrices(case)
+    return lambda x: [gcb.warp_affine(x, matrix, case.output) for matrix in next(series)]
+
+
+def _crops(case: Case) -> Function:
+    series = changing.crops(case)
+    return lambda x: [gcb.resize(x[crop], case.output) for crop in next(series)]
+
+
+def _frames(case: Case) -> Function:
+    series = changing.numbers(case)
+    last_step: Function = gcb.threshold if case.op == "threshold" else gcb.multiply
+    frame = gcb.jit(lambda x, value: last_step(gcb.gaussian(x), value))
+
+    def frames(x: gcb.Tensor) -> Any:
+        with warnings.catch_warnings():
+            # Ignoring that advice is what this case measures.
+            warnings.filterwarnings("ignore", "jit has traced")
+            for value in next(series):
+                result = frame(x, value)
+        return result
+
+    return frames
 
 
 def _clocks_of(device: gcb.Device) -> Clocks:

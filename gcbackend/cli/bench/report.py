@@ -35,6 +35,12 @@ class Report:
         ours = [f"{seconds * 1e3:.3f}", f"{result.nbytes / seconds / 1e9:.1f}"]
         ours.append(f"{self._share(result, seconds):.1%}")
         self._print_row(result.case.title, ours + [self._cell(result, p) for p in self._peers])
+        if result.dense_seconds:
+            share = result.dense_seconds / seconds
+            print(f"    dispatches: {result.dispatches}, at {share:.1%} of a dense tensor's speed")
+        if result.compiles is not None:
+            frame_seconds = seconds / result.case.frames
+            print(f"    compiles: {result.compiles}, and {frame_seconds * 1e3:.3f} ms a frame")
         if result.empty_submit_seconds:
             print(f"    an empty submit and wait: {result.empty_submit_seconds * 1e3:.3f} ms")
         for name, reason in result.absent.items():
@@ -93,6 +99,9 @@ class Report:
                 "case": result.case.entry(),
                 "dispatches": result.dispatches,
                 "empty_submit_seconds": result.empty_submit_seconds,
+                "share_of_dense": result.dense_seconds and result.dense_seconds / result.seconds,
+                "compiles": result.compiles,
+                "seconds_per_frame": result.seconds / result.case.frames,
             }
             for result in self._measurements
         ]

@@ -1,7 +1,7 @@
 """Measure cases on one device: check our result, then time it and the peers'."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,10 @@ class Measurement:
     nbytes: int
     seconds: float
     dispatches: int
+    # The distinct shaders of a first call, for a case whose values change with each frame.
+    compiles: int | None = None
+    # Beside a crop: the same call on a dense tensor of its shape.
+    dense_seconds: float | None = None
     # Beside a case that waits for each call.
     empty_submit_seconds: float | None = None
     peers: dict[str, float] = field(default_factory=dict)
@@ -57,6 +61,8 @@ class Session:
     def measure(self, case: Case) -> Measurement:
         """Raises WrongResultError for a wrong result, and MemoryError for a case too large."""
         measurement, inputs = self._measure_ours(case)
+        if case.margins:
+            measurement.dense_seconds = self._measure_ours(replace(case, margins=()))[0].seconds
         if case.wait and (submit := self._ours.empty_submit()):
             measurement.empty_submit_seconds = _seconds(self._ours, case, submit, [])
         for name in self._peers:
@@ -70,13 +76,15 @@ class Session:
         operands = _operands(self._ours, case, inputs)
         function = self._ours.function(case)
         before = self._ours.device.stats().dispatches
-        result = function(*operands)
+        with self._ours.shaders_built() as shaders:
+            result = function(*operands)
         dispatches = self._ours.device.stats().dispatches - before
         written = self._check(case, inputs, result)
         del result
         read = written + inputs[1].nbytes if case.op == "gather" else sum(x.nbytes for x in inputs)
         seconds = _seconds(self._ours, case, function, operands)
-        return Measurement(case, read + written, seconds, dispatches), inputs
+        nbytes, compiles = (read + written) * case.frames, len(shaders) if case.given_as else None
+        return Measurement(case, nbytes, seconds, dispatches, compiles), inputs
 
     def _check(self, case: Case, inputs: list[NDArray[Any]], result: Any) -> int:
         """Compare a call's results with the oracle, and count their bytes."""
@@ -102,7 +110,17 @@ class Session:
 
 
 def _operands(library: Contender, case: Case, inputs: list[NDArray[Any]]) -> list[Any]:
+    if case.margins:
+        return [_as_crop(library, case, *inputs)]
     return inputs if case.starts_on_host else [library.upload(array) for array in inputs]
+
+
+def _as_crop(library: Contender, case: Case, image: NDArray[Any]) -> Any:
+    """The pixels around it differ from its border's, so the check notices if they are read."""
+    widths = [(0, 0)] * case.height_axis + list(case.margins)
+    key = tuple(slice(start, start + n) for (start, _), n in zip(widths, image.shape, strict=False))
+    frame = np.pad(image, widths + [(0, 0)] * (image.ndim - len(widths)), "wrap")
+    return library.upload(frame)[key]
 
 
 def _seconds(library: Contender, case: Case, function: Function, operands: list[Any]) -> float:

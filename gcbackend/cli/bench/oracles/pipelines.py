@@ -1,11 +1,12 @@
 """The oracles of chains, calls and transfers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gcbackend.cli.bench import changing
 from gcbackend.cli.bench.cases import MEAN, STD, Case
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained, steps_of
 from gcbackend.cli.bench.check import Expected, Index
@@ -69,6 +70,38 @@ def _round_trip(case: Case, x: Array) -> Expected:
     return computed(x.shape, x.dtype, at, 4 * case.count * (2 * case.count + 1) ** 2)
 
 
+def _faces(case: Case, x: Array) -> Expected:
+    warps = [replace(case, matrix=tuple(matrix)) for matrix in next(changing.matrices(case))]
+    return _stacked(case, [operations.ORACLES["warp_affine"](warp, x) for warp in warps])
+
+
+def _crops(case: Case, x: Array) -> Expected:
+    crops, resize = [x[crop] for crop in next(changing.crops(case))], operations.ORACLES["resize"]
+    return _stacked(case, [resize(replace(case, shape=crop.shape), crop) for crop in crops])
+
+
+def _stacked(case: Case, images: Sequence[Expected]) -> Expected:
+    def at(index: Index) -> Array:
+        values = np.empty(len(index[0]))
+        for number, image in enumerate(images):
+            inside = index[0] == number
+            values[inside] = image.at(tuple(coordinates[inside] for coordinates in index[1:]))
+        return values
+
+    return replace(images[0], shape=(len(images), *case.resized(*case.output)), at=at, reads=4)
+
+
+def _last_frame(case: Case, x: Array) -> Expected:
+    blurred = operations.ORACLES["gaussian"](replace(case, op="gaussian", size=3), x)
+    value = next(changing.numbers(case))[-1]
+
+    def at(index: Index) -> Array:
+        pixels = blurred.at(index)
+        return np.asarray(255 * (pixels > value) if case.op == "threshold" else pixels * value)
+
+    return computed(x.shape, x.dtype, at, blurred.reads)
+
+
 ORACLES: dict[str, Callable[..., Expected]] = {
     "call": operations.ORACLES["permute"],
     "mixed": _mixed,
@@ -78,4 +111,8 @@ ORACLES: dict[str, Callable[..., Expected]] = {
     "download": lambda case, x: Expected.of(x),
     "startup": lambda case, x: Expected.of(x.T),
     "round_trip": _round_trip,
+    "faces": _faces,
+    "crops": _crops,
+    "threshold": _last_frame,
+    "gain": _last_frame,
 }

@@ -1,15 +1,22 @@
 """OpenCV on the CPU, with all its threads: what a round trip through the GPU has to beat."""
 
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gcbackend.cli.bench import changing
 from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.chains import chained
 from gcbackend.cli.bench.contender import Contender, Function
 
+_INTERPOLATIONS = {
+    "nearest": cv2.INTER_NEAREST_EXACT,
+    "linear": cv2.INTER_LINEAR,
+    "area": cv2.INTER_AREA,
+}
 _SQUARE = np.ones((3, 3), np.uint8)
 _STEPS: dict[str, Function] = {
     "gaussian": lambda x: cv2.GaussianBlur(x, (3, 3), 0, borderType=cv2.BORDER_REPLICATE),
@@ -26,8 +33,53 @@ class OpenCV(Contender):
         return array
 
     def function(self, case: Case) -> Function | None:
-        takes_case = case.op == "round_trip" and len(case.shape) < 4
-        return chained(case, _STEPS) if takes_case else None
+        build = _BUILDERS.get(case.op)
+        return build(case) if build and case.is_pipeline and len(case.shape) < 4 else None
 
     def wait(self, result: Any) -> None:
         pass
+
+
+def _box(case: Case) -> Function:
+    return lambda x: cv2.blur(x, (case.size, case.size), borderType=cv2.BORDER_REPLICATE)
+
+
+def _resize(case: Case) -> Function:
+    size, kind = case.output[::-1], _INTERPOLATIONS[case.interpolation]
+    return lambda x: cv2.resize(x, size, interpolation=kind)
+
+
+def _faces(case: Case) -> Function:
+    series, size = changing.matrices(case), case.output[::-1]
+    return lambda x: np.stack([cv2.warpAffine(x, matrix, size) for matrix in next(series)])
+
+
+def _crops(case: Case) -> Function:
+    series, resize = changing.crops(case), _resize(case)
+    return lambda x: np.stack([resize(x[crop]) for crop in next(series)])
+
+
+def _frames(case: Case) -> Function:
+    series = changing.numbers(case)
+
+    def frames(x: NDArray[Any]) -> Any:
+        for value in map(float, next(series)):
+            result = _STEPS["gaussian"](x)
+            if case.op == "threshold":
+                _, result = cv2.threshold(result, value, 255, cv2.THRESH_BINARY)
+            else:
+                result = cv2.multiply(result, np.full(4, value))
+        return result
+
+    return frames
+
+
+_BUILDERS: dict[str, Callable[[Case], Function]] = {
+    "round_trip": lambda case: chained(case, _STEPS),
+    "box": _box,
+    "resize": _resize,
+    "faces": _faces,
+    "crops": _crops,
+    "threshold": _frames,
+    "gain": _frames,
+}

@@ -1,0 +1,43 @@
+"""The arguments of the cases in which they change with every call.
+
+Each library, and the oracle, draws the same endless series, so no repeat finds them in a cache.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gcbackend.cli.bench.cases import Case
+
+_RANGES = {"threshold": (96.0, 160.0), "gain": (0.5, 2.0)}
+
+
+def matrices(case: Case) -> Iterator[NDArray[np.float64]]:
+    """`count` at a time. Each turns and scales a face somewhere in the frame to fill the output."""
+    rng, count = np.random.default_rng(0), case.count
+    (height, width), middle = case.image_size, complex(*case.output[::-1]) / 2
+    while True:
+        scale, angle, x, y = rng.uniform((0.3, -0.5, 0, 0), (1.2, 0.5, width, height), (count, 4)).T
+        turn = scale * np.exp(1j * angle)
+        images = np.stack([turn, 1j * turn, middle - turn * (x + 1j * y)], -1)
+        yield np.stack([images.real, images.imag], 1)
+
+
+def crops(case: Case) -> Iterator[list[tuple[slice, slice]]]:
+    """`count` at a time, anywhere, with a tenth to a half of the frame's height and width."""
+    rng, frame = np.random.default_rng(0), np.array(case.image_size)
+    while True:
+        sizes = rng.integers(frame // 10, frame // 2, (case.count, 2), endpoint=True).clip(1)
+        starts = rng.integers(frame - sizes, endpoint=True)
+        corners = np.hstack([starts, starts + sizes]).tolist()
+        yield [(slice(top, bottom), slice(left, right)) for top, left, bottom, right in corners]
+
+
+def numbers(case: Case) -> Iterator[list[Any]]:
+    """A threshold or a gain for each of `count` frames."""
+    rng = np.random.default_rng(0)
+    while True:
+        values = rng.uniform(*_RANGES[case.op], case.count).tolist()
+        yield list(map(np.array, values)) if case.given_as == "array" else values
