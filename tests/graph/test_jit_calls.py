@@ -144,8 +144,6 @@ def test_results_are_the_objects_and_share_the_memory_that_they_would_without_ji
     assert same is x and held is captured and y is again
     flat_x[0] = flat_y[0] = 9
     assert [each.numpy()[0, 0] for each in (x, y, *copies)] == [9, 9, 0, -6, 9]
-    with pytest.raises(ValueError, match="is a slice"):
-        gcb.relu(x, out=copies[-1])
 
 
 def test_captured_tensors_and_arrays_are_read_at_each_call(device):

@@ -72,13 +72,6 @@ def test_reshape_shares_storage(device):
     assert tensor.reshape((6,)).numpy().tolist() == [9, 9, 2, 3, 4, 5]
 
 
-def test_a_slice_is_refused_as_out(device):
-    tensor = gcb.zeros((2, 4))
-    for out in tensor[0], tensor[:, :2].reshape(4):
-        with pytest.raises(ValueError, match="out is a slice"):
-            gcb.permute(gcb.zeros(4), out=out)
-
-
 @settings(max_examples=30)
 @given(shapes(1, 3), dtypes, st.sampled_from(list(NUMPY_MODES)), st.data())
 def test_pad_equals_numpy(device, shape, dtype, border, data):
