@@ -8,36 +8,23 @@ from gcbackend.core.regions import BorderSize, ValidRegion, Window
 from gcbackend.core.status import Status
 from gcbackend.graph.jit import jit
 from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.ops.activations import activation, gelu, relu, sigmoid, tanh
 from gcbackend.ops.arithmetic import absdiff, add, multiply, subtract
 from gcbackend.ops.cast import cast
-from gcbackend.ops.filters import (
-    box,
-    correlate,
-    dilate,
-    erode,
-    gaussian,
-    median,
-    non_maxima_suppression,
-    scharr,
-    sobel,
-)
+from gcbackend.ops.correlate import box, correlate, gaussian, scharr, sobel
 from gcbackend.ops.gathering import gather, gather_nd, take_along_axis
 from gcbackend.ops.geometry import pyr_down, resize, warp_affine, warp_perspective
+from gcbackend.ops.integral import integral
+from gcbackend.ops.lookup import lookup
+from gcbackend.ops.median import median
+from gcbackend.ops.morphology import dilate, erode
 from gcbackend.ops.moves import concat, pad, permute, split, stack, unstack
-from gcbackend.ops.pointwise import (
-    activation,
-    dequantize,
-    gelu,
-    lookup,
-    normalize,
-    quantize,
-    relu,
-    sigmoid,
-    tanh,
-    threshold,
-)
+from gcbackend.ops.non_maxima import non_maxima_suppression
+from gcbackend.ops.normalize import normalize
 from gcbackend.ops.pool import avg_pool, max_pool
-from gcbackend.ops.sums import integral, softmax
+from gcbackend.ops.quantize import dequantize, quantize
+from gcbackend.ops.softmax import softmax
+from gcbackend.ops.threshold import threshold
 from gcbackend.ops.views import broadcast_to
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile

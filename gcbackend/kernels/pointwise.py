@@ -1,14 +1,18 @@
 """The pointwise functions as kernel objects. They take any rank, and read no border."""
 
+from collections.abc import Sequence
+from typing import cast
+
 from numpy.typing import ArrayLike
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.kernels.simple import SimpleKernel
 from gcbackend.kernels.windows import window_of
-from gcbackend.schedules.map.activations import Curve, activation
-from gcbackend.schedules.map.lookup import Table, lookup
-from gcbackend.schedules.map.pointwise import Part
-from gcbackend.schedules.map.threshold import Rule, threshold
+from gcbackend.ops.activations import activation_op, activation_options
+from gcbackend.ops.lookup import lookup_op
+from gcbackend.ops.pointwise import OptionValue, holders_of, option_inputs
+from gcbackend.ops.threshold import threshold_op, threshold_options
+from gcbackend.schedules.map.pointwise import OutputWindow, Pointwise
 from gcbackend.schedules.op import Op
 from gcbackend.schedules.stencil.op import shrink
 from gcbackend.schedules.stencil.options import ImageOptions
@@ -18,25 +22,33 @@ from gcbackend.tensors.tensor import Tensor
 
 
 class _PointwiseKernel(SimpleKernel):
-    _any_rank = True
+    """Each run reads the options that are tensors as they are then."""
 
-    def _part(self, source: TensorInfo, options: ImageOptions) -> Part | None:
+    _any_rank = True
+    _numbers: Sequence[OptionValue] = ()
+
+    def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
+        return option_inputs(cast(Pointwise, operation), self._numbers, x.device)
+
+    def _output_window(self, source: TensorInfo, options: ImageOptions) -> OutputWindow | None:
         border = options.border_size if options.border == "undefined" else None
         if not (border and any(border) and (image := self._image(source, options))):
-            return None if options.window is None else Part(options.window)
+            return None if options.window is None else OutputWindow(options.window)
         window = options.window or window_of(source, image, options)
-        return Part(window, shrink(options.valid_region, source.shape, image, border))
+        return OutputWindow(window, shrink(options.valid_region, source.shape, image, border))
 
 
 class Activation(_PointwiseKernel):
     """`activation` as a kernel object. A quantised result has the output's quantization."""
 
-    def __init__(self, name: str, *, a: float | None = None, b: float | None = None) -> None:
-        self._curve = Curve.of(name, a, b)
+    def __init__(
+        self, name: str, *, a: ArrayLike | None = None, b: ArrayLike | None = None
+    ) -> None:
+        self._curve, self._numbers = name, activation_options(name, a, b)
 
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
-        quantization = quantization_of(dest)
-        return activation(self.name, source, self._curve, quantization, self._part(source, options))
+        holders, window = holders_of(self._numbers), self._output_window(source, options)
+        return activation_op(self.name, source, self._curve, holders, quantization_of(dest), window)
 
 
 class Threshold(_PointwiseKernel):
@@ -44,17 +56,18 @@ class Threshold(_PointwiseKernel):
 
     def __init__(
         self,
-        lower: float,
-        upper: float | None = None,
+        lower: ArrayLike,
+        upper: ArrayLike | None = None,
         *,
-        true_value: float = 255,
-        false_value: float = 0,
+        true_value: ArrayLike = 255,
+        false_value: ArrayLike = 0,
     ) -> None:
-        self._rule = Rule.of(lower, upper, true_value, false_value)
+        self._numbers = threshold_options(lower, upper, true_value, false_value)
+        self._is_strict = upper is None
 
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
-        quantization = quantization_of(dest)
-        return threshold(source, self._rule, quantization, self._part(source, options))
+        holders, window = holders_of(self._numbers), self._output_window(source, options)
+        return threshold_op(source, self._is_strict, holders, quantization_of(dest), window)
 
 
 class Lookup(_PointwiseKernel):
@@ -63,8 +76,8 @@ class Lookup(_PointwiseKernel):
     def __init__(self, table: ArrayLike) -> None:
         array = table.numpy() if isinstance(table, Tensor) else host_array(table)
         info = table.info if isinstance(table, Tensor) else TensorInfo(array.shape, array.dtype)
-        self._table = Table(info, array.astype(info.dtype).tobytes())
+        self._table, self._contents = info, array.astype(info.dtype).tobytes()
 
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
-        quantization = quantization_of(dest)
-        return lookup(source, self._table, quantization, self._part(source, options))
+        window = self._output_window(source, options)
+        return lookup_op(source, self._table, self._contents, quantization_of(dest), window)

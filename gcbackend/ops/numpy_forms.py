@@ -10,12 +10,11 @@ from numpy.typing import DTypeLike
 
 from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
 from gcbackend.core.info import as_dtype
-from gcbackend.ops import gathering, moves, pointwise
+from gcbackend.ops import gathering, moves
+from gcbackend.ops.cast import cast_op
 from gcbackend.schedules.copy import splitting
-from gcbackend.schedules.map import conversions
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.creation import asarray
-from gcbackend.tensors.protocols import ON_DEVICE
 from gcbackend.tensors.tensor import Tensor
 
 _Form = Callable[..., Any]
@@ -43,14 +42,16 @@ def astype(x: Tensor, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = Fa
         raise TypeError(f"cannot cast {x.dtype} to {dtype} with casting={casting!r}")
     if dtype == x.dtype:
         return asarray(x) if copy else x
-    return apply(conversions.cast(x.info, dtype, False, True), x)
+    return apply(cast_op(x.info, dtype, saturate=False, truncate=True), x)
 
 
-def _transpose(a: Tensor, axes: Any = None) -> Tensor:
+@_or_numpy
+def transpose(a: Tensor, axes: Any = None) -> Tensor:
     return a.transpose(axes)
 
 
-def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+@_or_numpy
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     if mode not in ("raise", "wrap", "clip"):
         return NotImplemented
     a = a if isinstance(a, Tensor) else as_array(a, "a")
@@ -59,7 +60,8 @@ def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "
     return gathering.gather(a, indices, axis, mode=mode, out=out)
 
 
-def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+@_or_numpy
+def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     if not isinstance(ary, Tensor):
         return NotImplemented
     axis = as_axis(axis, ary.ndim)
@@ -71,13 +73,15 @@ def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     return [ary[(slice(None),) * axis + (slice(*pair),)] for pair in itertools.pairwise(cuts)]
 
 
-def _concatenate(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
+@_or_numpy
+def concatenate(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
     if axis is None:
         arrays, axis = [part.reshape(-1) for part in map(_as_part, arrays)], 0
     return _join(moves.concat, arrays, axis, out, **options)
 
 
-def _stack(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
+@_or_numpy
+def stack(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
     return _join(moves.stack, arrays, axis, out, **options)
 
 
@@ -114,12 +118,3 @@ def _as_part(part: Any) -> Any:
     if type(part) in (int, float, complex):
         raise TypeError(f"the parts must be arrays or tensors, got the number {part!r}")
     return part if isinstance(part, Tensor) else as_array(part, "a part")
-
-
-ON_DEVICE["dequantize"] = pointwise.dequantize
-ON_DEVICE[np.ndarray.astype] = astype
-ON_DEVICE[np.transpose] = _or_numpy(_transpose)
-ON_DEVICE[np.take] = _or_numpy(_take)
-ON_DEVICE[np.split] = _or_numpy(_split)
-ON_DEVICE[np.concatenate] = _or_numpy(_concatenate)
-ON_DEVICE[np.stack] = _or_numpy(_stack)

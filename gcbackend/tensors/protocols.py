@@ -1,12 +1,13 @@
 """How a tensor answers NumPy and Python's operators.
 
-The work is done by functions, which are a layer above, so they enter themselves in `ON_DEVICE`.
-Whatever has no form there sees the tensor as an array, of real values if it is quantised.
+Whatever has no form in ops/on_device.py sees the tensor as an array, of real values if it is
+quantised.
 """
 
 import operator
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,6 @@ from numpy.typing import DTypeLike
 
 from gcbackend.core.numbers import dequantize_values
 from gcbackend.tensors.storage import Storage
-
-# By the function of NumPy or `operator` that each stands for, or else by its name. One may give
-# NotImplemented.
-ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {}
 
 _OPERATORS = {
     np.add: operator.add,
@@ -38,10 +35,18 @@ _ARRAY = np.empty(0)
 _INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
 
 
+@cache
+def _on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
+    # The one import that points up. It waits until now, because the ops import `Tensor`.
+    from gcbackend.ops.on_device import ON_DEVICE
+
+    return ON_DEVICE
+
+
 def _operator(key: Callable[..., Any], reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         operands = (other, self) if reflected else (self, other)
-        result = ON_DEVICE[key](*operands)
+        result = _on_device()[key](*operands)
         # Array types such as Dask's would decline a tensor, but take its values.
         if result is NotImplemented and hasattr(other, "__array_ufunc__"):
             return key(*on_host(operands))
@@ -54,7 +59,7 @@ def _comparison(key: Callable[..., Any]) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         if _INSIDE_NUMPY.get():
             return key(on_host(self), on_host(other))
-        return ON_DEVICE[key](self, other)
+        return _on_device()[key](self, other)
 
     return method
 
@@ -76,7 +81,7 @@ class ArrayProtocols(Storage):
     __imul__ = _operator(operator.imul)
 
     def __neg__(self) -> Self:
-        negated: Self = ON_DEVICE[operator.neg](self)
+        negated: Self = _on_device()[operator.neg](self)
         return negated
 
     @property
@@ -86,7 +91,7 @@ class ArrayProtocols(Storage):
 
     def astype(self, dtype: DTypeLike, *, casting: str = "unsafe", copy: bool = True) -> Self:
         """The stored values as NumPy converts them: unlike `cast`, it truncates and wraps."""
-        converted: Self = ON_DEVICE[np.ndarray.astype](self, dtype, casting, copy)
+        converted: Self = _on_device()[np.ndarray.astype](self, dtype, casting, copy)
         return converted
 
     def __array_function__(
@@ -127,9 +132,9 @@ class ArrayProtocols(Storage):
 
 
 def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
-    if key not in ON_DEVICE or _INSIDE_NUMPY.get():
+    if key not in _on_device() or _INSIDE_NUMPY.get():
         return NotImplemented
-    return ON_DEVICE[key](*args, **kwargs)
+    return _on_device()[key](*args, **kwargs)
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -150,7 +155,7 @@ def on_host(value: Any) -> Any:
 
 def _dequantized(value: Any) -> Any:
     if isinstance(value, ArrayProtocols):
-        return ON_DEVICE["dequantize"](value) if value._info.quantization else value
+        return _on_device()["dequantize"](value) if value._info.quantization else value
     is_nested = type(value) in (list, tuple) and _holds_tensors(value)
     return type(value)(map(_dequantized, value)) if is_nested else value
 

@@ -1,4 +1,4 @@
-// Each activation is a function of x and two constants that it may ignore.
+// Each activation is a function of x, and of the constants that its formula has.
 // Of a driver's transcendental functions only exp is trusted, and only where it cannot overflow.
 // The caller deals with NaN. Choices use mix, since `?:` around arithmetic becomes a slow branch.
 #ifndef ACTIVATIONS_GLSL
@@ -31,7 +31,7 @@ float normal_tail(float t) {
     return exp2(-1.0 + t * (-1.15112114 + t * low));
 }
 
-float activate_identity(float x, float a, float b) {
+float activate_identity(float x) {
     return x;
 }
 
@@ -39,24 +39,24 @@ float activate_linear(float x, float a, float b) {
     return a * x + b;
 }
 
-float activate_abs(float x, float a, float b) {
+float activate_abs(float x) {
     return abs(x);
 }
 
-float activate_square(float x, float a, float b) {
+float activate_square(float x) {
     return x * x;
 }
 
-float activate_sqrt(float x, float a, float b) {
+float activate_sqrt(float x) {
     return mix(sqrt(abs(x)), uintBitsToFloat(0x7fc00000u), x < 0.0);
 }
 
-float activate_relu(float x, float a, float b) {
+float activate_relu(float x) {
     // Taken as integers, no subnormal is flushed.
     return intBitsToFloat(max(floatBitsToInt(x), 0));
 }
 
-float activate_bounded_relu(float x, float a, float b) {
+float activate_bounded_relu(float x, float a) {
     return min(a, max(x, 0.0));
 }
 
@@ -64,19 +64,19 @@ float activate_lu_bounded_relu(float x, float a, float b) {
     return min(a, max(x, b));
 }
 
-float activate_leaky_relu(float x, float a, float b) {
+float activate_leaky_relu(float x, float a) {
     return mix(a * x, x, x > 0.0);
 }
 
-float activate_soft_relu(float x, float a, float b) {
+float activate_soft_relu(float x) {
     return max(x, 0.0) + log_one_plus(decay(x));
 }
 
-float activate_elu(float x, float a, float b) {
+float activate_elu(float x, float a) {
     return mix(-a * rise(x), x, x > 0.0);
 }
 
-float activate_logistic(float x, float a, float b) {
+float activate_logistic(float x) {
     float small = decay(x);
     return (x < 0.0 ? small : 1.0) / (1.0 + small);
 }
@@ -86,15 +86,15 @@ float activate_tanh(float x, float a, float b) {
     return mix(a, -a, b * x < 0.0) * (risen / (2.0 - risen));
 }
 
-float activate_swish(float x, float a, float b) {
-    return x * activate_logistic(a * x, a, b);
+float activate_swish(float x, float a) {
+    return x * activate_logistic(a * x);
 }
 
-float activate_hard_swish(float x, float a, float b) {
+float activate_hard_swish(float x) {
     return mix(max(x, -3.0) * (max(x + 3.0, 0.0) / 6.0), x, x >= 3.0);
 }
 
-float activate_gelu(float x, float a, float b) {
+float activate_gelu(float x) {
     float t = min(abs(x), 14.0);
     return max(x, 0.0) - t * normal_tail(t);
 }

@@ -5,7 +5,7 @@
 #ifndef COMPARISON_GLSL
 #define COMPARISON_GLSL
 
-#include "cast.glsl"
+#include "rounding.glsl"
 
 // For bool and integers of any size.
 uvec4 integer_key(int dtype, uvec2 bits) {
@@ -47,6 +47,14 @@ uint compare_keys(uvec4 x, uvec4 y, uint answers) {
     relation = mix(2u * uint(x.y > y.y), relation, x.y == y.y);
     relation = mix(2u * uint(x.z > y.z), relation, x.z == y.z);
     return (answers >> mix(3u, relation, (x.w | y.w) == 0u)) & 1u;
+}
+
+// The answers for a y that was rounded to an element. None lies between the two, so only a tie
+// needs another answer.
+uint answers_after(uint rounding, uint answers) {
+    uint relation = mix(mix(1u, 0u, rounding == ROUNDING_DOWN), 2u, rounding == ROUNDING_UP);
+    uint changed = (answers & ~2u) | ((answers >> relation) & 1u) << 1;
+    return mix(changed, 15u * (answers >> 3), rounding == ROUNDING_NAN);
 }
 
 #endif

@@ -43,7 +43,9 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, box: Box, read: list[int], tuning: MapTuning) -> Self:
         """The views numbered in `read` are the sources that lie on the device."""
-        widest = max(box.items[view] for view in (RESULT, *read))
+        # A view that repeats, such as an option, adds little traffic however wide it is.
+        streamed = [view for view in read if all(axis.strides[view] for axis in box.axes)]
+        widest = max(box.items[view] for view in (RESULT, *streamed))
         chunk = max(VECTOR_BYTES // widest, WORD_BYTES // box.items[RESULT])
         row_length = _row_length(box, chunk, tuning)
         count = max(1, row_length // chunk)
