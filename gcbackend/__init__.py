@@ -13,7 +13,6 @@ from gcbackend.ops.arithmetic import absdiff, add, multiply, subtract
 from gcbackend.ops.cast import cast
 from gcbackend.ops.correlate import box, correlate, gaussian, scharr, sobel
 from gcbackend.ops.gathering import gather, gather_nd, take_along_axis
-from gcbackend.ops.geometry import pyr_down, resize, warp_affine, warp_perspective
 from gcbackend.ops.integral import integral
 from gcbackend.ops.lookup import lookup
 from gcbackend.ops.median import median
@@ -22,10 +21,13 @@ from gcbackend.ops.moves import concat, pad, permute, split, stack, unstack
 from gcbackend.ops.non_maxima import non_maxima_suppression
 from gcbackend.ops.normalize import normalize
 from gcbackend.ops.pool import avg_pool, max_pool
+from gcbackend.ops.pyr_down import pyr_down
 from gcbackend.ops.quantize import dequantize, quantize
+from gcbackend.ops.resize import resize
 from gcbackend.ops.softmax import softmax
 from gcbackend.ops.threshold import threshold
 from gcbackend.ops.views import broadcast_to
+from gcbackend.ops.warp import warp_affine, warp_perspective
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile
 from gcbackend.runtime.registry import device, devices

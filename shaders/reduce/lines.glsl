@@ -4,19 +4,22 @@
 // line, and a line that does not start and end with a cell is RAGGED. Otherwise they belong to four
 // lines: neighbours if every such cell is aligned, and else SCATTERED ones, each loaded alone.
 // A SEGMENTED line takes several launches, which hand on a state.
-// Whoever includes this defines RESULT_BYTES, the size of a result.
+// Whoever includes this defines DEST_BYTES, the size of a destination element.
 #include "common.glsl"
-#include "quantization.glsl"
+#if QUANTISED
+// Defines `dequantized` and `quantized`, between stored bits and a float's.
+#include "fused"
+#else
+#include "numbers.glsl"
+#endif
 
 layout(local_size_x = GROUP_SIZE) in;
 
 // Positions and strides count elements.
 PARAMETERS {
     uint first_group, is_first_segment;
-    uint teams, lines, columns, steps, step_stride, slab_stride;
-    uint source_start, result_start;
-    float scale, output_scale;
-    int zero_point, output_zero_point;
+    uint teams, lines, columns, line_length, line_stride, slab_stride;
+    uint source_start, dest_start;
 } p;
 
 // A buffer's element, and what is loaded for a cell.
@@ -63,7 +66,7 @@ Line own_line() {
     // Neighbouring teams take neighbouring lines, so that each of their loads is one stretch. But
     // results that share a word must come from one cell, or each would need atomics.
     uint first = team - team % GROUP_TEAMS, apart = min(GROUP_TEAMS, p.teams - first);
-    uvec4 numbers = RESULT_BYTES < 4 ? 4u * team + LANES : 3u * first + team + LANES * apart;
+    uvec4 numbers = DEST_BYTES < 4 ? 4u * team + LANES : 3u * first + team + LANES * apart;
     bvec4 has_line = lessThan(numbers, uvec4(p.lines));
     numbers = min(numbers, p.lines - 1u);
 #else
@@ -85,30 +88,30 @@ uint teammate(Line line, uint member) {
 }
 
 Places offset_of(Line line, uint cell) {
-    return line.start + (ALONG == 1 ? 4u * cell - line.skew : cell * p.step_stride);
+    return line.start + (ALONG == 1 ? 4u * cell - line.skew : cell * p.line_stride);
 }
 
 // Which of a cell's lanes are in the line.
 bvec4 lanes_inside(Line line, uint cell) {
-    if (RAGGED == 1) return lessThan(4u * cell - line.skew + LANES, uvec4(p.steps));
-    return (ALONG == 1 ? 4u * cell : cell) < p.steps ? line.has_line : bvec4(false);
+    if (RAGGED == 1) return lessThan(4u * cell - line.skew + LANES, uvec4(p.line_length));
+    return (ALONG == 1 ? 4u * cell : cell) < p.line_length ? line.has_line : bvec4(false);
 }
 
-// The source's element that holds a cell.
-Places source_index(Line line, uint cell) {
+// The buffer's element that holds a cell, where the first line starts at `start`.
+Places index_of(uint start, Line line, uint cell) {
     const uint EACH = uint(SCATTERED == 1 ? 4 / BYTES_OF(DTYPE) : 4);
-    return (p.source_start + offset_of(line, cell)) / EACH;
+    return (start + offset_of(line, cell)) / EACH;
 }
 
 // How many bits into its word each scattered lane lies.
-Places shifts_of(Line line, uint cell) {
-    return (p.source_start + offset_of(line, cell)) * uint(BITS_OF(DTYPE)) % 32u;
+Places shifts_of(uint start, Line line, uint cell) {
+    return (start + offset_of(line, cell)) * uint(BITS_OF(DTYPE)) % 32u;
 }
 
 // The bits of each of a cell's lanes.
 uvec4 lanes_of(Loaded stored, Line line, uint cell) {
 #if SCATTERED
-    return stored >> shifts_of(line, cell) & mask_of(DTYPE);
+    return stored >> shifts_of(p.source_start, line, cell) & mask_of(DTYPE);
 #elif BYTES_OF(DTYPE) == 1
     return (uvec4(stored) >> uvec4(0, 8, 16, 24)) & 0xffu;
 #elif BYTES_OF(DTYPE) == 2
@@ -119,7 +122,11 @@ uvec4 lanes_of(Loaded stored, Line line, uint cell) {
 }
 
 float real_of(uint bits) {
-    return QUANTISED == 1 ? dequantize(DTYPE, bits, p.scale, p.zero_point) : to_float(DTYPE, bits);
+#if QUANTISED
+    return uintBitsToFloat(dequantized(bits));
+#else
+    return to_float(DTYPE, bits);
+#endif
 }
 
 vec4 reals_of(uvec4 bits) {

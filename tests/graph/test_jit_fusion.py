@@ -134,7 +134,7 @@ def test_explain_names_the_calls_of_each_launch_and_runs_nothing(gpu):
     before = gpu.stats().dispatches
     *rows, total = f.explain(A).splitlines()
     assert [row.split()[:2] for row in rows[2:4]] == [
-        ["softmax", "reduce/softmax"],
+        ["softmax", "ops/softmax"],
         ["relu+box+tanh", "stencil/weighted"],
     ]
     assert total == f"launches: 4, temporary bytes: {2 * A.nbytes:,}"

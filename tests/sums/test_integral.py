@@ -56,7 +56,7 @@ def test_float_sums_of_a_large_image(gpu):
 
 @pytest.mark.parametrize("shape", [(70, 90), (3, 5001), (4, 2100), (40, 50, 3), (2, 3, 1500)])
 def test_past_one_binding(cramped, shape):
-    check(noise(shape))
+    check(noise(shape), layout="HWC"[: len(shape)])
 
 
 def test_quantised_values_give_real_sums(device):

@@ -1,1 +1,1 @@
-"""Pooling, the integral image and softmax."""
+"""Ops in which a team of invocations works along each line of a tensor."""

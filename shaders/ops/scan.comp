@@ -1,8 +1,8 @@
 #version 310 es
-// Running sums along lines, into 32-bit elements. A team moves along its line in strides, of which
-// each member takes STEPS consecutive cells.
-#define RESULT_BYTES 4
-#include "lines.glsl"
+// Running sums along lines, into 32-bit elements. A team moves along its line in rounds, of which
+// each member takes CELLS consecutive cells.
+#define DEST_BYTES 4
+#include "../reduce/lines.glsl"
 
 #if IS_FLOAT(DTYPE) || QUANTISED
 #define Number float
@@ -25,9 +25,9 @@ Numbers numbers_of(uvec4 bits) {
 #endif
 
 #if SCATTERED
-OUTPUT(0) Result { Number result[]; };
+OUTPUT(0) Dest { Number dest[]; };
 #else
-OUTPUT(0) Result { Numbers result[]; };
+OUTPUT(0) Dest { Numbers dest[]; };
 #endif
 #if !IN_PLACE
 INPUT(1) Source { Stored source[]; };
@@ -42,9 +42,9 @@ shared PerLine parts[GROUP_SIZE], squad_parts[GROUP_SIZE];
 
 Numbers load(Line line, uint cell) {
     bvec4 inside = lanes_inside(line, cell);
-    Places index = source_index(line, cell);
+    Places index = index_of(p.source_start, line, cell);
 #if IN_PLACE
-    Numbers numbers = any(inside) ? CELL_AT(Numbers, result, index) : Numbers(0);
+    Numbers numbers = any(inside) ? CELL_AT(Numbers, dest, index) : Numbers(0);
 #else
     Loaded loaded = any(inside) ? CELL_AT(Loaded, source, index) : Loaded(0);
     Numbers numbers = numbers_of(lanes_of(loaded, line, cell));
@@ -55,19 +55,19 @@ Numbers load(Line line, uint cell) {
 void store(Line line, uint cell, Numbers sums) {
     if (line.is_spare) return;
     bvec4 inside = lanes_inside(line, cell);
-    Places place = p.result_start + offset_of(line, cell);
+    Places place = p.dest_start + offset_of(line, cell);
 #if SCATTERED
     UNROLL for (int i = 0; i < 4; i++) {
-        if (inside[i]) result[place[i]] = sums[i];
+        if (inside[i]) dest[place[i]] = sums[i];
     }
 #else
     if (all(inside)) {
-        result[place / 4u] = sums;
+        dest[place / 4u] = sums;
     } else if (RAGGED == 1) {
-        if (inside.x) result[place / 4u].x = sums.x;
-        if (inside.y) result[place / 4u].y = sums.y;
-        if (inside.z) result[place / 4u].z = sums.z;
-        if (inside.w) result[place / 4u].w = sums.w;
+        if (inside.x) dest[place / 4u].x = sums.x;
+        if (inside.y) dest[place / 4u].y = sums.y;
+        if (inside.z) dest[place / 4u].z = sums.z;
+        if (inside.w) dest[place / 4u].w = sums.w;
     }
 #endif
 }
@@ -98,13 +98,13 @@ void main() {
 #if SEGMENTED
     if (p.is_first_segment == 0u) carry = state[line.team];
 #endif
-    uint cells = ALONG == 1 ? (p.steps + uint(3 + 3 * RAGGED)) / 4u : p.steps;
-    for (uint stride = 0u; stride < cells; stride += uint(TEAM * STEPS)) {
-        uint first = stride + line.member * uint(STEPS);
-        Numbers sums[STEPS];
+    uint cells = ALONG == 1 ? (p.line_length + uint(3 + 3 * RAGGED)) / 4u : p.line_length;
+    for (uint done = 0u; done < cells; done += uint(TEAM * CELLS)) {
+        uint first = done + line.member * uint(CELLS);
+        Numbers sums[CELLS];
         PerLine own = PerLine(0);
-        UNROLL for (int i = 0; i < STEPS; i++) sums[i] = load(line, first + uint(i));
-        UNROLL for (int i = 0; i < STEPS; i++) {
+        UNROLL for (int i = 0; i < CELLS; i++) sums[i] = load(line, first + uint(i));
+        UNROLL for (int i = 0; i < CELLS; i++) {
 #if ALONG
             UNROLL for (int lane = 0; lane < 4; lane++) sums[i][lane] = own += sums[i][lane];
 #else
@@ -112,7 +112,7 @@ void main() {
 #endif
         }
         PerLine before = sum_before(line, own, carry);
-        UNROLL for (int i = 0; i < STEPS; i++) store(line, first + uint(i), before + sums[i]);
+        UNROLL for (int i = 0; i < CELLS; i++) store(line, first + uint(i), before + sums[i]);
     }
 #if SEGMENTED
     if (line.member == 0u && !line.is_spare) state[line.team] = carry;

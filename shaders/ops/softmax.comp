@@ -1,8 +1,8 @@
 #version 310 es
-// A team holds its line in registers, STEPS cells a member, so each element is read only once.
+// A team holds its line in registers, CELLS cells a member, so each element is read only once.
 // A segmented line is read twice: to MEASURE its largest element and its sum, and then to write.
-#define RESULT_BYTES BYTES_OF(DTYPE)
-#include "lines.glsl"
+#define DEST_BYTES BYTES_OF(DTYPE)
+#include "../reduce/lines.glsl"
 #include "bytes.glsl"
 
 // One float for each line that a cell has a part in.
@@ -22,7 +22,7 @@ INPUT(0) Source { Stored source[]; };
 #if MEASURE
 OUTPUT(1) State { Measures state[]; };
 #else
-OUTPUT(1) Result { Stored result[]; };
+OUTPUT(1) Dest { Stored dest[]; };
 #if SEGMENTED
 INPUT(2) State { Measures state[]; };
 #endif
@@ -68,26 +68,33 @@ vec4 decayed(vec4 difference) {
     return mix(difference, exp(difference), lessThanEqual(difference, vec4(0)));
 }
 
-uint cell_at(Line line, int step) {
-    return line.member + uint(step * TEAM);
+uint cell_at(Line line, int slot) {
+    return line.member + uint(slot * TEAM);
 }
 
-// Only the first and last steps can reach past the ends of a line.
-bvec4 lanes_at(Line line, int step) {
-    bool is_inside = step >= RAGGED && step < STEPS - 1 - RAGGED;
-    return is_inside ? line.has_line : lanes_inside(line, cell_at(line, step));
+// Only the first and last of a member's cells can reach past the ends of a line.
+bvec4 lanes_at(Line line, int slot) {
+    bool is_inside = slot >= RAGGED && slot < CELLS - 1 - RAGGED;
+    return is_inside ? line.has_line : lanes_inside(line, cell_at(line, slot));
 }
 
-vec4 load(Line line, int step) {
-    uint cell = cell_at(line, step);
-    bvec4 inside = lanes_at(line, step);
-    Places index = source_index(line, cell);
+vec4 load(Line line, int slot) {
+    uint cell = cell_at(line, slot);
+    bvec4 inside = lanes_at(line, slot);
+    Places index = index_of(p.source_start, line, cell);
     Loaded stored = any(inside) ? CELL_AT(Loaded, source, index) : Loaded(0);
     vec4 nothing = vec4(uintBitsToFloat(SIGN_BIT | INFINITY_BITS));
     return mix(nothing, reals_of(lanes_of(stored, line, cell)), inside);
 }
 
 #if !MEASURE
+// The usual case, in which the stores can reuse the indices of the loads.
+#if SAME_START
+#define DEST_START p.source_start
+#else
+#define DEST_START p.dest_start
+#endif
+
 // Lanes' bits, side by side as they are stored.
 uvec4 packed_lanes(uvec4 bits) {
     if (BYTES_OF(DTYPE) == 1) return uvec4(bits.x | bits.y << 8 | bits.z << 16 | bits.w << 24);
@@ -95,47 +102,48 @@ uvec4 packed_lanes(uvec4 bits) {
 }
 
 uvec4 stored_words(vec4 shares) {
+#if QUANTISED
+    uvec4 bits = floatBitsToUint(shares);
+    for (int i = 0; i < 4; i++) bits[i] = quantized(bits[i]);
+    return packed_lanes(bits);
+#else
     if (DTYPE == FLOAT32) return floatBitsToUint(shares);
     // Either neighbouring float16 is close enough, and exact rounding would double the work.
-    if (DTYPE == FLOAT16) return uvec4(packHalf2x16(shares.xy), packHalf2x16(shares.zw), 0, 0);
-    uvec4 bits = uvec4(0);
-    for (int i = 0; i < 4; i++) {
-        bits[i] = quantize(DTYPE, shares[i], p.output_scale, p.output_zero_point);
-    }
-    return packed_lanes(bits);
+    return uvec4(packHalf2x16(shares.xy), packHalf2x16(shares.zw), 0, 0);
+#endif
 }
 
-void store(Line line, int step, vec4 shares) {
-    uint cell = cell_at(line, step);
-    bvec4 inside = lanes_at(line, step);
+void store(Line line, int slot, vec4 shares) {
+    uint cell = cell_at(line, slot);
+    bvec4 inside = lanes_at(line, slot);
     if (!any(inside)) return;
-    // The result has the source's layout and binding range.
-    Places index = source_index(line, cell);
+    Places index = index_of(DEST_START, line, cell);
     uvec4 words = stored_words(shares);
 #if SCATTERED
-    uvec4 shifts = shifts_of(line, cell);
+    uvec4 shifts = shifts_of(DEST_START, line, cell);
     uint word = 0u, mask = 0u;
     UNROLL for (int i = 0; i < 4; i++) {
         word |= lane_of(DTYPE, words, i) << shifts[i];
         mask |= inside[i] ? mask_of(DTYPE) << shifts[i] : 0u;
         int next = min(i + 1, 3);
-        if (RESULT_BYTES < 4 && i < 3 && inside[next] && index[next] == index[i]) continue;
-        STORE_WORD(result[index[i]], word, mask)
+        if (DEST_BYTES < 4 && i < 3 && inside[next] && index[next] == index[i]) continue;
+        STORE_WORD(dest[index[i]], word, mask)
         word = mask = 0u;
     }
 #else
     if (all(inside)) {
-        result[index] = Stored(words);
+        dest[index] = Stored(words);
         return;
     }
+    // A cell that two lines share takes atomic stores, which is why short ragged rows are slow.
     uvec4 masks = packed_lanes(uvec4(inside) * mask_of(DTYPE));
 #if BYTES_OF(DTYPE) == 1
-    STORE_WORD(result[index], words.x, masks.x)
+    STORE_WORD(dest[index], words.x, masks.x)
 #elif BYTES_OF(DTYPE) == 2
-    STORE_WORD(result[index].x, words.x, masks.x)
-    STORE_WORD(result[index].y, words.y, masks.y)
+    STORE_WORD(dest[index].x, words.x, masks.x)
+    STORE_WORD(dest[index].y, words.y, masks.y)
 #else
-    STORE_WORDS(result[index], words, masks)
+    STORE_WORDS(dest[index], words, masks)
 #endif
 #endif
 }
@@ -143,18 +151,18 @@ void store(Line line, int step, vec4 shares) {
 
 void main() {
     Line line = own_line();
-    vec4 values[STEPS];
-    UNROLL for (int i = 0; i < STEPS; i++) values[i] = load(line, i);
+    vec4 values[CELLS];
+    UNROLL for (int i = 0; i < CELLS; i++) values[i] = load(line, i);
 
 #if SEGMENTED && !MEASURE
     Measures found = state[line.team];
-    UNROLL for (int i = 0; i < STEPS; i++) values[i] = decayed(values[i] - found.largest);
+    UNROLL for (int i = 0; i < CELLS; i++) values[i] = decayed(values[i] - found.largest);
 #else
     Measures found;
     vec4 largest = vec4(LOWEST), sum = vec4(0);
-    UNROLL for (int i = 0; i < STEPS; i++) largest = max(largest, values[i]);
+    UNROLL for (int i = 0; i < CELLS; i++) largest = max(largest, values[i]);
     found.largest = over_team(line, largest, true);
-    UNROLL for (int i = 0; i < STEPS; i++) {
+    UNROLL for (int i = 0; i < CELLS; i++) {
         values[i] = decayed(values[i] - found.largest);
         sum += values[i];
     }
@@ -173,6 +181,6 @@ void main() {
     state[line.team] = found;
 #else
     PerLine reciprocal = 1.0 / found.sum;
-    UNROLL for (int i = 0; i < STEPS; i++) store(line, i, values[i] * reciprocal);
+    UNROLL for (int i = 0; i < CELLS; i++) store(line, i, values[i] * reciprocal);
 #endif
 }
