@@ -6,11 +6,13 @@ from dataclasses import replace
 import pytest
 from glsl_samples import compile_command, tool, validate
 
+import gcbackend as gcb
 from gcbackend.cli.compile import catalogue
 from gcbackend.cli.compile.calls import operation_names
 from gcbackend.compiler import build
 from gcbackend.compiler.flatten import SHADERS
 from gcbackend.core.limits import MINIMUM
+from gcbackend.ops import views
 
 DESKTOP = replace(MINIMUM, max_invocations=1024, max_shared_bytes=48 << 10, max_bindings=16)
 
@@ -23,12 +25,19 @@ def compile_all(folder, *options):
     return reflections
 
 
-def test_every_shader_file_and_every_function_is_in_the_catalogue():
+def test_every_shader_file_is_in_the_catalogue():
     files = {path.relative_to(SHADERS).as_posix() for path in SHADERS.rglob("*.comp")}
     operators = {file for file in files if not file.startswith("runtime/")}
     assert {shader.path for shader in catalogue.built_ins().values()} == operators
-    called = {example.name.partition("-")[0] for example in catalogue.examples()}
-    assert called >= set(operation_names()) > {"gather"}
+
+
+def test_every_public_operator_has_an_example():
+    names = [example.name for example in catalogue.examples()]
+    assert len(set(names)) == len(names)
+    # A view needs no shader.
+    operators = {n for n in operation_names() if getattr(gcb, n).__module__ != views.__name__}
+    assert {"gather", "softmax"} < operators
+    assert not operators - {name.partition("-")[0] for name in names}
 
 
 def test_all_pass_spirv_val_and_fit_the_floor(tmp_path):

@@ -11,6 +11,9 @@ from glsl_samples import compile_command, validate, write
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
+import gcbackend as gcb
+from gcbackend.cli.compile import calls
+
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 LOADER = Path(__file__).with_name("plan_loader.py")
@@ -87,6 +90,50 @@ def test_constant_arguments_become_tables():
     plan, (y,) = loaded("gather --arg indices=8,0,-2", x)
     assert_array_equal(y, x[[8, 0, -2]])
     assert "table" in roles(plan)
+
+
+@pytest.mark.parametrize(
+    ("options", "oracle"),
+    [
+        ("threshold --arg lower=50 --arg true_value=7", lambda x: 7 * (x > 50)),
+        (
+            "dilate --border constant --arg constant=200,0,90",
+            lambda x: np.dstack(
+                [
+                    ndimage.maximum_filter(x[..., n], 3, mode="constant", cval=value)
+                    for n, value in enumerate((200, 0, 90))
+                ]
+            ),
+        ),
+        (
+            "warp_affine --arg matrix=[[1,0,2],[0,1,0]] --arg size=9,21",
+            lambda x: np.pad(x[:, :-2], ((0, 0), (2, 0), (0, 0))),
+        ),
+    ],
+)
+def test_an_option_is_no_input_of_the_plan(options, oracle):
+    x = noise(9, 21, 3)
+    plan, (y,) = loaded(options, x)
+    assert_array_equal(y, oracle(x))
+    assert roles(plan)[:2] == ["input", "output"]
+    assert set(roles(plan)[2:]) <= {"table", "temporary"}
+
+
+def test_a_result_that_is_a_view_is_written_out():
+    x = noise(1, 21)
+    assert_array_equal(loaded("broadcast_to --arg shape=3,21", x)[1][0], np.tile(x, (3, 1)))
+
+
+@pytest.mark.parametrize("wrap", [lambda fn: fn, gcb.jit], ids=["plain", "jit"])
+def test_views_far_into_their_buffers_and_results_that_share_one(monkeypatch, wrap):
+    def parts(x):
+        y = x[31:] + x[20:29]
+        return y[7:].T, y, y, x
+
+    monkeypatch.setattr(calls, "_function_call", lambda *_: wrap(parts))
+    x = noise(40, 33)
+    for result, expected in zip(loaded("parts", x)[1], parts(x), strict=True):
+        assert_array_equal(result, expected)
 
 
 @pytest.mark.parametrize("last", [8, 9])

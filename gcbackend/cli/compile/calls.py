@@ -14,6 +14,7 @@ import gcbackend as gcb
 from gcbackend.cli.compile.recording import Recording, record
 from gcbackend.core.arguments import as_choice, as_integer
 from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits, lower
+from gcbackend.ops.examples import with_arguments
 
 # A kernel's shader depends little on the size of its image.
 _ANY_IMAGE = "1080,1920"
@@ -27,16 +28,13 @@ def record_call(name: str, args: argparse.Namespace) -> Recording:
         arguments["border"] = args.border
     if "quantization" in arguments:
         arguments["quantization"] = _quantization(arguments["quantization"])
-    call = _kernel_call(name, arguments) if ":" in name else function_call(name, arguments)
+    call = _kernel_call(name, arguments) if ":" in name else _function_call(name, arguments)
     return record(call, _inputs(args), parse_limits(args.limits))
 
 
-def function_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]:
-    """The public function of this name, with all but its tensors given."""
+def _function_call(name: str, arguments: dict[str, Any]) -> Callable[..., Any]:
     function = getattr(gcb, as_choice(name, operation_names(), "the operation"))
-    if "tensors" in inspect.signature(function).parameters:
-        return lambda *tensors: function(tensors, **arguments)
-    return lambda *tensors: function(*tensors, **arguments)
+    return with_arguments(function, arguments)
 
 
 def operation_names() -> list[str]:

@@ -6,9 +6,11 @@ from typing import Any, Literal
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import Launch, Plan, Shader
+from gcbackend.core.plan import Binding, Launch, Plan, Shader
 from gcbackend.runtime.backend import Backend, Bytes, Memory
+from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.device import Adapter, Device, Rank
+from gcbackend.runtime.preparation import padded
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -42,7 +44,12 @@ def record(call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limit
     with Device(adapter, limits) as device:
         tensors = [Tensor(info, device) for info in inputs]
         results = call(*tensors)
-    outputs = [results] if isinstance(results, Tensor) else list(results)
+        outputs: list[Tensor] = []
+        for result in [results] if isinstance(results, Tensor) else results:
+            # A plan's output is dense, and has a buffer to itself.
+            is_shared = any(result._memory is other._memory for other in tensors + outputs)
+            needs_copy = result._view or is_shared or recorder.is_table(result._memory)
+            outputs.append(result.copy() if needs_copy else result)
     for alarm in (alarm for output in outputs for alarm in output._memory.alarms):
         recorder.note(alarm, role="alarm")
     for role, group in (("output", outputs), ("input", tensors)):
@@ -55,30 +62,37 @@ class _Recorder(Backend):
     def __init__(self, limits: Limits) -> None:
         super().__init__(limits)
         self._buffers: dict[Memory, Buffer] = {}
-        self._runs: list[tuple[Plan, list[Memory]]] = []
+        self._runs: list[tuple[Plan, list[Memory], Sequence[int]]] = []
 
     def note(self, memory: Memory, **facts: Any) -> None:
         known = self._buffers.get(memory, Buffer("temporary", memory.nbytes))
         self._buffers[memory] = replace(known, **facts)
 
+    def is_table(self, memory: Memory) -> bool:
+        return memory in self._buffers and self._buffers[memory].contents is not None
+
     def finish(self, first: Sequence[Memory]) -> Recording:
-        bound = (memory for _, operands in self._runs for memory in operands)
-        numbers = {memory: n for n, memory in enumerate(dict.fromkeys((*first, *bound)))}
-        launches: list[Launch] = []
-        for plan, operands in self._runs:
-            in_recording = [numbers[memory] for memory in operands]
-            launches += (launch.renumbered(in_recording) for launch in plan.launches)
+        used = (memory for _, memories, _ in self._runs for memory in memories)
+        numbers = {memory: n for n, memory in enumerate(dict.fromkeys((*first, *used)))}
+        launches = []
+        for plan, memories, starts in self._runs:
+            shifts = dict(enumerate(starts))
+            for launch in plan.launches:
+                bindings = (
+                    Binding(numbers[memories[buffer]], offset + shifts.get(buffer, 0), size)
+                    for buffer, offset, size in launch.bindings
+                )
+                launches.append(launch._replace(bindings=tuple(bindings)))
         return Recording([self._buffers[memory] for memory in numbers], launches)
 
     def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
-        assert not any(starts)
         tables = [self.allocate(len(table)) for table in plan.tables]
         for memory, table in zip(tables, plan.tables, strict=True):
             self.note(memory, role="table", contents=table)
         memories = [*buffers, *tables, *map(self.allocate, plan.temporaries)]
         for memory in memories:
             self.note(memory)
-        self._runs.append((plan, memories))
+        self._runs.append((plan, memories, starts))
 
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
         earlier = self._buffers[memory].contents if offset else None
@@ -87,8 +101,8 @@ class _Recorder(Backend):
     def clear(self, memory: Memory) -> None:
         self.note(memory, zeroed=True)
 
-    def copy(self, source: Memory, target: Memory) -> None:
-        raise ValueError("this call is a plain copy of a buffer, which needs no plan")
+    def copy(self, source: Memory, dest: Memory) -> None:
+        self.run(copy_plan(padded(source.nbytes), self.limits), (source, dest))
 
     def download(self, memory: Memory, offset: int, into: Bytes) -> None:
         raise ValueError("this call depends on an input's values: give them with --arg instead")
