@@ -1,6 +1,7 @@
 """Moves a tensor's elements between the host and a device, or to another tensor's memory."""
 
 from collections.abc import Iterator
+from contextvars import Context
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,8 @@ def download(storage: Storage, array: Array) -> None:
     """Fill an array of the same shape with the elements."""
     if tracer := TRACER.get():
         tracer.download(storage)
+        # The tracer allows it, so a view's dense copy must really be made.
+        return Context().run(download, storage, array)
     memory, start = _readable(storage)
     dtype, backend = storage._info.dtype, storage._device._backend
     for offset, piece in _pieces(array, dtype, start):
