@@ -12,7 +12,6 @@ from gcbackend.core.plan import Plan
 from gcbackend.runtime.device import Rank
 
 VALUES = np.arange(100, dtype=np.uint32)
-jitted_permute = gcb.jit(gcb.permute)
 
 
 def program(limits, step):
@@ -21,7 +20,7 @@ def program(limits, step):
     x, y = gcb.asarray(VALUES, device=device), gcb.empty(100, "uint32", device=device)
     run(Plan((increment(100, step, NEW_VARIANT=step),)), x, y)
     with gcb.profile() as profile:
-        zeros = gcb.permute(jitted_permute(gcb.zeros((4, 64), device=device)))
+        zeros = gcb.permute(gcb.jit(gcb.permute)(gcb.zeros((4, 64), device=device)))
     device.synchronize()
     assert profile.events[-1].seconds >= 0
     assert np.array_equal(y.numpy(), VALUES + step)

@@ -1,5 +1,6 @@
 """Raises KeyboardInterrupt at each point of a program where Python would deliver a signal."""
 
+import inspect
 import sys
 from itertools import count
 
@@ -14,7 +15,9 @@ def interrupt_at(point):
     events = count(1)
 
     def profile(frame, event, argument):
-        if event in ("call", "c_return") and next(events) == point:
+        # Closing an unfinished generator looks like a call, though none of its code runs.
+        is_call = event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR
+        if (is_call or event == "c_return") and next(events) == point:
             raise KeyboardInterrupt
 
     sys.setprofile(profile)
@@ -29,7 +32,8 @@ def program(kept, number):
     """A new size of scrap each time makes the pool carve and release."""
     scrap = gcb.zeros(number % 97 * 64, "uint8")
     x = gcb.add(kept, gcb.asarray(VALUES))
-    gcb.add(x, x, out=x)
+    gcb.add(x[1:], x[1:], out=x[1:])
+    x[0] *= 2
     del scrap
     return chain(gcb.permute(x)).numpy()
 

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
+from support import views
 
 import gcbackend as gcb
 
@@ -25,8 +26,14 @@ def random_values(rng, info):
     return np.frombuffer(data, info.dtype).reshape(info.shape)
 
 
-def random_key(rng, info):
-    return tuple(slice(rng.randint(0, n // 2), None, rng.choice([1, 1, 2, -1])) for n in info.shape)
+def random_view(form, offsets, parent, shape):
+    """A function from a tensor of shape `parent` to a view of this shape, if one is found."""
+    if parent == shape and form.random() < 0.5:
+        return lambda x: x
+    cut = views.within(parent, shape, form)
+    if not cut and math.prod(shape):
+        cut = views.reshaping(math.prod(parent), views.around(shape, 1, "shifted", form))
+    return cut and eval(f"lambda x: {views.written(cut.stages(offsets), 'x')}", {"np": np})
 
 
 def random_call(rng, info):

@@ -8,6 +8,7 @@ import pytest
 
 import gcbackend as gcb
 from gcbackend.cli.compile.catalogue import examples
+from gcbackend.ops import comparisons
 
 TRILLION = 10**12
 
@@ -34,7 +35,8 @@ def assert_refused(spec, call):
 
 
 def test_every_function_refuses_a_view_of_a_terabyte(any_spec):
-    for example in examples():
+    # On arrays alone, a comparison is NumPy's own.
+    for example in (each for each in examples() if each not in comparisons.EXAMPLES):
         shapes = [getattr(given, "shape", given) for given in example.inputs]
         arrays = [view(TRILLION // math.prod(shape[1:]), *shape[1:]) for shape in shapes]
         assert_refused(any_spec, lambda _, call=example.call, arrays=arrays: call(*arrays))

@@ -1,20 +1,26 @@
 """Random programs give the same results on a GPU as on the reference device.
 
 The GPU's steps are held back until something is read, and then issued all at once. So they meet in
-one batch, where a missing barrier or too early a reuse of memory can show.
+one batch, where a missing barrier or too early a reuse of memory can show. A slot may hold a view
+of another's tensor, and every byte of the memory under it is compared.
 """
 
 from functools import reduce
+from itertools import cycle
 from random import Random
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, seed, settings, stateful
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
-from random_calls import random_call, random_info, random_key, random_values
+from random_calls import random_call, random_info, random_values, random_view
+from support.tunings import TUNINGS
+from support.views import smaller
 
 import gcbackend as gcb
 from gcbackend.core.limits import lower
+from gcbackend.core.tuning import DEFAULT
 from gcbackend.runtime.device import Device
 
 LOWERED = {
@@ -30,6 +36,23 @@ SLOT_COUNT = 6
 # Hypothesis's own choices lean to the smallest, which would leave most shaders out.
 RANDOM = st.randoms(use_true_random=True)
 
+# Each way to write to y, from an x like it.
+WRITES = [
+    lambda x, y: y.__setitem__(..., x),
+    lambda x, y: y.__setitem__(..., 7),
+    lambda x, y: y.__iadd__(x),
+    lambda x, y: y.copy_from(x),
+    lambda x, y: y.copy_from(np.ones(y.shape, y.dtype)),
+    lambda x, y: gcb.absdiff(x, y, out=y),
+    lambda x, y: gcb.permute(x.T, out=y),
+    lambda x, y: gcb.concat([x[1:], x[:1]], out=y),
+]
+
+
+def memory_under(tensor):
+    memory = tensor._memory
+    return gcb.Tensor(gcb.TensorInfo((memory.nbytes,), "uint8"), tensor.device, memory).numpy()
+
 
 class Machine(stateful.RuleBasedStateMachine):
     """A step is a function that changes a dict of tensors. Each device has such a dict."""
@@ -40,6 +63,8 @@ class Machine(stateful.RuleBasedStateMachine):
         self.expected, self.actual, self.held = {}, {}, []
         # For each jitted function in those dicts, the description of its argument.
         self.traced = {}
+        # Slots for the two operands of a step, should no other be large enough.
+        self.spares = cycle([SLOT_COUNT, SLOT_COUNT + 1])
 
     def habit(self, rng, choices):
         """One of a few random sequences. With few shaders to compile, a seed gets far."""
@@ -58,22 +83,32 @@ class Machine(stateful.RuleBasedStateMachine):
         """This frees the slot's tensor, which queued work may still use."""
         self.do(lambda tensors: tensors.update({slot: compute(tensors)}))
 
-    def pick(self, rng, like=None):
-        """A slot and its tensor's description, which is `like` if any tensor has that."""
-        infos = [(slot, self.expected[slot].info) for slot in range(SLOT_COUNT)]
-        return rng.choice([pair for pair in infos if pair[1] == like] or infos)
+    def pick(self, rng):
+        """A slot, and its tensor's description."""
+        slot = rng.randrange(SLOT_COUNT)
+        return slot, self.expected[slot].info
+
+    def part(self, rng):
+        """The description of a part of some slot's tensor."""
+        _, info = self.pick(rng)
+        return gcb.TensorInfo(smaller(info.shape, self.habit(rng, 3)), info.dtype)
 
     def upload(self, rng, slot, info):
         values = random_values(rng, info)
         self.store(slot, lambda _: gcb.asarray(values))
 
-    def holding(self, rng, info, spare=0):
-        """The slot of a tensor with this description. If there is none, `spare` gets one."""
-        slot, held = self.pick(rng, info)
-        if held == info:
-            return slot
-        self.upload(rng, spare, info)
-        return spare
+    def find(self, rng, info, habit=None):
+        """A function that gives a writeable tensor with this description: a slot's, or a view.
+
+        One `habit` tends to give the same strides.
+        """
+        habit = habit or self.habit(rng, 4)
+        for slot in rng.sample(range(SLOT_COUNT), SLOT_COUNT):
+            parent = self.expected[slot]
+            if parent._writeable and (view := random_view(habit, rng, parent.shape, info.shape)):
+                return lambda tensors, slot=slot, view=view: view(tensors[slot])
+        self.upload(rng, spare := next(self.spares), info)
+        return lambda tensors: tensors[spare]
 
     def compare(self, slots):
         with self.device:
@@ -82,16 +117,18 @@ class Machine(stateful.RuleBasedStateMachine):
         for actual, expected in ((self.actual[slot], self.expected[slot]) for slot in slots):
             assert (actual.info, actual.valid_region) == (expected.info, expected.valid_region)
             assert np.array_equal(actual.numpy(), expected.numpy())
+            assert np.array_equal(memory_under(actual), memory_under(expected))
 
     @initialize(rng=RANDOM)
     def open(self, rng):
         some = {name: rng.choice(values) for name, values in LOWERED.items() if rng.random() < 0.5}
         limits = rng.choice([None, "minimum", some, some])
         # Not from the registry, which would keep a device for each set of limits.
-        self.device = Device(self.adapter, lower(self.adapter.limits, limits))
-        self.most_elements = 1 << (16 if limits is some else 19)
+        tuning = rng.choice([DEFAULT, TUNINGS["lowered"]])
+        self.device = Device(self.adapter, lower(self.adapter.limits, limits), tuning)
+        self.most_elements = 1 << (19 if limits is not some and tuning is DEFAULT else 16)
         info = self.new_info(rng)
-        for slot in range(SLOT_COUNT):
+        for slot in range(SLOT_COUNT + 2):
             self.upload(rng, slot, info)
 
     @rule(rng=RANDOM)
@@ -117,14 +154,14 @@ class Machine(stateful.RuleBasedStateMachine):
     def operate_into(self, rng):
         source, info = self.pick(rng)
         call = random_call(self.habit(rng, 8), info)
-        slot = self.holding(rng, call(self.expected[source]).info, (source + 1) % SLOT_COUNT)
-        self.do(lambda tensors: call(tensors[source], out=tensors[slot]))
+        out = self.find(rng, call(self.expected[source]).info)
+        self.do(lambda tensors: call(tensors[source], out=out(tensors)))
 
     @rule(rng=RANDOM)
     def combine(self, rng):
         x, info = self.pick(rng)
-        (y, _), (out, _) = self.pick(rng, info), self.pick(rng, info)
-        self.do(lambda t: gcb.subtract(t[x], t[y], saturate=False, out=t[out]))
+        y, out = self.find(rng, info), self.find(rng, info)
+        self.do(lambda t: gcb.subtract(t[x], y(t), saturate=False, out=out(t)))
 
     @rule(rng=RANDOM)
     def reshape(self, rng):
@@ -133,28 +170,48 @@ class Machine(stateful.RuleBasedStateMachine):
         self.store(rng.randrange(SLOT_COUNT), lambda tensors: tensors[source].reshape(shape))
 
     @rule(rng=RANDOM)
-    def assign(self, rng):
-        source, info = self.pick(rng)
-        (slot, _), key = self.pick(rng, info), random_key(rng, info)
-        self.do(lambda tensors: tensors[slot].__setitem__(key, tensors[source][key][::-1]))
+    def keep_a_view(self, rng):
+        """It outlives its parent's slot."""
+        self.store(rng.randrange(SLOT_COUNT), self.find(rng, self.part(rng)))
+
+    @rule(rng=RANDOM)
+    def write(self, rng):
+        info, write = self.part(rng), rng.choice(WRITES)
+        x, y = self.find(rng, info), self.find(rng, info)
+        on_device = gcb.jit(write) if rng.random() < 0.5 else write
+        self.do(lambda t: (write if t is self.expected else on_device)(x(t), y(t)))
+
+    @rule(rng=RANDOM)
+    def write_to_a_read_only_view(self, rng):
+        """Nothing changes. The view is kept, for other rules to read."""
+        (source, info), slot, write = self.pick(rng), rng.randrange(SLOT_COUNT), rng.choice(WRITES)
+        write = gcb.jit(write) if rng.random() < 0.5 else write
+
+        def attempt(tensors):
+            x = tensors[source]
+            tensors[slot] = gcb.broadcast_to(x[:1], info.shape)
+            with pytest.raises(ValueError, match="read-only"):
+                write(x, tensors[slot][::-1].T.T)
+
+        self.do(attempt)
 
     @rule(rng=RANDOM)
     def trace(self, rng):
-        """A chain that also reads a captured tensor, and may write into it."""
-        source, info = self.pick(rng)
-        (captured, _), calls, x = self.pick(rng, info), [], self.expected[source]
-        habit = self.habit(rng, 2)
+        """A chain that also reads a captured view, may write into it, and returns a view too."""
+        info = self.part(rng) if rng.random() < 0.5 else self.pick(rng)[1]
+        captured, calls, habit = self.find(rng, info), [], self.habit(rng, 2)
+        x = gcb.zeros(info.shape, info.dtype, device="reference")
         for call_seed in [habit.random() for _ in range(3)]:
             calls.append(random_call(Random(call_seed), x.info))
             x = calls[-1](x)
-        name, writes = f"jitted {rng.randrange(2)}", rng.random() < 0.3
+        name, writes = f"jitted {rng.randrange(2)}", rng.random() < 0.4
 
         def define(tensors):
-            other = tensors[captured]
+            other = captured(tensors)
 
             def chain(x):
-                x = gcb.add(x, other, saturate=False, out=other if writes else None)
-                return reduce(lambda x, call: call(x), calls, x)
+                total = gcb.add(x, other, saturate=False, out=other if writes else None)
+                return reduce(lambda x, call: call(x), calls, total), x[::-1]
 
             tensors[name] = chain if tensors is self.expected else gcb.jit(chain)
 
@@ -166,12 +223,12 @@ class Machine(stateful.RuleBasedStateMachine):
     @rule(rng=RANDOM)
     def replay(self, rng):
         name, info = rng.choice(list(self.traced.items()))
-        source = self.holding(rng, info)
-        self.store(rng.randrange(SLOT_COUNT), lambda tensors: tensors[name](tensors[source]))
+        source, slots = self.find(rng, info, self.habit(rng, 1)), rng.sample(range(SLOT_COUNT), 2)
+        self.do(lambda t: t.update(zip(slots, t[name](source(t)), strict=True)))
 
     @rule(rng=RANDOM)
     def read(self, rng):
-        self.compare([rng.randrange(SLOT_COUNT)])
+        self.compare([rng.randrange(SLOT_COUNT + 2)])
 
     @invariant()
     def count(self):
@@ -179,9 +236,10 @@ class Machine(stateful.RuleBasedStateMachine):
 
     def teardown(self):
         if self.expected:
-            self.compare(range(SLOT_COUNT))
+            self.compare(range(SLOT_COUNT + 2))
 
 
+@pytest.mark.filterwarnings("ignore:jit has traced")
 def test_random_programs_equal_the_reference(gpu_spec, machine_seed, pytestconfig):
     wanted, tally = pytestconfig.option.machine_steps // pytestconfig.option.machine_seeds, []
     while len(tally) < wanted:

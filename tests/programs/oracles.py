@@ -63,8 +63,11 @@ def quantize(x, quantization, dtype):
 
 
 def pad(x, widths, border, constant):
-    options = {"constant_values": constant} if border == "constant" else {}
-    return np.pad(x, widths, PAD_MODES[border], **options)
+    """`constant` may have a value for each position along the last axis."""
+    padded = np.pad(x, widths, PAD_MODES[border])
+    if border != "constant":
+        return padded
+    return np.where(np.pad(np.ones(x.shape, bool), widths), padded, constant.astype(x.dtype))
 
 
 def bordered(x, size, border, constant):
@@ -151,6 +154,19 @@ def resize(x, size, interpolation):
     return within(result, _interpolation_error(x), x.dtype)
 
 
+def area(x, size):
+    """For a size that enlarges neither axis."""
+    sums, pixels = _widened(x), 1
+    for axis, new in enumerate(size, 1):
+        old, sums = x.shape[axis], np.moveaxis(sums, axis, -1)
+        # In units of 1 / new, what lies before each edge of an output pixel.
+        whole, part = np.divmod(np.arange(new + 1) * old, new)
+        ends = np.concatenate([sums, sums[..., :1] * 0], -1)
+        before = (ends.cumsum(-1) - ends)[..., whole] * new + ends[..., whole] * part
+        sums, pixels = np.moveaxis(np.diff(before), -1, axis), pixels * (old // new + 2)
+    return quotient(sums, x.shape[1] * x.shape[2], x.dtype, mean_error(x, pixels))
+
+
 def warp(x, inverse, size, interpolation, border, constant):
     rows, columns = np.indices(size)
     across, down, *divisor = (a * columns + b * rows + c for a, b, c in inverse)
@@ -159,20 +175,17 @@ def warp(x, inverse, size, interpolation, border, constant):
     if interpolation == "nearest":
         places = np.rint(places)
     result = np.empty((len(x), *size, x.shape[3]))
+    colour = np.broadcast_to(constant.astype(x.dtype), x.shape[3])
     for plane, channel in np.ndindex(len(x), x.shape[3]):
         image = x[plane, ..., channel].astype(float)
         result[plane, ..., channel] = ndimage.map_coordinates(
-            image, places, cval=constant, **options
+            image, places, cval=float(colour[channel]), **options
         )
     if interpolation == "nearest":
         return result.astype(x.dtype)
     drift = 4e-5 if divisor else max(*size, *x.shape) / 2**32
-    steepest = 4 * max(magnitude(x), constant)
-    return within(
-        result,
-        _interpolation_error(np.append(x, x.dtype.type(constant))) + drift * steepest,
-        x.dtype,
-    )
+    read = np.append(x, colour)
+    return within(result, _interpolation_error(read) + drift * 4 * magnitude(read), x.dtype)
 
 
 def integral(x, dtype):

@@ -3,7 +3,6 @@
 Building one computes no values, so thousands can be searched for those that reach a strategy.
 """
 
-import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,48 +10,32 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+from support import views
 
 import gcbackend as gcb
 
-# So many seeds in a row differ only in data, long sides and offsets, and so share most shaders.
+# So many seeds in a row differ only in data, long axes, offsets and what shares memory with what.
+# So they share most shaders.
 FAMILY = 32
-VECTOR_BYTES = 16
 # A program ends once it holds so much, which keeps the oracle quick.
 _FULL_BYTES = 2 << 20
 
 
-def noise(seed, shape, dtype, below=None):
-    """Floats from -32 to 32; integers over their whole range, or from -below to below - 1."""
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if below:
-        return rng.integers(-below, below, shape, dtype)
-    if dtype.kind == "f":
-        return (rng.random(shape, np.float32) * 64 - 32).astype(dtype)
-    count = int(np.prod(shape))
-    words = rng.bit_generator.random_raw(count * dtype.itemsize // 8 + 1)
-    return words.view(dtype)[:count].reshape(shape)
-
-
-HEADER = f"""import numpy as np
-import gcbackend as gcb
-from gcbackend import Quantization
-
-{inspect.getsource(noise)}
-"""
-
-
-@dataclass
+@dataclass(eq=False)
 class Variable:
-    """A tensor of the pool. `contents` is the source of an argument's first values."""
+    """A tensor that is all of its memory. A parent is one that exists before the program runs."""
 
     name: str
     shape: tuple
     dtype: np.dtype
     quantization: gcb.Quantization | None = None
+    # The source of a parent's first values.
     contents: str | None = None
     # False if the oracle has only bounds for it, or if it may hold infinities.
     exact: bool = True
+    has_layout: bool = False
     is_read: bool = False
+    is_written: bool = False
     # How it is written in part: see `_kinds_of_part`.
     parts: set = field(default_factory=set)
 
@@ -68,30 +51,43 @@ class Operand(NamedTuple):
     quantization = property(lambda self: self.variable.quantization)
     ndim = property(lambda self: len(self.shape))
 
+    @property
+    def assignable(self):
+        is_indexed = self.text.endswith("]") and not self.text.endswith(")[1]")
+        return self.text if is_indexed else f"{self}[...]"
+
     def __str__(self):
         return self.text
 
 
 class Statement(NamedTuple):
-    """`oracle` takes the inputs' arrays, and gives an array or `Bounds` for each of `targets`."""
+    """`oracle` takes the inputs' arrays, and gives an array or `Bounds` for each of `dests`."""
 
     text: str
     oracle: Callable
     inputs: list
-    targets: list
+    dests: list
     exact_inputs: bool
 
 
 class Program:
-    """Generators draw from `form` whatever selects a shader, and from `detail` the rest."""
+    """Generators draw from `form` whatever selects a shader, and from `detail` the rest.
 
-    def __init__(self, seed):
-        self.seed = seed
+    A `small` one is for a device with lowered thresholds.
+    """
+
+    def __init__(self, seed, small=False):
+        self.seed, self.small = seed, small
         self.form, self.detail = Random(f"form {seed // FAMILY}"), Random(f"detail {seed}")
-        self.jit, self.most_statements = self.chance(0.7), self.choice(1, 1, 2, 2, 2, 3, 5)
-        self.variables, self.pool, self.statements, self.constants = [], [], [], {}
-        # How a part lies in its tensor. A generator may add those that its shaders can write.
-        self.part_styles = ["aligned"] * 3 + ["shifted", "strided", "channel", "block", "head"]
+        self.jit, self.most_statements = self.chance(0.6), self.choice(1, 1, 2, 2, 2, 3, 5)
+        self.call_count = self.detail.choice([1, 2, 2, 3]) if self.jit else 1
+        self.aliasing = self.detail.choice([0, 0.3, 0.6, 0.9])
+        self.variables, self.pool, self.statements = [], [], []
+        # The source of each global array or view, and of each argument at each call.
+        self.captured, self.arguments = {}, {}
+        self.returned_views = []
+        # A generator may add those that its shaders can write.
+        self.styles = list(views.STYLES)
 
     def choice(self, *options):
         return self.form.choice(options)
@@ -99,8 +95,12 @@ class Program:
     def chance(self, probability):
         return self.form.random() < probability
 
-    def side(self, about):
-        """A length from about `about` to half as much again. A family shares it modulo 16."""
+    def size(self, count):
+        """The elements that stand for so many on a real GPU."""
+        return min(count, 30 * math.isqrt(count)) if self.small else count
+
+    def length(self, about):
+        """From about `about` to half as much again. A family shares it modulo 16."""
         if about < 48:
             return about
         rest = self.choice(0, 0, 8, 4, self.form.randrange(16), self.form.randrange(16))
@@ -108,81 +108,91 @@ class Program:
 
     def constant(self, shape, dtype, below=None):
         """A host array of noise."""
-        variable = Variable(f"c{len(self.constants)}", shape, np.dtype(dtype))
-        self.constants[variable.name] = self._noise(shape, dtype, below)
-        return Operand(variable.name, shape, variable)
+        name = self._capture(self._noise(shape, dtype, below))
+        return Operand(name, shape, Variable(name, shape, np.dtype(dtype)))
 
-    def argument(self, shape, dtype, quantization=None, below=None):
-        """A new tensor of noise, which the program is called with."""
+    def value(self, draw, dtype):
+        """An option that is data: a literal, or numbers, an array or a tensor new at each call."""
+        values = [np.array(draw(self.detail)) for _ in range(self.call_count)]
+        texts, shape = [_as_tuples(each.tolist()) for each in values], values[0].shape
+        way = self.choice("literal", "numbers", "array", "tensor", "view")
+        if way == "view":
+            texts = [f"np.stack([{text}] * 2, -1).astype('{dtype}')" for text in texts]
+        template = {
+            "array": "np.array({})",
+            "tensor": f"gcb.asarray(np.array({{}}, '{dtype}'))",
+            "view": "gcb.asarray({})[..., 1]",
+        }.get(way, "{}")
+        text = texts[0] if way == "literal" else self._pass(map(template.format, texts))
+        return Operand(text, shape, Variable(text, shape, np.dtype(dtype)))
+
+    def parent(self, shape, dtype, quantization=None, below=None):
+        """A new tensor of noise."""
         variable = self._variable(shape, dtype, quantization)
         variable.contents = self._noise(shape, dtype, below)
         return variable
 
     def input(self, shape, dtypes, *, fits=None, exact=True, quantization=None, below=None):
-        """Every input is chosen here: a tensor of the pool or a new one, or a view of either.
+        """Every input is chosen here: a tensor of the pool or a new one, or any view of either.
 
         It has this shape, or any that `fits`. Only a monotonic function may pass `exact=False`.
         """
-        known = [
-            each
-            for each in self.pool
-            if each.dtype in dtypes
-            and each.quantization == quantization
-            and (each.exact or not exact)
-            and (fits(each.shape) if fits else each.shape == shape)
-        ]
-        reuses, is_view, dtype = self.chance(0.8), self.chance(0.35), self.choice(*dtypes)
+        form, dtype = Random(self.form.random()), np.dtype(self.choice(*dtypes))
+        known = [] if below else self._known(dtypes, quantization, exact)
         # A view would need its own part of the scales.
-        is_view = is_view and (quantization is None or quantization.axis is None)
-        if known and reuses and not below:
-            variable = known[-1] if self.chance(0.8) else self.choice(*known)
-            shape, view = variable.shape, self._flips(variable.shape) * is_view
+        is_cuttable = quantization is None or quantization.axis is None
+        is_view, repeats = (is_cuttable and form.random() < chance for chance in (0.4, 0.05))
+        fitting = [x for x in known if fits and fits(x.shape)]
+        if fitting and form.random() < 0.8:
+            variable = fitting[-1] if form.random() < 0.8 else form.choice(fitting)
+            part = views.smaller(variable.shape, form)
+            cut = views.within(variable.shape, part, form) if is_view and fits(part) else None
+            x = self._operand(variable, cut)
         else:
-            turns = is_view and len(shape) > 1 and self.chance(0.3)
-            whole, view = shape[:: -1 if turns else 1], ".T" * turns
-            if is_view and self.chance(0.5 if turns else 1):
-                whole, key = self._surroundings(whole, np.dtype(dtype))
-                view = key + view
-            variable = self.argument(whole, dtype, quantization, below)
-            self.pool += [variable] * (not below)
-        variable.is_read = True
-        return Operand(variable.name + view, shape, variable)
+            own = tuple(form.choice([n, 1]) for n in shape) if repeats else shape
+            known = [x for x in known if x.dtype == dtype and is_cuttable]
+            x = self._somewhere(known, own, (dtype, quantization, below), is_view, form)
+            self.pool += [x.variable] * (x.variable not in self.pool)
+            if repeats:
+                x = x._replace(text=f"gcb.broadcast_to({x}, {shape})", shape=shape)
+        x.variable.is_read = True
+        return x
 
-    def target(self, shape, dtype, quantization, *, is_part):
-        """Every target is chosen here: a tensor of the pool or a new one, or a part of either."""
-        like = shape, dtype, quantization
-        known = [x for x in self.pool if (x.shape, x.dtype, x.quantization) == like]
-        if self.chance(0.25) and known:
-            variable = self.choice(*known)
-            # It may be written whole, so its launches prove nothing about parts.
-            variable.is_read = True
-            return Operand(variable.name + self._flips(shape) * is_part, shape, variable)
-        whole, key = self._surroundings(shape, dtype) if is_part else (shape, "")
-        variable = self.argument(whole, dtype, quantization)
-        variable.parts = _kinds_of_part(variable, key)
-        return Operand(variable.name + key, shape, variable)
+    def dest(self, shape, dtype, quantization, *, is_view):
+        """Every destination is chosen here, as an input is. It may overlap anything."""
+        known, form = self._known([dtype], quantization, exact=False), Random(self.form.random())
+        dest = self._somewhere(known, shape, (np.dtype(dtype), quantization), is_view, form)
+        # Launches that bind it prove nothing about parts.
+        dest.variable.is_read |= dest.variable in known
+        return dest
 
-    def call(self, text, oracle, inputs, shape, dtype, *, exact=True, quantization=None):
-        """Add a call, whose result goes to a new tensor, to `out=` or to a slice."""
+    def call(self, text, oracle, inputs, shape, dtype, *, exact=True, quantization=None, out=True):
+        """Add a call, whose result goes to a new tensor, to `out=`, or is copied to a view."""
         shape, dtype = tuple(shape), np.dtype(dtype)
-        # A chain that ends in a slice is what jit fuses, and writes in place.
-        usual = "slice" if self.jit and self.is_ending else "new"
-        way = self.choice("new", "out", "slice", *[usual] * 5)
+        # A chain that ends in a view is what jit fuses, and writes in place.
+        usual = ["new"] * 2 if not self.is_ending else ["out"] + ["assign"] * self.jit
+        way = self.choice("new", "out", "assign", "copy_from", *usual * 3)
         if way == "new":
             self.results(text, lambda *x: [oracle(*x)], inputs, [shape], dtype, exact, quantization)
             return
-        target = self.target(shape, dtype, quantization, is_part=way == "slice")
-        text = f"{target} = {text}" if way == "slice" else f"{text[:-1]}, out={target})"
-        self.write(text, oracle, inputs, target, exact)
+        dest = self.dest(shape, dtype, quantization, is_view=self.chance(0.85))
+        if way == "out" and out:
+            text = f"{text[:-1]}, out={dest})"
+        elif way == "copy_from":
+            text = f"{dest}.copy_from({text})"
+        else:
+            text = f"{dest.assignable} = {text}"
+        self.write(text, oracle, inputs, dest, exact)
 
-    def write(self, text, oracle, inputs, target, exact=True, *, is_last_use=False):
-        """Add a statement that writes to `target`."""
+    def write(self, text, oracle, inputs, dest, exact=True, *, is_last_use=False):
+        """Add a statement that writes to `dest`."""
         exact_inputs = all(x.variable.exact for x in inputs)
-        statement = Statement(text, lambda *x: [oracle(*x)], inputs, [target], exact_inputs)
+        statement = Statement(text, lambda *x: [oracle(*x)], inputs, [dest], exact_inputs)
         self.statements.append(statement)
-        target.variable.exact &= exact and exact_inputs
-        self.pool = [x for x in self.pool if x is not target.variable]
-        self.pool += [target.variable] * (not is_last_use)
+        dest.variable.exact &= exact and exact_inputs
+        dest.variable.is_written = True
+        self.pool = [x for x in self.pool if x is not dest.variable]
+        self.pool += [dest.variable] * (not is_last_use)
 
     def results(self, text, oracle, inputs, shapes, dtype, exact=True, quantization=None):
         """Add a call that makes new tensors. With several shapes, it returns a sequence."""
@@ -190,10 +200,21 @@ class Program:
         made = [self._variable(shape, dtype, quantization) for shape in shapes]
         for variable in made:
             variable.exact = exact and exact_inputs
-        targets = [Operand(x.name, x.shape, x) for x in made]
+            variable.has_layout = "layout=" in text or any(x.variable.has_layout for x in inputs)
+        dests = [Operand(x.name, x.shape, x) for x in made]
         text = f"{', '.join(x.name for x in made)} = {text}"
-        self.statements.append(Statement(text, oracle, inputs, targets, exact_inputs))
+        self.statements.append(Statement(text, oracle, inputs, dests, exact_inputs))
         self.pool += made
+
+    def finish(self):
+        """Perhaps return a view too. The caller writes through it, so that a copy would show."""
+        if self.pool and self.detail.random() < 0.3:
+            variable = self.detail.choice(self.pool)
+            if not variable.quantization:
+                part = views.smaller(variable.shape, self.detail)
+                cut = views.within(variable.shape, part, self.detail)
+                self.returned_views += [self._operand(variable, cut)] * bool(part)
+                variable.is_written = True
 
     @property
     def nbytes(self):
@@ -209,30 +230,86 @@ class Program:
         return len(self.statements) >= self.most_statements or self.nbytes >= _FULL_BYTES
 
     @property
-    def arguments(self):
+    def parents(self):
         return [x for x in self.variables if x.contents]
 
     @property
     def returned(self):
-        """Most intermediates are left out, so that `jit` may fuse them away."""
-        made = [x for x in self.variables if not x.contents]
-        return [x for n, x in enumerate(made, self.seed // FAMILY) if not x.is_read or n % 4 == 0]
+        """The source of each result, by the name that the caller gives it.
+
+        Most intermediates are left out, so that `jit` may fuse them away.
+        """
+        made = enumerate((x for x in self.variables if not x.contents), self.seed // FAMILY)
+        kept = {x.name: x.name for n, x in made if not x.is_read or x.is_written or n % 4 == 0}
+        return kept | {f"v{n}": x.text for n, x in enumerate(self.returned_views)}
 
     def definitions(self):
-        """The source of the host arrays, and of the function `program`."""
-        lines = [f"{name} = {contents}" for name, contents in self.constants.items()]
-        lines += ["@gcb.jit"] * self.jit
-        lines.append(f"def program({_names(self.arguments)}):")
-        lines += [f"    {statement.text}" for statement in self.statements]
-        return "\n".join([*lines, f"    return [{_names(self.returned)}]\n"])
-
-    def __str__(self):
-        lines = [HEADER + self.definitions()]
-        for x in self.arguments:
+        """The source of the globals, among them the function `program`."""
+        lines = []
+        for x in self.parents:
             scales = f", quantization={spelled(x.quantization)}" if x.quantization else ""
             lines.append(f"{x.name} = gcb.asarray({x.contents}{scales})")
-        lines.append(f"[{_names(self.returned)}] = program({_names(self.arguments)})")
-        return "\n".join(lines)
+        lines += [f"{name} = {text}" for name, text in self.captured.items()]
+        lines += ["@gcb.jit"] * self.jit
+        lines.append(f"def program({', '.join(self.arguments)}):")
+        lines += [f"    {statement.text}" for statement in self.statements]
+        return "\n".join([*lines, f"    return [{', '.join(self.returned.values())}]\n"])
+
+    def invocation(self, call):
+        """The source of one call. Each finds the parents as they were at first."""
+        lines = [f"{x.name}.copy_from({x.contents})" for x in self.parents if call and x.is_written]
+        arguments = ", ".join(texts[call] for texts in self.arguments.values())
+        lines.append(f"[{', '.join(self.returned)}] = program({arguments})")
+        return "\n".join(lines) + "\n"
+
+    def epilogue(self):
+        """The source of what the caller then does, to tensors or to arrays."""
+        return "".join(f"v{n}[::2] = 1\n" for n in range(len(self.returned_views)))
+
+    def _known(self, dtypes, quantization, exact):
+        alike = (x for x in self.pool if x.dtype in dtypes and x.quantization == quantization)
+        return [x for x in alike if x.exact or not exact]
+
+    def _somewhere(self, known, shape, description, is_view, form):
+        """An operand of this shape in one of the `known` tensors, or else in a new parent."""
+        cut = views.around(shape, description[0].itemsize, form.choice(self.styles), form)
+        if self.detail.random() < self.aliasing:
+            # The latest first, since those are the operands of the same call.
+            for x in sorted(known[::-1], key=lambda _: self.detail.random() < 0.3):
+                # Reshaping drops a layout, which might not agree with those of other operands.
+                indexes = not x.has_layout and self.detail.random() < 0.8
+                if indexes and x.shape == shape and not is_view:
+                    return self._operand(x, None)
+                inside = indexes and views.within(x.shape, shape, form)
+                if inside := inside or views.reshaping(math.prod(x.shape), cut):
+                    return self._operand(x, inside)
+        if not is_view:
+            return self._operand(self.parent(shape, *description), None)
+        return self._operand(self.parent(cut.parent, *description), cut, is_new=True)
+
+    def _operand(self, variable, cut, is_new=False):
+        """A view is made by the program, or once before it, or by each caller, or by two of them."""
+        calls = [cut.stages(self.detail) if cut else [] for _ in range(self.call_count)]
+        text, stages = variable.name, calls[0]
+        if is_new:
+            variable.parts = _kinds_of_part(variable, stages)
+        if variable.contents:
+            count = self.detail.choice([0, len(stages), self.detail.randint(0, len(stages))])
+            outer = [views.written(each[:count], text) for each in calls]
+            stages = stages[count:]
+            if self.detail.random() < 0.75:
+                text = self._pass(outer)
+            elif count:
+                text = self._capture(outer[0])
+        return Operand(views.written(stages, text), cut.shape if cut else variable.shape, variable)
+
+    def _pass(self, texts):
+        self.arguments[name := f"a{len(self.arguments)}"] = list(texts)
+        return name
+
+    def _capture(self, text):
+        self.captured[name := f"c{len(self.captured)}"] = text
+        return name
 
     def _variable(self, shape, dtype, quantization):
         name = f"t{len(self.variables)}"
@@ -243,56 +320,27 @@ class Program:
         bound = f", {below}" if below else ""
         return f"noise({self.detail.getrandbits(24)}, {tuple(shape)}, '{np.dtype(dtype)}'{bound})"
 
-    def _flips(self, shape):
-        return f"[{', '.join(self.choice(':', ':', '::-1') for _ in shape)}]"
-
-    def _surroundings(self, shape, dtype):
-        """A larger shape, and a key that selects `shape` from it."""
-        whole, key = list(shape), [":"] * len(shape)
-        style = self.choice(*self.part_styles)
-        last_long = max((axis for axis, n in enumerate(shape) if n >= 48), default=0)
-        cut = self.choice(len(shape) - 1, last_long, self.form.randrange(len(shape)))
-        if style == "aligned":
-            # Rows start on a vector and end anywhere, which tempts a shader to store too much.
-            unit = VECTOR_BYTES // math.gcd(
-                VECTOR_BYTES, math.prod(shape[cut + 1 :]) * dtype.itemsize
-            )
-            start = unit * self.detail.randint(0, 2) * (shape[cut] >= 48)
-            whole[cut] = start + (shape[cut] // unit + 1) * unit
-            key[cut] = f"{start}:{start + shape[cut]}"
-        elif style in ("channel", "block", "head"):
-            axis, count = self.choice(cut, cut + 1) if style == "channel" else 0, self.choice(2, 3)
-            whole.insert(axis, count)
-            key.insert(axis, "0" if style == "head" else str(self.form.randrange(count)))
-        else:
-            for axis in {cut, self.form.randrange(len(shape))}:
-                step = self.choice(1, -1, -1, 2, -2) if style == "strided" else 1
-                start, span = self.choice(0, 1, 1, 2, 3), (shape[axis] - 1) * abs(step) + 1
-                whole[axis] = start + span + self.choice(1, 1, 2, 4)
-                ends = (start, start + span) if step > 0 else (start + span - 1, start - 1)
-                key[axis] = f"{ends[0]}:{ends[1] if ends[1] >= 0 else ''}:{step}".removesuffix(":1")
-        return tuple(whole), f"[{', '.join(key)}]"
-
 
 def spelled(quantization):
     scale, zero = (np.asarray(x).tolist() for x in (quantization.scale, quantization.zero_point))
-    return f"Quantization({scale}, {zero}, {quantization.axis})"
+    return f"gcb.Quantization({scale}, {zero}, {quantization.axis})"
 
 
-def _names(variables):
-    return ", ".join(x.name for x in variables)
+def _as_tuples(values):
+    """`jit` takes no list of numbers as an argument."""
+    if isinstance(values, list):
+        return f"({', '.join(map(_as_tuples, values))},)"
+    return repr(values)
 
 
-def _kinds_of_part(variable, key):
+def _kinds_of_part(variable, stages):
     """A part is also "ragged" if it has several runs, which start on vectors but end within one."""
-    if not key:
-        return set()
     whole = np.empty(variable.shape, variable.dtype)
-    part = eval(f"whole{key}")
+    part = eval(views.written(stages, "whole"), {"np": np, "whole": whole})
     axes = [axis for axis in zip(part.shape, part.strides, strict=True) if axis[0] > 1]
     run = part.itemsize
     while axes and axes[-1][1] == run:
         run *= axes.pop()[0]
     starts = math.gcd(part.ctypes.data - whole.ctypes.data, *(stride for _, stride in axes))
-    is_ragged = axes and starts % VECTOR_BYTES == 0 and run % VECTOR_BYTES
+    is_ragged = axes and starts % views.VECTOR_BYTES == 0 and run % views.VECTOR_BYTES
     return {"partial", "ragged"} if is_ragged else {"partial"}

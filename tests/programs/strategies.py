@@ -4,6 +4,9 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import cache
 from itertools import product
+from unittest import mock
+
+import gcbackend as gcb
 
 # What a strategy must be seen to write. A ragged target is a partial one whose rows start on a
 # 16-byte vector and end within one.
@@ -72,7 +75,10 @@ def goals(strategies, device):
 @cache
 def _names(shader, has_scratch):
     """A shader's own path, and its strategies."""
-    rows, defines = (STRATEGIES | WHEN_CRAMPED).items(), dict(shader.defines, SCRATCH=has_scratch)
+    rows, defines = (
+        (STRATEGIES | WHEN_CRAMPED).items(),
+        Counter(dict(shader.defines, SCRATCH=has_scratch)),
+    )
     met = [
         name
         for name, (path, condition, _) in rows
@@ -88,28 +94,24 @@ class Observer:
         self.launches, self.variants = Counter(), set()
 
     @contextmanager
-    def watching(self, program, tensors, *, runs=True):
+    def watching(self, program, scope, *, runs=True):
         # A launch that binds a tensor which the program never reads must be writing it.
-        pairs = zip(program.arguments, tensors, strict=True)
-        parts = {tensor._memory: x.parts for x, tensor in pairs if not x.is_read}
-        backend = tensors[0].device._backend
+        parts = {scope[x.name]._memory: x.parts for x in program.parents if not x.is_read}
+        backend = gcb.device()._backend
         run = backend.run
 
-        def observed(plan, operands):
+        def observed(plan, buffers, starts=()):
             for launch in plan.launches:
-                bound = (operands[x.operand] for x in launch.bindings if x.operand < len(operands))
+                bound = (buffers[x.buffer] for x in launch.bindings if x.buffer < len(buffers))
                 targets = set(ANY).union(*(parts.get(memory, ()) for memory in bound))
                 names = _names(launch.shader, bool(plan.temporaries) and not program.jit)
                 self.launches.update(product(names, targets))
                 self.variants.add(launch.shader)
             if runs:
-                run(plan, operands)
+                run(plan, buffers, starts)
 
-        backend.run = observed
-        try:
+        with mock.patch.object(backend, "run", observed):
             yield
-        finally:
-            del backend.run
 
 
 def table(launches):

@@ -153,33 +153,84 @@ def test_an_upload_does_not_overtake_a_reader(gpu_spec):
     assert [set(result.numpy()) for result in results] == [{value + 1} for value in range(20)]
 
 
+def test_views_of_one_memory_wait_only_where_they_meet(gpu_spec, monkeypatch):
+    plan = Plan((increment(128)._replace(group_work=SLIGHT_WORK),))
+    with gcb.device(gpu_spec) as device:
+        x, y = gcb.zeros((8, 64), "uint32"), gcb.zeros((8, 64), "uint32")
+        run(plan, x[0:2], y[0:2])
+        device._backend.addresses_changed()
+        calls = [
+            lambda: run(plan, x[0:2], y[0:2]),
+            lambda: run(plan, x[1:3], y[2:4]),
+            lambda: run(plan, y[4:6], x[4:6]),
+            # Each of these meets the one before in one row: a read, a write, and a write again.
+            lambda: run(plan, x[5:7], y[6:8]),
+            lambda: run(plan, y[0:2], x[6:8]),
+            lambda: run(plan, y[6:8], x[5:7]),
+        ]
+        assert waits_between(device, monkeypatch, *calls) == [True, False, False, True, True, True]
+        assert x.numpy()[:, 0].tolist() == [0, 0, 0, 0, 1, 3, 2, 2]
+        assert y.numpy()[:, 0].tolist() == [1, 1, 1, 1, 0, 0, 2, 1]
+
+
+@pytest.mark.parametrize("jit", [False, True], ids=["plain", "jit"])
+def test_calls_on_views_at_any_starts_keep_their_order(gpu_spec, jit, monkeypatch):
+    """Sources and destinations meet in every way, in one batch. The layer sees any race."""
+    # Slight work would get a barrier in any case.
+    monkeypatch.setattr("gcbackend.runtime.gpu.SLIGHT_WORK", 0)
+    random = np.random.default_rng(0)
+    expected = random.integers(0, 256, 6000, np.uint8)
+
+    def update(source, dest):
+        dest += source
+
+    with gcb.device(gpu_spec, limits={"max_group_count": 1004}):
+        x, on_device = gcb.asarray(expected), gcb.jit(update) if jit else update
+        for source, dest in random.integers(0, 40, (150, 2)) * 128 + [0, 3]:
+            on_device(x[source:][:500], x[dest:][:500])
+            update(expected[source:][:500], expected[dest:][:500])
+        assert np.array_equal(x.numpy(), expected)
+
+
 @pytest.mark.parametrize(
-    ("launches", "hazard"),
+    ("operands", "hazard"),
     [
-        ("run(plan, a, b); run(plan, b, c)", "READ-AFTER-WRITE"),
-        ("run(plan, a, b); run(plan, c, a)", "WRITE-AFTER-READ"),
-        ("run(plan, a, c); run(plan, b, c)", "WRITE-AFTER-WRITE"),
+        ("(a, b), (b, c)", "READ-AFTER-WRITE"),
+        ("(a, b), (c, a)", "WRITE-AFTER-READ"),
+        ("(a, c), (b, c)", "WRITE-AFTER-WRITE"),
+        ("(a, x[2:4]), (x[3:5], b)", "READ-AFTER-WRITE"),
+        ("(x[3:5], a), (b, x[2:4])", "WRITE-AFTER-READ"),
+        ("(x[0:2], x[2:4]), (x[0:2], x[3:5])", "WRITE-AFTER-WRITE"),
     ],
 )
 def test_the_validation_layer_flags_a_run_without_barriers(
-    launches, hazard, tmp_path, validation_log
+    operands, hazard, tmp_path, validation_log
 ):
     if validation_log is None:
         pytest.skip("the validation layer is off")
-    code = f"""
-        import os
-        from gcbackend.runtime.hazards import Hazards
-        from support.plans import run, whole_plan
-        if os.environ["BARRIERS"] == "off":
-            Hazards.must_wait = lambda *arguments: False
-        plan = whole_plan(1 << 14)
-        a, b, c, d, e = (gcb.empty(1 << 14, "uint32") for _ in range(5))
-        run(plan, d, e)
-        {launches}
-        gcb.device().synchronize()
-    """
     log = tmp_path / "log"
-    run_python(code, "vulkan", BARRIERS="on", **validation.variables(log))
-    assert log.read_text() == ""
-    run_python(code, "vulkan", BARRIERS="off", **validation.variables(log))
+    code = f"""
+        from pathlib import Path
+        from gcbackend.runtime import gpu, hazards
+        from support.plans import run, whole_plan
+        gpu.SLIGHT_WORK = 0
+        a, b, c = (gcb.empty(128, "uint32") for _ in range(3))
+        x, device = gcb.empty((5, 64), "uint32"), gcb.device()
+
+        def run_in_one_batch():
+            # If the queue submits the first alone, it may end before the second starts.
+            submits = None
+            while submits != device.stats().submits:
+                device.synchronize()
+                submits = device.stats().submits
+                for pair in {operands}:
+                    run(whole_plan(128), *pair)
+            device.synchronize()
+
+        run_in_one_batch()
+        assert not Path({str(log)!r}).read_text()
+        hazards.Hazards.must_wait = lambda *arguments: False
+        run_in_one_batch()
+    """
+    run_python(code, "vulkan", **validation.variables(log))
     assert f"SYNC-HAZARD-{hazard}" in log.read_text()

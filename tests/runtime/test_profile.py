@@ -58,7 +58,7 @@ def test_a_selection_counts_only_the_bytes_that_it_touches():
     with gcb.profile() as profile:
         gcb.gather(table, gcb.asarray([3, 1], device="reference"))
         table[:2] = table[2:4]
-    assert [event.bytes for event in profile.events] == [2 * 64 + 8, 2 * 64, 2 * 64]
+    assert [event.bytes for event in profile.events] == [2 * 64 + 8, 2 * 64]
 
 
 def test_overlapping_and_empty_operations_are_one_event_each(any_spec):

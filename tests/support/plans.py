@@ -9,6 +9,7 @@ from gcbackend.core.limits import MINIMUM
 from gcbackend.core.plan import Binding, Launch, Shader
 from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.tensors.storage import view_of
 
 SOURCE = str(Path(__file__).with_name("increment.comp"))
 
@@ -30,7 +31,10 @@ def whole_plan(count, step=1, spins=0):
 
 
 def run(plan, *tensors):
-    tensors[0].device._backend.run(plan, [tensor._memory for tensor in tensors])
+    """A view must be dense, and start at a multiple of the device's alignment."""
+    starts = [view_of(tensor).offset for tensor in tensors]
+    memories = [tensor._memory for tensor in tensors]
+    tensors[0].device._backend.run(plan, memories, starts if any(starts) else ())
 
 
 def incremented(tensor, step=1, spins=0):
