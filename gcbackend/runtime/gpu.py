@@ -150,7 +150,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
 
     def _try_floats(self) -> floats.Verdict:
         """In a block of its own, since the pool's limits may leave no room."""
-        memory, answers = Memory(), np.empty(floats.ANSWER_BYTES, np.uint8)
+        memory, answers = Memory(), np.zeros(floats.ANSWER_BYTES, np.uint8)
         memory.address, memory.nbytes = 0, len(answers)
         self.create_block(0, len(answers))
         try:
