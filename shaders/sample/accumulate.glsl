@@ -11,7 +11,7 @@ const uint BATCH = uint(128 * TEAM);
 Sum add_tap(Sum sum, Tile tile, Window window, ivec2 tap) {
     ivec2 pixel = window.first + tap;
     uvec2 weights = weights_of(window, tap);
-    uint byte = row_of(tile, pixel, 1u) + column_of(tile, pixel), bits = constant_of(tile, 0);
+    uint byte = row_of(tile, pixel, 1u) + column_of(tile, pixel), bits = tile.constant.x;
     if (is_constant(pixel)) {
         if (p.is_first_page == 0u) return sum;
     } else {
@@ -38,8 +38,9 @@ Sum sum_taps(Tile tile, uint member) {
     // Large windows have no weight outside the image, and most of one may be on other pages.
     corner = max(window.first, 0);
     size = min(window.first + TAPS, p.source_size) - corner;
-    uint last_byte = p.source_offset + uint(source.length()) * 4u - 1u;
-    begin = taps_before(p.source_offset / uint(SOURCE.pixel), tile.plane, corner, size);
+    uint first_byte = 0u - p.source_origin;
+    uint last_byte = first_byte + uint(source.length()) * 4u - 1u;
+    begin = taps_before(first_byte / uint(SOURCE.pixel), tile.plane, corner, size);
     end = taps_before(last_byte / uint(SOURCE.pixel) + 1u, tile.plane, corner, size);
 #endif
     Sum sum = EMPTY;

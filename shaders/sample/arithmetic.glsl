@@ -48,7 +48,7 @@ uint result_of(Sum sum, uvec2 total) {
 // Weights scaled by this stay exact, and no sum outgrows its largest tap, even by rounding. The two
 // taps of an interpolation cannot round past it.
 const bool MAY_OVERFLOW = KEEPS_HUGE_VALUES && INTERPOLATES == 0;
-const float WEIGHT_UNIT = (MAY_OVERFLOW ? 0.5 : 1.0) / float(1u << WEIGHT_BITS);
+#define WEIGHT_UNIT uintBitsToFloat(uint(127 - int(MAY_OVERFLOW) - WEIGHT_BITS) << 23)
 const float LARGEST_FLOAT = 3.4028234664e38;
 
 // A sum is a float, and then the bits of one of its taps.
@@ -119,10 +119,10 @@ Sum add(Sum sum, Sum term, uint weight) {
 // The quotient has at most 16 bits, so a float estimate that is nudged down is right or one short.
 // For a constant power of two, only the shift remains.
 uint quotient_of(Sum sum, uint count) {
-    const int SHIFT = 2 * WEIGHT_BITS % 32;
+    int shift = 2 * WEIGHT_BITS % 32;
     uint estimate = uint(int(float(sum.x) * (1.0 / float(count)) - 0.25));
     estimate += uint(sum.x - estimate * count >= count);
-    return mix(estimate, sum.x >> SHIFT, count == 1u << SHIFT);
+    return mix(estimate, sum.x >> shift, count == 1u << shift);
 }
 #else
 // Long division, for a quotient that fits 32 bits.

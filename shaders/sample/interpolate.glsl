@@ -5,7 +5,7 @@ Window window_at(ivec2 whole, uvec2 fraction) {
     return Window(whole, 1 + ivec2(notEqual(fraction, uvec2(0))), uvec2(ONE), fraction);
 }
 
-// From positions with 32 bits of fraction, to which the host has added half a step for rounding.
+// From positions with 32 bits of fraction, which have had half of a weight's last bit added.
 Window window_at_fixed(uvec2 x, uvec2 y) {
     return window_at(ivec2(x.y, y.y), uvec2(x.x, y.x) >> 1 >> (31 - WEIGHT_BITS));
 }

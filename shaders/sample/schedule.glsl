@@ -2,7 +2,15 @@
 // An invocation makes a tile: the same RUN pixels' cells in each of ROWS rows. The driver computes
 // what they have in common only once: addresses, weights, and the taps that windows share.
 #include "arithmetic.glsl"
-#include "placement.glsl"
+#include "addresses.glsl"
+
+// What `jit` has joined to the loads and stores: `fused_load` and `fused_store`.
+#ifdef FUSED_LOAD
+#include "fused"
+#else
+#define FUSED_LOAD 0
+#define FUSED_STORE 0
+#endif
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -18,7 +26,32 @@ struct Tile {
     int overlap;
     // Which of a pixel's cells. Pixels of several have runs of one.
     uint cell;
+    // That cell of a constant border, with its lanes in the source's order.
+    uvec4 constant;
 };
+
+// A lane's position along the tensor's channel axis.
+uint channel_of(Tile tile, int lane) {
+    return tile.plane % uint(PLANAR_CHANNELS) + tile.cell * uint(LANES) + uint(lane);
+}
+
+#if defined(CONSTANT_BINDING) && PASS != FINISH
+// From byte `p.constant` on, with CONSTANT_STRIDES between pictures and between channels.
+INPUT(CONSTANT_BINDING) Constants { uint constants[]; };
+
+uvec4 constant_of(Tile tile) {
+    uvec4 words = uvec4(0);
+    uint start = p.constant + tile.plane / uint(PLANAR_CHANNELS) * uint(CONSTANT_STRIDES.x);
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        uint byte = start + channel_of(tile, lane) * uint(CONSTANT_STRIDES.y);
+        uint bits = constants[byte / 4u] >> (BYTES_OF(DTYPE) < 4 ? byte % 4u * 8u : 0u);
+        set_lane(DTYPE, words, stored_lane(SOURCE, lane), bits & mask_of(DTYPE));
+    }
+    return words;
+}
+#else
+#define constant_of(tile) uvec4(p.constant)
+#endif
 
 // Tile `i` of the launch's share.
 Tile tile_of(uint i) {
@@ -28,12 +61,9 @@ Tile tile_of(uint i) {
     uvec2 start = uvec2(block - band * blocks.x, band - plane * blocks.y) * BLOCK;
     uint top = min(start.y, p.output_size.y - BLOCK.y) + index % uint(STACK);
     uint cell = index / uint(STACK) % CELLS_PER_PIXEL;
-    return Tile(plane, ivec2(start.x, top), int(start.y - top), cell);
-}
-
-// A lane's position along the tensor's channel axis.
-uint channel_of(Tile tile, int lane) {
-    return tile.plane % uint(PLANAR_CHANNELS) + tile.cell * uint(LANES) + uint(lane);
+    Tile tile = Tile(plane, ivec2(start.x, top), int(start.y - top), cell, uvec4(0));
+    tile.constant = constant_of(tile);
+    return tile;
 }
 
 // The pixel that a tap reads; any will do for one that is the border's constant.
@@ -59,22 +89,14 @@ bool is_constant(ivec2 tap) {
     return BORDER == CONSTANT && any(greaterThanEqual(uvec2(tap), uvec2(p.source_size)));
 }
 
-#if FILLS > 0 && STEP != FINISH
-INPUT(2) Fills { uint fills[]; };
-
-// The constant of a lane, where zero points differ. See the host's `Border`.
-uint constant_of(Tile tile, int lane) {
-    uint channel = tile.plane * uint(CHANNELS) + tile.cell * uint(LANES) + uint(lane);
-    return fills[channel / uint(FILL_EVERY) % uint(FILLS)];
+// From the start of the binding to a tile's plane, in bytes.
+uint plane_of(Tile tile) {
+    return p.source_origin + start_of(SOURCE, tile.plane);
 }
-#else
-#define constant_of(tile, lane) p.constant
-#endif
 
-// From the start of the binding to a tap's row, in units of so many bytes that divide a row.
+// From the start of the binding to a tap's row, in whole units that divide the pitch.
 uint row_of(Tile tile, ivec2 tap, uint unit) {
-    uint plane = start_of(SOURCE, tile.plane) - p.source_offset;
-    return plane / unit + uint(source_of(tap).y * (SOURCE.row >> findLSB(unit)));
+    return plane_of(tile) / unit + uint(source_of(tap).y * (SOURCE.row >> findLSB(unit)));
 }
 
 // From there to its cell, in bytes.
@@ -82,7 +104,7 @@ uint column_of(Tile tile, ivec2 tap) {
     return cell_in_row(SOURCE, source_of(tap).x, tile.cell);
 }
 
-#if STEP == ACCUMULATE
+#if PASS == ACCUMULATE
 #include "accumulate.glsl"
 #else
 #include "write.glsl"

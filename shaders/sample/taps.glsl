@@ -37,10 +37,11 @@ uvec4 load(Tile tile, ivec2 tap, int first_lane) {
 // The bits after the loaded ones are arbitrary.
 uvec4 load(Tile tile, ivec2 tap, int first_lane) {
     const uint UNIT = uint(LOADED_BYTES % 8 == 0 ? LOADED_BYTES : 4);
-    // Where rows are whole units, the taps of a column lie alike in theirs.
+    // Where the pitch is whole units, the taps of a column lie alike in theirs, even in a crop.
     uint row = WORD_ROWS == 1 ? row_of(tile, tap, UNIT) : 0u;
     uint byte = column_of(tile, tap) + uint(first_lane * SOURCE.channel);
     if (WORD_ROWS == 0) byte += row_of(tile, tap, 1u);
+    if (SHIFTED_ROWS == 1) byte += plane_of(tile) % 4u;
     uint first = row + byte / UNIT, shift = byte % 4u * 8u;
 #if LOADED_BYTES == 16
     return source[first];
@@ -48,7 +49,7 @@ uvec4 load(Tile tile, ivec2 tap, int first_lane) {
     return uvec4(source[first], 0, 0);
 #else
     if (LOADED_BYTES == 12) return uvec4(source[first], source[first + 1u], source[first + 2u], 0);
-    if (LOADED_BYTES % 3 != 0) return uvec4(source[first] >> shift);
+    if (SPLICED == 0) return uvec4(source[first] >> shift);
     uint last = source[row + (byte + uint(LOADED_BYTES - 1)) / 4u];
     return uvec4(spliced(source[first], last, shift), last >> shift, 0, 0);
 #endif
@@ -61,16 +62,14 @@ void read_tap(Tile tile, ivec2 tap, out uint lanes[LANES]) {
     UNROLL for (int stored = 0; stored < LANES; stored++) {
         int lane = stored_lane(SOURCE, stored), first = stored * SCATTERED;
         if (stored == first) words = load(tile, tap, first);
-#ifdef LOAD_STEPS
+#if FUSED_LOAD || SCATTERED
         uint bits = lane_of(SOURCE_DTYPE, words, stored - first);
-        bits = load_steps(bits, channel_of(tile, lane));
-        lanes[lane] = is_constant(tap) ? constant_of(tile, lane) & mask_of(DTYPE) : bits;
-#elif FILLS > 0
-        uint bits = lane_of(DTYPE, words, stored - first);
-        lanes[lane] = is_constant(tap) ? constant_of(tile, lane) : bits;
+#if FUSED_LOAD
+        bits = fused_load(bits, channel_of(tile, lane));
+#endif
+        lanes[lane] = mix(bits, lane_of(DTYPE, tile.constant, stored), is_constant(tap));
 #else
-        uvec4 bordered = mix(words, uvec4(p.constant), bvec4(is_constant(tap)));
-        lanes[lane] = lane_of(DTYPE, bordered, stored - first);
+        lanes[lane] = lane_of(DTYPE, mix(words, tile.constant, bvec4(is_constant(tap))), stored);
 #endif
     }
 }

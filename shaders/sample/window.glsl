@@ -1,26 +1,26 @@
-// Sampling: each output pixel comes from a window of source pixels, its taps. A formula declares
+// Sampling: each output pixel comes from a window of source pixels, its taps. A sampler declares
 // its parameters, defines the two functions below and includes schedule.glsl. Pairs are (x, y).
 #include "common.glsl"
 #include "borders.glsl"
 #include "fixed.glsl"
 
-// The numbers are the host's `Step`.
+// The numbers are the host's `SamplePass`.
 #define DIRECT 0
 #define ACCUMULATE 1
 #define FINISH 2
 
-// `first` and `count` are a launch's share of the tiles. An offset is a binding's, counted from the
-// image's first element.
+// These take 80 of the 128 bytes. Strides are between pictures, rows and channels, and an origin is
+// where the first pixel lies in its binding. `first` and `count` are a launch's share of the tiles.
 #define SAMPLING_PARAMETERS \
+    ivec3 source_strides; uint source_origin; ivec3 dest_strides; uint PASS_PARAMETER; \
     ivec2 source_size; uvec2 output_size; \
-    uint first_group, first, count, source_offset, constant; \
-    float scale, output_scale; int zero_point, output_zero_point; \
-    uint STEP_PARAMETER
+    uint first_group, first, count, constant; \
+    float scale, output_scale; int zero_point, output_zero_point
 
-#if STEP == ACCUMULATE
-#define STEP_PARAMETER is_first_page
+#if PASS == ACCUMULATE
+#define PASS_PARAMETER is_first_page
 #else
-#define STEP_PARAMETER output_offset
+#define PASS_PARAMETER dest_origin
 #endif
 
 struct Window {
@@ -29,7 +29,7 @@ struct Window {
     ivec2 count;
     // The sum of the weights along each axis, at most 2^WEIGHT_BITS.
     uvec2 total;
-    // For the formula's own use.
+    // For the sampler's own use.
     uvec2 phase;
 };
 

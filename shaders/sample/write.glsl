@@ -1,12 +1,17 @@
 // Computes a tile and stores it. A row of it is one run of neighbouring bytes, or one for each lane
-// where the result is stored in STRANDS planes.
-#if STEP == DIRECT
+// where the result's channels are stored as planes.
+#if PASS == DIRECT
 #include "taps.glsl"
 #else
 INPUT(0) Sums { Sum accumulated[]; };
 #endif
 
-#define RUN_BYTES (RUN * LANES / STRANDS * BYTES_OF(DEST_DTYPE))
+#if DEST_INTERLEAVED
+#define DEST_PLANES 1
+#else
+#define DEST_PLANES LANES
+#endif
+#define RUN_BYTES (RUN * LANES / DEST_PLANES * BYTES_OF(DEST_DTYPE))
 #include "runs.glsl"
 
 // How many pixels of a row there are, from the tile's first on.
@@ -14,12 +19,12 @@ int pixels_from(Tile tile) {
     return int(p.output_size.x) - tile.corner.x;
 }
 
-void compute_runs(uint index, Tile tile, int row, out Run runs[STRANDS]) {
-    UNROLL for (int i = 0; i < STRANDS; i++) runs[i] = Run(uvec4(0), uvec4(0));
+void compute_runs(uint index, Tile tile, int row, out Run runs[DEST_PLANES]) {
+    UNROLL for (int i = 0; i < DEST_PLANES; i++) runs[i] = Run(uvec4(0), uvec4(0));
     UNROLL for (int x = 0; x < RUN; x++) {
         Window window = window_of(tile.corner, ivec2(x, row));
         Sum sums[LANES];
-#if STEP == DIRECT
+#if PASS == DIRECT
         sum_taps(tile, window, sums);
 #else
         sums[0] = accumulated[index];
@@ -29,16 +34,19 @@ void compute_runs(uint index, Tile tile, int row, out Run runs[STRANDS]) {
         bool is_left_out = is_undefined || (RAGGED == 1 && x > 0 && x >= pixels_from(tile));
         uint mask = is_left_out ? 0u : mask_of(DEST_DTYPE);
         UNROLL for (int lane = 0; lane < LANES; lane++) {
-            uint bits = store_steps(result_of(sums[lane], window.total), channel_of(tile, lane));
-            int strand = lane % STRANDS;
-            int place = STRANDS > 1 ? x : x * LANES + stored_lane(DEST, lane);
-            set_lane(DEST_DTYPE, runs[strand].words, place, bits);
-            set_lane(DEST_DTYPE, runs[strand].mask, place, mask);
+            uint bits = result_of(sums[lane], window.total);
+#if FUSED_STORE
+            bits = fused_store(bits, channel_of(tile, lane));
+#endif
+            int plane = lane % DEST_PLANES;
+            int place = DEST_PLANES > 1 ? x : x * LANES + stored_lane(DEST, lane);
+            set_lane(DEST_DTYPE, runs[plane].words, place, bits);
+            set_lane(DEST_DTYPE, runs[plane].mask, place, mask);
         }
     }
 }
 
-const int RUNS = ROWS * STRANDS;
+const int RUNS = ROWS * DEST_PLANES;
 // The first invocations of a relay repeat the last tiles of the group before, and store nothing.
 const uint HALO = uint(RELAY * STACK);
 
@@ -56,9 +64,9 @@ void main() {
         // A branch between rows keeps the driver from loading them all at once.
         int y = SERIAL == 1 ? ROWS - 1 - k : k;
         if (SERIAL == 1 && k > 0 && y * STACK < tile.overlap) break;
-        Run row[STRANDS];
+        Run row[DEST_PLANES];
         compute_runs(index, tile, y * STACK, row);
-        UNROLL for (int i = 0; i < STRANDS; i++) runs[y * STRANDS + i] = row[i];
+        UNROLL for (int i = 0; i < DEST_PLANES; i++) runs[y * DEST_PLANES + i] = row[i];
     }
 #if RELAY
     UNROLL for (int i = 0; i < RUNS; i++) {
@@ -68,13 +76,13 @@ void main() {
     if (local < HALO || index >= p.count) return;
 #endif
 
-    uint start = start_of(DEST, tile.plane) - p.output_offset;
+    uint start = p.dest_origin + start_of(DEST, tile.plane);
     start += cell_in_row(DEST, tile.corner.x, tile.cell);
     bool has_left = tile.corner.x > 0, has_right = pixels_from(tile) > RUN;
     UNROLL for (int i = 0; i < RUNS; i++) {
-        int y = i / STRANDS * STACK;
+        int y = i / DEST_PLANES * STACK;
         if (y < tile.overlap) continue;
-        uint byte = start + uint((tile.corner.y + y) * DEST.row + i % STRANDS * DEST.channel);
+        uint byte = start + uint((tile.corner.y + y) * DEST.row + i % DEST_PLANES * DEST.channel);
 #if RELAY
         uint before = last_words[uint(i * GROUP_SIZE) + local - HALO];
         if (has_left && has_right) store_inner_run(runs[i], byte, before);

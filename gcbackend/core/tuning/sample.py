@@ -1,8 +1,37 @@
 """The thresholds of the sample schedule."""
 
-from gcbackend.core.tuning.gpu import Gpu
+from gcbackend.core.tuning.gpu import MIB, Gpu
 
 
 class SampleTuning:
     def __init__(self, gpu: Gpu) -> None:
         self.group_size = gpu.group_size
+        # With fewer cells, an invocation for each keeps more of the GPU busy, and compiles sooner.
+        self.fewest_tiled_cells = gpu.launch_bytes // 64
+        # The shader for a smaller result is the same at any scale, and so serves every crop.
+        self.smallest_specialised_bytes = gpu.compile_bytes
+
+        # A tile has at most 4 rows of 4 pixels, which beat the smaller ones wherever registers and
+        # the L1 cache allow. They do not for windows of more taps...
+        self.most_tiled_taps = 9
+        # ...and allow half the rows for longer runs, if the rows have little to share.
+        self.longest_tall_run = 4
+        # The rows of a tile read further apart the more an image shrinks. From the first factor
+        # on, long runs take two rows, one after the other; from the second, any run takes one.
+        self.serial_shrinkage, self.flat_shrinkage = 2, 4
+        self.shortest_serial_run = 9
+        # A turned row crosses many source rows, so a subgroup covers a patch this high instead.
+        self.patch_rows = 4
+        # A pixel's channels are shared out among invocations, at most so many to each.
+        self.most_lanes = 8
+
+        # Up to 7x7, constant loops and strides show the driver which taps windows share.
+        self.largest_constant_stride = 7
+        self.most_unrolled_taps = self.largest_constant_stride**2
+        # A larger window is shared by a workgroup, whose sums go through a temporary.
+        self.most_solo_taps = 1024
+        self.largest_temporary_bytes = 32 * MIB
+
+        # Expressions are inlined for every tap. Past so many instructions for a pixel, a tile is
+        # slow to compile; past the second number, even one window takes seconds.
+        self.most_tiled_cost, self.most_window_cost = 128, 1024

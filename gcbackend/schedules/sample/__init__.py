@@ -1,1 +1,1 @@
-"""Operators that make each output pixel from a window of source pixels."""
+"""The schedule of operators that make each output pixel from a window of source pixels."""

@@ -5,156 +5,245 @@ the result. Otherwise the result is made in parts: for each part, one launch for
 source that it reads adds to sums in a temporary, and a last one turns the sums into elements.
 """
 
-import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import IntEnum
-
-import numpy as np
 
 from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.integers import ceil_div, round_down
-from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import Array
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Plan
-from gcbackend.core.target import Target
-from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.images import Border
-from gcbackend.schedules.sample.sampler import Sampler
-from gcbackend.schedules.sample.scales import Scales
-from gcbackend.schedules.sample.tiles import GROUP_SIZE, Tiling, choose_tiling
-from gcbackend.schedules.sample.variants import sampling_shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader, Snippet
+from gcbackend.core.splitter import Footprint, Part, split
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group
+from gcbackend.schedules.fusion import fuse
+from gcbackend.schedules.sample import variants, views
+from gcbackend.schedules.sample.pages import pages_read
+from gcbackend.schedules.sample.sampling import Rescaling, Sampling
+from gcbackend.schedules.sample.tiles import SampleTile, choose_tile, is_regular
+from gcbackend.schedules.sample.views import CHANNEL, PICTURE, PIXEL, PLANE, ROW
 
-_SOURCE, _RESULT = 0, 1
 _SUM_BYTES = 8
-_LARGEST_TEMPORARY = 32 << 20
-# A larger window is shared by a workgroup.
-_LARGEST_SOLO_WINDOW = 1024
 # This keeps an invocation's loops short enough for every driver.
-_MOST_WINDOW_TAPS_A_PAGE = GROUP_SIZE << 14
+_MOST_TAPS_AN_INVOCATION = 1 << 14
+_UNSCALED = Rescaling()._asdict()
 
 
-class Step(IntEnum):
+class SamplePass(IntEnum):
     DIRECT = 0
     ACCUMULATE = 1
     FINISH = 2
 
 
-def plan_sampling(sampler: Sampler, limits: Limits) -> Plan:
-    builder = PlanBuilder(2, Target(limits))
-    if is_direct(sampler, limits):
-        _plan_direct(builder, sampler, range(sampler.source.planes))
-    else:
-        _plan_in_parts(builder, sampler)
-    return builder.finish()
+class SamplePlanner:
+    """`inputs` are the sampler's own."""
 
+    def __init__(
+        self,
+        builder: PlanBuilder,
+        sampling: Sampling,
+        source: Operand,
+        dest: Operand,
+        inputs: Sequence[Operand],
+        constant: Operand | None,
+    ) -> None:
+        self.builder, self.limits, self.tuning = builder, builder.limits, builder.tuning.sample
+        self.sampling, self.operands = sampling, (source, dest)
+        self.source = Operand(
+            source.buffer, views.as_images(source.view, sampling.source), source.expr
+        )
+        self.dest = Operand(dest.buffer, views.as_images(dest.view, sampling.result), dest.expr)
+        self.group_size = largest_group(self.tuning.group_size, self.limits)
+        nbytes = dest.view.size * sampling.dtype.itemsize
+        self.is_specialised = nbytes >= self.tuning.smallest_specialised_bytes
 
-def is_direct(sampler: Sampler, limits: Limits) -> bool:
-    plane_bytes = max(sampler.loaded.plane_bytes, sampler.stored.plane_bytes)
-    is_solo = math.prod(sampler.formula.taps) <= _LARGEST_SOLO_WINDOW
-    return is_solo and plane_bytes <= binding_capacity(limits)
+        if not all(operand.is_plain for operand in inputs):
+            raise DeclinedError
+        self.inputs = list(map(self._whole, inputs))
+        self.defines = {
+            "GROUP_SIZE": self.group_size,
+            **variants.window_defines(sampling, self.tuning),
+        }
+        if not self.is_specialised:
+            self.defines.update(sampling.sampler.general_defines)
+        # Unless a plane's channel or picture matters, any number of channels shares one shader.
+        self.knows_pictures = not (
+            views.has_even_planes(self.source.view) and views.has_even_planes(self.dest.view)
+        )
+        # Where the constant starts in its binding, or else a word of 8-bit zero points.
+        self.constant = sampling.zero % 256 * 0x01010101
+        self.values = self.inputs + ([self._bind_constant(constant)] if constant else [])
 
+    def plan(self) -> None:
+        if self.sampling.taps > self.tuning.most_solo_taps or not (parts := self._direct_parts()):
+            self._plan_in_pages()
+        elif self._has_close_pixels(self.source.view) and self._can_store() and self._load_pays():
+            self._plan_direct(parts)
+        else:
+            raise DeclinedError
 
-def _plan_direct(builder: PlanBuilder, sampler: Sampler, planes: range) -> None:
-    source = sampler.loaded.binding(_SOURCE, planes, builder.limits)
-    result = sampler.stored.binding(_RESULT, planes, builder.limits)
-    if not (fits(source, builder.limits) and fits(result, builder.limits)):
-        for half in planes[: len(planes) // 2], planes[len(planes) // 2 :]:
-            _plan_direct(builder, sampler, half)
-        return
-    tiling = choose_tiling(sampler)
-    tiles = tiling.tiles_in_plane(sampler)
-    shader = sampling_shader(sampler, tiling, STEP=Step.DIRECT)
-    parameters = _parameters(sampler, planes.start * tiles, len(planes) * tiles, source, result)
-    groups = tiling.groups(sampler, len(planes) * tiles)
-    work = sampler.reads * len(planes) // sampler.source.planes
-    builder.launch(shader, parameters, groups, (source, result, *_fills(builder, sampler)), work)
+    def _direct_parts(self) -> list[tuple[range, Binding, Binding]]:
+        """Ranges of planes with their bindings. There are none if a single plane is too large."""
+        limits, found = self.limits, {}
 
+        def footprints(part: Part) -> list[Footprint]:
+            source, dest = found[part] = [
+                bind(operand.number, *views.with_planes(operand.view, *part).extent, limits)
+                for operand in (self.source, self.dest)
+            ]
+            return [Footprint(max(source.size, dest.size), limits.max_binding_bytes, (1,))]
 
-def _plan_in_parts(builder: PlanBuilder, sampler: Sampler) -> None:
-    limits, itemsize = builder.limits, sampler.dtype.itemsize
-    taps, size = math.prod(sampler.formula.taps), math.prod(sampler.result.shape)
-    source_bytes = math.prod(sampler.source.shape) * itemsize
-    page_bytes = limits.max_binding_bytes
-    if taps > _MOST_WINDOW_TAPS_A_PAGE:
-        page_bytes = min(page_bytes, _MOST_WINDOW_TAPS_A_PAGE * sampler.source.channels * itemsize)
-    page_bytes = round_down(page_bytes, max(limits.offset_alignment, VECTOR_BYTES))
-    part_size = min(binding_capacity(limits), _LARGEST_TEMPORARY) // _SUM_BYTES
-    sums_bytes = min(part_size, size) * _SUM_BYTES
-    sums = bind(builder.temporary(sums_bytes), 0, sums_bytes, limits)
+        parts = []
+        for part in split((range(self.sampling.source.planes),), footprints):
+            source, dest = found[part]
+            if not (fits(source, limits) and fits(dest, limits)):
+                return []
+            parts.append((part[0], source, dest))
+        return parts
 
-    fills = _fills(builder, sampler)
-    team = GROUP_SIZE if taps > _LARGEST_SOLO_WINDOW else 1
-    accumulate = sampling_shader(sampler, Tiling(), STEP=Step.ACCUMULATE, TEAM=team)
-    finish = sampling_shader(sampler, Tiling(), STEP=Step.FINISH)
-    for first in range(0, size, part_size):
-        count = min(part_size, size - first)
-        result = bind(_RESULT, first * itemsize, (first + count) * itemsize, limits)
-        starts, stops = _source_ranges(sampler, first, first + count - 1)
-        for index, page in enumerate(_pages(starts * itemsize, stops * itemsize, page_bytes)):
-            source = bind(_SOURCE, page, min(page + page_bytes, source_bytes), limits)
-            parameters = _parameters(sampler, first, count, source, result)
-            groups = ceil_div(count * team, GROUP_SIZE)
-            # A team goes through only those taps that are on the page.
-            work = count * (taps if team == 1 else min(taps, page_bytes // itemsize))
-            parameters["is_first_page"] = int(index == 0)
-            builder.launch(accumulate, parameters, groups, (source, sums, *fills), work)
-        parameters = _parameters(sampler, first, count, sums, result)
-        builder.launch(finish, parameters, ceil_div(count, GROUP_SIZE), (sums, result))
+    def _plan_direct(self, parts: Sequence[tuple[range, Binding, Binding]]) -> None:
+        sampling, source, dest = self.sampling, self.source, self.dest
+        snippets, fused = self._fuse() if source.expr or dest.expr else ((), ())
+        # Wider windows would make an undefined border wider too.
+        may_share = self.is_specialised and sampling.border is not Border.UNDEFINED
+        sharing = sampling.sampler.tile_defines() if may_share else {}
+        tile = choose_tile(sampling, source, dest, self.tuning, bool(sharing))
+        defines = self._defines(SamplePass.DIRECT, tile) | dict(sharing if tile.rows > 1 else {})
+        shader = Shader.variant(sampling.sampler.path, *snippets, **defines)
+        # In a relay, each group starts by repeating the last tiles of the one before.
+        tiles_a_group = self.group_size - (tile.stack if defines["RELAY"] else 0)
+        tiles = tile.count_in_plane(sampling.result)
+        for planes, read, written in parts:
+            parameters = self._parameters(planes.start * tiles, len(planes) * tiles, read, written)
+            groups = ceil_div(len(planes) * tiles, tiles_a_group)
+            work = sampling.reads * len(planes) // sampling.source.planes
+            bindings = read, written, *self.values, *fused
+            self.builder.launch(shader, parameters, groups, bindings, work)
 
+    def _plan_in_pages(self) -> None:
+        if not all(operand.is_plain for operand in self.operands):
+            raise DeclinedError
+        builder, limits, sampling = self.builder, self.limits, self.sampling
+        taps, itemsize = sampling.taps, sampling.dtype.itemsize
+        team = self.group_size if taps > self.tuning.most_solo_taps else 1
+        page_bytes, most_taps = limits.max_binding_bytes, team * _MOST_TAPS_AN_INVOCATION
+        if taps > most_taps:
+            page_bytes = min(page_bytes, most_taps * sampling.source.channels * itemsize)
+        page_bytes = round_down(page_bytes, max(limits.offset_alignment, VECTOR_BYTES))
+        # A team goes through only those taps that are on the page.
+        reads = taps if team == 1 else min(taps, page_bytes // itemsize)
 
-def _fills(builder: PlanBuilder, sampler: Sampler) -> list[Binding]:
-    return [builder.table(sampler.border.fills)] if sampler.border.fills else []
+        room = min(binding_capacity(limits), self.tuning.largest_temporary_bytes) // _SUM_BYTES
+        whole = (range(self.dest.view.size),)
+        parts = [part for (part,) in split(whole, lambda x: [Footprint(len(x[0]), room, (1,))])]
+        sums_bytes = max(map(len, parts)) * _SUM_BYTES
+        sums = bind(builder.temporary(sums_bytes), 0, sums_bytes, limits)
+        accumulate, finish = (
+            Shader.variant(sampling.sampler.path, TEAM=team, **self._defines(each, SampleTile()))
+            for each in (SamplePass.ACCUMULATE, SamplePass.FINISH)
+        )
+        for part in parts:
+            first, count = part.start, len(part)
+            written = bind(self.dest.number, first * itemsize, part.stop * itemsize, limits)
+            for index, start in enumerate(pages_read(sampling, part, page_bytes)):
+                stop = min(start + page_bytes, self.source.view.nbytes)
+                page = bind(self.source.number, start, stop, limits)
+                parameters = self._parameters(first, count, page, written)
+                parameters["is_first_page"] = int(index == 0)
+                groups, bindings = (
+                    ceil_div(count * team, self.group_size),
+                    (page, sums, *self.values),
+                )
+                builder.launch(accumulate, parameters, groups, bindings, count * reads)
+            parameters = self._parameters(first, count, sums, written)
+            groups = ceil_div(count, self.group_size)
+            builder.launch(finish, parameters, groups, (sums, written, *self.inputs))
 
+    def _has_close_pixels(self, view: View) -> bool:
+        """Whether going along a row uses a good part of the memory that it touches."""
+        channels, sector = view.shape[CHANNEL], self.builder.tuning.gpu.sector_bytes
+        if channels > views.FEW_CHANNELS and not views.is_interleaved(view):
+            return False
+        return channels * view.itemsize >= sector or abs(view.strides[PIXEL]) <= sector
 
-def _source_ranges(sampler: Sampler, first: int, last: int) -> tuple[Array, Array]:
-    """Starts and stops of ranges of source elements that hold all that these output ones read."""
-    _, height, width, channels = sampler.source.shape
-    planes, rows, columns, _ = np.unravel_index([first, last], sampler.result.shape)
-    if rows[0] != rows[1]:
-        columns = np.array([0, sampler.result.width - 1])
-    footprint = None
-    if planes[0] == planes[1]:
-        footprint = sampler.formula.footprint(*(range(a, b + 1) for a, b in (rows, columns)))
-    if footprint is None:
-        plane = height * width * channels
-        return planes[:1] * plane, (planes[1:] + 1) * plane
-    rows = _read_from(footprint[0], height, sampler.border) + planes[0] * height
-    columns = _read_from(footprint[1], width, sampler.border)
-    return (rows * width + columns.min()) * channels, (rows * width + columns.max() + 1) * channels
+    def _can_store(self) -> bool:
+        """Whether stores fill their words, which otherwise takes atomics."""
+        view = self.dest.view
+        if not self._has_close_pixels(view):
+            return False
+        if views.has_runs(view):
+            return True
+        sizes = view.shape[CHANNEL] * view.itemsize, views.pixel_alignment(view)
+        return views.is_interleaved(view) and not any(size % WORD_BYTES for size in sizes)
 
+    def _load_pays(self) -> bool:
+        """An expression that runs for every tap, against a pass that runs it once and stores it."""
+        if not (cost := self.source.cost):
+            return True
+        sampling, gpu = self.sampling, self.builder.tuning.gpu
+        separate = cost + 2 * sampling.dtype.itemsize * gpu.instructions_per_byte
+        is_short = cost * sampling.taps <= self.tuning.most_window_cost
+        return is_short and cost * sampling.reads <= separate * self.source.view.size
 
-def _read_from(positions: range, length: int, border: Border) -> Array:
-    """The places along an axis that these positions read. There is always one."""
-    if border.name in ("reflect", "reflect101", "wrap"):
-        # Two lengths hold every place.
-        positions = positions[: 2 * length]
-        return np.asarray(border.sources(np.arange(positions.start, positions.stop), length))
-    first, last = np.clip([positions[0], positions[-1]], 0, length - 1)
-    return np.arange(first, last + 1)
+    def _fuse(self) -> tuple[tuple[Snippet, ...], tuple[Binding, ...]]:
+        """The expressions' values may vary from channel to channel."""
+        axes = {operand.axis for operand in self.operands} - {None}
+        if axes - {self.sampling.source.layout.find("C")}:
+            raise DeclinedError
+        self.knows_pictures |= bool(axes)
+        load, store = self.source.expr, self.dest.expr
+        self.defines.update(FUSED_LOAD=load is not None, FUSED_STORE=store is not None)
+        return fuse(self.builder, 2 + len(self.values), fused_load=load, fused_store=store)
 
+    def _bind_constant(self, constant: Operand) -> Binding:
+        view, layout = constant.view, self.sampling.source.layout
+        strides = {layout[axis]: view.strides[axis] for axis in view.varying_axes}
+        binding = self._whole(constant)
+        self.constant = view.offset - binding.offset
+        self.knows_pictures |= bool(strides)
+        self.defines["CONSTANT_BINDING"] = 2 + len(self.inputs)
+        self.defines["CONSTANT_STRIDES"] = f"ivec2({strides.get('N', 0)}, {strides.get('C', 0)})"
+        return binding
 
-def _pages(starts: Array, stops: Array, page_bytes: int) -> Iterable[int]:
-    """The offsets of the pages that hold these byte ranges."""
-    spans = set(
-        zip((starts // page_bytes).tolist(), (-(-stops // page_bytes)).tolist(), strict=True)
-    )
-    return sorted({page * page_bytes for span in spans for page in range(*span)})
+    def _whole(self, operand: Operand) -> Binding:
+        binding = bind(operand.number, *operand.view.extent, self.limits)
+        if operand.expr or not fits(binding, self.limits):
+            raise DeclinedError
+        return binding
 
+    def _defines(self, which: SamplePass, tile: SampleTile) -> dict[str, int | str]:
+        sampling = self.sampling
+        return {
+            "PASS": which,
+            "PLANAR_CHANNELS": sampling.source.planar_channels if self.knows_pictures else 1,
+            **self.defines,
+            **variants.tile_defines(tile),
+            **variants.load_defines(self.source.view, tile, is_regular(sampling, self.tuning)),
+            **variants.store_defines(self.dest.view, tile, sampling.border),
+        }
 
-def _parameters(
-    sampler: Sampler, first: int, count: int, source: Binding, result: Binding
-) -> dict[str, Parameter]:
-    # The constant stands in for a whole word of elements.
-    repeat = 0xFFFFFFFF // ((1 << 8 * sampler.dtype.itemsize) - 1)
-    return {
-        **sampler.formula.parameters,
-        **(sampler.scales or Scales())._asdict(),
-        "taps": sampler.formula.taps[::-1],
-        "source_size": (sampler.source.width, sampler.source.height),
-        "output_size": (sampler.result.width, sampler.result.height),
-        "constant": (sampler.border.bits or 0) * repeat,
-        "first": first,
-        "count": count,
-        "source_offset": (source.offset - sampler.loaded.offset) % 2**32,
-        "output_offset": (result.offset - sampler.stored.offset) % 2**32,
-    }
+    def _parameters(
+        self, first: int, count: int, read: Binding, written: Binding
+    ) -> dict[str, Parameter]:
+        sampling, source, dest = self.sampling, self.source.view, self.dest.view
+        return {
+            **sampling.sampler.parameters,
+            **(sampling.rescaling._asdict() if sampling.rescaling else _UNSCALED),
+            "taps": sampling.sampler.taps[::-1],
+            "source_size": (sampling.source.width, sampling.source.height),
+            "output_size": (sampling.result.width, sampling.result.height),
+            "source_strides": self._strides(source),
+            "dest_strides": self._strides(dest),
+            "source_origin": views.origin(source) - read.offset,
+            "dest_origin": views.origin(dest) - written.offset,
+            "constant": self.constant,
+            "first": first,
+            "count": count,
+        }
+
+    def _strides(self, view: View) -> tuple[int, int, int]:
+        """Between pictures, rows and channels. A shader may take each plane for a picture."""
+        strides = view.strides
+        if view.shape[PLANE] == 1:
+            return strides[PICTURE], strides[ROW], strides[CHANNEL]
+        return strides[PICTURE if self.knows_pictures else PLANE], strides[ROW], strides[PLANE]

@@ -1,39 +1,47 @@
 """Sampling with NumPy."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from gcbackend.core.numbers import Array, cast_values, quantize_values
 from gcbackend.core.quantization import Quantization
-from gcbackend.schedules.sample.formula import Taps
-from gcbackend.schedules.sample.sampler import Arithmetic, Sampler
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.sample.sampler import Taps
+from gcbackend.schedules.sample.sampling import Arithmetic, Sampling
 
 # Bounds the host memory in use.
 _TAPS_AT_ONCE = 1 << 20
 
 
-def sample(sampler: Sampler, images: Array, results: Array) -> None:
-    """Both arrays have an `Image`'s shape."""
+def sample_arrays(
+    sampling: Sampling, x: Array, result: Array, inputs: Sequence[Array], constant: Array
+) -> None:
+    """`inputs` are the sampler's own. `constant` broadcasts against x."""
+    images, results = x.reshape(sampling.source.shape), result.reshape(sampling.result.shape)
     planes, height, width, channels = results.shape
-    step = max(1, _TAPS_AT_ONCE // (math.prod(sampler.formula.taps) * planes * channels))
-    for start in range(0, height * width, step):
-        rows, columns = np.divmod(np.arange(start, min(start + step, height * width)), width)
-        down, across = sampler.formula.taps_of(rows, columns)
+    border, colours = sampling.border, None
+    if border is Border.CONSTANT:
+        one_pixel = sampling.source.resized(x.shape, 1, 1)
+        colours = np.broadcast_to(constant, one_pixel).reshape(planes, channels)
+    count = max(1, _TAPS_AT_ONCE // (sampling.taps * planes * channels))
+    for start in range(0, height * width, count):
+        rows, columns = np.divmod(np.arange(start, min(start + count, height * width)), width)
+        down, across = sampling.sampler.taps_of(rows, columns, *inputs)
         # The axes are plane, pixel, tap down, tap across and channel.
-        taps = sampler.border.read(images, down.positions[:, :, None], across.positions[:, None])
-        values = _combine(sampler, taps, down, across)
-        if sampler.border.name == "undefined":
+        taps = border.read(images, down.positions[:, :, None], across.positions[:, None], colours)
+        values = _combine(sampling, taps, down, across)
+        if border is Border.UNDEFINED:
             defined = down.inside(images.shape[1]) & across.inside(images.shape[2])
             rows, columns, values = rows[defined], columns[defined], values[:, defined]
         results[:, rows, columns] = values
 
 
-def _combine(sampler: Sampler, taps: Array, down: Taps, across: Taps) -> Array:
-    arithmetic, dtype, scales = sampler.arithmetic, sampler.dtype, sampler.scales
-    total = np.reshape(down.total * across.total, (-1, 1)) >> sampler.dropped_bits
+def _combine(sampling: Sampling, taps: Array, down: Taps, across: Taps) -> Array:
+    arithmetic, dtype, scales = sampling.arithmetic, sampling.dtype, sampling.rescaling
+    total = np.reshape(down.total * across.total, (-1, 1)) >> sampling.dropped_bits
     if arithmetic in (Arithmetic.NARROW_MEAN, Arithmetic.WIDE_MEAN):
-        rows = (taps * across.weights[:, None, :, None]).sum(3) >> sampler.dropped_bits
+        rows = (taps * across.weights[:, None, :, None]).sum(3) >> sampling.dropped_bits
         # Raised above zero, the sums need all 64 bits.
         lowest = np.iinfo(dtype).min
         sums = (rows * down.weights[:, :, None]).sum(2) - lowest * total + total // 2

@@ -1,64 +1,94 @@
-"""A formula applied to a tensor's description: all that its plan and its reference need."""
+"""What sets one sampling operator apart: where its taps lie and what they weigh."""
 
-import math
-from enum import IntEnum
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from gcbackend.core.numbers import DType
-from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.sample.formula import Formula
-from gcbackend.schedules.sample.placement import Placement
-from gcbackend.schedules.sample.scales import Scales
+import numpy as np
 
-_LARGEST_UNROLLED_WINDOW = 49
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array, DType
+from gcbackend.core.plan import Parameter
 
+# (height, width), here as everywhere on the host. Shaders take the reverse.
+Pair = tuple[int, int]
+Defines = Mapping[str, int | str]
 
-class Arithmetic(IntEnum):
-    """How taps combine. See `shaders/sample/arithmetic.glsl`."""
-
-    LARGEST = 0
-    FLOAT_MEAN = 1
-    NARROW_MEAN = 2
-    WIDE_MEAN = 3
+# Positions then fit 32-bit integers, with room for windows and borders.
+LONGEST_SIDE = 1 << 27
 
 
-class Sampler(NamedTuple):
-    formula: Formula
-    dtype: DType
-    border: Border
-    # None where the arithmetic is on stored values.
-    scales: Scales | None
-    loaded: Placement
-    stored: Placement
+class Taps(NamedTuple):
+    """Along one axis, for each of some output pixels: consecutive taps with integer weights."""
+
+    first: Array
+    weights: Array
+    # What the weighted sum is divided by.
+    total: Array | int
 
     @property
-    def source(self) -> Image:
-        return self.loaded.image
+    def positions(self) -> Array:
+        return self.first[:, None] + np.arange(self.weights.shape[-1])
 
-    @property
-    def result(self) -> Image:
-        return self.stored.image
+    def inside(self, length: int, start: int = 0) -> Array:
+        """For each pixel, whether all the taps that have weight are in a range."""
+        offsets = self.positions - start
+        return np.asarray((((offsets >= 0) & (offsets < length)) | (self.weights == 0)).all(-1))
 
-    @property
-    def reads(self) -> int:
-        """The taps of all the result's elements."""
-        return math.prod(self.result.shape) * math.prod(self.formula.taps)
 
-    @property
-    def is_unrolled(self) -> bool:
-        return math.prod(self.formula.taps) <= _LARGEST_UNROLLED_WINDOW
+class Sampler(ABC):
+    """The host's half of a shader that implements `shaders/sample/window.glsl`."""
 
-    @property
-    def dropped_bits(self) -> int:
-        """The fraction bits that a row's sum loses, so that the whole sum fits 64 bits."""
-        return 15 if self.formula.interpolates and self.arithmetic is Arithmetic.WIDE_MEAN else 0
+    path: str
+    defines: Defines = {}
+    # For a small result: these take the place of defines that vary with the source's size.
+    general_defines: Defines = {}
+    parameters: Mapping[str, Parameter] = {}
+    # Its own inputs, such as a matrix. The shader finds them from binding 2 on.
+    inputs: tuple[TensorInfo, ...] = ()
 
-    @property
-    def arithmetic(self) -> Arithmetic:
-        if self.formula.largest:
-            return Arithmetic.LARGEST
-        size = self.dtype.itemsize
-        if self.dtype.kind == "f" or self.scales or (self.formula.interpolates and size == 2):
-            return Arithmetic.FLOAT_MEAN
-        narrow = math.prod(self.formula.totals) << (8 * size) <= 1 << 32
-        return Arithmetic.NARROW_MEAN if narrow else Arithmetic.WIDE_MEAN
+    output_size: Pair
+    taps: Pair
+    # The most that the weights along each axis add up to.
+    totals: Pair
+    # From each window to the next, if that is fixed. The shader gets a small one as STRIDE.
+    stride: Pair | None = None
+    # True if the result is the largest tap, and not a weighted mean.
+    largest = False
+    # True if the weights are fractions rounded to the precision of the data.
+    interpolates = False
+    # False if padding counts in a mean, as real zeros.
+    weights_add_up = True
+    # True if no tap is outside the source.
+    contained = False
+    # True if the taps down depend on the row alone, those across on the column, and none on inputs.
+    upright = True
+
+    @abstractmethod
+    def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:
+        """The taps down and across for these output pixels."""
+
+    def tile_defines(self) -> Defines:
+        """For a large result: further defines, with which a tile shares more of its taps."""
+        return {}
+
+    def sliding(self, axis: int) -> tuple[int, int] | None:
+        """The taps before and after each pixel, if one window slides down (0) or across (1)."""
+        return None
+
+
+class Interpolator(Sampler):
+    """Nearest or linear, at positions with `bits` of fraction. See `interpolate.glsl`."""
+
+    def __init__(self, interpolation: str, dtype: DType) -> None:
+        self.largest = interpolation == "nearest"
+        self.interpolates = not self.largest
+        # Two 12-bit weights and an 8-bit value fill a 32-bit sum.
+        self.bits = 0 if self.largest else 12 if dtype.itemsize == 1 else 23
+        self.taps = (1, 1) if self.largest else (2, 2)
+        self.totals = 1 << self.bits, 1 << self.bits
+
+    def taps_at(self, positions: Array) -> Taps:
+        one = 1 << self.bits
+        whole, fraction = np.divmod(positions, one)
+        return Taps(whole, np.stack([one - fraction, fraction][: self.taps[0]], -1), one)

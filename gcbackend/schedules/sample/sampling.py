@@ -1,124 +1,87 @@
-"""The operation behind resize, the warps, pyr_down and pooling."""
+"""A sampler applied to a tensor's description: what its plans and its reference agree on."""
 
-import math
-from collections.abc import Callable, Hashable, Sequence
-
-import numpy as np
+from enum import IntEnum
+from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import Array, require_arithmetic
-from gcbackend.core.plan import Plan
-from gcbackend.core.quantization import Quantization
-from gcbackend.core.regions import ValidRegion
-from gcbackend.schedules.images import Border, Image, result_layout
-from gcbackend.schedules.legacy import Port
-from gcbackend.schedules.legacy_op import LegacyOp
-from gcbackend.schedules.op import cached
-from gcbackend.schedules.reach import Reach
-from gcbackend.schedules.sample.formula import LONGEST_SIDE, Formula
-from gcbackend.schedules.sample.fusing import plan_fused
-from gcbackend.schedules.sample.placement import Placement
-from gcbackend.schedules.sample.planning import plan_sampling
-from gcbackend.schedules.sample.reference import sample
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.images import Image
 from gcbackend.schedules.sample.sampler import Sampler
-from gcbackend.schedules.sample.scales import Scales
-
-# Many seconds of the fastest GPU. Only large windows that overlap come near it.
-_MOST_READS = 1 << 44
-_MOST_ELEMENTS = 1 << 32
 
 
-@cached
-class Sampling(LegacyOp):
-    """The formula is `build((height, width), dtype, *options)`. `quantization` is `out`'s."""
+class Arithmetic(IntEnum):
+    """How taps combine. See `shaders/sample/arithmetic.glsl`."""
 
+    LARGEST = 0
+    FLOAT_MEAN = 1
+    NARROW_MEAN = 2
+    WIDE_MEAN = 3
+
+
+class Rescaling(NamedTuple):
+    """From the source's quantization to the result's, named as the shader's parameters are.
+
+    As expressions they would need a binding, and a warp with a colour has taken all four.
+    """
+
+    scale: float = 1.0
+    zero_point: int = 0
+    output_scale: float = 1.0
+    output_zero_point: int = 0
+
+
+class Sampling:
     def __init__(
-        self,
-        name: str,
-        info: TensorInfo,
-        layout: str | None,
-        border: Border,
-        quantization: Quantization | None,
-        build: Callable[..., Formula],
-        *options: Hashable,
+        self, sampler: Sampler, image: Image, source: TensorInfo, result: TensorInfo, border: Border
     ) -> None:
-        require_arithmetic(info)
-        source = Image.of(info, layout)
-        size = source.height, source.width
-        if min(size) < 1 or max(size) > LONGEST_SIDE:
-            raise ValueError(
-                f"{name} takes a height and a width from 1 to {LONGEST_SIDE}, but x has {size}"
-            )
-        formula = build(size, info.dtype, *options)
-        height, width = formula.output_size
-        shape = source.resized(info.shape, height, width)
-        if info.quantization and info.quantization.axis in (source.height_axis, source.width_axis):
-            raise ValueError(f"x is quantised along an axis that {name} changes: dequantize it")
-        quantization = quantization or info.quantization
-        output = TensorInfo(shape, info.dtype, quantization, result_layout(info, layout))
-        # A result too large for any device is left to the allocation, which says so.
-        if min(output.size, _MOST_ELEMENTS) * math.prod(formula.taps) > _MOST_READS:
-            raise ValueError(
-                f"{name} would read {output.size} windows of {formula.taps} pixels, and the limit "
-                f"is {_MOST_READS} pixels in all: use smaller windows or a larger stride"
-            )
-        result = source._replace(height=height, width=width)
-        scales = _scales(info, output, formula)
-        loaded, stored = map(Placement.of, map(Port.plain, (info, output)), (source, result))
+        self.sampler, self.dtype, self.border = sampler, source.dtype, border
+        self.source = image
+        self.result = Image(image.planes, *sampler.output_size, *image[3:])
+        self.taps = sampler.taps[0] * sampler.taps[1]
+        # The taps of all the result's elements.
+        self.reads = result.size * self.taps
+        # None where the arithmetic is on stored values.
+        self.rescaling = _rescaling(source, result, sampler)
+        # What a constant border holds, unless an input says otherwise.
+        self.zero = _zero_point(source)
+        self.arithmetic = self._arithmetic()
+        # The fraction bits that a row's sum loses, so that the whole sum fits 64 bits.
+        is_long = sampler.interpolates and self.arithmetic is Arithmetic.WIDE_MEAN
+        self.dropped_bits = 15 if is_long else 0
 
-        self.name, self.inputs, self.outputs = name, (info,), (output,)
-        self._settings = border, options
-        self.partial = border.name == "undefined"
-        self._sampler = Sampler(
-            formula, info.dtype, border.around(info, source), scales, loaded, stored
-        )
-
-    def reach(self, axis: int) -> Reach | None:
-        formula, source = self._sampler.formula, self._sampler.source
-        if axis not in (source.height_axis, source.width_axis):
-            return Reach((axis,))
-        sides = formula.sliding(axis - source.height_axis)
-        return sides and Reach((axis,), *sides, "padding" if any(sides) else None)
-
-    @property
-    def settings(self) -> Hashable:
-        return self._settings
-
-    def legacy_plan(self, limits: Limits) -> Plan:
-        return plan_sampling(self._sampler, limits)
-
-    def fused_plan(
-        self, sources: Sequence[Port], dests: Sequence[Port], limits: Limits
-    ) -> Plan | None:
-        return plan_fused(self._sampler, sources[0], dests[0], limits)
-
-    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        sampler = self._sampler
-        images = inputs[0].reshape(sampler.source.shape)
-        sample(sampler, images, outputs[0].reshape(sampler.result.shape))
-
-    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
-        """Under an undefined border, the pixels that have only valid taps, if they form a box."""
-        formula, source = self._sampler.formula, self._sampler.source
-        if not (self.partial and formula.upright):
-            return None
-        whole = self.inputs[0].shape
-        region = regions[0] or ValidRegion([0] * len(whole), whole)
-        anchor, shape = list(region.anchor), list(region.shape)
-        all_taps = formula.taps_of(*map(np.arange, formula.output_size))
-        for axis, taps in zip((source.height_axis, source.width_axis), all_taps, strict=True):
-            valid = taps.inside(shape[axis], anchor[axis])
-            anchor[axis], shape[axis] = int(valid.argmax()), int(valid.sum())
-        return ValidRegion(anchor, shape)
+    def _arithmetic(self) -> Arithmetic:
+        sampler, size = self.sampler, self.dtype.itemsize
+        if sampler.largest:
+            return Arithmetic.LARGEST
+        if self.dtype.kind == "f" or self.rescaling or (sampler.interpolates and size == 2):
+            return Arithmetic.FLOAT_MEAN
+        is_narrow = sampler.totals[0] * sampler.totals[1] << (8 * size) <= 1 << 32
+        return Arithmetic.NARROW_MEAN if is_narrow else Arithmetic.WIDE_MEAN
 
 
-def _scales(source: TensorInfo, result: TensorInfo, formula: Formula) -> Scales | None:
+def _rescaling(source: TensorInfo, result: TensorInfo, sampler: Sampler) -> Rescaling | None:
     quantization = source.quantization
     if quantization == result.quantization:
-        if quantization is None or formula.largest:
+        if quantization is None or sampler.largest:
             return None
         # A mean of one channel's stored values has that channel's scale and zero point.
-        if quantization.axis is not None and formula.weights_add_up:
-            return Scales()
-    return Scales.between(source, result)
+        if quantization.axis is not None and sampler.weights_add_up:
+            return Rescaling()
+    return Rescaling(*_scale_and_zero_point(source, "x"), *_scale_and_zero_point(result, "out"))
+
+
+def _zero_point(info: TensorInfo) -> int:
+    zero_point = info.quantization.zero_point if info.quantization else 0
+    return zero_point if isinstance(zero_point, int) else 0
+
+
+def _scale_and_zero_point(info: TensorInfo, name: str) -> tuple[float, int]:
+    if info.quantization is None:
+        return 1.0, 0
+    scale, zero_point = info.quantization.scale, info.quantization.zero_point
+    if isinstance(scale, tuple) or isinstance(zero_point, tuple):
+        raise ValueError(
+            f"{name} is quantised along axis {info.quantization.axis}, but this call needs one "
+            "scale for the whole tensor: dequantize it first"
+        )
+    return scale, zero_point

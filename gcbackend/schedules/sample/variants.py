@@ -1,81 +1,90 @@
-"""The shader variant for a sampler and its tiling."""
+"""The defines with which a sampler's shader is built. No size, offset or pitch is among them."""
+
+import math
 
 from gcbackend.core.numbers import DType, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Shader
-from gcbackend.schedules.sample.sampler import Sampler
-from gcbackend.schedules.sample.tiles import GROUP_SIZE, Tiling
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
+from gcbackend.core.tuning.sample import SampleTuning
+from gcbackend.core.view import View
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.sample import views
+from gcbackend.schedules.sample.sampler import Defines
+from gcbackend.schedules.sample.sampling import Sampling
+from gcbackend.schedules.sample.tiles import SampleTile, has_constant_stride
+from gcbackend.schedules.sample.views import CHANNEL, PIXEL, ROW
 
-_Defines = dict[str, int | str]
 
-
-def sampling_shader(sampler: Sampler, tiling: Tiling, **step_defines: int) -> Shader:
-    formula, placements = sampler.formula, (sampler.loaded, sampler.stored)
-    is_copy = formula.largest and formula.taps == (1, 1) and not sampler.scales
-    knows_pictures = any(placement.needs_pictures for placement in placements)
-    defines: _Defines = {
-        **{name.upper(): value for name, value in tiling._asdict().items()},
-        "GROUP_SIZE": GROUP_SIZE,
-        **_load_defines(sampler, tiling),
-        **_store_defines(sampler, tiling),
-        "DTYPE": _unsigned_code(sampler.dtype) if is_copy else dtype_code(sampler.dtype),
-        "CHANNELS": sampler.source.channels,
-        "PLANAR_CHANNELS": sampler.source.planar_channels if knows_pictures else 1,
-        "QUANTISED": sampler.scales is not None,
-        "ARITHMETIC": sampler.arithmetic,
-        "INTERPOLATES": formula.interpolates,
-        "DROPPED_BITS": sampler.dropped_bits,
-        "WEIGHT_BITS": (max(formula.totals) - 1).bit_length(),
-        "TAPS": f"ivec2{formula.taps[::-1]}" if sampler.is_unrolled else "p.taps",
-        "BORDER": sampler.border.number,
-        "FILLS": len(sampler.border.fills),
-        "FILL_EVERY": sampler.border.every,
-        "CONTAINED": formula.contained,
-        "NEAR": formula.upright and min(sampler.source.shape[1:3]) >= max(formula.taps),
-        **formula.defines,
-        **step_defines,
+def window_defines(sampling: Sampling, tuning: SampleTuning) -> Defines:
+    """For `window.glsl` and `arithmetic.glsl`."""
+    sampler, image, dtype = sampling.sampler, sampling.source, sampling.dtype
+    is_copy = sampler.largest and sampling.taps == 1 and not sampling.rescaling
+    is_unrolled = sampling.taps <= tuning.most_unrolled_taps
+    defines: dict[str, int | str] = {
+        "DTYPE": _bits_code(dtype) if is_copy else dtype_code(dtype),
+        "CHANNELS": image.channels,
+        "QUANTISED": sampling.rescaling is not None,
+        "ARITHMETIC": sampling.arithmetic,
+        "INTERPOLATES": sampler.interpolates,
+        "DROPPED_BITS": sampling.dropped_bits,
+        "WEIGHT_BITS": (max(sampler.totals) - 1).bit_length(),
+        "TAPS": f"ivec2{sampler.taps[::-1]}" if is_unrolled else "p.taps",
+        "BORDER": sampling.border.number,
+        "CONTAINED": sampler.contained,
+        "NEAR": sampling.border in (Border.REFLECT, Border.REFLECT101)
+        and sampler.upright
+        and min(image.height, image.width) >= max(sampler.taps),
+        **sampler.defines,
     }
-    # Wider windows would make an undefined border wider too.
-    if tiling.rows > 1 and sampler.border.name != "undefined":
-        defines |= formula.tile_defines
-    snippets = []
-    for name, placement in zip(("load_steps", "store_steps"), placements, strict=True):
-        if placement.steps:
-            defines[name.upper()] = True
-            snippets.append(placement.steps.snippet(name))
-    return Shader.variant(formula.path, *snippets, **defines)
+    if sampler.stride and has_constant_stride(sampling, tuning):
+        defines["STRIDE"] = f"ivec2{sampler.stride[::-1]}"
+    return defines
 
 
-def _load_defines(sampler: Sampler, tiling: Tiling) -> _Defines:
-    loaded = sampler.loaded
-    cell_bytes = tiling.lanes * loaded.dtype.itemsize
-    # Three lanes are spliced from words, wherever they lie.
-    is_aligned = tiling.lanes == 3 or loaded.has_aligned_cells(cell_bytes)
-    goes_forward = min(loaded.strides.pixel, loaded.strides.channel) >= 0
-    has_word_rows = goes_forward and loaded.row_alignment >= WORD_BYTES
-    is_packed = loaded.is_interleaved and is_aligned
-    is_regular = sampler.formula.regular and is_packed and goes_forward and tiling.run > 1
+def tile_defines(tile: SampleTile) -> Defines:
+    lanes, run, rows, stack, serial = tile
+    return {"LANES": lanes, "RUN": run, "ROWS": rows, "STACK": stack, "SERIAL": serial}
+
+
+def load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
+    """For `taps.glsl`."""
+    cell_bytes, is_interleaved = tile.lanes * view.itemsize, views.is_interleaved(view)
+    alignment = views.row_alignment(view)
+    is_aligned = tile.lanes != 3 and math.gcd(alignment, view.strides[PIXEL]) % cell_bytes == 0
+    is_packed = is_interleaved and (is_aligned or tile.lanes == 3 or cell_bytes <= WORD_BYTES)
+    goes_forward = view.strides[PIXEL] >= 0 and (is_interleaved or view.strides[CHANNEL] >= 0)
+    has_word_rows = tile.run * tile.rows > 1 and goes_forward and not view.strides[ROW] % WORD_BYTES
+    is_shifted = alignment < WORD_BYTES
     return {
-        "STRETCH": is_regular and not has_word_rows,
-        "SOURCE": loaded.glsl("p.source_size"),
-        "SOURCE_DTYPE": _unsigned_code(loaded.dtype),
+        "SOURCE_DTYPE": _bits_code(view.dtype),
+        "SOURCE_PIXEL": view.strides[PIXEL],
+        "SOURCE_INTERLEAVED": is_interleaved,
+        "SOURCE_REVERSED": views.is_reversed(view),
         "SCATTERED": not is_packed,
-        "WORD_ROWS": tiling.run * tiling.rows > 1 and has_word_rows,
+        "SPLICED": is_packed and not is_aligned,
+        "WORD_ROWS": has_word_rows,
+        "SHIFTED_ROWS": has_word_rows and is_shifted,
+        "STRETCH": is_regular and is_packed and goes_forward and tile.run > 1 and is_shifted,
     }
 
 
-def _store_defines(sampler: Sampler, tiling: Tiling) -> _Defines:
-    run_bytes, alignment = tiling.run_bytes(sampler), tiling.run_alignment(sampler)
+def store_defines(view: View, tile: SampleTile, border: Border) -> Defines:
+    """For `runs.glsl`."""
+    is_interleaved = views.is_interleaved(view)
+    run_bytes = tile.run * (tile.lanes if is_interleaved else 1) * view.itemsize
+    alignment = math.gcd(views.row_alignment(view), tile.run * view.strides[PIXEL], run_bytes)
     unit_bytes = run_bytes if run_bytes in (VECTOR_BYTES // 2, VECTOR_BYTES) else WORD_BYTES
+    is_shifted = alignment < WORD_BYTES
     return {
-        "DEST": sampler.stored.glsl("p.output_size"),
-        "DEST_DTYPE": _unsigned_code(sampler.stored.dtype),
-        "STRANDS": tiling.strands(sampler),
-        "RAGGED": sampler.result.width % tiling.run != 0 or alignment < unit_bytes,
-        "SHIFTED": alignment < WORD_BYTES,
-        "RELAY": tiling.relays(sampler),
+        "DEST_DTYPE": _bits_code(view.dtype),
+        "DEST_PIXEL": view.strides[PIXEL],
+        "DEST_INTERLEAVED": is_interleaved,
+        "DEST_REVERSED": views.is_reversed(view),
+        "RAGGED": view.shape[PIXEL] % tile.run != 0 or alignment < unit_bytes,
+        "SHIFTED": is_shifted,
+        "RELAY": is_shifted and tile.run > 1 and border is not Border.UNDEFINED,
     }
 
 
-def _unsigned_code(dtype: DType) -> int:
-    """For bits that are only moved, so that dtypes of one width share a shader."""
-    return dtype_code(f"u{dtype.itemsize}")
+def _bits_code(dtype: DType) -> int:
+    """That of the unsigned dtype, so that bits which are only moved share a shader by width."""
+    return dtype.itemsize

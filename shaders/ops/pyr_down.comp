@@ -1,6 +1,6 @@
 #version 310 es
 // A 5x5 binomial blur around every other pixel.
-#include "window.glsl"
+#include "../sample/window.glsl"
 
 PARAMETERS { SAMPLING_PARAMETERS; } p;
 
@@ -14,4 +14,4 @@ uvec2 weights_of(Window window, ivec2 tap) {
     return uvec2(BINOMIAL[tap.x], BINOMIAL[tap.y]);
 }
 
-#include "schedule.glsl"
+#include "../sample/schedule.glsl"

@@ -1,28 +1,38 @@
 #version 310 es
 // Nearest, linear and area scaling. Positions are integers, so they do not drift on a long axis.
-#include "window.glsl"
+#include "../sample/window.glsl"
 
 PARAMETERS {
-    // For each axis, the first position and the step, with 32 bits of fraction...
-    uvec4 lines[2];
-    // ...and the step's next 32 bits.
+    SAMPLING_PARAMETERS;
+    // From one output pixel to the next along x and along y, with 32 bits of fraction...
+    uvec4 steps;
+    // ...and the next 32 bits of each.
     uvec2 step_rest;
+#if AREA
     // The lengths of an output pixel and of a source pixel, in a unit that makes both whole.
     ivec2 output_pixel, source_pixel;
     ivec2 taps;
-    SAMPLING_PARAMETERS;
+#else
+    uvec2 start_x, start_y;
+#endif
 } p;
 
-uvec2 position(ivec2 pixel, int axis) {
+uvec2 position(uvec2 start, ivec2 pixel, int axis) {
     uint i = uint(pixel[axis]);
     uint rest = times(uvec2(p.step_rest[axis], 0), i).y;
-    return plus(plus(p.lines[axis].xy, times(p.lines[axis].zw, i)), uvec2(rest, 0));
+    return plus(plus(start, times(axis == 0 ? p.steps.xy : p.steps.zw, i)), uvec2(rest, 0));
 }
 
 #if AREA
+// WEIGHT_BITS, in a shader for any scale.
+int weight_bits() {
+    return findMSB(max(p.output_pixel.x, p.output_pixel.y) - 1) + 1;
+}
+
 Window window_of(ivec2 corner, ivec2 offset) {
     ivec2 pixel = corner + offset;
-    ivec2 first = ivec2(position(pixel, 0).y, position(pixel, 1).y);
+    uvec2 start = uvec2(START, 0);
+    ivec2 first = ivec2(position(start, pixel, 0).y, position(start, pixel, 1).y);
     // The products may wrap, but their difference is small.
     ivec2 uncovered = pixel * p.output_pixel - first * p.source_pixel;
     ivec2 count = min((uncovered + p.output_pixel - 1) / p.source_pixel + 1, TAPS);
@@ -39,10 +49,10 @@ uvec2 weights_of(Window window, ivec2 tap) {
     return uvec2(covered(window, tap + 1) - covered(window, tap));
 }
 #else
-#include "interpolate.glsl"
+#include "../sample/interpolate.glsl"
 
 Window window_of_pixel(ivec2 pixel) {
-    return window_at_fixed(position(pixel, 0), position(pixel, 1));
+    return window_at_fixed(position(p.start_x, pixel, 0), position(p.start_y, pixel, 1));
 }
 
 Window window_of(ivec2 corner, ivec2 offset) {
@@ -60,4 +70,4 @@ Window window_of(ivec2 corner, ivec2 offset) {
 }
 #endif
 
-#include "schedule.glsl"
+#include "../sample/schedule.glsl"

@@ -1,18 +1,22 @@
 #version 310 es
-// Affine and perspective warps. The matrix holds 64-bit integers: in float32, positions on a large
-// image would be out by a good part of a grey level.
-#include "window.glsl"
-#include "interpolate.glsl"
+// Affine and perspective warps, by a matrix of 64-bit integers. See the host's `warp_matrix.py`.
+#include "../sample/window.glsl"
+#include "../sample/interpolate.glsl"
 
-PARAMETERS {
-    // For each row of the matrix, the factors of x and y, and then the last column.
-    uvec4 slopes[3];
-    uvec2 origin_x, origin_y, origin_w;
-    SAMPLING_PARAMETERS;
-} p;
+PARAMETERS { SAMPLING_PARAMETERS; } p;
 
-uvec2 transform(ivec2 pixel, uvec4 slopes, uvec2 origin) {
-    return plus(plus(origin, times(slopes.zw, uint(pixel.y))), times(slopes.xy, uint(pixel.x)));
+// Two entries to a vector, row after row.
+INPUT(2) Matrix { uvec4 pairs[]; };
+
+uvec2 entry(int row, int column) {
+    int i = 3 * row + column;
+    uvec4 pair = pairs[i / 2];
+    return i % 2 == 0 ? pair.xy : pair.zw;
+}
+
+uvec2 transform(ivec2 pixel, int row, uvec2 rounding) {
+    uvec2 start = plus(plus(entry(row, 2), rounding), times(entry(row, 1), uint(pixel.y)));
+    return plus(start, times(entry(row, 0), uint(pixel.x)));
 }
 
 #if PERSPECTIVE
@@ -29,20 +33,19 @@ float remainder(uvec2 dividend, uvec2 divisor, uint quotient) {
 
 // The position at `corner + offset` along one axis, as its whole part and its fraction. It is a
 // whole estimate for the corner, plus a correction that is small enough to be right as a float.
-ivec2 projected(ivec2 corner, vec2 offset, uvec4 slopes, uvec2 origin, int source_size) {
-    uvec2 dividend = transform(corner, slopes, origin);
-    uvec2 divisor = transform(corner, p.slopes[2], p.origin_w);
+ivec2 projected(ivec2 corner, vec2 offset, int axis) {
+    uvec2 dividend = transform(corner, axis, uvec2(0)), divisor = transform(corner, 2, uvec2(0));
     // Choosing with mix, and not with a branch, lets the driver compute the corner's part once.
     float corner_w = approximately(divisor);
     float quotient = mix(approximately(dividend) / corner_w, 0.0, corner_w == 0.0);
     // An even estimate sends ties to even pixels, as OpenCV does.
-    uint estimate = uint(clamp(quotient, 0.0, float(source_size))) & ~1u;
+    uint estimate = uint(clamp(quotient, 0.0, float(p.source_size[axis]))) & ~1u;
 
-    float w = corner_w + offset.y * approximately(p.slopes[2].zw)
-        + offset.x * approximately(p.slopes[2].xy);
+    float w = corner_w + offset.y * approximately(entry(2, 1))
+        + offset.x * approximately(entry(2, 0));
     float rest = remainder(dividend, divisor, estimate)
-        + offset.y * remainder(slopes.zw, p.slopes[2].zw, estimate)
-        + offset.x * remainder(slopes.xy, p.slopes[2].xy, estimate);
+        + offset.y * remainder(entry(axis, 1), entry(2, 1), estimate)
+        + offset.x * remainder(entry(axis, 0), entry(2, 0), estimate);
     float correction = mix(clamp(rest / w, -FAR, FAR), -FAR, w == 0.0);
     if (ONE == 1u) return ivec2(int(estimate) + int(roundEven(correction)), 0);
 
@@ -53,15 +56,15 @@ ivec2 projected(ivec2 corner, vec2 offset, uvec4 slopes, uvec2 origin, int sourc
 }
 
 Window window_of(ivec2 corner, ivec2 offset) {
-    ivec2 x = projected(corner, vec2(offset), p.slopes[0], p.origin_x, p.source_size.x);
-    ivec2 y = projected(corner, vec2(offset), p.slopes[1], p.origin_y, p.source_size.y);
+    ivec2 x = projected(corner, vec2(offset), 0), y = projected(corner, vec2(offset), 1);
     return window_at(ivec2(x[0], y[0]), uvec2(x[1], y[1]));
 }
 #else
 Window window_of(ivec2 corner, ivec2 offset) {
-    uvec2 x = transform(corner + offset, p.slopes[0], p.origin_x);
-    return window_at_fixed(x, transform(corner + offset, p.slopes[1], p.origin_y));
+    const uvec2 HALF = uvec2(1u << (31 - WEIGHT_BITS), 0);
+    ivec2 pixel = corner + offset;
+    return window_at_fixed(transform(pixel, 0, HALF), transform(pixel, 1, HALF));
 }
 #endif
 
-#include "schedule.glsl"
+#include "../sample/schedule.glsl"

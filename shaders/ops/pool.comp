@@ -1,11 +1,15 @@
 #version 310 es
 // Pooling. A tap in the padding has no weight, and repeats the edge, so it changes no maximum.
-#include "window.glsl"
+#include "../sample/window.glsl"
 
 PARAMETERS {
-    ivec2 taps, stride, padding;
     SAMPLING_PARAMETERS;
+    ivec2 taps, stride, padding;
 } p;
+
+#ifndef STRIDE
+#define STRIDE p.stride
+#endif
 
 Window window_of(ivec2 corner, ivec2 offset) {
     ivec2 first = (corner + offset) * STRIDE - (CONTAINED == 1 ? ivec2(0) : p.padding);
@@ -18,4 +22,4 @@ uvec2 weights_of(Window window, ivec2 tap) {
     return uvec2(lessThan(uvec2(window.first + tap), uvec2(p.source_size)));
 }
 
-#include "schedule.glsl"
+#include "../sample/schedule.glsl"
