@@ -30,10 +30,10 @@ class Packer:
     def __init__(self, fields: Sequence[Field]) -> None:
         self._slots = list(map(_slot_of, fields))
         end = max((slot.start + slot.words for slot in self._slots), default=0)
-        self._zeros = bytes(round_up(end * WORD_BYTES, VECTOR_BYTES))
+        self._words = round_up(end * WORD_BYTES, VECTOR_BYTES) // WORD_BYTES
 
     def pack(self, parameters: Mapping[str, Parameter]) -> bytes:
-        block = array("I", self._zeros)
+        block = [0] * self._words
         for name, start, words, is_float in self._slots:
             if name not in parameters:
                 raise ValueError(f"the shader's parameter {name!r} was given no value")
@@ -41,12 +41,10 @@ class Packer:
             values = value if hasattr(value, "__len__") else (value,)
             if len(values) > words:
                 raise ValueError(f"parameter {name!r} holds {words} numbers, got {len(values)}")
-            if is_float:
-                packed = array("I", array("f", values).tobytes())
-            else:
-                packed = array("I", [index(number) & 0xFFFFFFFF for number in values])
-            block[start : start + len(packed)] = packed
-        return block.tobytes()
+            for number in array("I", array("f", values).tobytes()) if is_float else values:
+                block[start] = index(number) & 0xFFFFFFFF
+                start += 1
+        return array("I", block).tobytes()
 
 
 def _slot_of(field: Field) -> _Slot:

@@ -6,7 +6,7 @@ def ceil_div(value: int, divisor: int) -> int:
 
 
 def round_up(value: int, multiple: int) -> int:
-    return ceil_div(value, multiple) * multiple
+    return value + -value % multiple
 
 
 def round_down(value: int, multiple: int) -> int:

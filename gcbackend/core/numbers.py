@@ -35,12 +35,13 @@ _CODES = {
     "bfloat16": 0x42,
 }
 _ARITHMETIC = frozenset(map(np.dtype, ("u1", "u2", "u4", "i1", "i2", "i4", "f2", "f4")))
+_ARITHMETIC_CODES = {dtype: _CODES[dtype.name] for dtype in _ARITHMETIC}
 _NEAREST_ARITHMETIC = {"bool": "uint8", "int64": "int32", "uint64": "uint32"}
 
 
 def dtype_code(dtype: DTypeLike) -> int:
     """A dtype as a shader's define."""
-    return _CODES[np.dtype(dtype).name]
+    return _ARITHMETIC_CODES.get(dtype := np.dtype(dtype)) or _CODES[dtype.name]
 
 
 def is_castable(dtype: DType) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 # Allocations and bindings are whole multiples of the widest access, a uvec4.
@@ -36,8 +37,15 @@ class Shader(NamedTuple):
 
     @classmethod
     def variant(cls, path: str, *snippets: Snippet, **defines: int | str) -> Self:
-        values = {k: v if isinstance(v, str) else int(v) for k, v in defines.items()}
-        return cls(path, tuple(sorted(values.items())), snippets)
+        return cls(path, _in_order(tuple(defines), tuple(defines.values())), snippets)
+
+
+@lru_cache(maxsize=512)
+def _in_order(
+    names: tuple[str, ...], values: tuple[int | str, ...]
+) -> tuple[tuple[str, int | str], ...]:
+    plain = (value if isinstance(value, str) else int(value) for value in values)
+    return tuple(sorted(zip(names, plain, strict=True)))
 
 
 class Binding(NamedTuple):

@@ -193,7 +193,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def _build(self, shader: Shader) -> Program:
         if self.built is not None:
             self.built.add(shader)
-        variant = shader._replace(defines=shader.defines + self._defines)
+        variant = Shader(shader.path, shader.defines + self._defines, shader.snippets)
         return build(variant, self.target_env, self._count_compile)
 
     def _count_compile(self) -> None:

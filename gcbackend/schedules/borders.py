@@ -32,7 +32,7 @@ class Border(StrEnum):
     @property
     def number(self) -> int:
         """What borders.glsl calls this border."""
-        return list(Border).index(self)
+        return _NUMBERS[self]
 
     def sources(self, positions: Array, length: int) -> Array:
         """Where positions along an axis are read from; -1 stands for the constant."""
@@ -61,3 +61,4 @@ class Border(StrEnum):
 
 
 BORDERS = {border.value: border for border in Border}
+_NUMBERS = {border: number for number, border in enumerate(Border)}
