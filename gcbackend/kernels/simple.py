@@ -1,5 +1,6 @@
 """The base of every kernel with one input and one output of the same shape."""
 
+import copy
 import dataclasses
 import functools
 import os
@@ -15,17 +16,18 @@ from gcbackend.core.numbers import DType
 from gcbackend.core.regions import BorderSize, Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
+from gcbackend.kernels.user.code import UserCode, user_code
+from gcbackend.kernels.user.formula import UserFormula
+from gcbackend.kernels.user.op import on_gpu, on_reference_device
+from gcbackend.kernels.user.params import Params
 from gcbackend.kernels.windows import border_name, border_size_of, window_of, window_step
+from gcbackend.ops.filtering import border_inputs, filter_op
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import Op
-from gcbackend.schedules.stencil.elementwise import UserFormula
-from gcbackend.schedules.stencil.op import Stencil, stencil
+from gcbackend.schedules.stencil.op import Stencil
 from gcbackend.schedules.stencil.options import ImageOptions
-from gcbackend.schedules.stencil.user_checks import checked_if_needed, with_reference
-from gcbackend.schedules.stencil.user_code import UserCode, user_code
-from gcbackend.schedules.stencil.user_params import Params
 from gcbackend.tensors.calls import (
     apply,
     as_tensors,
@@ -134,7 +136,7 @@ class SimpleKernel(Kernel):
         border_size: BorderSize | None = None,
         *,
         border: str | None = None,
-        constant: float | None = None,
+        constant: Tensor | ArrayLike | None = None,
         layout: str | None = None,
         **settings: Any,
     ) -> Status:
@@ -160,12 +162,13 @@ class SimpleKernel(Kernel):
         border_size: BorderSize | None = None,
         *,
         border: str | None = None,
-        constant: float | None = None,
+        constant: Tensor | ArrayLike | None = None,
         layout: str | None = None,
     ) -> None:
         """Choose the tensors and the border. Elements per iteration set only the window's step."""
         common_device([require_tensor(input, "input"), require_tensor(output, "output")])
         check_writeable(output, "output")
+        constant = constant if isinstance(constant, Tensor) else copy.deepcopy(constant)
         options = self._image_options(border_undefined, border_size, border, constant, layout)
         step = num_elems_processed_per_iteration
         window = self._checked_window(input.info, output.info, options, step)
@@ -208,7 +211,7 @@ class SimpleKernel(Kernel):
         x: Tensor | ArrayLike,
         *,
         border: str | None = None,
-        constant: float | None = None,
+        constant: Tensor | ArrayLike | None = None,
         layout: str | None = None,
         dtype: DTypeLike | None = None,
         out: Tensor | None = None,
@@ -224,11 +227,12 @@ class SimpleKernel(Kernel):
         operation = self._operation(x._info, dest, options)
         if dest is not None:
             check_matches(dest, operation.outputs[0], "out" if dtype is None else "the request")
+        inputs = x, *self._values(operation, x, options)
         if not self._is_built_in:
             operation = self._for_device(operation, x._device)
             if len(operation.outputs) > 1:
-                return _apply_checked(operation, x, out)
-        return apply(operation, x, *self._values(operation, x, options), out=out)
+                return _apply_checked(operation, inputs, out)
+        return apply(operation, *inputs, out=out)
 
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
         """What a built-in subclass overrides, with `_values`. With no `dest`, it is inferred.
@@ -236,32 +240,33 @@ class SimpleKernel(Kernel):
         `validate` calls this with no device, so it raises for all that is wrong, and runs nothing.
         """
         guard(self._definition)
-        params = self._checked_params()
-        reach = options.border_size or self.border_size
+        halo = options.border_size or self.border_size
         code = self._read_code(self.body, self.preamble, self.compute_type)
-        formula = UserFormula(self.name, code, reach, params._packed())
-        return stencil(formula, source, dest, options, self._result_dtype(dest))
+        formula = UserFormula(self.name, code, halo, self._checked_params()._types)
+        return filter_op(formula, source, dest, options, self._result_dtype(dest))
 
     def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
         """The inputs of `_operation`'s result that follow x, as `operation.inputs` describes them.
 
         Each run asks again. A subclass gives its tensors, and `as_input` of its host arrays.
         """
-        return ()
+        if self._is_built_in:
+            return ()
+        params = self._checked_params()
+        return *border_inputs(x, options), *([params._input(x._device)] if params else ())
 
     def _definition(self) -> object:
         """All that a trace of a user's kernel depends on."""
         code = self._read_code(self.body, self.preamble, self.compute_type)
-        return code, self.border_size, self._checked_params()._packed()
+        params = self._checked_params()
+        return code, self.border_size, params._types, params._state()
 
     def _for_device(self, operation: Op, device: Device) -> Op:
         """A user's kernel, ready to run. Only here is its GLSL compiled, so not by `validate`."""
         if device.kind != "reference":
-            return checked_if_needed(cast(Stencil, operation))
+            return on_gpu(cast(Stencil, operation))
         guard(lambda: getattr(self, "reference", None))
-        reference = getattr(self, "reference", None)
-        function = reference and functools.partial(reference, **self._checked_params())
-        return with_reference(cast(Stencil, operation), function)
+        return on_reference_device(cast(Stencil, operation), getattr(self, "reference", None))
 
     def _current_configuration(self) -> _Configuration:
         """It follows a `border_size` that has changed since `configure`."""
@@ -330,13 +335,13 @@ def _has_value(kind: type, name: Any) -> bool:
     return isinstance(value, int | float | tuple | list | np.generic | np.ndarray)
 
 
-def _apply_checked(operation: Op, x: Tensor, out: Tensor | None) -> Tensor:
+def _apply_checked(operation: Op, inputs: Sequence[Tensor], out: Tensor | None) -> Tensor:
     if out is None:
-        out = Tensor(operation.outputs[0], x._device)
+        out = Tensor(operation.outputs[0], inputs[0]._device)
         if operation.partial:
             clear(out)
     else:
         check_matches(out._info, operation.outputs[0], "out")
         check_writeable(out, "out")
-    execute_checked(operation, (x,), out)
+    execute_checked(operation, inputs, out)
     return out

@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from gcbackend.core.arguments import as_choice, as_integer
+from gcbackend.core.arguments import as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.regions import BorderSize, Window
-from gcbackend.schedules.images import BORDERS, Image, default_border
+from gcbackend.ops.filtering import LARGEST_SEPARABLE
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.images import Image
 from gcbackend.schedules.stencil.op import shrink
 from gcbackend.schedules.stencil.options import ImageOptions
-from gcbackend.schedules.stencil.sizes import LARGEST_SEPARABLE
 
 _STEPS = (1, 2, 4, 8, 16)
 
 
 def border_name(border: str | None, undefined: bool, constant: Any) -> str:
     if border is None:
-        return "undefined" if undefined else default_border(constant)
-    if as_choice(border, BORDERS, "border") != "undefined" and undefined:
+        return "undefined" if undefined else Border.of(None, constant).value
+    if Border.of(border) is not Border.UNDEFINED and undefined:
         raise ValueError(f"border_undefined=True contradicts border={border!r}: give only one")
     return border
 

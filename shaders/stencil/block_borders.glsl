@@ -5,10 +5,15 @@
 
 const int PERIOD = (REPLICATES != 0 ? 1 : max(max(LEFT, RIGHT), 1)) * CHANNELS;
 
-#if REPLICATES && !SHIFTED_STORES && LEFT_MARGIN <= RUN && RIGHT_MARGIN <= RUN
+#if HAS_CONSTANT
+// With a prologue, `after_loading` puts the constant in instead.
+uint border_element(bool is_left, int row, int slot) {
+    return HAS_PROLOGUE != 0 ? 0u : border_constant(slot - LEFT_HALO, 0);
+}
+#elif REPLICATES && !SHIFTED_STORES && LEFT_MARGIN <= LANES && RIGHT_MARGIN <= LANES
 // The block ends where the row does, and so holds the pixel to repeat.
 uint border_element(bool is_left, int row, int slot) {
-    int pixel = LEFT_HALO + (is_left ? 0 : RUN - CHANNELS);
+    int pixel = LEFT_HALO + (is_left ? 0 : LANES - CHANNELS);
     int element = pixel + (slot + pixel * (CHANNELS - 1)) % CHANNELS;
     return lane_of(LOADED, words[row * SPAN + element / PER_WORD], element % PER_WORD);
 }
@@ -23,6 +28,15 @@ uint border_element(bool is_left, int row, int slot) {
 }
 #endif
 
+// A span's word, in a row above or below the image that a constant border fills.
+uint constant_row_word(int word) {
+    uint bits = 0u;
+    FOR_UNROLLED(lane, PER_WORD) {
+        bits += border_element(true, 0, word * PER_WORD + lane) << (lane * BITS_OF(LOADED));
+    }
+    return bits;
+}
+
 // A span's word, with the border's elements in place of any that lie past the edge.
 uint bordered(bool is_left, int word, uint own, uint border) {
     int edge = (is_left ? 0 : p.extent.x * CHANNELS) - (origin.x - LEFT_HALO);
@@ -33,16 +47,13 @@ uint bordered(bool is_left, int word, uint own, uint border) {
     return own ^ ((own ^ border) & past_edge);
 }
 
-void fill_side(bool is_left) {
+void fill_end(bool is_left) {
     FOR_UNROLLED(row, HELD_ROWS) {
         uint pattern[PERIOD];
-        FOR_UNROLLED(slot, PERIOD) {
-            pattern[slot] = HAS_CONSTANT != 0 ? lane_of(LOADED, p.fill.x, 0)
-                                              : border_element(is_left, row, slot);
-        }
+        FOR_UNROLLED(slot, PERIOD) pattern[slot] = border_element(is_left, row, slot);
         FOR_UNROLLED(word, SPAN) {
             // Where the window is whole vectors, so are the blocks in it.
-            bool is_in_block = uint(word * PER_WORD - LEFT_HALO) <= uint(RUN - PER_WORD);
+            bool is_in_block = uint(word * PER_WORD - LEFT_HALO) <= uint(LANES - PER_WORD);
             if (SHIFTED_STORES == 0 && is_in_block) continue;
             uint border = 0u;
             FOR_UNROLLED(lane, PER_WORD) {
@@ -53,11 +64,11 @@ void fill_side(bool is_left) {
     }
 }
 
-void fill_sides() {
+void fill_ends() {
 #if LEFT
-    if (origin.x < LEFT_MARGIN) fill_side(true);
+    if (origin.x < LEFT_MARGIN) fill_end(true);
 #endif
 #if RIGHT
-    if (origin.x + RUN + RIGHT_MARGIN > p.extent.x * CHANNELS) fill_side(false);
+    if (origin.x + LANES + RIGHT_MARGIN > p.extent.x * CHANNELS) fill_end(false);
 #endif
 }

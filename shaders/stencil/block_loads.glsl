@@ -5,7 +5,7 @@
 // The elements before the block in a row's span. Rows that are shifted anyway start at the margin.
 const int LEFT_HALO = SHIFTED_LOADS != 0 ? LEFT_MARGIN : (LEFT_MARGIN + PER_WORD - 1) & -PER_WORD;
 // In words.
-const int SPAN = (LEFT_HALO + RUN + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
+const int SPAN = (LEFT_HALO + LANES + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
 const int HELD_ROWS = HOLDS_ROWS != 0 ? TOP + ROWS + BOTTOM : 1;
 
 // Whether a span may start inside a word, and so takes one more.
@@ -64,14 +64,17 @@ void load_spans(bool is_inner) {
     FOR_UNROLLED(i, HELD_ROWS * SPAN) {
         int row = i / SPAN;
         uint known = uint(((row - TOP) * PITCH - LEFT_HALO) * LOADED_BYTES);
-        uint phase = SKEWED != 0 && is_inner ? known : span_address(source_rows[row]);
+        uint phase = IN_STEP != 0 && is_inner ? known : span_address(source_rows[row]);
         uint word = span_word(row, i % SPAN, phase);
 #if SPLITS_WORDS
         // A shift by 32 is undefined, but this multiplier wraps to zero there.
         uint bits = 8u * (phase & 3u);
         word = (word >> bits) + span_word(row, i % SPAN + 1, phase) * (2u << (31u - bits));
 #endif
-        words[i] = mix(word, p.fill.x, HAS_CONSTANT != 0 && source_rows[row] == NOWHERE);
+#if HAS_CONSTANT
+        word = mix(word, constant_row_word(i % SPAN), source_rows[row] == NOWHERE);
+#endif
+        words[i] = word;
     }
 }
 
@@ -79,29 +82,29 @@ uint loaded_element(int row, int element) {
     return lane_of(LOADED, stored_word(row, element), stored_lane(element));
 }
 
-#if LOAD_STEPS
-const int READ = LEFT_MARGIN + RUN + RIGHT_MARGIN;
+#if HAS_PROLOGUE
+const int READ = LEFT_MARGIN + LANES + RIGHT_MARGIN;
 
-// Each element takes its steps once, however many taps read it.
-uint stepped[HELD_ROWS * READ];
+// Each element goes through the prologue once, however many taps read it.
+uint prepared[HELD_ROWS * READ];
 
-void take_steps() {
+void run_prologue() {
     FOR_UNROLLED(row, HELD_ROWS) {
         FOR_UNROLLED(i, READ) {
             int element = i - LEFT_MARGIN;
             bool is_beside = uint(origin.x + element) >= uint(p.extent.x * CHANNELS);
             bool is_outside = any(bvec2(is_beside, source_rows[row] == NOWHERE));
             uint bits = loaded_element(row - TOP, element);
-            stepped[row * READ + i] = after_loading(bits, is_outside, element, 0);
+            prepared[row * READ + i] = after_loading(bits, is_outside, element, 0);
         }
     }
 }
 
 uint stored_element(int row, int element) {
-    return stepped[HOLDS_ROWS * (TOP + row) * READ + LEFT_MARGIN + element];
+    return prepared[HOLDS_ROWS * (TOP + row) * READ + LEFT_MARGIN + element];
 }
 #else
-#define take_steps()
+#define run_prologue()
 #define stored_element loaded_element
 #endif
 
@@ -118,8 +121,8 @@ void load_rows(int first) {
     else
 #endif
     load_spans(false);
-    fill_sides();
-    take_steps();
+    fill_ends();
+    run_prologue();
 }
 
 void need_row(int row) {

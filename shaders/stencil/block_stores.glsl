@@ -18,10 +18,10 @@ void store_part(int row) {
     int element = origin.x + int(skipped_bytes(row)) / STORED_BYTES;
     uvec4 vector = results[row];
     int from = max(p.first.x - element, 0) * STORED_BYTES;
-    int to = min(p.end.x - element, RUN) * STORED_BYTES;
+    int to = min(p.end.x - element, LANES) * STORED_BYTES;
 #if SOME_CHANNELS
     uvec4 mask = uvec4(0u);
-    for (int lane = 0; lane < RUN; lane++) {
+    for (int lane = 0; lane < LANES; lane++) {
         bool is_owned = is_in_channel_window(element + lane - origin.x);
         if (is_owned) set_lane(STORED, mask, lane, mask_of(STORED));
     }
@@ -38,7 +38,7 @@ int turn = 0;
 
 // An aligned vector takes the end of one invocation's results and the start of the next one's.
 void align_row(int row) {
-    if (SKEWED == 0 || row * PITCH % RUN != 0) {
+    if (SKEWED == 0 || row * PITCH % LANES != 0) {
         lent[turn + THREAD] = results[row];
         SHARED_BARRIER();
         uvec4 next = lent[turn + (THREAD + 1) % THREADS];
@@ -59,7 +59,7 @@ void align_row(int row) {
 void store_block(bool stores) {
 #if SHIFTED_STORES
     EACH_ROW(ROWS, align_row)
-    bool is_inner = SOME_CHANNELS == 0 && origin.x >= p.first.x && origin.x + 2 * RUN <= p.end.x;
+    bool is_inner = SOME_CHANNELS == 0 && origin.x >= p.first.x && origin.x + 2 * LANES <= p.end.x;
     if (stores && !is_inner) {
         EACH_ROW(p.end.y - origin.y, store_part)
     }

@@ -2,11 +2,12 @@
 // strips, and a workgroup takes a strip's blocks in reading order, so that few invocations idle.
 //
 // Rows may start anywhere in a vector. If SKEWED, each row of blocks moves left until its first row
-// is aligned. Each later row lies PITCH elements further on, and so every shift is a constant.
+// is aligned. Each later row lies PITCH elements further on, and so every store's shift is a
+// constant. So is every load's, if the source's rows are IN_STEP with the destination's.
 
 #define THREAD int(gl_LocalInvocationID.x)
-#define RUN (16 / STORED_BYTES)
-#define VALUES (RUN / (1 + PAIRED))
+#define LANES (16 / STORED_BYTES)
+#define VALUES (LANES / (1 + PAIRED))
 
 const int PER_WORD = 4 / LOADED_BYTES;
 
@@ -26,7 +27,7 @@ uint high_halves(uint first, uint second) {
 }
 
 uint stored(int row, int element) {
-#if LOAD_STEPS
+#if HAS_PROLOGUE
     return stored_element(row, element) | stored_element(row, element + 8) << 16;
 #else
     uint first = stored_word(row, element), second = stored_word(row, element + 8);
@@ -37,7 +38,7 @@ uint stored(int row, int element) {
 }
 
 void emit(int row, int element, uint pair) {
-#if STORE_STEPS
+#if HAS_EPILOGUE
     pair = before_storing(pair & 0xffu, element) | before_storing(pair >> 16, element + 8) << 16;
 #endif
     results[row][element >> 1] += pair << (8 * (element & 1));
@@ -65,20 +66,21 @@ void unpair_results() {}
 #include "block_stores.glsl"
 
 void main() {
-    // With shifted stores, a group's last block and a strip's last column only lend their results.
+    // With shifted stores, the last block of a group or of a strip's row is only computed for the
+    // one before it, and the next group or strip stores it.
     uint down = divide(GROUP_INDEX, p.by_strips), strip = GROUP_INDEX - down * p.strips;
     ivec3 place = grid_place(down * uint(THREADS - SHIFTED_STORES) + gl_LocalInvocationID.x);
     int columns = int(p.grid.x) - SHIFTED_STORES;
-    origin = p.first.xyz + ivec3((int(strip) * columns + place.x) * RUN, place.y * ROWS, place.z);
+    origin = p.first.xyz + ivec3((int(strip) * columns + place.x) * LANES, place.y * ROWS, place.z);
 #if SKEWED
-    origin.x -= RUN - 1;
+    origin.x -= LANES - 1;
     origin.x -= int(block_address(0) & 15u) / STORED_BYTES;
 #elif SHIFTED_STORES
-    origin.x = (origin.x & -RUN) - RUN;
+    origin.x = (origin.x & -LANES) - LANES;
 #endif
     bool is_inside = origin.x < p.end.x && origin.z < p.end.z;
     FOR_UNROLLED(row, ROWS) results[row] = uvec4(0u);
-    if (is_inside && origin.x + RUN > p.first.x) {
+    if (is_inside && origin.x + LANES > p.first.x) {
 #if HOLDS_ROWS
         load_rows(-TOP);
 #endif
@@ -86,5 +88,5 @@ void main() {
         unpair_results();
     }
     bool has_next = place.x < columns && THREAD < THREADS - SHIFTED_STORES;
-    store_block(is_inside && (has_next || origin.x + RUN >= p.end.x));
+    store_block(is_inside && (has_next || origin.x + LANES >= p.end.x));
 }

@@ -1,27 +1,27 @@
-// The pointwise steps that `jit` may fuse into a stencil. Memory holds the dtypes LOADED and
-// STORED, and the formula sees SOURCE and DEST. Without steps, each pair is the same.
+// The expressions that `jit` may fuse into a stencil: a prologue on each load, and an epilogue on
+// each store. Memory holds the dtypes LOADED and STORED, and the formula sees SOURCE and DEST.
 
-#if LOAD_STEPS
-#include "load_steps"
-#endif
-#if STORE_STEPS
-#include "store_steps"
+#if HAS_PROLOGUE || HAS_EPILOGUE
+#include "fused"
 #endif
 
-// A constant border is a value of SOURCE, and so takes no steps.
+// A constant border is a value of SOURCE, and so does not go through the prologue.
 SourceBits after_loading(SourceBits bits, bool is_outside, int element, int planes_on) {
-#if LOAD_STEPS
-    bits = load_steps(bits, uint(position_of(element, planes_on, LOAD_EVERY, LOAD_POSITIONS)));
-    return mix(bits, p.fill.x & mask_of(SOURCE), HAS_CONSTANT != 0 && is_outside);
-#else
-    return bits;
+#if HAS_PROLOGUE
+    int position = position_of(element, planes_on, PROLOGUE_EVERY, PROLOGUE_POSITIONS);
+    bits = prologue(bits, uint(position));
 #endif
+#if HAS_CONSTANT && LOADED_BYTES == 16
+    bits = mix(bits, border_constant(element, planes_on), bvec4(is_outside));
+#elif HAS_CONSTANT
+    bits = mix(bits, border_constant(element, planes_on), is_outside);
+#endif
+    return bits;
 }
 
 DestBits before_storing(DestBits bits, int element) {
-#if STORE_STEPS
-    return store_steps(bits, uint(position_of(element, 0, STORE_EVERY, STORE_POSITIONS)));
-#else
-    return bits;
+#if HAS_EPILOGUE
+    bits = epilogue(bits, uint(position_of(element, 0, EPILOGUE_EVERY, EPILOGUE_POSITIONS)));
 #endif
+    return bits;
 }

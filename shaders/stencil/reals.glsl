@@ -1,4 +1,4 @@
-// Between stored values and the real numbers they stand for, on either side of a stencil.
+// Between stored values and the real numbers they stand for, as a stencil reads and writes them.
 #include "quantization.glsl"
 
 struct Quantization {

@@ -3,7 +3,7 @@
 //
 // A formula defines `compute`, which reads with `stored` and hands each result to `emit`. Unless
 // the host holds all its rows at once, it calls `need_row` before it reads from another row.
-// A schedule defines those three and `main`: blocks.glsl is fast, and direct.glsl fits anything.
+// Those three and `main` come from blocks.glsl, which is fast, or direct.glsl, which fits anything.
 #ifdef FLOAT16_ARITHMETIC
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
@@ -14,8 +14,6 @@
 layout(local_size_x = THREADS) in;
 
 PARAMETERS {
-    // A constant border's value, repeated.
-    uvec4 fill;
     // The window to write, from its first corner up to its end: element, row, plane, channel.
     ivec4 first;
     ivec4 end;
@@ -31,6 +29,8 @@ PARAMETERS {
     uvec2 by_grid_width;
     uvec2 by_grid_height;
     uvec2 by_strips;
+    // In bytes, within their bindings: the border's constant, and the params.
+    uvec2 value_starts;
     uint strips;
 } p;
 
@@ -56,22 +56,23 @@ PARAMETERS {
 #define DestBits uint
 #endif
 
-#include "source.glsl"
-
 // Where the invocation's block starts: element, row, plane.
 ivec3 origin;
 
 void compute();
 
-// The channel of an element of the block, which may lie to the left of the image.
+// More elements than a block reads to the left of the image.
+const uint WHOLE_PIXELS = uint(32 / CHANNELS + LEFT + 2) * uint(CHANNELS);
+
 int channel_of(int element) {
-    const uint WHOLE_PIXELS = uint(32 / CHANNELS + LEFT + 2) * uint(CHANNELS);
     return int((uint(origin.x + element) + WHOLE_PIXELS) % uint(CHANNELS));
 }
 
 // An element's place along the batch or the channels: `every` channels of planes share one.
 int position_of(int element, int planes_on, int every, int count) {
-    return ((origin.z + planes_on) * CHANNELS + channel_of(element)) / every % count;
+    // Elements of one channel then have the same code, and the compiler loads their values once.
+    int first = int((uint(element) + WHOLE_PIXELS) % uint(CHANNELS));
+    return ((origin.z + planes_on) * CHANNELS + channel_of(first)) / every % count;
 }
 
 bool is_in_channel_window(int element) {
@@ -100,6 +101,8 @@ ivec3 grid_place(uint index) {
 #define FOR_DOWN FOR_ROLLED
 #endif
 
+#include "values.glsl"
+#include "source.glsl"
 #include "fused.glsl"
 #if IN_BLOCKS
 #include "blocks.glsl"

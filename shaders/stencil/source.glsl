@@ -15,25 +15,18 @@
 #endif
 
 INPUT(0) Source { Unit source[]; };
-// The border, as the sources of the TOP rows before the image, a spare word and the BOTTOM rows
-// after it, and likewise for columns; each side's scales and zero points; the formula's constants.
-INPUT(2) Table { uint table[]; };
 
-const int FIRST_SCALE = HEIGHT + WIDTH;
 // The source of a position in a constant border. It is below every other.
 const int NOWHERE = -0x40000000;
 
-uint constant_word(int index) {
-    return table[FIRST_SCALE + 2 * (SOURCE_SCALES + DEST_SCALES) + index];
-}
-
-uint row_address(uvec3 surface, int row, int plane) {
-    return uint(row) * surface.x + uint(plane) * surface.y + surface.z;
+uint row_address(uvec3 view, int row, int plane) {
+    return uint(row) * view.x + uint(plane) * view.y + view.z;
 }
 
 int source_position(int position, int count, int first_entry, int before, int after) {
     int nearest = clamp(position, 0, count - 1), past = clamp(position - nearest, -before, after);
     if (REPLICATES != 0) return nearest;
+    if (HAS_CONSTANT != 0) return mix(NOWHERE, position, position == nearest);
     return mix(int(table[first_entry + before + past]), position, past == 0);
 }
 
@@ -50,14 +43,13 @@ uint unit_inside(uint address) {
     return min(address, p.source_bytes - 1u) / uint(UNIT_BYTES);
 }
 
-// Takes a source row and column.
+// Takes a source row and column. From NOWHERE it gives any bits.
 SourceBits fetch(int plane, int y, int x, int channel) {
     uint address = row_address(p.source, y, plane) + uint((x * CHANNELS + channel) * LOADED_BYTES);
-    bool is_constant = HAS_CONSTANT != 0 && min(x, y) == NOWHERE;
 #if LOADED_BYTES == 16
-    return mix(source[unit_inside(address)], p.fill, bvec4(is_constant));
+    return source[unit_inside(address)];
 #else
     uint word = WORD_OF(source[unit_inside(address)], address % uint(UNIT_BYTES) / 4u);
-    return lane_of(LOADED, mix(word, p.fill.x, is_constant), int(address & 3u) / LOADED_BYTES);
+    return lane_of(LOADED, word, int(address & 3u) / LOADED_BYTES);
 #endif
 }

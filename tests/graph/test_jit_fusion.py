@@ -135,7 +135,7 @@ def test_explain_names_the_calls_of_each_launch_and_runs_nothing(gpu):
     *rows, total = f.explain(A).splitlines()
     assert [row.split()[:2] for row in rows[2:4]] == [
         ["softmax", "ops/softmax"],
-        ["relu+box+tanh", "stencil/weighted"],
+        ["relu+box+tanh", "ops/weighted_sum"],
     ]
     assert total == f"launches: 4, temporary bytes: {2 * A.nbytes:,}"
     assert gpu.stats().dispatches == before

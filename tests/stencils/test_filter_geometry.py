@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gcbackend as gcb
-from gcbackend.schedules.stencil import planner, schedules
 
 
 @settings(max_examples=60)

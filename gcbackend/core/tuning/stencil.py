@@ -1,8 +1,80 @@
 """The thresholds of the stencil schedule."""
 
-from gcbackend.core.tuning.gpu import Gpu
+from typing import NamedTuple
+
+from gcbackend.core.tuning.gpu import H100, Gpu
+
+
+class BlockRows(NamedTuple):
+    """The rows of a block whose halo is held in registers whole, or streamed a row at a time.
+
+    Neither is above 8, and 0 rules that way out.
+    """
+
+    held: int
+    streamed: int = 0
 
 
 class StencilTuning:
     def __init__(self, gpu: Gpu) -> None:
         self.group_size = gpu.group_size
+        # Blocks across a strip, at most. Narrow ones share more rows, wide ones read longer runs.
+        self.strip_blocks = gpu.subgroup_size
+        # Shifted rows of fewer blocks take strips half as wide, so that fewer groups meet a row's
+        # end, where stores are atomic.
+        self.short_row_blocks = 16 * self.strip_blocks
+
+        # What fits an invocation's registers beside its sums: words of all its rows, more if they
+        # have no halo to the left or right; or elements of one row at a time.
+        self.most_held_words = 100 * gpu.registers // H100.registers
+        self.most_column_words = 152 * gpu.registers // H100.registers
+        self.most_row_elements = 144 * gpu.registers // H100.registers
+        # The cells of the largest window whose code is all unrolled. More would spill registers.
+        self.most_unrolled_cells = 49
+        # From here on, picking a shifted row out of vectors costs less than loading each word.
+        self.long_span_words = 10
+
+        # Each of these is another shader to compile, which only so large an image repays: blocks,
+        # tall blocks, and blocks that know the rows' pitch.
+        self.smallest_blocked_bytes = gpu.compile_bytes // 1024
+        self.smallest_tall_elements = gpu.compile_bytes
+        self.smallest_skewed_bytes = 16 * gpu.compile_bytes
+        # A longer epilogue, in instructions, keeps blocks short. Quantising exactly is this long.
+        self.long_epilogue = 48
+        self.short_block = BlockRows(1, 2)
+
+        # One pass over a separable window costs more with each row, and beyond these two are
+        # faster: for sums, for sums of more than 32 bits, and for minima and maxima.
+        self.largest_one_pass_sum = 15
+        self.tallest_one_pass_wide_sum = 3
+        self.largest_one_pass_extremum = 9
+        # Temporaries stay small, yet each launch is long: between two passes, and for staging.
+        self.band_bytes = 18 * gpu.launch_bytes
+        self.staging_bytes = 2 * gpu.launch_bytes
+
+        # The instructions that a prologue may repeat: for each element, about what its trip through
+        # memory is worth, or for all of a small image, what a launch is.
+        self.most_repeated_cost = 128
+        self.launch_cost = 16 * gpu.launch_bytes
+
+        # For a formula that is written for one element, and so is repeated for each of a block's.
+        self.short_formula_rows = BlockRows(4)
+        self.long_formula_rows = BlockRows(1)
+        self.short_formula_characters = 300
+        self.long_sum_rows = 4
+
+    def reduction_rows(self, height: int, width: int, separable: bool) -> BlockRows:
+        """For a sum, a minimum or a maximum. Taller blocks share more, and compile slower."""
+        if height == 1:
+            return BlockRows(4 if width <= 7 else 2, 1)
+        if separable and width == 1:
+            return BlockRows(4 if height <= 7 else 8, 8)
+        if separable:
+            return BlockRows(4 if max(height, width) <= 9 else 0, 8)
+        cells = height * width
+        held = 4 if cells <= 25 else 2 if cells <= self.most_unrolled_cells else 0
+        return BlockRows(held, 2 if width <= 7 else 1)
+
+    def sorting_rows(self, cells: int) -> BlockRows:
+        """For a network of comparisons, which takes much more code for each cell."""
+        return BlockRows(2 if cells <= 9 else 1)

@@ -1,1 +1,1 @@
-"""Neighbourhood filters, each a formula, a border and a schedule."""
+"""Computes each element of an image from its neighbourhood: a formula, a border and a window."""

@@ -1,4 +1,4 @@
-"""What a stencil computes, apart from its border and its schedule."""
+"""What a stencil computes, apart from its border and from how its work is shared out."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -8,29 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import Array
+from gcbackend.core.numbers import Array, DType
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
-from gcbackend.schedules.images import Border, Image
-from gcbackend.schedules.legacy import Steps
-
-# The cells of the largest dense window whose loops are all unrolled.
-LARGEST_HELD = 49
+from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
+from gcbackend.schedules.images import Image
 
 
-class Pass(NamedTuple):
-    """One run of a shader from `shaders/stencil` over an image."""
+class StencilPass(NamedTuple):
+    """One run over an image of a shader that includes stencil/schedule.glsl."""
 
     shader: str
-    reach: BorderSize
+    halo: BorderSize
     defines: Mapping[str, int]
-    # The rows of a block whose neighbourhood is held whole, and of one that reads it a row at a
-    # time. Longer formulas take fewer than the most, 8, and 0 rules that way out.
-    held_rows: int
-    streamed_rows: int
+    rows: BlockRows
     # Reads for each element, or as much other work, by which launches are kept short.
     taps: int
-    constants: tuple[int, ...] = ()
+    # What the shader's `formula_word` reads.
+    words: tuple[int, ...] = ()
     snippets: tuple[Snippet, ...] = ()
     mixes_channels: bool = False
     # The most elements in each kind of block, for a formula that takes much code for each.
@@ -39,15 +34,35 @@ class Pass(NamedTuple):
 
 
 class TwoPasses(NamedTuple):
-    """A separable formula as a pass down into a temporary, and a pass across it."""
+    """A separable formula as a pass down into a temporary of some dtype, and a pass across it."""
 
-    down: Pass
-    across: Pass
-    # What the first pass makes of a constant border. Its dtype is the temporary's.
-    constant: Array
+    down: StencilPass
+    across: StencilPass
+    dtype: DType
 
 
-class Formula(ABC):
+class Padded(NamedTuple):
+    """Stored values in the source's own layout, with the formula's halo around them."""
+
+    values: Array
+    image: Image
+    halo: BorderSize
+    # The words of the formula's `params`.
+    params: Array | None = None
+
+    def at(self, dy: int, dx: int) -> Array:
+        top, right, bottom, left = self.halo
+        rows = list(shifts(self.values, self.image.height_axis, top + 1 + bottom))
+        return list(shifts(rows[top + dy], self.image.width_axis, left + 1 + right))[left + dx]
+
+    def cells(self) -> Iterator[Array]:
+        """The values under each cell of the neighbourhood, row by row."""
+        top, right, bottom, left = self.halo
+        for rows in shifts(self.values, self.image.height_axis, top + 1 + bottom):
+            yield from shifts(rows, self.image.width_axis, left + 1 + right)
+
+
+class StencilFormula(ABC):
     """A function of each element's neighbourhood. Formulas are immutable and hashable."""
 
     # Elements that `evaluate` is given at once, which bounds the reference's memory.
@@ -57,77 +72,33 @@ class Formula(ABC):
 
     @property
     @abstractmethod
-    def reach(self) -> BorderSize:
+    def halo(self) -> BorderSize:
         """How far the formula reads."""
+
+    @property
+    def params(self) -> TensorInfo | None:
+        """A vector of words that each call supplies, which the shader's `param_word` reads."""
+        return None
 
     def is_uniform(self, axis: str) -> bool:
         """Whether it does the same at every position along the layout's axis of this letter."""
         return True
 
-    def check(self) -> None:  # noqa: B027 (most formulas are sound once made)
-        """Raise if the formula cannot be used."""
-
-    def check_use(self, dest: TensorInfo, border: Border) -> None:  # noqa: B027
-        """Raise if the formula cannot keep its meaning with this result and border."""
+    def check(self, dest: TensorInfo) -> None:  # noqa: B027 (most formulas are sound once made)
+        """Raise if the formula cannot give this result."""
 
     @abstractmethod
-    def one_pass(self, source: TensorInfo, dest: TensorInfo) -> Pass | None:
-        """None if the formula needs two."""
-
-    def two_passes(self, source: TensorInfo, dest: TensorInfo, constant: Array) -> TwoPasses | None:
-        """None unless the formula is separable."""
-        return None
-
-    def steps(self, source: TensorInfo, dest: TensorInfo, image: Image) -> Steps | None:
-        """None unless the formula can join a chain of pointwise operations."""
-        return None
+    def passes(
+        self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
+    ) -> Iterator[StencilPass | TwoPasses]:
+        """The ways to compute it, best first. A single pass gives way unless it runs in blocks."""
 
     @abstractmethod
-    def evaluate(self, padded: "Padded", source: TensorInfo, dest: TensorInfo) -> Array:
+    def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         """The stored results, with NumPy."""
-
-
-class Padded(NamedTuple):
-    """Stored values in the source's own layout, extended on each side by the formula's reach."""
-
-    values: Array
-    image: Image
-    reach: BorderSize
-
-    def at(self, dy: int, dx: int) -> Array:
-        top, right, bottom, left = self.reach
-        rows = list(shifts(self.values, self.image.height_axis, top + 1 + bottom))
-        return list(shifts(rows[top + dy], self.image.width_axis, left + 1 + right))[left + dx]
-
-    def cells(self) -> Iterator[Array]:
-        """The values under each cell of the neighbourhood, row by row."""
-        top, right, bottom, left = self.reach
-        for rows in shifts(self.values, self.image.height_axis, top + 1 + bottom):
-            yield from shifts(rows, self.image.width_axis, left + 1 + right)
 
 
 def shifts(values: Array, axis: int, size: int) -> Iterator[Array]:
     """The values under each position of a window that slides along an axis."""
     windows = np.lib.stride_tricks.sliding_window_view(values, size, axis)
     return (windows[..., position] for position in range(size))
-
-
-def reach_of(height: int, width: int) -> BorderSize:
-    return BorderSize(height // 2, width // 2)
-
-
-def block_rows(height: int, width: int, separable: bool) -> tuple[int, int]:
-    """The held and streamed rows of a reduction. Taller blocks share more, and compile slower."""
-    if height == 1:
-        return (4 if width <= 7 else 2), 1
-    if separable and width == 1:
-        return (4 if height <= 7 else 8), 8
-    if separable:
-        return (4 if max(height, width) <= 9 else 0), 8
-    cells = height * width
-    return (4 if cells <= 25 else 2 if cells <= LARGEST_HELD else 0), (2 if width <= 7 else 1)
-
-
-def float_bits(value: float) -> int:
-    with np.errstate(over="ignore"):
-        return int(np.array(value, np.float32).view(np.uint32))

@@ -1,4 +1,4 @@
-"""What a simple kernel's `configure` and `run` tell its operation, beside the tensors."""
+"""What a call or a kernel object says about an image, beside its tensors."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ from gcbackend.core.regions import BorderSize, ValidRegion, Window
 
 
 class ImageOptions(NamedTuple):
-    """How a formula passes over a tensor. `border`, `constant` and `layout` are as given."""
+    """`border`, `constant` and `layout` are as the user gave them."""
 
     border: Any = None
     constant: Any = None

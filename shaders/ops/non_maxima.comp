@@ -1,7 +1,7 @@
 #version 310 es
 // Keeps the 3x3 local maxima. Of equal neighbours, the last in reading order wins.
-#include "schedule.glsl"
-#include "at.glsl"
+#include "../stencil/schedule.glsl"
+#include "../stencil/at.glsl"
 
 #if COMPUTE == FLOAT32
 // Floats are compared as integers, whatever a driver does with NaNs and subnormals. Both zeros

@@ -9,9 +9,9 @@ from gcbackend.compiler.spirv import Module, Op, StorageClass
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Shader
 from gcbackend.core.regions import BorderSize
+from gcbackend.kernels.user.code import UserCode
+from gcbackend.kernels.user.params import Param
 from gcbackend.schedules.op import cached
-from gcbackend.schedules.stencil.user_code import UserCode
-from gcbackend.schedules.stencil.user_params import Parameter
 
 # Mesa's software drivers end an invocation's loops after 65,535 turns in all. It computes up to 16
 # elements, and has loops of ours too.
@@ -39,10 +39,10 @@ class Survey(NamedTuple):
 
 
 @cached
-def survey(code: UserCode, params: tuple[Parameter, ...], channels: int = 1) -> Survey:
+def survey(code: UserCode, params: tuple[Param, ...], channels: int = 1) -> Survey:
     """Raises ShaderError for a mistake in the GLSL. Only the bounds depend on `channels`."""
     snippets = code.declarations(params), code.preamble, code.body
-    shader = Shader.variant("stencil/survey.comp", *snippets, COMPUTE=code.compute_type)
+    shader = Shader.variant("kernels/survey.comp", *snippets, COMPUTE=code.compute_type)
     ranges = Ranges(build(shader, "vulkan1.1").code, {"channel": (0, channels - 1)})
     plain, mixing = ranges.arguments("at(i1;i1;"), ranges.arguments("at(i1;i1;i1;")
     offsets = tuple((read[0], read[1]) for read in (plain, mixing) if read)

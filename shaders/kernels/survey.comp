@@ -1,5 +1,5 @@
 #version 310 es
-// A user's kernel with none of our code around it. It never runs: user_survey.py reads its SPIR-V.
+// A user's kernel with none of our code around it. It never runs: survey.py reads its SPIR-V.
 #include "common.glsl"
 
 layout(local_size_x = 1) in;

@@ -1,46 +1,98 @@
-"""Weighted sums: their passes, and how they round."""
+"""The formula of the weighted filters: how wide its sums are, and how they round."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import divisor
-from gcbackend.core.numbers import (
-    FLOAT32,
-    Array,
-    DType,
-    cast_values,
-    real_values,
-    stored_values,
-)
+from gcbackend.core.numbers import FLOAT32, Array, DType, dtype_code, real_values, stored_values
 from gcbackend.core.regions import BorderSize
-from gcbackend.schedules.images import Border
+from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.schedules.stencil.formula import (
-    Formula,
     Padded,
-    Pass,
+    StencilFormula,
+    StencilPass,
     TwoPasses,
-    block_rows,
-    float_bits,
-    reach_of,
     shifts,
 )
-from gcbackend.schedules.stencil.sums import INT32, WIDE, Sums, Weights, headroom
 
-# One pass over a separable window costs more with each row of it, and beyond this two are faster.
-_LARGEST_SINGLE_PASS = 15
+INT32 = np.dtype(np.int32)
+# The 128-bit integers of int128.glsl.
+WIDE = np.dtype("V16")
 # In a block's unrolled code: unsigned terms of 64 bits. A sign doubles one, as do 128 bits.
 # NVIDIA's GLES compiler refuses a shader of some 60,000 instructions, and others take very long.
 _MOST_WIDE_TERMS = 512
 ROUNDINGS = ("nearest", "truncate")
 
+Weights = tuple[int, ...] | tuple[float, ...]
+
+
+class Sums(NamedTuple):
+    """The arithmetic of a weighted sum. Each kind has a file in shaders/ops/sums."""
+
+    # The total of the weights.
+    gain: float
+    never_negative: bool
+    # Of a signed integer that holds any partial sum and its bias; 0 for sums in float32.
+    bits: int = 0
+    # Whether a partial sum in float32 can be too large for it.
+    may_overflow: bool = False
+
+    @classmethod
+    def of(
+        cls, factors: Sequence[Weights], scale: float, source: TensorInfo, dest: TensorInfo
+    ) -> Self:
+        gain: Any = math.prod(map(sum, factors))
+        plain = all(x.dtype.kind in "iu" and x.quantization is None for x in (source, dest))
+        never_negative = plain and source.dtype.kind == "u" and min(map(min, factors)) >= 0
+        most = growth(factors)
+        if not (plain and isinstance(gain * scale, int)):
+            bounds = np.finfo(source.dtype) if source.dtype.kind == "f" else np.iinfo(source.dtype)
+            may_overflow = source.quantization is None and most * float(bounds.max) >= 2.0**126
+            # An overflow could give NaN.
+            return cls(gain, never_negative and most < 1 << 64, may_overflow=may_overflow)
+        most *= max(-np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
+        return cls(gain, never_negative, (most + scale - 1).bit_length() + 1)
+
+    @property
+    def dtype(self) -> DType:
+        return FLOAT32 if not self.bits else INT32 if self.bits <= 32 else WIDE
+
+    @property
+    def narrowest(self) -> DType:
+        """The dtype that holds these sums in the least memory."""
+        is_short = 0 < self.bits - self.never_negative <= 16
+        return np.dtype("u2" if self.never_negative else "i2") if is_short else self.dtype
+
+    def defines(self, scale: float) -> dict[str, int]:
+        is_long = 32 < self.bits <= 64
+        is_shift = is_long and scale <= 1 << 32 and int(scale).bit_count() == 1
+        return {
+            "SUM": dtype_code(self.dtype) if self.dtype != WIDE else 0,
+            "NEVER_NEGATIVE": self.never_negative,
+            "MAY_OVERFLOW": self.may_overflow,
+            "FITS_64_BITS": is_long,
+            "DIVISOR_SHIFT": int(scale).bit_length() - 1 if is_shift else 0,
+            "SHORT_DIVISION": is_long and scale <= 1 << 15,
+        }
+
+
+def growth(factors: Sequence[Weights]) -> Any:
+    """How many times the largest element a partial sum can be."""
+    return math.prod(max(1, sum(map(abs, weights))) for weights in factors)
+
+
+def headroom(factors: Sequence[Weights]) -> float:
+    """A power of two: no partial sum of elements divided by it overflows float32."""
+    return 2.0 ** (math.frexp(growth(factors))[1] + 1)
+
 
 @dataclass(frozen=True, eq=False)
-class Weighted(Formula):
+class WeightedSum(StencilFormula):
     """`sum(weights * neighbourhood) / scale`, where the scale is positive.
 
     `factors` is the weights down and across, or all of them row by row. If they and the scale are
@@ -55,39 +107,34 @@ class Weighted(Formula):
     rounding: str = "nearest"
 
     @property
-    def reach(self) -> BorderSize:
-        return reach_of(self.height, self.width)
+    def halo(self) -> BorderSize:
+        return BorderSize(self.height // 2, self.width // 2)
 
-    def check_use(self, dest: TensorInfo, border: Border) -> None:
+    def check(self, dest: TensorInfo) -> None:
         if dest.quantization and self.rounding == "truncate":
             raise ValueError("rounding is 'truncate', but a quantised result is rounded to nearest")
 
-    def one_pass(self, source: TensorInfo, dest: TensorInfo) -> Pass | None:
-        if self._is_split and max(self.height, self.width) > _LARGEST_SINGLE_PASS:
-            return None
+    def passes(
+        self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
+    ) -> Iterator[StencilPass | TwoPasses]:
         sums = self._sums(source, dest)
         # Wide sums are too slow to compute twice, as one pass does for rows that blocks share.
         # Only a wide temporary is slower still.
         is_narrow = sums.bits <= 32 or (sums.bits <= 64 and source.dtype.itemsize == 4)
-        if self._is_split and self.height > 3 and not is_narrow:
-            return None
-        is_bytes = source.dtype == dest.dtype == np.uint8
-        return self._pass(sums, sums.dtype == INT32 and is_bytes and self._averages)
-
-    def two_passes(self, source: TensorInfo, dest: TensorInfo, constant: Array) -> TwoPasses | None:
-        if not self._is_split:
-            return None
-        sums = self._sums(source, dest)
-        down, across = self._split(sums)
-        first = sums._replace(gain=1) if sums.dtype == FLOAT32 else down._sums(source, dest)
-        total = (constant.astype(float) if constant.ndim else constant.item()) * down._total
-        if first.dtype == WIDE:
-            between = np.frombuffer(total.to_bytes(WIDE.itemsize, "little", signed=True), WIDE)
-        else:
-            between = cast_values(
-                total / down.scale if sums.may_overflow else total, first.narrowest
-            )
-        return TwoPasses(down._pass(first), across._pass(sums), between)
+        is_small = max(self.height, self.width) <= tuning.largest_one_pass_sum
+        is_small = is_small and (is_narrow or self.height <= tuning.tallest_one_pass_wide_sum)
+        if is_small or not self._is_split:
+            is_bytes = source.dtype == dest.dtype == np.uint8
+            yield self._pass(sums, tuning, sums.dtype == INT32 and is_bytes and self._averages)
+        if self._is_split:
+            down, across = self._split(sums)
+            first = sums._replace(gain=1) if sums.dtype == FLOAT32 else down._sums(source, dest)
+            second, gain = across._pass(sums, tuning), down._total
+            # For `after_first_pass` in the shader.
+            words = (_float_bits(gain / down.scale),) if sums.dtype == FLOAT32 else _words(gain)
+            defines = {**second.defines, "SUMS_CONSTANT": True}
+            second = second._replace(defines=defines, words=second.words + words)
+            yield TwoPasses(down._pass(first, tuning), second, first.narrowest)
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         if (sums := self._sums(source, dest)).dtype != FLOAT32:
@@ -152,13 +199,13 @@ class Weighted(Formula):
     def _sums(self, source: TensorInfo, dest: TensorInfo) -> Sums:
         return Sums.of(self.factors, self.scale, source, dest)
 
-    def _pass(self, sums: Sums, can_pair: bool = False) -> Pass:
+    def _pass(self, sums: Sums, tuning: StencilTuning, can_pair: bool = False) -> StencilPass:
         weights = [weight for factor in self.factors for weight in factor]
         weighted, separable = any(weight != 1 for weight in weights), len(self.factors) == 2
         if sums.dtype == FLOAT32:
             room = headroom(self.factors)
             constants = 1 / self.scale, sums.gain, 1 / room, room, self._is_mean, 0, 0, 0
-            words = list(map(float_bits, (*constants, *weights)))
+            words = list(map(_float_bits, (*constants, *weights)))
         else:
             scale, (above, below) = int(self.scale), self._biases
             division = *divisor(scale), *_words(scale)
@@ -172,27 +219,29 @@ class Weighted(Formula):
             "CAN_PAIR": can_pair,
             "DIVISOR": int(self.scale) if can_pair else 0,
         }
-        rows, taps = block_rows(self.height, self.width, separable), len(weights)
+        rows, taps = tuning.reduction_rows(self.height, self.width, separable), len(weights)
         if sums.may_overflow:
             # A sum that is taken again shares nothing with its neighbours.
             taps = max(taps, self.height * self.width)
-        step = Pass("weighted.comp", self.reach, defines, *rows, taps, tuple(words))
-        return self._in_wide_sums(step, sums) if sums.dtype == WIDE else step
+        run = StencilPass("ops/weighted_sum.comp", self.halo, defines, rows, taps, tuple(words))
+        return self._in_wide_sums(run, sums, tuning) if sums.dtype == WIDE else run
 
-    def _in_wide_sums(self, step: Pass, sums: Sums) -> Pass:
+    def _in_wide_sums(self, run: StencilPass, sums: Sums, tuning: StencilTuning) -> StencilPass:
         """Each term is a lot of code, so blocks are smaller."""
         is_long = sums.bits <= 64
-        step = step._replace(
-            held_rows=min(step.held_rows, 4) if is_long else 0,
-            streamed_rows=min(step.streamed_rows, 4) if is_long else 1,
-            taps=2 * step.taps + 8,
-        )
-        if step.defines["SEPARABLE"] and step.defines["ANY_ORDER"]:
-            return step
+        rows = BlockRows(*(min(count, tuning.long_sum_rows) for count in run.rows))
+        run = run._replace(rows=rows if is_long else BlockRows(0, 1), taps=2 * run.taps + 8)
+        if run.defines["SEPARABLE"] and run.defines["ANY_ORDER"]:
+            return run
         terms = _MOST_WIDE_TERMS // (1 if is_long else 2) // (1 if sums.never_negative else 2)
         # A separable block sums about twice as many rows across as it writes.
         each = self.height + 2 * self.width if self._is_split else self.height * self.width
-        return step._replace(most_held=terms // each, most_streamed=terms // self.width)
+        return run._replace(most_held=terms // each, most_streamed=terms // self.width)
+
+
+def _float_bits(value: float) -> int:
+    with np.errstate(over="ignore"):
+        return int(np.array(value, np.float32).view(np.uint32))
 
 
 def _words(value: int) -> tuple[int, int]:

@@ -1,6 +1,6 @@
-// Exact sums of any integers. Constants: the bias that rounds a sum which is not negative, that for
+// Exact sums of any integers. Words: the bias that rounds a sum which is not negative, that for
 // a negative one, a short divisor's multiplier and shift, and the divisor, in two words each.
-#include "../wide.glsl"
+#include "int128.glsl"
 
 #define Value uvec4
 
@@ -36,7 +36,7 @@ Value add(Value a, Value b) {
 }
 
 uvec4 wide_constant(int index) {
-    return uvec4(constant_word(index), constant_word(index + 1), 0u, 0u);
+    return uvec4(formula_word(index), formula_word(index + 1), 0u, 0u);
 }
 
 DestBits finish(Value sum, int element) {
@@ -50,7 +50,7 @@ DestBits finish(Value sum, int element) {
 #if DIVISOR_SHIFT
     uint quotient = shift_divide(dividend, DIVISOR_SHIFT);
 #elif SHORT_DIVISION
-    uint quotient = short_divide(dividend, constant_word(6), wide_constant(4).xy);
+    uint quotient = short_divide(dividend, formula_word(6), wide_constant(4).xy);
 #else
     uint quotient = wide_divide(dividend, wide_constant(6));
 #endif

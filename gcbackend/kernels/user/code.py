@@ -14,12 +14,10 @@ from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
+from gcbackend.kernels.user.params import KERNEL_NAMES, Param, initializers
 from gcbackend.schedules.op import cached
-from gcbackend.schedules.stencil.user_params import KERNEL_NAMES, Parameter, assignments
 
 COMPUTE_TYPES = {"float": "float32", "int": "int32", "uint": "uint32"}
-
-_SHORT_LENGTH = 300
 
 _POSITION = {
     "H": re.compile(r"\b(pos|extent)\b(?!\s*\.\s*x\b)"),
@@ -74,17 +72,16 @@ class UserCode:
             return False
         return axis not in _POSITION or not _POSITION[axis].search(self.text)
 
-    def names(self, params: Sequence[Parameter]) -> set[str]:
+    def names(self, params: Sequence[Param]) -> set[str]:
         """The user's own global names."""
         return {*_global_names(self.texts[0]), *(param.name for param in params)} - KERNEL_NAMES
 
-    @property
-    def is_short(self) -> bool:
+    def is_short(self, most_characters: int) -> bool:
         """Whether a block can afford to repeat the body for several rows."""
-        return len("".join(self.text.split())) <= _SHORT_LENGTH and not _LOOP.search(self.text)
+        return len("".join(self.text.split())) <= most_characters and not _LOOP.search(self.text)
 
     def check(self, border: BorderSize) -> None:
-        """Refuse a literal offset beyond the border. user_survey.py sees to computed ones."""
+        """Refuse a literal offset beyond the border. survey.py sees to computed ones."""
         if not self.texts[1].strip():
             message = "the body is empty: it must return a value"
             raise ShaderError(message, self.body.file, self.body.first_line)
@@ -102,14 +99,14 @@ class UserCode:
                         snippet.text.split("\n")[line],
                     )
 
-    def declarations(self, params: Sequence[Parameter]) -> Snippet:
-        """What custom.comp needs before the user's text, whose names must not meet ours."""
+    def declarations(self, params: Sequence[Param]) -> Snippet:
+        """What user.comp needs before the user's text, whose names must not meet ours."""
         names = self.names(params)
         lines = [f"#undef {name}" for name in sorted(self.macros | names)]
         lines += [f"#define {n} user_{n}" for n in sorted(names) if not _LEFT_ALONE.fullmatch(n)]
         lines.append(f"#define KERNEL_VALUE {self.compute_type}")
         lines += [f"{param.glsl_type} {param.name};" for param in params]
-        settings = assignments(params, "kernel_word({})".format)
+        settings = initializers(params, "kernel_word({})".format)
         lines += ["void load_kernel_params() {", *settings, "}"]
         return Snippet("declarations", "\n".join(lines))
 

@@ -1,7 +1,7 @@
 // A float sum may overflow on its way to a result that does not, as over no-data values. So results
 // that are huge or not finite are summed again, scaled down. Scaling every sum would cost time, and
 // flush tiny values to zero.
-// Constants: that scale, a power of two; its reciprocal; and whether the weights make an average.
+// Words: that scale, a power of two; its reciprocal; and whether the weights make an average.
 
 // Of 2^120.
 const uint HUGE_BITS = 0x7b800000u;
@@ -31,14 +31,14 @@ float sum_again(int row, int element) {
             float value = tap_again(row, element, dy, dx);
             least = min(least, value);
             most = max(most, value);
-            value *= uintBitsToFloat(constant_word(2));
+            value *= uintBitsToFloat(formula_word(2));
             line += weigh(value, SEPARABLE != 0 ? HEIGHT + dx : dy * WIDTH + dx);
         }
         sum += SEPARABLE != 0 ? weigh(line, dy) : line;
     }
-    float result = divided(sum) * uintBitsToFloat(constant_word(3));
+    float result = divided(sum) * uintBitsToFloat(formula_word(3));
     // Rounding must not take an average beyond its terms, so a flat region keeps its value.
-    bool is_bounded = constant_word(4) != 0u && magnitude_bits(sum) < INFINITY_BITS;
+    bool is_bounded = formula_word(4) != 0u && magnitude_bits(sum) < INFINITY_BITS;
     return mix(result, clamp(result, least, most), is_bounded);
 }
 

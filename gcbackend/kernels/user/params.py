@@ -3,14 +3,23 @@
 import itertools
 import re
 from collections import UserDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from gcbackend.core.arguments import as_array
-from gcbackend.schedules.stencil.formula import float_bits
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array, DType
+from gcbackend.ops.cast import cast
+from gcbackend.ops.moves import concat
+from gcbackend.runtime.backend import Memory
+from gcbackend.runtime.device import Device
+from gcbackend.tensors.storage import view_of
+from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.values import as_input
 
+WORD = np.dtype(np.uint32)
 # What a kernel's GLSL finds declared.
 KERNEL_NAMES = frozenset({"at", "pos", "extent", "channel"})
 
@@ -40,17 +49,19 @@ class _Kind(NamedTuple):
     read: str
     # The NumPy kinds that a value may have.
     accepts: str
+    # What its word holds.
+    dtype: DType
 
 
 _KINDS = {
-    "b": _Kind("bool", "bvec", "bool", "b"),
-    "i": _Kind("int", "ivec", "int", "biu"),
-    "u": _Kind("uint", "uvec", "uint", "biu"),
-    "f": _Kind("float", "vec", "uintBitsToFloat", "biuf"),
+    "b": _Kind("bool", "bvec", "bool", "b", WORD),
+    "i": _Kind("int", "ivec", "int", "biu", np.dtype(np.int32)),
+    "u": _Kind("uint", "uvec", "uint", "biu", WORD),
+    "f": _Kind("float", "vec", "uintBitsToFloat", "biuf", np.dtype(np.float32)),
 }
 
 
-class Parameter(NamedTuple):
+class Param(NamedTuple):
     """A name and a type: a NumPy kind, and the length of a vector, or 0 for a scalar."""
 
     name: str
@@ -58,12 +69,12 @@ class Parameter(NamedTuple):
     length: int
 
     @classmethod
-    def declare(cls, name: Any, default: Any) -> "Parameter":
+    def declare(cls, name: Any, default: Any) -> "Param":
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise ValueError(f"a parameter's name must be a GLSL identifier, got {name!r}")
         if name in KERNEL_NAMES or _RESERVED.fullmatch(name):
             raise ValueError(f"the parameter name {name!r} is reserved: choose another")
-        array = as_array(default, f"parameter {name!r}")
+        array = default if isinstance(default, Tensor) else as_array(default, f"parameter {name!r}")
         if array.dtype.kind not in _KINDS or array.shape not in ((), (2,), (3,), (4,)):
             raise TypeError(
                 f"parameter {name!r} must default to a bool, an int, a float, or 2 to 4 of them; "
@@ -77,43 +88,46 @@ class Parameter(NamedTuple):
         return f"{kind.vector}{self.length}" if self.length else kind.scalar
 
     def checked(self, value: Any) -> Any:
-        """A value of this type, as a Python number or a tuple of them."""
-        array = as_array(value, f"parameter {self.name!r}")
+        """A value of this type, as a Python number or a tuple of them. A tensor is not read."""
+        array = value if isinstance(value, Tensor) else as_array(value, f"parameter {self.name!r}")
         shape = (self.length,) if self.length else ()
         if array.dtype.kind not in _KINDS[self.kind].accepts or array.shape != shape:
             raise TypeError(
                 f"parameter {self.name!r} has its default's type, {self.glsl_type}; got {value!r}"
             )
+        if isinstance(array, Tensor):
+            return array
         converted = array.astype({"b": "?", "i": "i4", "u": "u4", "f": "f8"}[self.kind])
         if self.kind in "iu" and not np.array_equal(converted, array):
             raise ValueError(f"parameter {self.name!r} is a 32-bit {self.glsl_type}, got {value!r}")
         return tuple(converted.tolist()) if self.length else converted.item()
 
+    def words(self, value: Any) -> Array:
+        """Of a checked value on the host."""
+        with np.errstate(over="ignore"):
+            return np.array(value, _KINDS[self.kind].dtype, ndmin=1).view(WORD)
 
-class Settings(NamedTuple):
-    """The state of a kernel's `params`, with the words that `assignments` reads."""
-
-    params: tuple[Parameter, ...]
-    words: tuple[int, ...]
-    # Whether one was set after the kernel was made, and so is likely to be set again.
-    vary: bool
+    def tensor_words(self, value: Tensor) -> Tensor:
+        dtype = _KINDS[self.kind].dtype
+        value = (value if value.dtype == dtype else cast(value, dtype)).reshape(-1)
+        return value._seen_as(TensorInfo(value.shape, WORD), view_of(value)._replace(dtype=WORD))
 
 
 class Params(UserDict[str, Any]):
     """A kernel's `params`. The names and their types are fixed, and the values may change."""
 
     def __init__(self, defaults: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        self._declared = {name: Parameter.declare(name, v) for name, v in defaults.items()}
-        self._settings: Settings | None = None
+        self._declared = {name: Param.declare(name, v) for name, v in defaults.items()}
+        self._types = tuple(self._declared.values())
+        self._packed: list[Array | Param] | None = None
         super().__init__({**defaults, **values})
-        self._vary = False
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name not in self._declared:
             known = ", ".join(map(repr, self._declared)) or "none"
             raise UnknownParameterError(f"there is no parameter {name!r}; the kernel has {known}")
         self.data[name] = self._declared[name].checked(value)
-        self._settings, self._vary = None, True
+        self._packed = None
 
     def __delitem__(self, name: str) -> None:
         raise TypeError(f"parameter {name!r} can be set but not removed")
@@ -122,24 +136,62 @@ class Params(UserDict[str, Any]):
         self.update(values)
         return self
 
-    def _packed(self) -> Settings:
-        if self._settings is None:
-            words: list[int] = []
-            for name, param in self._declared.items():
-                values = self[name] if param.length else (self[name],)
-                words += map(float_bits if param.kind == "f" else int, values)
-            self._settings = Settings(tuple(self._declared.values()), tuple(words), self._vary)
-        return self._settings
+    def _input(self, device: Device) -> Tensor:
+        """The words of all the values, in the order in which `initializers` reads them."""
+        parts = [
+            as_input(run, device)
+            if isinstance(run, np.ndarray)
+            else run.tensor_words(self[run.name])
+            for run in self._runs()
+        ]
+        return parts[0] if len(parts) == 1 else concat(parts)
+
+    def _state(self) -> list[Hashable]:
+        """All that a trace depends on."""
+        return [
+            run.tobytes() if isinstance(run, np.ndarray) else _identity(self[run.name])
+            for run in self._runs()
+        ]
+
+    def _runs(self) -> list[Array | Param]:
+        """The words of neighbours on the host, and between them those whose values are tensors."""
+        if self._packed is None:
+            runs: list[Array | Param] = []
+            for on_device, group in itertools.groupby(self._types, self._is_tensor):
+                run = list(group)
+                runs += run if on_device else [np.concatenate([x.words(self[x.name]) for x in run])]
+            self._packed = runs
+        return self._packed
+
+    def _is_tensor(self, param: Param) -> bool:
+        return isinstance(self[param.name], Tensor)
 
 
 class UnknownParameterError(TypeError, ValueError):
     """Wrong as a constructor's keyword, and as a key of `params`."""
 
 
-def assignments(params: Sequence[Parameter], word: Callable[[int], str]) -> Iterator[str]:
+def initializers(params: Sequence[Param], word: Callable[[int], str]) -> Iterator[str]:
     """GLSL that sets each parameter. `word` gives the expression for one of the words."""
     words = itertools.count()
     for param in params:
         read = _KINDS[param.kind].read
         parts = (f"{read}({word(next(words))})" for _ in range(param.length or 1))
         yield f"{param.name} = {param.glsl_type}({', '.join(parts)});"
+
+
+def values_of(params: Sequence[Param], words: Array) -> dict[str, Any]:
+    """The Python values that some words hold."""
+    values = {}
+    for param in params:
+        own, words = np.split(words, [param.length or 1])
+        numbers = (
+            own.astype(bool) if param.kind == "b" else own.view(_KINDS[param.kind].dtype)
+        ).tolist()
+        values[param.name] = tuple(numbers) if param.length else numbers[0]
+    return values
+
+
+def _identity(value: Tensor) -> Hashable:
+    """None for a tensor that a trace made, since each of its calls makes that again."""
+    return (value._memory, view_of(value)) if isinstance(value._memory, Memory) else None

@@ -1,9 +1,9 @@
 #version 310 es
 // The largest or the smallest value under a footprint: dilate and erode.
-#include "schedule.glsl"
+#include "../stencil/schedule.glsl"
 // NaNs lie at the end that wins, and so spread.
 #define NANS_FIRST (LARGEST == 0)
-#include "keys.glsl"
+#include "../stencil/keys.glsl"
 
 const Value IDENTITY = LARGEST != 0 ? LOWEST_KEY : HIGHEST_KEY;
 
@@ -16,14 +16,14 @@ bool counts(int cell) {
     return MASKED != 0 || ((cell < 31 ? FIRST_CELLS : LAST_CELLS) >> cell % 31 & 1) != 0;
 }
 
-// In a large one, a cell's constant is all ones inside. Outside, the identity stands in.
+// In a large one, a cell's word is all ones inside. Outside, the identity stands in.
 Value weigh(Value key, int cell) {
-    uint inside = MASKED != 0 ? constant_word(cell) : ~0u;
+    uint inside = MASKED != 0 ? formula_word(cell) : ~0u;
     return (key & inside) | (IDENTITY & ~inside);
 }
 
 #if SEPARABLE
-#include "separable.glsl"
+#include "../stencil/separable.glsl"
 #else
-#include "dense.glsl"
+#include "../stencil/dense.glsl"
 #endif

@@ -1,4 +1,4 @@
-// Exact sums that the host has shown to fit an int. Constants: the bias that rounds a sum which is
+// Exact sums that the host has shown to fit an int. Words: the bias that rounds a sum which is
 // not negative, that for a negative one, and the divisor's multiplier and shift, in two words each.
 
 #define Value int
@@ -13,12 +13,12 @@ Value multiply(Value value, uint weight) {
 
 uint finish(Value sum, int element) {
 #if DIVIDES && NEVER_NEGATIVE
-    sum = int(divide(uint(sum) + constant_word(0), uvec2(constant_word(4), constant_word(5))));
+    sum = int(divide(uint(sum) + formula_word(0), uvec2(formula_word(4), formula_word(5))));
 #elif DIVIDES
-    int biased = sum + int(mix(constant_word(0), constant_word(2), sum < 0));
+    int biased = sum + int(mix(formula_word(0), formula_word(2), sum < 0));
     // Below zero, floor(n / d) is ~(~n / d).
     int flip = biased >> 31;
-    sum = int(divide(uint(biased ^ flip), uvec2(constant_word(4), constant_word(5)))) ^ flip;
+    sum = int(divide(uint(biased ^ flip), uvec2(formula_word(4), formula_word(5)))) ^ flip;
 #endif
     return NEVER_NEGATIVE != 0 ? from_uint(DEST, uint(sum)) : from_int(DEST, sum);
 }

@@ -1,6 +1,6 @@
 // Sums in float32. Quantised values are summed as stored, and made real once, at the end.
-// Constants: the divisor's reciprocal, and the total of the weights.
-#include "../reals.glsl"
+// Words: the divisor's reciprocal, and the total of the weights.
+#include "../../stencil/reals.glsl"
 
 #define Value float
 
@@ -13,11 +13,11 @@ Value multiply(Value value, uint weight) {
 }
 
 float divided(float sum) {
-    return DIVIDES != 0 ? sum * uintBitsToFloat(constant_word(0)) : sum;
+    return DIVIDES != 0 ? sum * uintBitsToFloat(formula_word(0)) : sum;
 }
 
 uint finish(Value sum, int element) {
-    float real = real_of(sum, uintBitsToFloat(constant_word(1)), element, 0);
+    float real = real_of(sum, uintBitsToFloat(formula_word(1)), element, 0);
     // Otherwise overflow.glsl has divided already.
     if (MAY_OVERFLOW == 0) real = divided(real);
     if (DEST_SCALES > 0) return from_real(real, element);

@@ -1,18 +1,18 @@
 #version 310 es
 // A user's kernel. Their text comes last, so that nothing they declare can disturb ours.
 
-// Our one name that could be a swizzle, and so cannot be renamed on their side.
+// Our one name that could be a swizzle, and so cannot be renamed in their text.
 #define p launch_parameters
-#ifdef CHECKED
+#ifdef ALARM_BINDING
 #define main run_schedule
 #endif
-#include "schedule.glsl"
-#include "at.glsl"
+#include "../stencil/schedule.glsl"
+#include "../stencil/at.glsl"
 #undef main
 #undef p
 
-#ifdef CHECKED
-OUTPUT(3) Alarm { uint raised; } kernel_alarm;
+#ifdef ALARM_BINDING
+OUTPUT(ALARM_BINDING) Alarm { uint raised; } kernel_alarm;
 
 void main() {
     run_schedule();
@@ -31,7 +31,7 @@ void reset_kernel_globals();
 #endif
 
 uint kernel_word(int index) {
-    return constant_word(index);
+    return param_word(index);
 }
 
 Value formula() {

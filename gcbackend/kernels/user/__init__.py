@@ -1,0 +1,1 @@
+"""Users' own kernels: their GLSL, their params, and the ops that run them."""

@@ -1,0 +1,116 @@
+"""What the neighbourhood filters share: from their arguments to a `Stencil` and its inputs.
+
+Each takes `border` ("replicate" by default, "constant", "reflect", "reflect101", "wrap" or
+"undefined"), `constant` (the stored value of a constant border or one for each channel, by default
+real zero) and `layout` (which axes are the image's).
+"""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from gcbackend.core.arguments import as_choice, as_integers
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import IMAGE_LAYOUTS
+from gcbackend.core.numbers import DType, require_arithmetic
+from gcbackend.ops.constants import constant_input, constant_shape, host_constant
+from gcbackend.ops.examples import ARITHMETIC, COLOUR, GREY, ODD, USUAL, Example, example
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.images import Image
+from gcbackend.schedules.op import cached
+from gcbackend.schedules.stencil.formula import StencilFormula
+from gcbackend.schedules.stencil.op import Stencil
+from gcbackend.schedules.stencil.options import ImageOptions
+from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.tensor import Tensor
+
+# The longest side of a window that is reduced across and then down, and of any other.
+LARGEST_SEPARABLE = 255
+LARGEST_DENSE = 31
+
+_stencil = cached(Stencil)
+
+
+def apply_filter(
+    formula: StencilFormula,
+    x: Tensor | ArrayLike,
+    options: ImageOptions,
+    out: Tensor | None,
+    dtype: DType | None = None,
+) -> Tensor:
+    (x,) = as_tensors(x, out=out)
+    if x._region is not None:
+        options = options._replace(valid_region=x._region)
+    op = filter_op(formula, x._info, None if out is None else out._info, options, dtype)
+    return apply(op, x, *border_inputs(x, options), out=out)
+
+
+def filter_op(
+    formula: StencilFormula,
+    source: TensorInfo,
+    dest: TensorInfo | None,
+    options: ImageOptions,
+    dtype: DType | None = None,
+) -> Stencil:
+    """The result has `dtype` and `dest`'s quantization, or else the source's.
+
+    The caller checks that `dest` can hold the result.
+    """
+    require_arithmetic(source)
+    dtype = source.dtype if dtype is None else dtype
+    if dtype.kind not in "iuf" or dtype.itemsize > 4:
+        raise TypeError(
+            "the result's dtype must be an 8-, 16- or 32-bit integer, float16 or float32; "
+            f"got {dtype}"
+        )
+    quantization = source.quantization if dtype == source.dtype else None
+    if dest is not None and (dest.shape, dest.dtype) == (source.shape, dtype):
+        require_arithmetic(dest, "out")
+        quantization = dest.quantization or quantization
+    border, constant, layout, border_size, window, region = options
+    if layout is not None:
+        as_choice(layout, IMAGE_LAYOUTS, "layout")
+    border, shape = Border.of(border, constant), None
+    if border is Border.CONSTANT:
+        axis = _channel_axis(source, layout)
+        if isinstance(constant, Tensor):
+            shape = constant_shape(constant.shape, source, axis)
+        else:
+            shape = host_constant(constant, source, axis).shape
+    where = layout, border_size, window, region if border is Border.UNDEFINED else None
+    return _stencil(formula, source, dtype, quantization, border, shape, *where)
+
+
+def border_inputs(x: Tensor, options: ImageOptions) -> tuple[Tensor, ...]:
+    """What follows x among the inputs of `filter_op`'s result, for its border."""
+    if options.border != "constant":
+        return ()
+    return (constant_input(options.constant, x, _channel_axis(x._info, options.layout)),)
+
+
+def as_size(value: Any, largest: int, name: str = "size") -> tuple[int, int]:
+    """An odd number, or a (height, width) pair of them."""
+    sides = as_integers(value, name)
+    if len(sides) not in (1, 2) or not all(side % 2 and 1 <= side <= largest for side in sides):
+        raise ValueError(
+            f"{name} must be an odd number from 1 to {largest}, or a (height, width) pair of them; "
+            f"got {value!r}"
+        )
+    return sides[0], sides[-1]
+
+
+def sized_examples(function: Any) -> list[Example]:
+    """Those of a filter that takes a `size`."""
+    return [
+        example(function, "3", ARITHMETIC, GREY, size=3),
+        example(function, "5", USUAL, GREY, size=5),
+        example(function, "15", USUAL, GREY, size=15),
+        example(function, "odd", "uint8", ODD),
+        example(function, "colour", "uint8", COLOUR),
+    ]
+
+
+@cached
+def _channel_axis(source: TensorInfo, layout: str | None) -> int | None:
+    axis = Image.of(source, layout).layout.find("C")
+    return None if axis < 0 else axis

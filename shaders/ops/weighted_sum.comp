@@ -1,0 +1,64 @@
+#version 310 es
+// A weighted sum, divided and rounded: box, gaussian, correlate and the derivatives.
+#include "../stencil/schedule.glsl"
+
+// Each kind of sum has this many words of its own, and the weights follow.
+const int FIRST_WEIGHT = 8;
+
+uint weight_word(int index) {
+    return formula_word(FIRST_WEIGHT + index);
+}
+
+// SUM is the dtype of the sums, or this for 128-bit integers.
+#define WIDE 0
+
+#if PAIRED
+#include "sums/pairs.glsl"
+#elif SUM == INT32
+#include "sums/integers.glsl"
+#elif SUM == FLOAT32
+#include "sums/floats.glsl"
+#else
+#include "sums/wide_integers.glsl"
+#endif
+
+const Value IDENTITY = Value(0);
+
+Value combine(Value a, Value b) {
+#if SUM == WIDE
+    return add(a, b);
+#else
+    return a + b;
+#endif
+}
+
+Value weigh(Value value, int index) {
+    return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
+}
+
+#if HAS_CONSTANT && defined(SUMS_CONSTANT)
+// The sum down a column of a constant border. The first pass's gain follows the weights.
+SourceBits after_first_pass(uint bits) {
+    uint gain = weight_word(HEIGHT + WIDTH);
+#if SUM == FLOAT32
+    return floatBitsToUint(to_float(CONSTANT_DTYPE, bits) * uintBitsToFloat(gain));
+#elif LOADED_BYTES == 16
+    uvec4 value = wide_of(CONSTANT_DTYPE, bits);
+    uvec4 high = wide_multiply(value, int(weight_word(HEIGHT + WIDTH + 1)));
+    return wide_add(wide_multiply(value, gain), uvec4(0u, high.xyz));
+#else
+    return uint(integer_of(CONSTANT_DTYPE, bits)) * gain & mask_of(LOADED);
+#endif
+}
+#endif
+
+#if MAY_OVERFLOW
+#include "sums/overflow.glsl"
+#endif
+
+#if SEPARABLE
+#include "../stencil/separable.glsl"
+#else
+#define counts(cell) true
+#include "../stencil/dense.glsl"
+#endif
