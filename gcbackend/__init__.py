@@ -11,20 +11,23 @@ from gcbackend.kernels.simple import SimpleKernel
 from gcbackend.ops.activations import activation, gelu, relu, sigmoid, tanh
 from gcbackend.ops.arithmetic import absdiff, add, multiply, subtract
 from gcbackend.ops.cast import cast
+from gcbackend.ops.concat import concat, stack
 from gcbackend.ops.correlate import box, correlate, gaussian, scharr, sobel
-from gcbackend.ops.gathering import gather, gather_nd, take_along_axis
+from gcbackend.ops.gather import gather, gather_nd, take_along_axis
 from gcbackend.ops.integral import integral
 from gcbackend.ops.lookup import lookup
 from gcbackend.ops.median import median
 from gcbackend.ops.morphology import dilate, erode
-from gcbackend.ops.moves import concat, pad, permute, split, stack, unstack
 from gcbackend.ops.non_maxima import non_maxima_suppression
 from gcbackend.ops.normalize import normalize
+from gcbackend.ops.pad import pad
+from gcbackend.ops.permute import permute
 from gcbackend.ops.pool import avg_pool, max_pool
 from gcbackend.ops.pyr_down import pyr_down
 from gcbackend.ops.quantize import dequantize, quantize
 from gcbackend.ops.resize import resize
 from gcbackend.ops.softmax import softmax
+from gcbackend.ops.split import split, unstack
 from gcbackend.ops.threshold import threshold
 from gcbackend.ops.views import broadcast_to
 from gcbackend.ops.warp import warp_affine, warp_perspective

@@ -43,13 +43,22 @@ def quantized(real: Expr, info: TensorInfo, scales: Expr) -> Apply:
     return Apply(code, (real, scales), info.dtype, cost=16, branches=1)
 
 
-def converted(bits: Expr, source: TensorInfo, result: TensorInfo) -> Expr:
-    """A quantised element, as a result with other scales or a float dtype holds its value."""
-    before = scales_of(source, result.shape)
+def converted(
+    bits: Expr,
+    source: TensorInfo,
+    result: TensorInfo,
+    before: Expr | None = None,
+    after: Expr | None = None,
+) -> Expr:
+    """A quantised element, as a result with other scales or a float dtype holds its value.
+
+    `before` and `after` are the two tensors' scales, where they do not follow from its position.
+    """
+    before = before or scales_of(source, result.shape)
     real = dequantized(bits, source, before)
     if result.quantization is None:
         return stored(real, result)
-    after = scales_of(result, result.shape)
+    after = after or scales_of(result, result.shape)
     changed = quantized(real, result, after)
     if source.dtype != result.dtype:
         return changed

@@ -16,7 +16,7 @@ from gcbackend.tensors.storage import check_writeable, guard, share_elements
 from gcbackend.tensors.tensor import Tensor
 
 
-class _Placement(NamedTuple):
+class _Batching(NamedTuple):
     source: TensorInfo
     offset: int
     dest: TensorInfo
@@ -29,27 +29,27 @@ class ConcatenateBatch(Kernel):
     The kernel holds no tensors: `run_op` takes them.
     """
 
-    _placement: _Placement | None = None
+    _batching: _Batching | None = None
 
     @classmethod
     def validate(cls, src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> Status:
-        return status_of(lambda: _place(src_info, batch_offset, dst_info))
+        return status_of(lambda: _checked(src_info, batch_offset, dst_info))
 
     def configure(self, src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> None:
-        self._placement = _place(src_info, batch_offset, dst_info)
+        self._batching = _checked(src_info, batch_offset, dst_info)
 
     @property
     def window(self) -> Window:
         """All of the source."""
-        return Window((0, length, 1) for length in self._configured(self._placement).source.shape)
+        return Window((0, length, 1) for length in self._configured(self._batching).source.shape)
 
     @kernel_event
     def run_op(
         self, src: Tensor, dst: Tensor, window: Iterable[Sequence[int]] | None = None
     ) -> None:
         """Write `src`, or the part of it in `window`, and leave the rest of `dst` as it is."""
-        guard(lambda: self._placement)
-        source, offset, dest = self._configured(self._placement)
+        guard(lambda: self._batching)
+        source, offset, dest = self._configured(self._batching)
         _check_as_configured(require_tensor(src, "src").info, source, "src")
         _check_as_configured(require_tensor(dst, "dst").info, dest, "dst")
         check_writeable(dst, "dst")
@@ -64,7 +64,7 @@ class ConcatenateBatch(Kernel):
         dst._region = None
 
 
-def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Placement:
+def _checked(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Batching:
     source, dest = info_of(src_info, "src_info"), info_of(dst_info, "dst_info")
     offset = as_integer(batch_offset, "batch_offset")
     shape = source.shape if source.ndim == dest.ndim else (1, *source.shape)
@@ -81,7 +81,7 @@ def _place(src_info: TensorInfo, batch_offset: int, dst_info: TensorInfo) -> _Pl
         )
     written = followed(dest.layout, range(dest.ndim - source.ndim, dest.ndim))
     check_same_axes(written, source.layout, "dst")
-    return _Placement(source, offset, dest)
+    return _Batching(source, offset, dest)
 
 
 def _check_as_configured(given: TensorInfo, configured: TensorInfo, name: str) -> None:

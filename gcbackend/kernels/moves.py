@@ -10,9 +10,12 @@ from gcbackend.core.arguments import as_axis, as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
+from gcbackend.ops.concat import as_parts, concat_op
+from gcbackend.ops.gather import gather_op
+from gcbackend.ops.permute import as_axes, permute_op
+from gcbackend.ops.result_type import ResultType, check_same_quantization
+from gcbackend.ops.split import as_sizes, part_lengths, split_op
 from gcbackend.runtime.profiling import kernel_event
-from gcbackend.schedules.copy import gathering, joining, splitting, strided
-from gcbackend.schedules.copy.conversion import Request, check_same_quantization
 from gcbackend.schedules.op import Op
 from gcbackend.tensors.calls import check_matches
 from gcbackend.tensors.execute import common_device, execute
@@ -34,7 +37,7 @@ class _Move(Kernel):
         guard(lambda: self._run)
         self._configured(self._run)()
 
-    def _bind(self, operation: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+    def _bind(self, op: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         sources = [require_tensor(tensor, "an input") for tensor in inputs]
         dests = [require_tensor(tensor, "an output") for tensor in outputs]
         common_device(sources + dests)
@@ -42,7 +45,7 @@ class _Move(Kernel):
             check_writeable(dest, "an output")
         if any_share_elements(dests):
             raise ValueError("two outputs share their storage; each needs elements of its own")
-        self._run = partial(execute, operation, sources, dests)
+        self._run = partial(execute, op, sources, dests)
 
 
 class Gather(_Move):
@@ -56,21 +59,21 @@ class Gather(_Move):
     def validate(
         cls, input: _Described, indices: _Described, output: _Described, axis: int = 0
     ) -> Status:
-        return status_of(lambda: cls._operation(input, indices, output, axis))
+        return status_of(lambda: cls._op(input, indices, output, axis))
 
     def configure(self, input: Tensor, indices: Tensor, output: Tensor, axis: int = 0) -> None:
-        operation = self._operation(input, indices, output, axis)
-        self._bind(operation, [input, indices], [output])
-        self._run = partial(apply_checked, operation, input, indices, output)
+        op = self._op(input, indices, output, axis)
+        self._bind(op, [input, indices], [output])
+        self._run = partial(apply_checked, op, input, indices, output)
 
     @staticmethod
-    def _operation(input: Any, indices: Any, output: Any, axis: int) -> Op:
+    def _op(input: Any, indices: Any, output: Any, axis: int) -> Op:
         x, result = info_of(input, "input"), info_of(output, "output")
         order = _NHWC_TO_NCHW if result.layout == "NCHW" and x.ndim != 4 else None
         arguments = info_of(indices, "indices"), as_integer(axis, "axis"), 0, "raise"
-        operation = gathering.gather(x, *arguments, _request(x, result), order)
-        check_matches(result, operation.outputs[0], "output")
-        return operation
+        op = gather_op(x, *arguments, _result_type(x, result), order)
+        check_matches(result, op.outputs[0], "output")
+        return op
 
 
 class Permute(_Move):
@@ -78,16 +81,16 @@ class Permute(_Move):
 
     @classmethod
     def validate(cls, input: _Described, output: _Described, axes: Sequence[int] | None) -> Status:
-        return status_of(lambda: cls._operation(input, output, axes))
+        return status_of(lambda: cls._op(input, output, axes))
 
     def configure(self, input: Tensor, output: Tensor, axes: Sequence[int] | None) -> None:
-        self._bind(self._operation(input, output, axes), [input], [output])
+        self._bind(self._op(input, output, axes), [input], [output])
 
     @staticmethod
-    def _operation(input: Any, output: Any, axes: Any) -> Op:
-        operation = strided.permute(info_of(input, "input"), strided.as_axes(axes))
-        _check_unconverted(info_of(output, "output"), operation.outputs[0], "output")
-        return operation
+    def _op(input: Any, output: Any, axes: Any) -> Op:
+        op = permute_op(info_of(input, "input"), as_axes(axes))
+        _check_unconverted(info_of(output, "output"), op.outputs[0], "output")
+        return op
 
 
 class SplitV(_Move):
@@ -105,7 +108,7 @@ class SplitV(_Move):
         outputs: Iterable[_Described],
         num_splits: int | None = None,
     ) -> Status:
-        return status_of(lambda: cls._operation(input, size_splits, split_dim, outputs, num_splits))
+        return status_of(lambda: cls._op(input, size_splits, split_dim, outputs, num_splits))
 
     def configure(
         self,
@@ -116,11 +119,11 @@ class SplitV(_Move):
         num_splits: int | None = None,
     ) -> None:
         outputs = list(outputs)
-        operation = self._operation(input, size_splits, split_dim, outputs, num_splits)
-        self._bind(operation, [input], outputs)
+        op = self._op(input, size_splits, split_dim, outputs, num_splits)
+        self._bind(op, [input], outputs)
 
     @staticmethod
-    def _operation(
+    def _op(
         input: Any, size_splits: Any, split_dim: int, outputs: Any, num_splits: int | None
     ) -> Op:
         x, parts = info_of(input, "input"), [info_of(part, "an output") for part in outputs]
@@ -135,17 +138,17 @@ class SplitV(_Move):
                 f"the outputs' lengths along split_dim, {sizes}, must add up to the input's, "
                 f"{x.shape[axis]}"
             )
-        operation = splitting.split(x, sizes, axis)
-        for number, (part, result) in enumerate(zip(parts, operation.outputs, strict=True)):
+        op = split_op(x, sizes, axis)
+        for number, (part, result) in enumerate(zip(parts, op.outputs, strict=True)):
             _check_unconverted(part, result, f"output {number}")
         if isinstance(size_splits, TensorInfo):
             agrees = size_splits.shape == (len(parts),) and size_splits.dtype.kind in "iu"
         else:
-            given = sizes if size_splits is None else splitting.as_sizes(size_splits)
-            agrees = splitting.part_lengths(given, x.shape[axis]) == sizes
+            given = sizes if size_splits is None else as_sizes(size_splits)
+            agrees = part_lengths(given, x.shape[axis]) == sizes
         if not agrees:
             raise ValueError(f"size_splits is {size_splits}, but the outputs have sizes {sizes}")
-        return operation
+        return op
 
 
 class Concatenate(_Move):
@@ -153,24 +156,24 @@ class Concatenate(_Move):
 
     @classmethod
     def validate(cls, inputs: Iterable[_Described], output: _Described, axis: int = 0) -> Status:
-        return status_of(lambda: cls._operation(inputs, output, axis))
+        return status_of(lambda: cls._op(inputs, output, axis))
 
     def configure(self, inputs: Iterable[Tensor], output: Tensor, axis: int = 0) -> None:
         inputs = list(inputs)
-        self._bind(self._operation(inputs, output, axis), inputs, [output])
+        self._bind(self._op(inputs, output, axis), inputs, [output])
 
     @staticmethod
-    def _operation(inputs: Any, output: Any, axis: int) -> Op:
-        parts = joining.as_parts([info_of(part, "an input") for part in inputs])
+    def _op(inputs: Any, output: Any, axis: int) -> Op:
+        parts = as_parts([info_of(part, "an input") for part in inputs])
         result = info_of(output, "output")
-        operation = joining.concat(parts, as_integer(axis, "axis"), _request(parts[0], result))
-        check_matches(result, operation.outputs[0], "output")
-        return operation
+        op = concat_op(parts, as_integer(axis, "axis"), _result_type(parts[0], result))
+        check_matches(result, op.outputs[0], "output")
+        return op
 
 
-def _request(source: TensorInfo, output: TensorInfo) -> Request:
+def _result_type(source: TensorInfo, output: TensorInfo) -> ResultType:
     """A kernel has no `dtype=`, so its output's dtype stands for it."""
-    return Request(dtype=output.dtype if source.quantization else None).into(source, output)
+    return ResultType(dtype=output.dtype if source.quantization else None).into(source, output)
 
 
 def _check_unconverted(given: TensorInfo, result: TensorInfo, name: str) -> None:

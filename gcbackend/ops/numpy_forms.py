@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 
 from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
 from gcbackend.core.info import as_dtype
-from gcbackend.ops import gathering, moves
+from gcbackend.ops import concat, gather
 from gcbackend.ops.cast import cast_op
-from gcbackend.schedules.copy import splitting
+from gcbackend.ops.split import as_sizes, part_lengths
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.tensor import Tensor
@@ -57,7 +57,7 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     a = a if isinstance(a, Tensor) else as_array(a, "a")
     _check_not_mixed([a], a.dtype, out)
     check_plain(indices, "indices")
-    return gathering.gather(a, indices, axis, mode=mode, out=out)
+    return gather.gather(a, indices, axis, mode=mode, out=out)
 
 
 @_or_numpy
@@ -68,7 +68,7 @@ def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     if np.ndim(indices_or_sections):
         cuts = [None, *as_integers(indices_or_sections, "cut points"), None]
     else:
-        lengths = splitting.part_lengths(splitting.as_sizes(indices_or_sections), ary.shape[axis])
+        lengths = part_lengths(as_sizes(indices_or_sections), ary.shape[axis])
         cuts = [0, *itertools.accumulate(lengths)]
     return [ary[(slice(None),) * axis + (slice(*pair),)] for pair in itertools.pairwise(cuts)]
 
@@ -77,12 +77,12 @@ def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
 def concatenate(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
     if axis is None:
         arrays, axis = [part.reshape(-1) for part in map(_as_part, arrays)], 0
-    return _join(moves.concat, arrays, axis, out, **options)
+    return _join(concat.concat, arrays, axis, out, **options)
 
 
 @_or_numpy
 def stack(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Tensor:
-    return _join(moves.stack, arrays, axis, out, **options)
+    return _join(concat.stack, arrays, axis, out, **options)
 
 
 def _join(

@@ -36,17 +36,19 @@ def fuse(
     builder: PlanBuilder,
     first_binding: int,
     parameters: str = "uint bits, uint position",
+    table: bytearray | None = None,
     **functions: Expr | None,
 ) -> Fused:
     """For `#include "fused"`: a function that gives a `uint` for each expression, by its keyword.
 
     The `parameters` are the expressions' variables. `position` counts along the one axis on which
     their loads vary, and is inside it. Declines if the device has too few bindings, or too small.
+    A launch that has a `uvec4 table[]` may give its bytes, and the host's values are added to them.
     """
     roots = {name: _sealed_off(expr) for name, expr in functions.items() if expr is not None}
     if not roots:
         return Fused()
-    values = _Values(builder, first_binding, in_order(*roots.values()))
+    values = _Values(builder, first_binding, in_order(*roots.values()), table)
     lines = [glsl.preambles(*roots.values()), *values.declarations]
     for name, root in roots.items():
         lines.append(glsl.function(f"uint {name}({parameters})", root, values.code, "{}.x"))
@@ -66,30 +68,37 @@ def _sealed_off(expr: Expr) -> Expr:
 class _Values:
     """A binding for each buffer that some terms read, and then one for all that the host knows."""
 
-    def __init__(self, builder: PlanBuilder, first_binding: int, terms: Sequence[Term]) -> None:
+    def __init__(
+        self,
+        builder: PlanBuilder,
+        first_binding: int,
+        terms: Sequence[Term],
+        table: bytearray | None,
+    ) -> None:
         self.code: dict[Term, str] = {}
         self.bindings: list[Binding] = []
         self.declarations: list[str] = []
         self._builder, self._first_binding = builder, first_binding
-        self._known = bytearray()
+        self._known = bytearray() if table is None else table
 
         reads = [term for term in terms if isinstance(term, Load | Table)]
         by_buffer: dict[Hashable, list[Load | Table]] = {}
         for leaf in reads:
             if not is_on_host(leaf):
                 by_buffer.setdefault(leaf.buffer, []).append(leaf)
-        self._known_name = f"fused_{first_binding + len(by_buffer)}"
+        self._known_name = f"fused_{first_binding + len(by_buffer)}" if table is None else "table"
         for leaves in by_buffer.values():
             self._bind(leaves)
+        # Constants come first, so that their places do not depend on the length of a table.
+        for term in terms:
+            if isinstance(term, Constant):
+                self.code[term] = self._constant(term)
         for leaf in filter(is_on_host, reads):
             start, stop = leaf.view.extent
             assert isinstance(leaf.buffer, bytes)
             place = self._append(leaf.buffer[start:stop]) + leaf.view.offset - start
             self._read(leaf, self._known_name, f"{place}u")
-        for term in terms:
-            if isinstance(term, Constant):
-                self.code[term] = self._constant(term)
-        if self._known:
+        if self._known and table is None:
             self._declare(builder.table(bytes(self._known)))
 
     def _bind(self, leaves: Sequence[Load | Table]) -> None:
@@ -134,4 +143,6 @@ class _Values:
 
 def _element(words: str, byte: str, itemsize: int) -> str:
     """See expr.glsl."""
+    if words == "table":
+        words, byte = f"table[({byte}) >> 4]", f"({byte}) & 15u"
     return f"ELEMENT_OF_{itemsize}({words}, {byte})"

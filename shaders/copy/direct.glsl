@@ -1,7 +1,8 @@
 // What the moves that bypass shared memory have in common.
 //
 // The table holds RANK axes that locate a position's source and index, RUN_RANK axes that locate
-// a run, and those of lookup.glsl. With PASSES, only part of the source is bound.
+// a run, CHANNEL_RANK axes that locate an element's channels, those of lookup.glsl, and then the
+// values of a fused expression. With PASSES, only part of the source is bound.
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -23,17 +24,15 @@ PARAMETERS {
     uint pass_bytes;
     uint fill;
     uint rounds;
-    // See conversion.glsl.
-    uvec4 channels[2];
-    uvec4 windows;
+    uvec2 first_channels;
 } p;
 
 #include "axes.glsl"
 #include "bytes.glsl"
 #include "slots.glsl"
-#include "transform.glsl"
+#include "elements.glsl"
 
-const int LOOKUP_AXES = RANK + RUN_RANK;
+const int LOOKUP_AXES = RANK + RUN_RANK + CHANNEL_RANK;
 #include "lookup.glsl"
 
 // Slots past the last repeat it, so that loads need no branch.
@@ -51,20 +50,35 @@ struct Origin {
     bool missing;
     // False if another pass holds the source.
     bool ours;
+#if CHANNEL_RANK > 0
+    // The positions along the quantised axes of the source and of the destination.
+    uvec2 channels;
+#endif
 };
 
 Origin origin_of(uint position) {
-    uvec2 offsets = locate(0, RANK, position / uint(UNIT));
+    uvec2 offsets = locate(0, RANK, position / uint(GRAIN));
     uint offset = p.source_start + offsets.x;
     bool missing = look_up(offsets.y, offset);
     bool bound = PASSES == 0 || offset < p.pass_bytes;
+#if CHANNEL_RANK > 0
+    uvec2 channels = locate(RANK + RUN_RANK, CHANNEL_RANK, position / uint(DEST_ITEM));
+    channels += p.first_channels + uvec2(selected_channel, 0u);
+    return Origin(bound && !missing ? offset : 0u, missing, bound || missing, channels);
+#else
     return Origin(bound && !missing ? offset : 0u, missing, bound || missing);
+#endif
 }
 
-#ifdef DEST_DTYPE
-#include "conversion.glsl"
-#elif TRANSFORMS
-uint converted(uint bits, Origin origin, uint dest_offset, int along) {
-    return origin.missing ? p.fill & mask_of(SOURCE_ITEM) : bits;
+#if FUSED
+// What to store for the element that lies `along` a row from its origin. The expression must clamp
+// the channels: lanes outside the row have any, and a missing element has the highest.
+uint result_of(uint bits, Origin origin, int along) {
+    uvec2 channels = uvec2(0u);
+#if CHANNEL_RANK > 0
+    channels = origin.channels + uvec2(along * ivec2(SOURCE_CHANNEL_STEP, DEST_CHANNEL_STEP));
+    channels.x = origin.missing ? ~0u : channels.x;
+#endif
+    return computed(origin.missing ? p.fill & mask_of(SOURCE_ITEM) : bits, channels);
 }
 #endif

@@ -12,12 +12,14 @@ PARAMETERS {
     uint first_group;
     uint index_start;
     uint fill;
-    uint unit;
+    uint grain;
     uint plane;
     uint slot_count;
-    uint tile_bytes;
+    uint block_count;
+    // From one block to the next, among the tile's slots.
+    uint source_pitch;
+    uint dest_pitch;
     uint row_bytes;
-    uint block_bytes;
     uint dest_rows;
 } p;
 
@@ -27,18 +29,18 @@ const int LOOKUP_AXES = 0;
 #include "lookup.glsl"
 
 uint address_for(uint dest_byte) {
-    uint row = min(dest_byte, p.tile_bytes - 1u) / p.row_bytes;
-    uint byte = row / p.dest_rows * p.block_bytes + dest_byte % p.row_bytes;
-    bool missing = look_up(row % p.dest_rows * uint(INDEX_BYTES), byte);
+    uint block = min(dest_byte / p.dest_pitch, p.block_count - 1u), along = dest_byte % p.dest_pitch;
+    uint byte = block * p.source_pitch + along % p.row_bytes;
+    bool missing = look_up(min(along / p.row_bytes, p.dest_rows - 1u) * uint(INDEX_BYTES), byte);
     if (missing) return 16u * p.plane + (dest_byte & 3u);
     return (((byte >> 2) & 3u) * p.plane + (byte >> 4)) * 4u + (byte & 3u);
 }
 
 void main() {
     uint number = GROUP_INDEX * uint(GROUP_SIZE) + gl_LocalInvocationID.x;
-    uint first = number % p.slot_count * 16u + number / p.slot_count * 4u * p.unit;
+    uint first = number % p.slot_count * 16u + number / p.slot_count * 4u * p.grain;
     uvec4 addresses;
-    UNROLL for (int k = 0; k < 4; ++k) addresses[k] = address_for(first + uint(k) * p.unit);
+    UNROLL for (int k = 0; k < 4; ++k) addresses[k] = address_for(first + uint(k) * p.grain);
     picks.data[number] = addresses.xz | (addresses.yw << 16);
     report_misses();
 }

@@ -1,12 +1,12 @@
 #version 310 es
-// Copies several dense sources into their columns of one destination. One launch for each would do the
+// Copies several sources into their columns of one destination. One launch for each would do the
 // same, but launches that write to one range of a tensor must wait for each other.
 //
 // A workgroup serves one source. "parts.glsl" lists them as X(binding, block name, instance name).
 #include "common.glsl"
 #include "bytes.glsl"
 #include "parts.glsl"
-#include "transform.glsl"
+#include "elements.glsl"
 
 #define SLOT_BYTES 16
 
@@ -19,6 +19,8 @@ struct Part {
     uint row_bytes;
     uint source_start;
     uint dest_start;
+    // From the end of one row of the source to the start of the next.
+    uint source_gap;
 };
 
 INPUT(0) Parts { Part parts[]; };
@@ -30,7 +32,7 @@ EACH_SOURCE(DECLARE)
 PARAMETERS {
     uint first_group;
     uint rows;
-    uint dest_row_bytes;
+    uint dest_pitch;
     // The group after each source's last.
     uvec4 ends[6];
 } p;
@@ -48,9 +50,9 @@ void main() {
     UNROLL for (int turn = 0; turn < TURNS; ++turn) {
         uint index = min(slot_number(group, turn), slot_count - 1u);
         uint row = divide(index, part.by_slots_per_row);
-        uint start = part.dest_start + row * p.dest_row_bytes;
+        uint start = part.dest_start + row * p.dest_pitch;
         Slot slot = slot_of_run(row, start, part.row_bytes, index - row * part.slots_per_row);
-        slot.position += part.source_start;
+        slot.position += part.source_start + row * part.source_gap;
         vectors[turn] = (slot.position + uvec2(0, max(slot.to - slot.from - 1, 0))) >> 4;
         slots[turn] = slot;
     }
@@ -69,7 +71,7 @@ void main() {
         Slot slot = slots[turn];
         uint skip = (slot.position - uint(slot.from)) & 15u;
         uvec4 value = ALIGNED != 0 ? lows[turn] : shifted(lows[turn], highs[turn], skip);
-        value = stepped_vector(uvec4[](value));
+        value = computed_vector(uvec4[](value));
         if (slot_number(group, turn) < slot_count) {
             STORE_BYTES(dest.data[slot.offset >> 4], value, slot.from, slot.to)
         }

@@ -1,7 +1,10 @@
 // The part of a source offset that a gather's indices give. From entry LOOKUP_AXES on, the table
-// holds the length and stride of the DEPTH axes that they select along; a plain move has none.
-// With RAISES, a shader ends with `report_misses`.
+// holds the length, stride and channel step of the DEPTH axes that they select along; a plain move
+// has none. With RAISES, a shader ends with `report_misses`.
 
+#ifndef CHANNEL_RANK
+#define CHANNEL_RANK 0
+#endif
 #ifndef INDICES_BINDING
 #define INDICES_BINDING 3
 #define ALARM_BINDING 4
@@ -19,15 +22,26 @@ OUTPUT(ALARM_BINDING) Alarm { coherent uint raised; } alarm;
 // A store in the midst of the loads would keep them from being in flight together.
 bool missed_any = false;
 
+#if CHANNEL_RANK > 0
+// What the last tuple adds to the source's channel.
+uint selected_channel;
+#endif
+
 // Adds what the tuple at `index_offset` selects, and says whether it is out of range.
 bool look_up(uint index_offset, inout uint offset) {
     bool missing = false;
+#if CHANNEL_RANK > 0
+    selected_channel = 0u;
+#endif
 #if DEPTH > 0
     UNROLL for (int level = 0; level < DEPTH; ++level) {
         uvec4 axis = table[LOOKUP_AXES + level];
         uint index = index_at(p.index_start + index_offset + uint(level * INDEX_BYTES), axis.x);
         missing = missing || index >= axis.x;
         offset += index * axis.y;
+#if CHANNEL_RANK > 0
+        selected_channel += index * axis.z;
+#endif
     }
 #endif
     missed_any = missed_any || missing;

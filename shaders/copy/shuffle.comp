@@ -1,18 +1,20 @@
 #version 310 es
 // Rearranges tiles of any pattern through shared memory.
 //
-// A tile is contiguous runs on each side, cut into 16-byte slots. A workgroup stages the source
-// slots, then fills each destination slot with the UNIT-byte pieces that `picks` points to. Either side
-// may be several tensors, which "parts.glsl" lists as X(binding, block name, instance name).
+// A tile reads contiguous runs and writes others, all cut into 16-byte slots. A workgroup stages the
+// source slots, then fills each destination slot with the grains of GRAIN bytes that `picks` points
+// to. Source or destination may be several tensors, the parts, which "parts.glsl" lists as
+// X(binding, block name, instance name).
 //
 // Shared memory is scarcer than registers, so a workgroup loads TILES tiles at once and passes
 // them through it one by one.
 //
 // The table holds TILE_RANK axes of four entries, then the source slots, then the destination slots.
+// With PART_STRIDES, it ends with each binding's stride along each axis.
 #include "common.glsl"
 #include "bytes.glsl"
 #include "parts.glsl"
-#include "transform.glsl"
+#include "elements.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -39,17 +41,17 @@ const int DEST_SLOTS = SOURCE_SLOTS + LOADS * GROUP_SIZE;
 // The word after the planes holds the fill value.
 shared uint staged[4 * PLANE + 1];
 
-#if UNIT == 4
-#define STORE_UNITS STORE_WHOLE_WORDS
+#if GRAIN == 4
+#define STORE_GRAINS STORE_WHOLE_WORDS
 #else
-#define STORE_UNITS STORE_BYTES
+#define STORE_GRAINS STORE_BYTES
 #endif
 
 struct Slot {
     // In a tile, the slot is at offset + step * the tile's start.
     uint offset;
     uint step;
-    // The binding, if the side has several.
+    // The binding, if there are several.
     int part;
     // Bytes from the slot's start to its run's end, from -16 to 16.
     int rest;
@@ -67,17 +69,33 @@ Slot slot_at(int number) {
 }
 
 // The last tile along an axis steps back to end with it, and repeats some of its neighbour's work.
+#if PART_STRIDES
+const int STRIDES = DEST_SLOTS + STORES * GROUP_SIZE;
+#define AXIS_STRIDES(axis) table[STRIDES + part * TILE_RANK + (axis) / 4]
+uvec2 tile_starts(uint number, int part) {
+#else
+#define AXIS_STRIDES(axis) table[(axis) + 3]
 uvec2 tile_starts(uint number) {
+#endif
     uvec2 starts = uvec2(0u);
     UNROLL for (int axis = 0; axis < 4 * TILE_RANK; axis += 4) {
         uint outer = divide(number, table[axis]);
         uint index = number - outer * table[axis + 1].x;
         uvec2 extent_and_last = table[axis + 2];
-        starts += min(index * extent_and_last.x, extent_and_last.y) * table[axis + 3];
+        starts += min(index * extent_and_last.x, extent_and_last.y) * AXIS_STRIDES(axis);
         number = outer;
     }
     return starts;
 }
+
+// What a workgroup keeps of each tile, and how far that moves a slot from the first tile's.
+#if PART_STRIDES
+#define STARTS_OF(number) uvec2(number)
+#define SHIFT(slot, start) tile_starts(start, slot.part).x
+#else
+#define STARTS_OF(number) tile_starts(number)
+#define SHIFT(slot, start) start * slot.step
+#endif
 
 void stage(int place, uvec4 value) {
     UNROLL for (int word = 0; word < 4; ++word) staged[word * PLANE + place] = value[word];
@@ -92,7 +110,15 @@ uvec4 unstage(int place) {
 void load(int number, uvec2 starts[TILES], out uvec4 values[TILES]) {
     Slot slot = slot_at(SOURCE_SLOTS + number);
     uvec4 highs[TILES];
-#define OFFSET (slot.offset + starts[tile].x * slot.step)
+#if PART_STRIDES
+    uint offsets[TILES];
+    UNROLL for (int tile = 0; tile < TILES; ++tile) {
+        offsets[tile] = slot.offset + SHIFT(slot, starts[tile].x);
+    }
+#define OFFSET offsets[tile]
+#else
+#define OFFSET (slot.offset + SHIFT(slot, starts[tile].x))
+#endif
 #define LOAD(index, Block, part) \
     case index: \
         UNROLL for (int tile = 0; tile < TILES; ++tile) { \
@@ -103,23 +129,23 @@ void load(int number, uvec2 starts[TILES], out uvec4 values[TILES]) {
     switch (SOURCE_PART(slot)) { EACH_SOURCE(LOAD) }
 #if !SOURCE_ALIGNED
     UNROLL for (int tile = 0; tile < TILES; ++tile) {
-        values[tile] = shifted(values[tile], highs[tile], OFFSET & uint(16 - UNIT));
+        values[tile] = shifted(values[tile], highs[tile], OFFSET & uint(16 - GRAIN));
     }
 #endif
 }
 
 uvec4 pick(int number) {
     uvec4 value = uvec4(0u);
-    UNROLL for (int four = 0; four < 4 / UNIT; ++four) {
+    UNROLL for (int four = 0; four < 4 / GRAIN; ++four) {
         uvec2 packed_addresses = picks.data[four * STORES * GROUP_SIZE + number];
         UNROLL for (int k = 0; k < 4; ++k) {
             uint address = (packed_addresses[k / 2] >> (k % 2 * 16)) & 0xFFFFu;
-            uint piece = staged[address >> 2] >> (UNIT == 4 ? 0u : (address << 3) & 31u);
-            int byte = (four * 4 + k) * UNIT;
-            value[byte / 4] = bitfieldInsert(value[byte / 4], piece, byte % 4 * 8, UNIT * 8);
+            uint piece = staged[address >> 2] >> (GRAIN == 4 ? 0u : (address << 3) & 31u);
+            int byte = (four * 4 + k) * GRAIN;
+            value[byte / 4] = bitfieldInsert(value[byte / 4], piece, byte % 4 * 8, GRAIN * 8);
         }
     }
-    return stepped_vector(uvec4[](value));
+    return computed_vector(uvec4[](value));
 }
 
 #if DEST_ALIGNED
@@ -140,12 +166,12 @@ void stage_dest(int own) {
 
 // Moves a run's bytes up to where they sit in the destination's aligned vectors.
 void store(int number, Slot slot) {
-    int lead = int(slot.offset & uint(16 - UNIT));
+    int lead = int(slot.offset & uint(16 - GRAIN));
     uvec4 value = unstage(number + 1);
     if (lead != 0) value = shifted(unstage(number), value, uint(16 - lead));
     int from = slot.opens_run ? lead : 0, to = slot.rest + lead;
 #define STORE(index, Block, part) \
-    case index: STORE_UNITS(part.data[slot.offset >> 4], value, from, to) break;
+    case index: STORE_GRAINS(part.data[slot.offset >> 4], value, from, to) break;
     if (to > 0) switch (DEST_PART(slot)) { EACH_DEST(STORE) }
 }
 #endif
@@ -154,7 +180,7 @@ void main() {
     int own = int(gl_LocalInvocationID.x);
     uvec2 starts[TILES];
     UNROLL for (int tile = 0; tile < TILES; ++tile) {
-        starts[tile] = tile_starts(min(GROUP_INDEX * uint(TILES) + uint(tile), p.tile_count - 1u));
+        starts[tile] = STARTS_OF(min(GROUP_INDEX * uint(TILES) + uint(tile), p.tile_count - 1u));
     }
     uvec4 loaded[LOADS][TILES];
     UNROLL for (int turn = 0; turn < LOADS; ++turn) load(turn * GROUP_SIZE + own, starts, loaded[turn]);
@@ -172,7 +198,7 @@ void main() {
 #endif
         for (int turn = 0; turn < STORES; ++turn) {
             Slot slot = slot_at(DEST_SLOTS + turn * GROUP_SIZE + own);
-            slot.offset += starts[tile].y * slot.step;
+            slot.offset += SHIFT(slot, starts[tile].y);
             store(turn * GROUP_SIZE + own, slot);
         }
     }

@@ -1,11 +1,11 @@
 #version 310 es
-// Transposes tiles of ITEM-byte elements through shared memory, 16 bytes an access on both sides.
+// Transposes tiles of ITEM-byte elements through shared memory, 16 bytes an access to read and write.
 //
 // A row is the source's inner axes, flattened, and a column is the destination's. A tile takes
 // ROW_VECTORS vectors of each row, and COLUMN_WORDS words of each column. Where columns start at
 // odd addresses, a tile also stages the HALO bytes before its own, so that it can write aligned
 // vectors, or sectors, that no other tile touches. All these sizes are the source's: elements are
-// transformed as they leave the tile.
+// put through a fused expression as they leave the tile.
 //
 // The table holds MATRIX_RANK axes that locate a matrix, ROW_RANK that locate a row in the source,
 // and COLUMN_RANK that locate a column in the destination. A gather looks its rows up, and adds
@@ -35,7 +35,7 @@ PARAMETERS {
 
 #include "axes.glsl"
 #include "bytes.glsl"
-#include "transform.glsl"
+#include "elements.glsl"
 
 const int ROW_AXES = MATRIX_RANK;
 const int COLUMN_AXES = ROW_AXES + ROW_RANK;
@@ -52,7 +52,7 @@ const int BLOCKS = ROW_VECTORS * COLUMN_WORDS / ITEM_WORDS;
 const int LOADS = (BLOCKS + GROUP_SIZE - 1) / GROUP_SIZE;
 const int STORES = (COLUMNS * COLUMN_VECTORS + GROUP_SIZE - 1) / GROUP_SIZE;
 
-// The odd pitch and the skew spread both the writes and the reads over the banks.
+// The odd pitch and the skew avoid bank conflicts in both the writes and the reads.
 #define COLUMN_START(column) ((column) * (COLUMN_WORDS + 1) + ((column) >> 5) * (32 / ROW_VECTORS))
 // `staged` reads a whole vector, even where less of one is needed.
 shared uint tile[COLUMN_START(COLUMNS) + (SOURCE_BYTES < 16 ? 4 : 0)];
@@ -129,7 +129,7 @@ void store(uint column_start, uint along, int column, uint vector) {
     uint byte = uint(HALO) - IN_SOURCE(lead) + vector * uint(SOURCE_BYTES);
     uvec4 sources[SOURCE_VECTORS];
     UNROLL for (int n = 0; n < SOURCE_VECTORS; ++n) sources[n] = staged(column, byte + uint(16 * n));
-    uvec4 value = stepped_vector(sources);
+    uvec4 value = computed_vector(sources);
     uint place = (column_start + along - lead) >> 4;
 #if HALO == 0 && COLUMNS_ALIGNED
     if (to > 0) dest.data[place] = value;
@@ -157,7 +157,7 @@ void main() {
     uvec2 starts = p.starts + locate(0, MATRIX_RANK, matrix);
     uvec2 origin = uvec2(starts.x, DEPTH > 0 ? locate(INDEX_AXES, MATRIX_RANK, matrix).x : 0u);
     uint group = GROUP_INDEX - matrix * p.groups_per_matrix;
-    // Groups go down a band and then across it, so that neighbours either way meet in the cache.
+    // Groups go down a band and then across it, so that neighbours either way meet in the L2 cache.
     uint stack = divide(group, p.by_band_height), band = divide(stack, p.by_groups_across);
     uint across = stack - band * p.groups_across, down = group + (band - stack) * p.band_height;
     // In bytes along a row, and down a column.

@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import gcbackend as gcb
+from gcbackend.core.target import Target
 
 WIDTHS = ["uint8", "float16", "float32", "float64", "complex128"]
 
@@ -33,10 +34,17 @@ def assert_same(tensor, expected):
     np.testing.assert_array_equal(_bytes(actual), _bytes(expected))
 
 
-def shaders_of(operation, limits=None):
-    """The names of the shaders in an operation's plan."""
-    plan = operation.plan(limits or gcb.device().limits)
+def plan_of(op, limits=None):
+    """For whole tensors, on the default device or with other limits."""
+    return op.planned(Target(limits) if limits else gcb.device()._target).plan
+
+
+def shaders_in(plan):
     return {launch.shader.path.split("/")[1].removesuffix(".comp") for launch in plan.launches}
+
+
+def shaders_of(op, limits=None):
+    return shaders_in(plan_of(op, limits))
 
 
 def _bytes(array):

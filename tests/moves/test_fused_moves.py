@@ -1,74 +1,80 @@
-"""Moves with steps and strides on either side, planned as `jit` plans them."""
+"""Moves whose operands have expressions, planned as `jit` plans them."""
+
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import assert_same, noise
+from samples import assert_same, noise, shaders_in
 
 import gcbackend as gcb
 from gcbackend import TensorInfo
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Apply, element
+from gcbackend.ops.concat import concat_op
+from gcbackend.ops.gather import gather_op
+from gcbackend.ops.pad import _pad_op
+from gcbackend.ops.result_type import ResultType
+from gcbackend.ops.split import split_op
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy import gathering, joining, padding, splitting, strided
-from gcbackend.schedules.copy.conversion import Request
-from gcbackend.schedules.copy.copying import plan_stepped_copy
-from gcbackend.schedules.fusion import Port, Steps
+from gcbackend.schedules.copy.copying import plan_in_tiles
 
 PAIRS = [("u1", "u1"), ("u1", "u4"), ("u2", "u4"), ("u4", "u4"), ("u4", "u1"), ("u2", "u1")]
 
 
-def steps(source, result):
+def mixing(source, result):
     """Mixes every bit of an element into those of its result."""
     mask = np.iinfo(result).max
-    body = f"return (bits * 3u + (bits >> 8) + (bits >> 19) + 7u) & {mask}u;"
-    return Steps(np.dtype(source), np.dtype(result), body)
+    code = f"uvec2(({{0}}.x * 3u + ({{0}}.x >> 8) + ({{0}}.x >> 19) + 7u) & {mask}u, 0u)"
+    return Apply(code, (element(np.dtype(source)),), np.dtype(result))
 
 
-def stepped(array, result):
+def mixed(array, result):
     bits = array.astype(np.uint32)
     return (bits * 3 + (bits >> 8) + (bits >> 19) + 7).astype(result)
 
 
-def run(plan, *tensors):
+def operand(number, array, expr=None, base=None):
+    offset = 0 if base is None else array.ctypes.data - base.ctypes.data
+    return Operand(number, View(array.dtype, array.shape, array.strides, offset).tidied(), expr)
+
+
+def whole(number, tensor, expr=None):
+    return Operand.whole(number, tensor.info)._replace(expr=expr)
+
+
+def run(add, *arguments, tensors):
+    """The shaders that ran, or None if an operand was declined."""
+    builder = PlanBuilder(len(tensors), gcb.device()._target)
+    if not builder.tries(partial(add, builder, *arguments)):
+        return None
+    plan = builder.finish()
     gcb.device()._backend.run(plan, [tensor._memory for tensor in tensors])
-
-
-def shaders(plan):
-    return {launch.shader.path[6:-5] for launch in plan.launches}
-
-
-def port_of(view, base, steps=None):
-    return Port(view.dtype, view.ctypes.data - base.ctypes.data, view.strides, steps)
+    return shaders_in(plan)
 
 
 def permuted_through(x, axes, result):
-    ((_, _, box),) = strided.permute(TensorInfo(x.shape, x.dtype), axes).copies([None])
-    scale = np.dtype(result).itemsize / x.itemsize
-    box = box._replace(
-        axes=tuple(a._replace(strides=(a.strides[0], int(a.strides[1] * scale))) for a in box.axes),
-        items=(x.itemsize, np.dtype(result).itemsize),
-    )
-    builder = PlanBuilder(2, gcb.device().limits)
-    if not plan_stepped_copy(builder, box, 0, 1, steps(x.dtype, result)):
-        return None
     out = gcb.empty(x.transpose(axes).shape, result)
-    run(plan := builder.finish(), gcb.asarray(x), out)
-    assert_same(out, stepped(x.transpose(axes), result))
-    return shaders(plan)
+    source = operand(0, x.transpose(axes), mixing(x.dtype, result))
+    if shaders := run(plan_in_tiles, source, whole(1, out).load, tensors=[gcb.asarray(x), out]):
+        assert_same(out, mixed(x.transpose(axes), result))
+    return shaders
 
 
 @pytest.mark.parametrize(("source", "result"), PAIRS)
 @pytest.mark.parametrize("shape", [(256, 256), (509, 251)])
-def test_a_transposition_takes_steps_between_any_widths(gpu, shape, source, result):
+def test_a_transposition_takes_an_expression_between_any_widths(gpu, shape, source, result):
     assert permuted_through(noise(shape, source), (1, 0), result) == {"transpose"}
 
 
 @pytest.mark.parametrize(("source", "result"), PAIRS)
-def test_steps_survive_being_cut_to_fit(cramped, source, result):
+def test_an_expression_survives_being_cut_to_fit(cramped, source, result):
     assert permuted_through(noise((257, 255), source), (1, 0), result)
 
 
-def test_short_axes_take_steps_that_keep_the_width(gpu):
+def test_short_axes_take_an_expression_that_keeps_the_width(gpu):
     assert permuted_through(noise((20001, 3), "u1"), (1, 0), "u1") == {"shuffle"}
     assert permuted_through(noise((20001, 3), "u1"), (1, 0), "u4") is None
 
@@ -79,26 +85,23 @@ def gathered_through(shape, axis, source, result, mode, *, on_load=False):
     if missing:
         indices[1], np.moveaxis(expected, axis, 0)[1] = shape[axis], 0
     seen = TensorInfo(shape, result if on_load else source)
-    operation = gathering.gather(seen, TensorInfo(len(indices), "i4"), axis, 0, mode, Request())
-    both = steps(source, result)
-    out = gcb.empty(expected.shape, result)
-    sources = port_of(x, x, both if on_load else None), Port.plain(operation.inputs[1])
-    target = Port.plain(out.info)._replace(steps=None if on_load else both)
-    plan = operation.fused_plan(sources, [target], gcb.device().limits)
-    if plan:
-        run(plan, gcb.asarray(x), gcb.asarray(indices), out)
-        assert_same(out, stepped(expected, result))
-    return plan and shaders(plan)
+    op = gather_op(seen, TensorInfo(len(indices), "i4"), axis, 0, mode, ResultType())
+    expr, out = mixing(source, result), gcb.empty(expected.shape, result)
+    sources = operand(0, x, expr if on_load else None), operand(1, indices)
+    dest, tensors = whole(2, out, None if on_load else expr), [*map(gcb.asarray, (x, indices)), out]
+    if shaders := run(op.plan, sources, [dest], tensors=tensors):
+        assert_same(out, mixed(expected, result))
+    return shaders
 
 
 @pytest.mark.parametrize(("source", "result"), PAIRS)
-@pytest.mark.parametrize(("width", "shader"), [(48, "spans"), (13, "spans"), (3, "units")])
-def test_a_gather_takes_steps_between_any_widths(gpu, width, shader, source, result):
+@pytest.mark.parametrize(("width", "shader"), [(48, "vectors"), (13, "vectors"), (3, "words")])
+def test_a_gather_takes_an_expression_between_any_widths(gpu, width, shader, source, result):
     assert gathered_through((50, width), 0, source, result, "fill") == {shader}
 
 
 @pytest.mark.parametrize(("source", "result"), PAIRS)
-def test_load_steps_on_a_table_that_is_read_in_passes(cramped, source, result):
+def test_a_load_expression_on_a_table_that_is_read_in_passes(cramped, source, result):
     assert gathered_through((300, 37), 0, source, result, "clip", on_load=True)
 
 
@@ -108,43 +111,32 @@ def test_a_gather_declines_what_would_be_wrong_or_slow(gpu):
     assert gathered_through((50, 48), 0, "u1", "u4", "fill", on_load=True) is None
 
 
-def test_a_gather_reads_and_writes_in_place(gpu):
-    x, whole = noise((40, 30, 8), "u2"), noise((9, 70), "u2", seed=1)
-    table, place, indices = x[3:, ::-1, 2], whole[::-1, 5:35], np.arange(9, dtype="i4") * 4
-    operation = gathering.gather(
-        TensorInfo(table.shape, "u2"), TensorInfo(9, "i4"), 0, 0, "fill", Request()
-    )
-    sources, out = (port_of(table, x), port_of(indices, indices)), gcb.asarray(whole)
-    plan = operation.fused_plan(sources, [port_of(place, whole)], gpu.limits)
-    run(plan, gcb.asarray(x), gcb.asarray(indices), out)
-    place[...] = table[indices]
-    assert_same(out, whole)
-
-
 @pytest.mark.parametrize(("border", "mode"), [("constant", "constant"), ("reflect", "symmetric")])
-def test_pad_takes_steps_before_and_after_its_border(gpu, border, mode):
+def test_pad_takes_an_expression_before_and_after_its_border(gpu, border, mode):
     x, widths = noise((9, 41), "u1"), ((2, 1), (3, 5))
     crop = x[1:, 2:]
-    operation = padding.pad(TensorInfo(crop.shape, "u4"), widths, border, bytes(4))
-    out = gcb.empty(operation.outputs[0].shape, "u2")
-    target = Port.plain(out.info)._replace(steps=steps("u4", "u2"))
-    plan = operation.fused_plan([port_of(crop, x, steps("u1", "u4"))], [target], gpu.limits)
-    run(plan, gcb.asarray(x), out)
-    assert_same(out, stepped(np.pad(stepped(crop, "u4"), widths, mode), "u2"))
+    constant = gcb.zeros((), "u4")
+    infos = [TensorInfo(crop.shape, "u4"), constant.info][: 1 + (border == "constant")]
+    op = _pad_op(widths, border, *infos)
+    out = gcb.empty(op.outputs[0].shape, "u2")
+    sources = [operand(0, crop, mixing("u1", "u4"), x), whole(1, constant)][: len(infos)]
+    dest = whole(2, out, mixing("u4", "u2"))
+    assert run(op.plan, sources, [dest], tensors=[gcb.asarray(x), constant, out])
+    assert_same(out, mixed(np.pad(mixed(crop, "u4"), widths, mode), "u2"))
 
 
 @pytest.mark.parametrize(("rows", "widths"), [(9001, (1, 2, 1)), (3, (701, 333)), (5, (3, 4))])
-def test_concat_and_split_take_steps_on_the_whole(gpu, rows, widths):
-    whole = noise((rows, sum(widths)), "u2")
-    parts = np.split(whole, np.cumsum(widths[:-1]), 1)
-    tensors, out = [gcb.asarray(part) for part in parts], gcb.empty(whole.shape, "u2")
-    infos = tuple(tensor.info for tensor in tensors)
-    ports, port = list(map(Port.plain, infos)), port_of(whole, whole, steps("u2", "u2"))
-    run(joining.concat(infos, 1, Request()).fused_plan(ports, [port], gpu.limits), *tensors, out)
-    assert_same(out, stepped(whole, "u2"))
-    run(splitting.split(out.info, widths, 1).fused_plan([port], ports, gpu.limits), out, *tensors)
-    for tensor, part in zip(tensors, parts, strict=True):
-        assert_same(tensor, stepped(stepped(part, "u2"), "u2"))
+def test_concat_and_split_take_an_expression_on_the_whole(gpu, rows, widths):
+    joined = noise((rows, sum(widths)), "u2")
+    arrays = np.split(joined, np.cumsum(widths[:-1]), 1)
+    out, *tensors = everything = [gcb.empty(joined.shape, "u2"), *map(gcb.asarray, arrays)]
+    parts = [whole(*each) for each in enumerate(tensors, 1)]
+    with_expr, infos = [whole(0, out, mixing("u2", "u2"))], tuple(part.info for part in tensors)
+    assert run(concat_op(infos, 1, ResultType()).plan, parts, with_expr, tensors=everything)
+    assert_same(out, mixed(joined, "u2"))
+    assert run(split_op(out.info, widths, 1).plan, with_expr, parts, tensors=everything)
+    for tensor, array in zip(tensors, arrays, strict=True):
+        assert_same(tensor, mixed(mixed(array, "u2"), "u2"))
 
 
 @pytest.mark.parametrize("axis", range(2))

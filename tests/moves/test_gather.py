@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
+from samples import WIDTHS, assert_same, counting, dtypes, noise, plan_of, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.schedules.copy import gathering
-from gcbackend.schedules.copy.conversion import Request
-from gcbackend.schedules.copy.residence import RESIDENT_GROUP_SIZE
+from gcbackend.ops.gather import _take_along_axis_op, gather_op
+from gcbackend.ops.result_type import ResultType
 
+PERSISTENT_GROUP_SIZE = 1024
 INDEX_DTYPES = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
 
 
@@ -33,10 +33,10 @@ def test_small_tensors_equal_numpy(device, shape, index_shape, dtype, data):
 @pytest.mark.parametrize(
     ("shape", "axis", "count", "dtype", "shader"),
     [
-        ((50, 768), 0, 70, "float32", "spans"),
-        ((500, 50), 0, 700, "float16", "spans"),
-        ((3, 500, 11), 1, 7, "uint8", "spans"),
-        ((5000,), 0, 7001, "uint8", "units"),
+        ((50, 768), 0, 70, "float32", "vectors"),
+        ((500, 50), 0, 700, "float16", "vectors"),
+        ((3, 500, 11), 1, 7, "uint8", "vectors"),
+        ((5000,), 0, 7001, "uint8", "words"),
         ((16384, 3), 1, 3, "uint8", "shuffle"),
         ((20011, 3), 1, 4, "uint8", "shuffle"),
         ((9, 6000), 1, 5001, "float32", "shuffle"),
@@ -47,7 +47,7 @@ def test_each_strategy_fills_as_numpy_would(gpu, shape, axis, count, dtype, shad
     x, indices = noise(shape, dtype), draw_indices(count, shape[axis], margin=2)
     indices[1] = shape[axis]
     infos = gcb.TensorInfo(shape, dtype), gcb.TensorInfo(count, "int32")
-    assert shader in shaders_of(gathering.gather(*infos, axis, 0, "fill", Request()))
+    assert shader in shaders_of(gather_op(*infos, axis, 0, "fill", ResultType()))
     assert_same(gcb.gather(x, indices, axis, mode="fill"), filled_take(x, indices, axis))
 
 
@@ -220,7 +220,7 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
 
 
 @pytest.mark.parametrize(
-    ("blocks", "length", "dtype", "strips"),
+    ("blocks", "length", "dtype", "panels"),
     [
         (131, 110017, "uint8", 2),
         (67, 110017, "float16", 2),
@@ -231,12 +231,12 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
         (17, 400003, "float32", 1),
     ],
 )
-def test_elements_of_a_long_axis_are_gathered_in_strips(gpu, blocks, length, dtype, strips):
+def test_elements_of_a_long_axis_are_gathered_in_panels(gpu, blocks, length, dtype, panels):
     x = noise((blocks, length), dtype)
     indices = np.int32(noise((length * 6 // 11,), "uint32") % (length + 1))
     infos = gcb.TensorInfo(x.shape, dtype), gcb.TensorInfo(indices.shape, "int32")
-    plan = gathering.gather(*infos, 1, 0, "fill", Request()).plan(gpu.limits)
-    assert len(plan.temporaries) == strips
+    plan = plan_of(gather_op(*infos, 1, 0, "fill", ResultType()), gpu.limits)
+    assert len(plan.temporaries) == panels
     assert sum(plan.temporaries) <= x.nbytes // 4
     indices[7] = length
     expected = np.pad(x, ((0, 0), (0, 1)))[:, indices]
@@ -245,15 +245,15 @@ def test_elements_of_a_long_axis_are_gathered_in_strips(gpu, blocks, length, dty
 
 def last_launch(gather, x, indices, *arguments, limits):
     infos = gcb.TensorInfo(x.shape, x.dtype), gcb.TensorInfo(indices.shape, indices.dtype)
-    plan = gather(*infos, *arguments, "fill", Request()).plan(limits)
+    plan = plan_of(gather(*infos, *arguments, "fill", ResultType()), limits)
     assert not plan.temporaries
     return plan.launches[-1]
 
 
 @pytest.fixture
 def roomy(gpu):
-    if gpu.limits.max_invocations < RESIDENT_GROUP_SIZE:
-        pytest.skip("this device's workgroups are too small to be resident")
+    if gpu.limits.max_invocations < PERSISTENT_GROUP_SIZE:
+        pytest.skip("this device's workgroups are too small to be persistent")
     return gpu
 
 
@@ -264,17 +264,17 @@ def roomy(gpu):
 def test_a_workgroup_stays_with_a_block_that_fits_its_cache(roomy, shape, dtype):
     x = noise(shape, dtype)
     indices = draw_indices(4_200_000 // x[:, 0].nbytes + 2001, shape[1], margin=2)
-    launch = last_launch(gathering.gather, x, indices, 1, 0, limits=roomy.limits)
-    assert dict(launch.shader.defines)["GROUP_SIZE"] == RESIDENT_GROUP_SIZE
+    launch = last_launch(gather_op, x, indices, 1, 0, limits=roomy.limits)
+    assert dict(launch.shader.defines)["GROUP_SIZE"] == PERSISTENT_GROUP_SIZE
     expected = filled_take(x, indices, 1)
     assert launch.groups >= 128
     assert launch.work >= expected.size
     assert_same(gcb.gather(x, indices, 1, mode="fill"), expected)
 
 
-def test_a_resident_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy):
+def test_a_persistent_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy):
     x, indices = noise((1031, 4099), "float64"), draw_indices((1031, 4099), 4099)
-    launch = last_launch(gathering.take_along_axis, x, indices, 1, limits=roomy.limits)
+    launch = last_launch(_take_along_axis_op, x, indices, 1, limits=roomy.limits)
     assert launch.parameters["rounds"] == 2
     x, expected = gcb.asarray(x), np.take_along_axis(x, indices, 1)
     assert_same(gcb.take_along_axis(x, gcb.asarray(indices), 1), expected)
@@ -286,8 +286,8 @@ def test_a_resident_workgroup_takes_several_rounds_and_notices_a_bad_index(roomy
 @pytest.mark.parametrize("width", [3, 5])
 def test_short_odd_rows_of_a_large_table_are_spliced(gpu, width):
     x, indices = noise((2, 90001, width), "uint8"), draw_indices(7001, 90001, margin=900)
-    launch = last_launch(gathering.gather, x, indices, 1, 0, limits=gpu.limits)
-    assert launch.shader.path == "copy/spans.comp"
+    launch = last_launch(gather_op, x, indices, 1, 0, limits=gpu.limits)
+    assert launch.shader.path == "copy/vectors.comp"
     assert_same(gcb.gather(x, indices, 1, mode="fill"), filled_take(x, indices, 1))
 
 

@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from samples import plan_of
 
 import gcbackend as gcb
 from gcbackend import TensorInfo
 from gcbackend.core.limits import MINIMUM
-from gcbackend.schedules.copy import gathering, joining, splitting, strided
-from gcbackend.schedules.copy.conversion import Request
+from gcbackend.ops.concat import concat_op
+from gcbackend.ops.gather import gather_op
+from gcbackend.ops.permute import permute_op
+from gcbackend.ops.result_type import ResultType
+from gcbackend.ops.split import split_op
 
 MIB = 1 << 20
 FRAMES = TensorInfo((640, 1080, 1920, 3), "uint8")
@@ -21,17 +25,17 @@ PLANE = TensorInfo((640, 1080, 1920, 1), "uint8")
 @pytest.mark.parametrize(
     "operation",
     [
-        strided.permute(FRAMES, (0, 3, 1, 2)),
-        strided.permute(ODD, None),
-        splitting.split(ODD, (7, 32000, -1), 1),
-        joining.concat((PLANE,) * 3, 3, Request()),
-        gathering.gather(FRAMES, TensorInfo(3, "int64"), 3, 0, "wrap", Request()),
-        gathering.gather(ODD, TensorInfo(5000, "int32"), 0, 0, "fill", Request()),
+        permute_op(FRAMES, (0, 3, 1, 2)),
+        permute_op(ODD, None),
+        split_op(ODD, (7, 32000, -1), 1),
+        concat_op((PLANE,) * 3, 3, ResultType()),
+        gather_op(FRAMES, TensorInfo(3, "int64"), 3, 0, "wrap", ResultType()),
+        gather_op(ODD, TensorInfo(5000, "int32"), 0, 0, "fill", ResultType()),
     ],
     ids=lambda operation: operation.name,
 )
 def test_tensors_near_4_gib_are_planned_within_the_floor(operation):
-    plan = operation.plan(MINIMUM)
+    plan = plan_of(operation, MINIMUM)
     sizes = [info.nbytes for info in operation.inputs + operation.outputs]
     sizes += [*map(len, plan.tables), *plan.temporaries]
     for launch in plan.launches:
@@ -66,19 +70,17 @@ def test_a_new_shape_needs_no_new_compile(gpu):
 
 def test_no_two_passes_claim_one_byte_modulo_4_gib():
     table = TensorInfo((7 << 25, 4), "int32")
-    operation = gathering.gather(table, TensorInfo(1, "int32"), 0, 0, "fill", Request())
-    launches = operation.plan(replace(MINIMUM, max_binding_bytes=1536 * MIB)).launches
+    operation = gather_op(table, TensorInfo(1, "int32"), 0, 0, "fill", ResultType())
+    launches = plan_of(operation, replace(MINIMUM, max_binding_bytes=1536 * MIB)).launches
     assert sum(launch.parameters["pass_bytes"] for launch in launches) == table.nbytes
 
 
 def test_scales_are_not_stored_again_and_again():
     scales = gcb.Quantization(np.linspace(0.1, 1, 32000), axis=0)
-    table, floats = TensorInfo((32000, 4), "int8", scales), Request(dtype=np.dtype("float32"))
-    gathers = [
-        gathering.gather(table, TensorInfo(n, "int32"), 0, 0, "fill", floats) for n in (5, 9)
-    ]
-    first, second = (operation.plan(MINIMUM).tables for operation in gathers)
+    table, floats = TensorInfo((32000, 4), "int8", scales), ResultType(dtype=np.dtype("float32"))
+    gathers = [gather_op(table, TensorInfo(n, "int32"), 0, 0, "fill", floats) for n in (5, 9)]
+    first, second = (plan_of(operation, MINIMUM).tables for operation in gathers)
     assert first[0] is second[0]
 
     parts = tuple(TensorInfo((100, 4), "int8", gcb.Quantization(n + 1)) for n in range(320))
-    assert sum(map(len, joining.concat(parts, 0, Request(scales)).plan(MINIMUM).tables)) < MIB
+    assert sum(map(len, plan_of(concat_op(parts, 0, ResultType(scales)), MINIMUM).tables)) < MIB

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
+from samples import WIDTHS, assert_same, counting, dtypes, noise, plan_of, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.schedules.copy import joining, splitting
-from gcbackend.schedules.copy.conversion import Request
+from gcbackend.ops.concat import concat_op
+from gcbackend.ops.result_type import ResultType
+from gcbackend.ops.split import split_op
 
 
 def check_both_ways(whole, sizes, axis):
@@ -45,14 +46,14 @@ def test_small_tensors_equal_numpy(device, shape, dtype, sizes, data):
 def test_narrow_parts_are_shuffled_together(gpu, rows, sizes, dtype):
     whole = noise((rows, sum(sizes)), dtype)
     infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
-    assert "shuffle" in shaders_of(joining.concat(infos, 1, Request()))
+    assert "shuffle" in shaders_of(concat_op(infos, 1, ResultType()))
     check_both_ways(whole, sizes, 1)
 
 
 def test_odd_parts_that_no_tile_can_align_are_split_one_by_one(gpu):
     sizes = (33, 117, 9, 3, 44, 200, 50, 156, 58, 129, 113, 11, 35, 99, 105, 65)
     whole = noise((4001, sum(sizes)), "uint8")
-    operation = splitting.split(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1)
+    operation = split_op(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1)
     assert "shuffle" not in shaders_of(operation, replace(gpu.limits, max_bindings=32))
     check_both_ways(whole, sizes, 1)
 
@@ -61,8 +62,8 @@ def test_a_split_into_more_odd_parts_than_one_launch_takes_writes_whole_vectors(
     sizes = (33, 27, 41, 30) * 10
     limits = replace(gpu.limits, max_bindings=32, max_shared_bytes=32768)
     whole = noise((4000, sum(sizes)), "uint8")
-    plan = splitting.split(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1).plan(limits)
-    assert [dict(x.shader.defines)["TARGET_ALIGNED"] for x in plan.launches] == [1, 1]
+    plan = plan_of(split_op(gcb.TensorInfo(whole.shape, whole.dtype), sizes, 1), limits)
+    assert [dict(x.shader.defines)["DEST_ALIGNED"] for x in plan.launches] == [1, 1]
     check_both_ways(whole, sizes, 1)
 
 
@@ -70,8 +71,8 @@ def test_a_concat_of_dozens_of_odd_parts_is_one_launch_of_whole_vectors(gpu):
     sizes = (3, 7, 11, 2) * 12 + (1,)
     limits = replace(gpu.limits, max_bindings=64)
     infos = tuple(gcb.TensorInfo((1600, size), "uint8") for size in sizes)
-    plan = joining.concat(infos, 1, Request()).plan(limits)
-    assert [dict(x.shader.defines)["TARGET_ALIGNED"] for x in plan.launches] == [1]
+    plan = plan_of(concat_op(infos, 1, ResultType()), limits)
+    assert [dict(x.shader.defines)["DEST_ALIGNED"] for x in plan.launches] == [1]
     check_both_ways(noise((1600, sum(sizes)), "uint8"), sizes, 1)
 
 
@@ -93,7 +94,7 @@ def test_parts_of_whole_words_in_rows_at_odd_bytes(gpu, sizes):
 )
 def test_wide_or_small_parts_are_joined_together(gpu, rows, sizes, dtype):
     infos = tuple(gcb.TensorInfo((rows, size), dtype) for size in sizes)
-    assert shaders_of(joining.concat(infos, 1, Request())) == {"join"}
+    assert shaders_of(concat_op(infos, 1, ResultType())) == {"join"}
     check_both_ways(noise((rows, sum(sizes)), dtype), sizes, 1)
 
 

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import WIDTHS, assert_same, counting, dtypes, noise, shaders_of, shapes
+from samples import WIDTHS, assert_same, counting, dtypes, noise, plan_of, shaders_of, shapes
 
 import gcbackend as gcb
-from gcbackend.schedules.copy import strided
-from gcbackend.schedules.copy.shuffle import USUAL_SLOTS
+from gcbackend.ops.permute import permute_op
 
 STRATEGIES = [
     ((256, 512), (1, 0), "uint8", "transpose"),
@@ -27,10 +26,10 @@ STRATEGIES = [
     ((63, 61), (1, 0), "complex128", "transpose"),
     ((701, 3, 5), (0, 2, 1), "float64", "shuffle"),
     ((2,) * 14, tuple(range(14))[::-1], "float32", "transpose"),
-    ((9, 11, 64), (1, 0, 2), "float32", "spans"),
-    ((9, 11, 333), (1, 0, 2), "uint8", "spans"),
-    ((5, 7, 9), (1, 0, 2), "uint8", "spans"),
-    ((1001, 3), (1, 0), "uint8", "units"),
+    ((9, 11, 64), (1, 0, 2), "float32", "vectors"),
+    ((9, 11, 333), (1, 0, 2), "uint8", "vectors"),
+    ((5, 7, 9), (1, 0, 2), "uint8", "vectors"),
+    ((1001, 3), (1, 0), "uint8", "words"),
     ((30001, 139), (1, 0), "uint8", "transpose"),
     ((1040, 29), (1, 0), "float16", "transpose"),
     ((2101, 150), (1, 0), "float32", "transpose"),
@@ -42,7 +41,7 @@ STRATEGIES = [
 @pytest.mark.parametrize(("shape", "axes", "dtype", "shader"), STRATEGIES)
 def test_each_strategy_equals_numpy(gpu, shape, axes, dtype, shader):
     x = noise(shape, dtype)
-    assert shader in shaders_of(strided.permute(gcb.TensorInfo(shape, dtype), axes))
+    assert shader in shaders_of(permute_op(gcb.TensorInfo(shape, dtype), axes))
     assert_same(gcb.permute(x, axes), x.transpose(axes))
 
 
@@ -61,9 +60,9 @@ def test_lower_limits_change_nothing(gpu, shape, axes, dtype):
 def test_large_tensors_take_larger_tiles_for_longer_runs(gpu, shape, axes):
     x = noise(shape, "uint8")
     limits = replace(gpu.limits, max_shared_bytes=49152)
-    plan = strided.permute(gcb.TensorInfo(shape, x.dtype), axes).plan(limits)
+    plan = plan_of(permute_op(gcb.TensorInfo(shape, x.dtype), axes), limits)
     defines = dict(plan.launches[0].shader.defines)
-    assert defines["GROUP_SIZE"] * defines["LOADS"] > USUAL_SLOTS
+    assert defines["GROUP_SIZE"] * defines["LOADS"] > gpu._target.tuning.copy.shuffle.usual_slots
     assert_same(gcb.permute(x, axes), x.transpose(axes))
 
 

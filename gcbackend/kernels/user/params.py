@@ -12,7 +12,7 @@ from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType
 from gcbackend.ops.cast import cast
-from gcbackend.ops.moves import concat
+from gcbackend.ops.concat import concat
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.tensors.storage import view_of

@@ -1,75 +1,43 @@
-"""Moves that go straight from source to destination: spans.comp and units.comp. They take any box."""
+"""Moves that bypass shared memory: vectors.comp and words.comp. They take any box."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import DEST, SOURCE, Box, axes_table
 from gcbackend.core.integers import ceil_div, divisor, round_down
-from gcbackend.core.limits import Limits
-from gcbackend.core.plan import (
-    SLIGHT_WORK,
-    VECTOR_BYTES,
-    WORD_BYTES,
-    Binding,
-    Parameter,
-    Plan,
-    Shader,
-)
-from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy.indices import INDEX, NO_LOOKUP, Lookup
-from gcbackend.schedules.copy.residence import CORE_CACHE_BYTES, RESIDENT_GROUP_SIZE, resident_rows
-from gcbackend.schedules.copy.transform import PLAIN, Transform
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Launch, Parameter, Plan
+from gcbackend.expr.terms import Expr
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group, table_bytes
+from gcbackend.schedules.copy.elements import copy_shader, element_sizes, in_source
+from gcbackend.schedules.copy.indices import INDEX, NO_INDICES, Indices
+from gcbackend.schedules.copy.persistent import persistent_rows
 
-_UNITS = "copy/units.comp"
-_GROUP_SIZE = 128
-# Rows of fewer units are moved unit by unit.
-_SHORTEST_SPAN_UNITS = 8
-# Except these, if they come from outside a core's cache: each byte would be a request of its own.
-# Other lengths were no faster spliced.
-_SPLICED_ROW_BYTES = (3, 5)
+_VECTORS, _WORDS = "copy/vectors.comp", "copy/words.comp"
 # A vector of bytes, made from 32-bit elements.
 _LONGEST_LOAD = 64
 
 
-class _Schedule(NamedTuple):
-    """The bytes that a shader locates at a time and stores at a time."""
+class _Division(NamedTuple):
+    """How the work is divided among invocations."""
 
-    unit: int
+    # The bytes that a shader locates at a time, and those that it stores at a time.
+    grain: int
     slot_bytes: int
     # The source rows that a slot may touch.
-    spans: int = 1
-    # The bytes that an invocation's loads have in flight.
-    in_flight: int = 2 * VECTOR_BYTES
-    # The least that a resident workgroup should store; 0 for an ordinary one.
-    resident_bytes: int = 0
-
-    @property
-    def group_size(self) -> int:
-        return RESIDENT_GROUP_SIZE if self.resident_bytes else _GROUP_SIZE
+    rows: int
+    # The slots of each invocation.
+    turns: int
+    group_size: int
+    # The least that a persistent workgroup should store; 0 for an ordinary one.
+    persistent_bytes: int
 
     @property
     def rounds(self) -> int:
         """How often a workgroup takes all its turns."""
-        return ceil_div(self.resident_bytes, self.group_size * self.turns * self.slot_bytes) or 1
-
-    @property
-    def turns(self) -> int:
-        """Slots for each invocation."""
-        return ceil_div(self.in_flight, self.slot_bytes * self.spans)
-
-    @property
-    def group_slots(self) -> int:
-        return self.group_size * self.turns * self.rounds
-
-    def reserved_words(self, limits: Limits) -> int:
-        """Over half of the shared memory, which leaves no room for a second workgroup."""
-        return limits.max_shared_bytes // (2 * WORD_BYTES) + 1 if self.resident_bytes else 0
-
-    @property
-    def path(self) -> str:
-        return "copy/spans.comp" if self.slot_bytes == VECTOR_BYTES else _UNITS
+        return ceil_div(self.persistent_bytes, self.group_size * self.turns * self.slot_bytes) or 1
 
 
 def plan_direct(
@@ -77,42 +45,56 @@ def plan_direct(
     box: Box,
     source: int,
     dest: int,
-    lookup: Lookup = NO_LOOKUP,
-    transform: Transform = PLAIN,
+    expr: Expr | None,
+    indices: Indices = NO_INDICES,
+    channels: Box | None = None,
 ) -> None:
-    """Move a box of whole rows, whose destination and indices each fit a binding."""
-    limits, runs, conversion = builder.limits, box.runs(DEST), transform.conversion
-    if conversion:
-        box = conversion.rows(box, lookup.axes)
-    schedule = _schedule(box, lookup, transform, limits)
-    units = box.narrowed(schedule.unit).only(SOURCE, INDEX if lookup.axes else SOURCE)
-    origins = axes_table(units.fused().axes)
-    words = origins + (axes_table(runs.axes, (0, 0)) if runs.axes else []) + lookup.table()
-    written = box.binding(DEST, dest, limits)
-    passes = [
-        (scales, *part)
-        for scales in (conversion.passes(words, limits) if conversion else [None])
-        for part in _source_passes(builder, box, source, lookup)
-    ]
-    shader = transform.shader(
-        schedule.path,
-        GROUP_SIZE=schedule.group_size,
-        TURNS=schedule.turns,
-        RESERVED_WORDS=schedule.reserved_words(limits),
-        UNIT=schedule.unit,
-        SPANS=schedule.spans,
-        ALIGNED=runs.alignment(0) % schedule.slot_bytes == 0,
-        PASSES=len(passes) > 1,
-        RANK=len(origins) // 4,
-        RUN_RANK=len(runs.axes),
-        **lookup.defines(),
-    )
+    """Move a box of whole rows, whose destination and indices each fit a binding.
 
-    (run_bytes,), slot_bytes = runs.items, schedule.slot_bytes
+    `channels` has the same elements in the same order, and gives the expression their channels.
+    """
+    limits, runs = builder.limits, box.runs(DEST)
+    if channels and channels.axes:
+        # A row must stay in one channel, or step through them.
+        item = element_sizes(expr)[DEST]
+        box = box.narrowed(math.gcd(box.items[DEST], channels.axes[-1].size * item))
+    division = _divided(builder, box, expr, indices)
+    grains = box.narrowed(division.grain).only(SOURCE, INDEX if indices.axes else SOURCE)
+    origins = axes_table(grains.fused().axes)
+    run_table = axes_table(runs.axes, (0, 0)) if runs.axes else []
+    channel_table = axes_table(channels.axes) if channels else []
+    table = bytearray(table_bytes([*origins, *run_table, *channel_table, *indices.table()]))
+    passes = list(_source_passes(builder, box, source, indices))
+    written, looked_up = box.binding(DEST, dest, limits), indices.bindings(box, limits)
+    channel_steps = channels.axes[-1].strides if channels and channels.axes else (0, 0)
+    # Over half of the shared memory leaves no room on a core for a second workgroup.
+    reserve = limits.max_shared_bytes // (2 * WORD_BYTES) + 1
+    defines = {
+        "GROUP_SIZE": division.group_size,
+        "TURNS": division.turns,
+        "RESERVED_WORDS": reserve if division.persistent_bytes else 0,
+        "GRAIN": division.grain,
+        "ROWS": division.rows,
+        "ALIGNED": runs.alignment(0) % division.slot_bytes == 0,
+        "PASSES": len(passes) > 1,
+        "RANK": len(origins) // 4,
+        "RUN_RANK": len(runs.axes),
+        "CHANNEL_RANK": len(channel_table) // 4,
+        "SOURCE_CHANNEL_STEP": channel_steps[SOURCE],
+        "DEST_CHANNEL_STEP": channel_steps[DEST],
+        **indices.defines(),
+    }
+    path = _VECTORS if division.slot_bytes == VECTOR_BYTES else _WORDS
+    shader, fused = copy_shader(builder, path, defines, expr, 3 + len(looked_up), table=table)
+    bound_table = builder.table(_shared(table_bytes(bytes(table))))
+    if expr and not fits(bound_table, limits):
+        raise DeclinedError
+
+    (run_bytes,), slot_bytes = runs.items, division.slot_bytes
     slots_per_run = ceil_div(run_bytes + runs.largest_lead(0, slot_bytes), slot_bytes)
-    groups = ceil_div(runs.size * slots_per_run, schedule.group_slots)
-    work = groups * schedule.group_slots * slot_bytes
-    for scales, read, pass_bytes in passes:
+    group_slots = division.group_size * division.turns * division.rounds
+    groups = ceil_div(runs.size * slots_per_run, group_slots)
+    for read, pass_bytes in passes:
         parameters: dict[str, Parameter] = {
             "slot_count": runs.size * slots_per_run,
             "slots_per_run": slots_per_run,
@@ -123,67 +105,90 @@ def plan_direct(
             "source_start": box.offsets[SOURCE] - read.offset,
             "dest_start": box.offsets[DEST] - written.offset,
             "pass_bytes": pass_bytes,
-            "rounds": schedule.rounds,
-            **lookup.parameters(box, limits),
-            **(scales.parameters(read, written) if scales else {"channels": (), "windows": ()}),
+            "rounds": division.rounds,
+            "first_channels": channels.offsets if channels else (0, 0),
+            **indices.parameters(box, limits),
         }
-        table = builder.table(scales.table() if scales else words)
-        bindings = table, read, written, *lookup.bindings(box, limits)
-        builder.launch(shader, parameters, groups, bindings, work)
+        bindings = bound_table, read, written, *looked_up, *fused
+        builder.launch(shader, parameters, groups, bindings, groups * group_slots * slot_bytes)
 
 
-def unless_slower(fused: Plan, plain: Plan) -> Plan | None:
-    """The fused plan, unless it moves much more unit by unit, which is slower than two passes."""
+def decline_if_slower(builder: PlanBuilder, first: int, plain: Plan, staged_bytes: int = 0) -> None:
+    """If the launches from the `first` on move much more grain by grain than the plain plan does.
 
-    def piecemeal(plan: Plan) -> int:
-        return sum(launch.work for launch in plan.launches if _has_short_rows(launch.shader))
+    Staging the operands is then quicker, unless it would copy many more bytes than are moved.
+    """
+    tuning = builder.tuning.copy.direct
+    spliced = [("ROWS", _rows_a_vector(length)) for length in tuning.spliced_row_bytes]
 
-    return fused if piecemeal(fused) <= 4 * piecemeal(plain) + SLIGHT_WORK else None
+    def piecemeal(launches: Sequence[Launch]) -> int:
+        return sum(
+            launch.work
+            for launch in launches
+            if launch.shader.path == _WORDS or any(x in launch.shader.defines for x in spliced)
+        )
+
+    allowed = tuning.piecemeal_cost * piecemeal(plain.launches) + tuning.slight_piecemeal_bytes
+    if piecemeal(builder.launches[first:]) > allowed + staged_bytes // tuning.piecemeal_cost:
+        raise DeclinedError
 
 
-def _has_short_rows(shader: Shader) -> bool:
-    is_spliced = any(("SPANS", _spans(length)) in shader.defines for length in _SPLICED_ROW_BYTES)
-    return shader.path == _UNITS or is_spliced
+@lru_cache(maxsize=8)
+def _shared(table: bytes) -> bytes:
+    """So that gathers of many lengths from one embedding table hold its scales once."""
+    return table
 
 
-def _spans(row_bytes: int) -> int:
-    """The most rows that a vector can touch."""
+def _rows_a_vector(row_bytes: int) -> int:
+    """The most that it can touch."""
     return ceil_div(VECTOR_BYTES - 1, row_bytes) + 1
 
 
-def _schedule(box: Box, lookup: Lookup, transform: Transform, limits: Limits) -> _Schedule:
-    row_bytes, element = box.items[DEST], transform.items[DEST]
-    # With only some of the scales at hand, elements of one row belong to different passes.
-    if transform.conversion and transform.conversion.table_bytes > limits.max_binding_bytes // 2:
-        return _Schedule(element, WORD_BYTES)
-    source_alignment = math.gcd(box.alignment(SOURCE), *(axis.strides[0] for axis in lookup.axes))
-    whole_sources = source_alignment >= min(transform.in_source(VECTOR_BYTES), VECTOR_BYTES)
+def _divided(builder: PlanBuilder, box: Box, expr: Expr | None, indices: Indices) -> _Division:
+    tuning, row_bytes, item = builder.tuning.copy, box.items[DEST], element_sizes(expr)[DEST]
+
+    def division(
+        grain: int,
+        slot_bytes: int,
+        rows: int = 1,
+        vectors: int = tuning.direct.vectors_in_flight,
+        persistent_bytes: int = 0,
+    ) -> _Division:
+        turns = ceil_div(vectors * VECTOR_BYTES, slot_bytes * rows)
+        wanted = tuning.gather.persistent_group_size if persistent_bytes else tuning.group_size
+        group_size = largest_group(wanted, builder.limits)
+        return _Division(grain, slot_bytes, rows, turns, group_size, persistent_bytes)
+
+    source_alignment = math.gcd(box.alignment(SOURCE), *(axis.strides[0] for axis in indices.axes))
+    whole_sources = source_alignment >= min(in_source(box, VECTOR_BYTES), VECTOR_BYTES)
     if whole_sources and box.alignment(DEST) == VECTOR_BYTES:
-        # Rows at random places arrive sooner if more invocations wait for them.
-        vectors = 1 if lookup.axes and transform.is_plain else 2
-        return _Schedule(VECTOR_BYTES, VECTOR_BYTES, in_flight=vectors * VECTOR_BYTES)
-    alignment = math.gcd(source_alignment, box.alignment(DEST), WORD_BYTES)
-    unit = alignment if transform.is_plain else element
+        if indices.axes and expr is None:
+            return division(VECTOR_BYTES, VECTOR_BYTES, 1, tuning.direct.gathered_vectors_in_flight)
+        return division(VECTOR_BYTES, VECTOR_BYTES)
+    grain = item if expr else math.gcd(source_alignment, box.alignment(DEST), WORD_BYTES)
     one_row_a_run = box.runs(DEST).items == (row_bytes,)
-    if row_bytes < _SHORTEST_SPAN_UNITS * unit:
-        if rows := resident_rows(box, lookup, limits):
-            return _Schedule(unit, WORD_BYTES, resident_bytes=rows * row_bytes)
-        uncached_bytes = transform.is_plain and unit == 1 and lookup.reach > CORE_CACHE_BYTES
-        if one_row_a_run or not (uncached_bytes and row_bytes in _SPLICED_ROW_BYTES):
-            return _Schedule(unit, WORD_BYTES)
-    return _Schedule(element, VECTOR_BYTES, 1 if one_row_a_run else _spans(row_bytes))
+    if row_bytes < tuning.direct.shortest_spliced_grains * grain:
+        if rows := persistent_rows(box, indices, builder.target):
+            return division(grain, WORD_BYTES, persistent_bytes=rows * row_bytes)
+        uncached = indices.reach > builder.tuning.gpu.l1_cache_bytes
+        gains = (
+            uncached and not expr and grain == 1 and row_bytes in tuning.direct.spliced_row_bytes
+        )
+        if one_row_a_run or not gains:
+            return division(grain, WORD_BYTES)
+    return division(item, VECTOR_BYTES, 1 if one_row_a_run else _rows_a_vector(row_bytes))
 
 
 def _source_passes(
-    builder: PlanBuilder, box: Box, source: int, lookup: Lookup
+    builder: PlanBuilder, box: Box, source: int, indices: Indices
 ) -> Iterator[tuple[Binding, int]]:
     """Bindings that cover the source, and how many bytes of each a load may start in."""
-    if not all(axis.size for axis in lookup.axes):
+    if not all(axis.size for axis in indices.axes):
         # An empty source has no memory to bind, and every index misses it.
         yield builder.table([0]), 0
         return
     limits = builder.limits
-    whole = lookup.source_binding(box, source, limits)
+    whole = indices.source_binding(box, source, limits)
     if fits(whole, limits):
         yield whole, whole.size
         return

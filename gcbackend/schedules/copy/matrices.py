@@ -7,25 +7,12 @@ from typing import NamedTuple, Self
 from gcbackend.core.box import DEST, SOURCE, Axis, Box
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.plan import VECTOR_BYTES
-from gcbackend.schedules.copy.indices import INDEX, Lookup
-from gcbackend.schedules.copy.transform import Transform
-from gcbackend.schedules.legacy import SECTOR_BYTES
-
-_TILE_WIDTHS = (64, 128, 256, 512)
-# Where it takes so few tiles to cover a side, they are stretched or shrunk to fit it.
-_FEW = 6
-# Larger tiles leave room for too few workgroups at a time.
-_TILE_BYTES = 8192
-_MOST_TILE_BYTES = 12288
-# Smaller ones keep too few loads in flight, however well they fit.
-_FULL_LOAD_BYTES = 1536
-# A longer column takes several tiles, and is slow to write if they share sectors.
-_SHORT_COLUMN_BYTES = 512
-# What starting a run costs, in bytes moved.
-_ROW_COST, _COLUMN_COST, _SHARED_SECTOR_COST = 16, 10, 24
+from gcbackend.core.tuning.copy import TransposeTuning
+from gcbackend.schedules.copy.elements import in_source
+from gcbackend.schedules.copy.indices import INDEX, Indices
 
 
-class Tile(NamedTuple):
+class MatrixTile(NamedTuple):
     """The bytes staged of each row and of each column. A column's first `halo` are not its own."""
 
     row_bytes: int
@@ -44,8 +31,7 @@ class Matrices(NamedTuple):
     """Each group of axes is outermost first."""
 
     box: Box
-    lookup: Lookup
-    transform: Transform
+    indices: Indices
     # Contiguous in the source.
     row: tuple[Axis, ...]
     # Contiguous in the destination.
@@ -53,24 +39,24 @@ class Matrices(NamedTuple):
     others: tuple[Axis, ...]
 
     @classmethod
-    def of(cls, box: Box, lookup: Lookup, transform: Transform) -> Self:
+    def of(cls, box: Box, indices: Indices) -> Self:
         """Grow the row and the column by contiguous axes; the shorter of the two chooses first."""
         others = list(box.axes)
         groups: tuple[list[Axis], list[Axis]] = [], []
         while True:
-            lengths = [box.items[side] * count(groups[side]) for side in (SOURCE, DEST)]
+            lengths = [box.items[view] * count(groups[view]) for view in (SOURCE, DEST)]
             choices = [
-                (lengths[side], side, axis)
+                (lengths[view], view, axis)
                 for axis in others
                 # One index serves a whole row.
-                for side in ((DEST,) if any(axis.strides[INDEX:]) else (SOURCE, DEST))
-                if axis.strides[side] == lengths[side]
+                for view in ((DEST,) if any(axis.strides[INDEX:]) else (SOURCE, DEST))
+                if axis.strides[view] == lengths[view]
             ]
             if not choices:
                 row, column = map(tuple, groups)
-                return cls(box, lookup, transform, row, column, tuple(others))
-            _, side, axis = min(choices)
-            groups[side].insert(0, axis)
+                return cls(box, indices, row, column, tuple(others))
+            _, view, axis = min(choices)
+            groups[view].insert(0, axis)
             others.remove(axis)
 
     @property
@@ -80,7 +66,7 @@ class Matrices(NamedTuple):
     @property
     def rows(self) -> Box:
         length = self.item * count(self.row)
-        axes = self.others + self.column + self.lookup.axes
+        axes = self.others + self.column + self.indices.axes
         return Box(axes, self.box.offsets, (length,)).only(SOURCE)
 
     @property
@@ -91,52 +77,55 @@ class Matrices(NamedTuple):
     @property
     def can_transpose(self) -> bool:
         """Whether there are rows and columns, and they start and end on whole items."""
-        sides = zip((self.rows, self.columns), self.box.items, strict=False)
-        return bool(self.row and self.column) and not any(x.alignment(0) % n for x, n in sides)
+        pairs = zip((self.rows, self.columns), self.box.items, strict=False)
+        return bool(self.row and self.column) and not any(x.alignment(0) % n for x, n in pairs)
 
-    @property
-    def _joint(self) -> int:
-        """Tiles meet at multiples of this in the destination."""
-        return SECTOR_BYTES if self.columns.items[0] > _SHORT_COLUMN_BYTES else VECTOR_BYTES
-
-    def best_tile(self) -> Tile:
+    def best_tile(self, tuning: TransposeTuning) -> MatrixTile:
+        # Tiles meet at multiples of this in the destination.
+        sector = tuning.sector_bytes
+        joint = sector if self.columns.items[0] > tuning.short_column_bytes else VECTOR_BYTES
         # Memory is quickest in long runs. Workgroups that run together continue each other's
         # columns, so a long row matters more, unless they would share sectors.
-        ragged = self._joint < SECTOR_BYTES and self.columns.largest_lead(0, SECTOR_BYTES)
-        column_cost = self.transform.in_source(_SHARED_SECTOR_COST if ragged else _COLUMN_COST)
+        shares = joint < sector and self.columns.largest_lead(0, sector)
+        column_cost = in_source(
+            self.box, tuning.shared_sector_cost if shares else tuning.column_cost
+        )
 
-        def merit(tile: Tile) -> float:
+        def merit(tile: MatrixTile) -> float:
             own = tile.column_bytes - tile.halo
-            costs = 1 + _ROW_COST / tile.row_bytes + column_cost / own
+            costs = 1 + tuning.row_cost / tile.row_bytes + column_cost / own
             return tile.load * math.sqrt(tile.fill) / costs
 
-        return max(self._tiles(), key=merit)
+        return max(self._tiles(joint, tuning), key=merit)
 
-    def _tiles(self) -> Iterator[Tile]:
-        rows, columns, in_source = self.rows, self.columns, self.transform.in_source
-        (width,), height = rows.items, in_source(columns.items[0])
-        joint = self._joint
-        lead = in_source(columns.largest_lead(0, joint))
-        halo = in_source(joint) if lead else 0
-        reach, column_step = lead + height, max(in_source(joint), VECTOR_BYTES)
-        row_step = VECTOR_BYTES if rows.largest_lead(0, SECTOR_BYTES) else SECTOR_BYTES
-        for wanted in _TILE_WIDTHS:
-            row_bytes = _even_share(width, max(1, round(width / wanted)), row_step) or wanted
-            room = round_down(_TILE_BYTES * self.item // row_bytes - halo, column_step)
+    def _tiles(self, joint: int, tuning: TransposeTuning) -> Iterator[MatrixTile]:
+        box, rows, columns, few = self.box, self.rows, self.columns, tuning.few_tiles
+        (width,), height = rows.items, in_source(box, columns.items[0])
+        lead = in_source(box, columns.largest_lead(0, joint))
+        halo = in_source(box, joint) if lead else 0
+        reach, column_step = lead + height, max(in_source(box, joint), VECTOR_BYTES)
+        row_step = (
+            VECTOR_BYTES if rows.largest_lead(0, tuning.sector_bytes) else tuning.sector_bytes
+        )
+        for wanted in tuning.tile_widths:
+            parts = max(1, round(width / wanted))
+            row_bytes = _even_share(width, parts, row_step) if parts <= few else wanted
+            room = round_down(tuning.tile_bytes * self.item // row_bytes - halo, column_step)
             room = max(room, column_step, halo)
-            own = min(_even_share(reach, ceil_div(reach, room), column_step) or room, room)
+            parts = ceil_div(reach, room)
+            own = min(_even_share(reach, parts, column_step), room) if parts <= few else room
             across, down = ceil_div(width, row_bytes), ceil_div(reach, own)
             area = row_bytes * (halo + own)
-            if wanted == _TILE_WIDTHS[0] or area <= _MOST_TILE_BYTES * self.item:
+            if wanted == tuning.tile_widths[0] or area <= tuning.most_tile_bytes * self.item:
                 fill = width * height / (across * down * area)
-                load = min(area / (self.item * _FULL_LOAD_BYTES), 1)
-                yield Tile(row_bytes, halo + own, halo, across, down, fill, load)
+                load = min(area / (self.item * tuning.full_load_bytes), 1)
+                yield MatrixTile(row_bytes, halo + own, halo, across, down, fill, load)
 
 
-def _even_share(length: int, parts: int, step: int) -> int | None:
+def _even_share(length: int, parts: int, step: int) -> int:
     """What each of a few parts must hold, coarsely, since each size is a shader of its own."""
     share = ceil_div(length, parts)
-    return round_up(share, max(step, 1 << share.bit_length() >> 3)) if parts <= _FEW else None
+    return round_up(share, max(step, 1 << share.bit_length() >> 3))
 
 
 def count(axes: Sequence[Axis]) -> int:

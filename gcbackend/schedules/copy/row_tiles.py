@@ -2,17 +2,24 @@
 
 import bisect
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gcbackend.core.box import Box
 from gcbackend.core.integers import round_down
-from gcbackend.core.limits import Limits
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy.shuffle import Runs, Shuffle, Tiling, slots_for
-from gcbackend.schedules.legacy import split_to_fit
+from gcbackend.schedules.copy.shuffle import Integers, Runs, Shuffle, TileAxis, slots_for
+
+
+class RowTile(NamedTuple):
+    shuffle: Shuffle
+    axes: list[TileAxis]
+    # The byte at which each row of the tile starts among the slots, as `[view, row]`.
+    source_rows: Integers
+    dest_rows: Integers
 
 
 def row_tiles(
@@ -20,57 +27,97 @@ def row_tiles(
     box: Box,
     sources: Mapping[int, int],
     dests: Mapping[int, int],
-    unit: int,
+    grain: int,
     capacity: int,
-) -> Iterator[tuple[Shuffle, Tiling]]:
-    """Shuffles that cover a box of one axis, whose items are rows. One row must fit a tile.
+    rank: int | None = None,
+) -> Iterator[RowTile]:
+    """Tiles that cover a box whose items are rows. One row must fit a tile.
 
-    `sources` and `dests` map the box's sides to operands. Where there are several, each is dense.
+    `sources` and `dests` map the box's views to buffers. A tile extends along `rank` axes at most.
     """
-    limits, strides = builder.limits, box.axes[0].strides
-    # So many rows are whole vectors on every side.
-    granule = VECTOR_BYTES // math.gcd(VECTOR_BYTES, *strides)
-    steps = tuple(strides[min(sides)] if len(sides) == 1 else 1 for sides in (sources, dests))
-    for part in _whole_granules(box, granule, limits):
-
-        def overflows(height: int, part: Box = part) -> bool:
-            source, dest = (_runs(part, sides, height, limits) for sides in (sources, dests))
-            loads = _slot_count(source, shifted=False)
-            return max(loads, _slot_count(dest, shifted=not dest.aligned)) > capacity
-
-        most = min(part.size, capacity * VECTOR_BYTES // min(part.items))
-        height = most
-        if overflows(most) or most < part.size:
-            step = 1 if most < granule or overflows(granule) else granule
-            height = step * bisect.bisect(range(step, most + 1, step), False, key=overflows)
-        source, dest = (_runs(part, sides, height, limits) for sides in (sources, dests))
-        yield Shuffle(builder, unit, source, dest), Tiling(part.size, height, steps)
+    for part in _aligned_parts(builder, box):
+        # A source run may as well include gaps shorter than a sector.
+        source = _RowRuns(builder, part, sources, builder.tuning.copy.sector_bytes - 1)
+        dest = _RowRuns(builder, part, dests, 0)
+        extents = _largest_extents(part, source, dest, capacity, rank)
+        (read, source_rows), (written, dest_rows) = source.of(extents), dest.of(extents)
+        shuffle = Shuffle(builder, grain, read, written)
+        axes = [
+            TileAxis(size, extent, tuple(strides[view] for view in (*sources, *dests)))
+            for (size, strides), extent in zip(part.axes, extents, strict=True)
+        ]
+        yield RowTile(
+            shuffle, axes[::-1], shuffle.source.place(*source_rows), shuffle.dest.place(*dest_rows)
+        )
 
 
-def _whole_granules(box: Box, granule: int, limits: Limits) -> Iterator[Box]:
+def _aligned_parts(builder: PlanBuilder, box: Box) -> Iterator[Box]:
     """Parts that fit their bindings. Odd rows at the end go apart, so the rest stay aligned."""
-    for part in split_to_fit(box, limits):
-        even = round_down(part.size, granule) if part.size > 16 * granule else part.size
+    step, few = _aligned_step(box, 0), builder.tuning.copy.parts.few_row_groups
+    for part in box.parts(builder.limits):
+        size = part.axes[0].size
+        even = round_down(size, step) if len(box.axes) == 1 and size > few * step else size
         yield part.cut(0, 0, even)
-        if even < part.size:
-            yield part.cut(0, even, part.size)
+        if even < size:
+            yield part.cut(0, even, size)
 
 
-def _runs(box: Box, operands: Mapping[int, int], height: int, limits: Limits) -> Runs:
-    sides = list(operands)
-    bindings = [box.binding(side, operand, limits) for side, operand in operands.items()]
-    starts = np.take(box.offsets, sides) - [binding.offset for binding in bindings]
-    widths, strides = np.take(box.items, sides), np.take(box.axes[0].strides, sides)
-    if widths[0] == strides[0]:
-        lengths = widths * height
-    else:
-        starts, lengths = starts + strides * np.arange(height), widths.repeat(height)
-    moves = (strides * height, strides * (box.size - height)) if height < box.size else ()
-    aligned = not np.any(np.concatenate([starts, lengths, *moves]) % VECTOR_BYTES)
-    if len(sides) == 1:
-        return Runs(bindings, starts, lengths, aligned)
-    return Runs(bindings, starts, lengths, aligned, np.arange(len(sides)), strides)
+def _aligned_step(box: Box, axis: int) -> int:
+    """So many positions along an axis are whole vectors in every view."""
+    return VECTOR_BYTES // math.gcd(VECTOR_BYTES, *box.axes[axis].strides)
 
 
-def _slot_count(runs: Runs, *, shifted: bool) -> int:
-    return int(slots_for(runs.lengths, shifted=shifted).sum())
+def _largest_extents(
+    box: Box, source: "_RowRuns", dest: "_RowRuns", capacity: int, rank: int | None
+) -> list[int]:
+    """Inner axes are taken whole for as long as they fit."""
+    extents = [1] * len(box.axes)
+    for axis in range(len(extents))[::-1][:rank]:
+
+        def overflows(extent: int, axis: int = axis) -> bool:
+            tile = [*extents[:axis], extent, *extents[axis + 1 :]]
+            read, written = source.of(tile)[0], dest.of(tile)[0]
+            loads = slots_for(read.lengths, shifted=False).sum()
+            stores = slots_for(written.lengths, shifted=not written.aligned).sum()
+            return bool(max(loads, stores) > capacity)
+
+        size, step = box.axes[axis].size, _aligned_step(box, axis)
+        most = min(size, capacity * VECTOR_BYTES // (min(box.items) * math.prod(extents)))
+        if most < size or overflows(most):
+            step = 1 if most < step or overflows(step) else step
+            extents[axis] = step * bisect.bisect(range(step, most + 1, step), False, key=overflows)
+            break
+        extents[axis] = size
+    return extents
+
+
+class _RowRuns:
+    """Joins the rows of some views into runs, across gaps of at most so many bytes."""
+
+    def __init__(
+        self, builder: PlanBuilder, box: Box, buffers: Mapping[int, int], gap: int
+    ) -> None:
+        views, self._gap = list(buffers), gap
+        self._bindings = [box.binding(*each, builder.limits) for each in buffers.items()]
+        self._starts = np.take(box.offsets, views) - [each.offset for each in self._bindings]
+        self._widths = np.take(box.items, views)[:, None]
+        self._axes = [(size, np.take(strides, views)) for size, strides in box.axes]
+
+    def of(self, extents: Sequence[int]) -> tuple[Runs, tuple[Integers, Integers]]:
+        """The first tile's runs; and the run of each `[view, row]`, and its offset there."""
+        rows, moves = self._starts[:, None], []
+        for (size, strides), extent in zip(self._axes, extents, strict=True):
+            steps = np.outer(strides, np.arange(extent))
+            rows = (rows[:, :, None] + steps[:, None, :]).reshape(len(rows), -1)
+            moves += [strides * extent, strides * (size - extent)] if extent < size else []
+        order = np.argsort(rows, axis=1, kind="stable")
+        ascending = np.take_along_axis(rows, order, 1)
+        opens = np.ones(rows.shape, bool)
+        opens[:, 1:] = np.diff(ascending) > self._widths + self._gap
+        starts = ascending[opens]
+        lengths = (ascending + self._widths)[np.roll(opens, -1, 1)] - starts
+        aligned = not np.any(np.concatenate([starts, lengths, *moves]) % VECTOR_BYTES)
+        run = np.empty_like(rows)
+        np.put_along_axis(run, order, np.cumsum(opens).reshape(rows.shape) - 1, 1)
+        runs = Runs(self._bindings, starts, lengths, aligned, np.nonzero(opens)[0])
+        return runs, (run, rows - starts[run])

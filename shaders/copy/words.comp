@@ -1,36 +1,33 @@
 #version 310 es
-// Moves what has no rows to speak of: each word is put together from units of UNIT bytes that
-// are found one by one, and are the elements if the move TRANSFORMS them.
+// Moves what has no rows to speak of: each word is put together from grains of GRAIN bytes that
+// are found one by one, and are the elements if an expression is FUSED.
 #include "common.glsl"
 
 #define SLOT_BYTES 4
 #define SLOT_TYPE uint
 #include "direct.glsl"
 
-const uint UNIT_MASK = ~0u >> (32 - 8 * UNIT);
+const uint GRAIN_MASK = ~0u >> (32 - 8 * GRAIN);
 
-uint unit_from(Origin origin, uint dest_offset) {
+uint grain_from(Origin origin, uint dest_offset) {
     uint bits = source.data[origin.offset >> 2];
-#if TRANSFORMS
+#if FUSED
     bits = (bits >> (origin.offset & 3u) * 8u) & mask_of(SOURCE_ITEM);
-    return stepped(converted(bits, origin, dest_offset, 0));
+    return result_of(bits, origin, 0);
 #else
-    bits = UNIT == 4 ? bits : bits >> (origin.offset & 3u) * 8u;
-    return (origin.missing ? p.fill >> (dest_offset & 3u) * 8u : bits) & UNIT_MASK;
+    bits = GRAIN == 4 ? bits : bits >> (origin.offset & 3u) * 8u;
+    return (origin.missing ? p.fill >> (dest_offset & 3u) * 8u : bits) & GRAIN_MASK;
 #endif
 }
 
 uint fetch(Slot slot, out uint ours) {
     uint value = 0u;
     ours = 0u;
-    UNROLL for (int byte = 0; byte < 4; byte += UNIT) {
+    UNROLL for (int byte = 0; byte < 4; byte += GRAIN) {
         bool in_run = byte >= slot.from && byte < slot.to;
         Origin origin = origin_of(slot.position + (in_run ? uint(byte - slot.from) : 0u));
-        value |= unit_from(origin, slot.offset + uint(byte)) << (8 * byte);
-#ifdef DEST_DTYPE
-        in_run = in_run && has_scales(origin, slot.offset + uint(byte));
-#endif
-        ours |= in_run && origin.ours ? UNIT_MASK << (8 * byte) : 0u;
+        value |= grain_from(origin, slot.offset + uint(byte)) << (8 * byte);
+        ours |= in_run && origin.ours ? GRAIN_MASK << (8 * byte) : 0u;
     }
     return value;
 }
@@ -50,7 +47,7 @@ void move(uint group) {
 }
 
 #if RESERVED_WORDS
-// Held only to keep other workgroups off the core, and so out of its cache.
+// Held only to keep other workgroups off the core, and so out of its L1 cache.
 shared uint reserved[RESERVED_WORDS];
 #endif
 

@@ -1,66 +1,75 @@
 """Split and unstack."""
 
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
-from gcbackend.core.indexing import key_along, numpy_key
+from gcbackend.core.indexing import indexed, key_along, numpy_key
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import Plan
-from gcbackend.core.target import Target
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Load
+from gcbackend.ops.examples import COLOUR, ODD, USUAL, example
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy.parts import Part, Whole, plan_parts, whole_transform
-from gcbackend.schedules.copy.transform import PLAIN, Transform
-from gcbackend.schedules.legacy import Copy, Port, View
-from gcbackend.schedules.legacy_op import LegacyOp
+from gcbackend.schedules.copy.parts import plan_parts
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
+from gcbackend.tensors.calls import apply_many, as_tensors
+from gcbackend.tensors.tensor import Tensor
 
 # Each part is a tensor with memory of its own.
 MOST_PARTS = 1 << 20
 
 
-class _Split(LegacyOp):
+def split(x: ArrayLike, sizes: int | ArrayLike, axis: int = 0) -> list[Tensor]:
+    """Cut along `axis` into a number of equal parts, or into parts of the given lengths.
+
+    Lengths may be zero, and one may be -1 to take the rest. They are not NumPy's cut points.
+    """
+    (x,) = as_tensors(x)
+    return apply_many(split_op(x.info, as_sizes(sizes), as_integer(axis, "axis")), x)
+
+
+def unstack(x: ArrayLike, axis: int = 0) -> list[Tensor]:
+    """One tensor for each position along `axis`, without that axis."""
+    (x,) = as_tensors(x)
+    return apply_many(_unstack_op(x.info, as_integer(axis, "axis")), x)
+
+
+class _Split(Op):
+    """A cut that is one position drops the axis."""
+
     def __init__(self, name: str, x: TensorInfo, axis: int, cuts: Iterable[int | range]) -> None:
         self.name, self._axis = name, axis
         self._keys = [key_along(x.shape, axis, cut) for cut in cuts]
-        self._views = [View.of(x, key) for key in self._keys]
-        self.inputs, self.outputs = (x,), tuple(view.info for view in self._views)
+        self.inputs, self.outputs = (x,), tuple(indexed(x, key) for key in self._keys)
+
+    def plan(
+        self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> None:
+        parts = []
+        for dest, key in zip(dests, self._keys, strict=True):
+            cut, view = key[self._axis], dest.view
+            if not isinstance(cut, range):
+                assert cut is not None
+                cut, view = range(cut, cut + 1), view.at(key_along(view.shape, self._axis, None))
+            parts.append((dest._replace(view=view), cut))
+        plan_parts(builder, sources[0], self._axis, parts, splits=True)
+
+    def assignments(
+        self, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> Sequence[Assignment]:
+        (x,), pairs = sources, zip(dests, self._keys, strict=True)
+        return [Assignment(dest.load, Load(x.buffer, x.view.at(key))) for dest, key in pairs]
 
     def reach(self, axis: int) -> Reach | None:
         if self.outputs[0].ndim < self.inputs[0].ndim:
             return Reach((axis + (axis >= self._axis),))
         return None if axis == self._axis else Reach((axis,))
-
-    def legacy_plan(self, limits: Limits) -> Plan:
-        return self._plan(PLAIN, limits)
-
-    def fused_plan(
-        self, sources: Sequence[Port], dests: Sequence[Port], limits: Limits
-    ) -> Plan | None:
-        transform = whole_transform(self.inputs[0], sources[0], self.outputs, dests)
-        return transform and self._plan(transform, limits)
-
-    def _plan(self, transform: Transform, limits: Limits) -> Plan:
-        (x,) = self.inputs
-        builder = PlanBuilder(1 + len(self.outputs), Target(limits))
-        rows = math.prod(x.shape[: self._axis])
-        parts = [
-            Part(operand, view.offset, view.info.nbytes // rows)
-            for operand, view in enumerate(self._views, 1)
-        ]
-        plan_parts(
-            builder, Whole(0, rows, x.nbytes // rows, is_source=True, transform=transform), parts
-        )
-        return builder.finish()
-
-    def copies(self, known: Sequence[Array | None]) -> Sequence[Copy] | None:
-        views = enumerate(self._views)
-        return [Copy(0, number, view.copied_to(View.whole(view.info))) for number, view in views]
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         for output, key in zip(outputs, self._keys, strict=True):
@@ -68,14 +77,14 @@ class _Split(LegacyOp):
 
 
 @cached
-def split(x: TensorInfo, sizes: int | tuple[int, ...], axis: int) -> Op:
+def split_op(x: TensorInfo, sizes: int | tuple[int, ...], axis: int) -> Op:
     axis = as_axis(axis, x.ndim)
     ends = [0, *itertools.accumulate(part_lengths(sizes, x.shape[axis]))]
     return _Split("split", x, axis, itertools.starmap(range, itertools.pairwise(ends)))
 
 
 @cached
-def unstack(x: TensorInfo, axis: int) -> Op:
+def _unstack_op(x: TensorInfo, axis: int) -> Op:
     axis = as_axis(axis, x.ndim)
     check_part_count(x.shape[axis])
     return _Split("unstack", x, axis, range(x.shape[axis]))
@@ -114,3 +123,9 @@ def part_lengths(sizes: int | tuple[int, ...], length: int) -> tuple[int, ...]:
 def check_part_count(count: int) -> None:
     if count > MOST_PARTS:
         raise ValueError(f"a tensor can have at most {MOST_PARTS} parts, not {count}")
+
+
+EXAMPLES = (
+    example(split, "", USUAL, ODD, sizes=(100, -1), axis=1),
+    example(unstack, "", USUAL, COLOUR, axis=-1),
+)
