@@ -5,20 +5,23 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_integers
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import DEFAULT_LAYOUTS
 from gcbackend.core.regions import BorderSize
 from gcbackend.dask.halos import Halo, map_with_halo
+from gcbackend.dask.links import Local
 from gcbackend.dask.locality import Chunks, Locality, locality_of
 from gcbackend.dask.places import Place
-from gcbackend.dask.rehearsal import Local
 from gcbackend.dask.shipping import Sealed
-from gcbackend.dask.tasks import Task
+from gcbackend.dask.tasks import ChunkTask
+from gcbackend.ops.constants import host_constant
 from gcbackend.runtime import registry
 from gcbackend.runtime.device import ENTERED, Device
-from gcbackend.schedules.images import Border, Image, default_border, looks_planar
+from gcbackend.schedules.borders import Border
+from gcbackend.schedules.images import Image, looks_planar
 from gcbackend.tensors.tensor import Tensor
 
 __all__ = ["apply"]
@@ -30,7 +33,7 @@ def apply(
     *,
     border_size: int | BorderSize | None = None,
     border: str | None = None,
-    constant: float | None = None,
+    constant: ArrayLike | None = None,
     layout: str | None = None,
     device: Device | str | None = None,
 ) -> Any:
@@ -50,20 +53,22 @@ def apply(
         # The default suits the array, but would be refused for a chunk of few rows.
         layout = DEFAULT_LAYOUTS[array.ndim]
     info = TensorInfo(array.shape, array.dtype, layout=layout)
-    border = default_border(constant) if border is None else border
-    edge, where = Border.of(border, constant, info.dtype), _where(device)
+    edge, where = Border.of(border, constant), _where(device)
     letters = Image.of(info).layout if layout else DEFAULT_LAYOUTS.get(info.ndim, "")
-    if "C" in letters:
-        array = array.rechunk({letters.index("C"): -1})
+    channel_axis = letters.index("C") if "C" in letters else None
+    if channel_axis is not None:
+        array = array.rechunk({channel_axis: -1})
+    constant = constant.numpy() if isinstance(constant, Tensor) else constant
+    colour = host_constant(constant if edge is Border.CONSTANT else None, info, channel_axis)
     asked = _asked_halo(info, border_size)
 
     sealed = Sealed.of(fn)
     found = locality_of(sealed.unseal(registry.device("reference")), info, array.chunks)
     halo = _halo(found, asked, array.chunks)
-    task = Task(sealed, where, layout, halo)
-    borders = _added_borders(edge, found, letters, info)
+    task = ChunkTask(sealed, where, layout, halo)
+    borders = _added_borders(edge, found, letters)
     dtype = task(np.zeros(info.shape, info.dtype)).dtype if found.dtype is None else found.dtype
-    return map_with_halo(task, array, dtype, halo, borders)
+    return map_with_halo(task, array, dtype, halo, borders, colour)
 
 
 def _asked_halo(info: TensorInfo, border_size: Any) -> Halo:
@@ -92,19 +97,16 @@ def _halo(found: Locality, asked: Halo, chunks: Chunks) -> Halo:
     return halo
 
 
-def _added_borders(
-    asked: Border, found: Locality, letters: str, info: TensorInfo
-) -> dict[int, Border]:
+def _added_borders(asked: Border, found: Locality, letters: str) -> dict[int, Border]:
     """Along the other axes, `fn` applies its own borders at each step, as it does in one piece."""
     links = {axis: link for axis, link in enumerate(found.links) if isinstance(link, Local)}
-    if asked.name in {"replicate", *(found.borders or ())}:
-        wrap = Border.of("wrap", 0, info.dtype)
-        return {axis: wrap for axis, link in links.items() if "wrap" in link.borders}
+    if asked in {Border.REPLICATE, *(found.borders or ())}:
+        return {axis: Border.WRAP for axis, link in links.items() if Border.WRAP in link.borders}
     has_filters = found.borders is None or bool(found.borders)
     for axis, letter in enumerate(letters):
         if has_filters and letter in "HW" and axis not in links:
             raise ValueError(
-                f"the border {asked.name!r} cannot be added along axis {axis}, because "
+                f"the border {asked.value!r} cannot be added along axis {axis}, because "
                 f"{found.links[axis]}; give the border to the filters in fn instead"
             )
     return dict.fromkeys(links, asked)

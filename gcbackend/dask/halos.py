@@ -7,8 +7,8 @@ import dask.array as da
 import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize
 
-from gcbackend.core.numbers import DType
-from gcbackend.schedules.images import Border
+from gcbackend.core.numbers import Array, DType
+from gcbackend.schedules.borders import Border
 
 # How far a function reads before and after an element, along each axis where it can be cut.
 Halo = dict[int, tuple[int, int]]
@@ -19,38 +19,43 @@ def along(axis: int, start: int | None, end: int | None) -> tuple[slice, ...]:
 
 
 def map_with_halo(
-    function: Callable[..., Any], array: Any, dtype: DType, halo: Halo, borders: dict[int, Border]
+    function: Callable[..., Any],
+    array: Any,
+    dtype: DType,
+    halo: Halo,
+    borders: dict[int, Border],
+    colour: Array,
 ) -> Any:
     """Along an axis with no border, the chunks at the array's edge end there."""
     if not array.size:
         return da.empty_like(array, dtype=dtype)
     shape, chunks = array.shape, array.chunks
-    halo = {axis: sides for axis, sides in halo.items() if any(sides)}
+    halo = {axis: reaches for axis, reaches in halo.items() if any(reaches)}
     inside = [slice(None)] * array.ndim
     for axis, (before, after) in halo.items():
-        if axis in borders and borders[axis].name != "undefined":
-            array = _padded(array, axis, before, after, borders[axis])
+        if axis in borders and borders[axis] is not Border.UNDEFINED:
+            array = _padded(array, axis, before, after, borders[axis], colour)
             inside[axis] = slice(before, before + shape[axis])
 
-    depth = {axis: min(max(sides), array.shape[axis]) for axis, sides in halo.items()}
+    depth = {axis: min(max(reaches), array.shape[axis]) for axis, reaches in halo.items()}
     # A halo comes from the next chunk alone, so thinner chunks are merged. At an edge, a reflection
     # turns the reach on one side into more reach on the other.
     merged = {
-        axis: ensure_minimum_chunksize(min(sum(sides), array.shape[axis]), array.chunks[axis])
-        for axis, sides in halo.items()
+        axis: ensure_minimum_chunksize(min(sum(reaches), array.shape[axis]), array.chunks[axis])
+        for axis, reaches in halo.items()
     }
     meta = np.empty((0,) * array.ndim, dtype)
     result = array.rechunk(merged).map_overlap(function, depth, "none", dtype=dtype, meta=meta)
     result = result[tuple(inside)].rechunk(chunks)
 
     for axis, (before, after) in halo.items():
-        if axis in borders and borders[axis].name == "undefined":
+        if axis in borders and borders[axis] is Border.UNDEFINED:
             result[along(axis, None, before)] = 0
             result[along(axis, max(shape[axis] - after, 0), None)] = 0
     return result
 
 
-def _padded(array: Any, axis: int, before: int, after: int, border: Border) -> Any:
+def _padded(array: Any, axis: int, before: int, after: int, border: Border, colour: Array) -> Any:
     """Dask's own `pad` cannot reflect or wrap further than the array is long."""
     length, chunks = array.shape[axis], list(array.chunks[axis])
     chunks[0] += before
@@ -59,7 +64,9 @@ def _padded(array: Any, axis: int, before: int, after: int, border: Border) -> A
         da.take(array, border.sources(positions, length), axis)
         for positions in (np.arange(-before, 0), np.arange(length, length + after))
     )
-    if border.name == "constant":
-        value = border.constant(array.dtype.newbyteorder("=")).item()
-        first, last = da.full_like(first, value), da.full_like(last, value)
+    if border is Border.CONSTANT:
+        if colour.ndim and colour.shape[axis] > 1:
+            raise ValueError("fn reads along the channels, so constant must be one value")
+        values = da.from_array(colour.astype(array.dtype), -1)
+        first, last = (da.broadcast_to(values, x.shape, x.chunks) for x in (first, last))
     return da.concatenate([first, array, last], axis).rechunk({axis: tuple(chunks)})

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import DType
-from gcbackend.dask.rehearsal import Link, Local, Outcome, ReadError, Rehearsal
+from gcbackend.dask.links import Link, Local
 from gcbackend.dask.shipping import Function
+from gcbackend.dask.tracing import Outcome, ReachTracer, ReadError
 
 Chunks = Sequence[Sequence[int]]
 
@@ -20,13 +21,13 @@ class Locality(NamedTuple):
 
 def locality_of(fn: Function, info: TensorInfo, chunks: Chunks) -> Locality:
     """Raises ValueError unless `fn` is local along every axis that has several chunks."""
-    rehearsal = Rehearsal(fn)
+    tracer = ReachTracer(fn)
     try:
-        whole = rehearsal.run(info)
+        whole = tracer.run(info)
     except ReadError:
         found = Locality(["fn reads values on the host"] * info.ndim)
     else:
-        links = [_cuttable(rehearsal, whole, info, *pair) for pair in enumerate(chunks)]
+        links = [_cuttable(tracer, whole, info, *pair) for pair in enumerate(chunks)]
         found = Locality(links, whole.dtype, whole.borders)
     for axis, link in enumerate(found.links):
         if isinstance(link, str) and len(chunks[axis]) > 1 and info.size:
@@ -38,20 +39,30 @@ def locality_of(fn: Function, info: TensorInfo, chunks: Chunks) -> Locality:
 
 
 def _cuttable(
-    rehearsal: Rehearsal, whole: Outcome, info: TensorInfo, axis: int, chunks: Sequence[int]
+    tracer: ReachTracer, whole: Outcome, info: TensorInfo, axis: int, chunks: Sequence[int]
 ) -> Link:
     """A trace does not show what Python does with a shape, so it is compared with a chunk's."""
-    link, shape = whole.links[axis], list(info.shape)
-    if not isinstance(link, Local) or shape[axis] < 2:
+    link, length = whole.links[axis], info.shape[axis]
+    if length < 2:
+        # It is never cut, but a border may lengthen it.
+        lengths = {2}
+    elif isinstance(link, Local):
+        shortest = min(max(min(chunks), 1) + link.before + link.after, length - 1)
+        lengths = {shortest, max(shortest, 2)}
+    else:
         return link
-    if "wrap" in link.borders and len(link.borders) > 1:
+    for other in sorted(lengths - {length}):
+        shape = (*info.shape[:axis], other, *info.shape[axis + 1 :])
+        try:
+            part = tracer.run(TensorInfo(shape, info.dtype, layout=info.layout))
+        except Exception as error:  # A function that insists on a length may raise anything.
+            return f"fn fails on shape {shape} ({error})"
+        is_reordered = min(length, other) > 1 and part.axis_orders != whole.axis_orders
+        if info.size and (part.recipe != whole.recipe or is_reordered):
+            return "fn depends on the axis's length, or changes from call to call"
+        if length < 2:
+            link = part.links[axis]
+    if isinstance(link, Local) and "wrap" in link.borders and len(link.borders) > 1:
         # No chunk holds both ends of an axis, so a wrap must be added around the input.
-        return f"fn mixes the borders {sorted(link.borders)}, and a wrap cannot be mixed"
-    shape[axis] = min(max(min(chunks), 1) + link.before + link.after, shape[axis] - 1)
-    try:
-        part = rehearsal.run(TensorInfo(shape, info.dtype, layout=info.layout))
-    except (ReadError, ValueError, TypeError, IndexError) as error:
-        return f"fn fails on shape {tuple(shape)} ({error})"
-    if part.recipe != whole.recipe:
-        return "fn depends on the axis's length, or changes from call to call"
+        return f"fn mixes the borders {sorted(map(str, link.borders))}, and a wrap cannot be mixed"
     return link

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import NamedTuple, Self
 
+from gcbackend.core.tuning import ROWS
 from gcbackend.runtime import registry
 from gcbackend.runtime.device import Device
 
@@ -12,6 +13,7 @@ class Place(NamedTuple):
 
     spec: str | None
     limits: dict[str, int] | None = None
+    tuning: str | None = None
 
     @classmethod
     def of(cls, device: Device) -> Self:
@@ -20,7 +22,8 @@ class Place(NamedTuple):
         )
         # It cannot be asked for by name, and changes no result.
         lowered.pop("offset_alignment", None)
-        return cls(device.spec, lowered)
+        rows = (name for name, row in ROWS.items() if row is device._target.tuning)
+        return cls(device.spec, lowered, next(rows, None))
 
     def open(self) -> Device:
-        return registry.device(self.spec, limits=self.limits)
+        return registry.device(self.spec, limits=self.limits, tuning=self.tuning)

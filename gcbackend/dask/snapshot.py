@@ -14,11 +14,14 @@ from typing import Any
 import cloudpickle
 from cloudpickle.cloudpickle import _dynamic_class_reduce
 
+from gcbackend.dask.aliases import reduced_to_view, shared_memories
 from gcbackend.dask.places import Place
 from gcbackend.graph.jit import Jitted, jit
 from gcbackend.graph.libraries import is_own
 from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
+from gcbackend.tensors.tensor import Tensor
 
 _CACHED_FUNCTION: Any = type(functools.cache(len))
 
@@ -30,15 +33,21 @@ def snapshot(fn: Any) -> bytes:
         pickler.dump(fn)
         # A module may have been met before some function that reads from it.
         if not pickler.met_module or len(names) == known:
-            return file.getvalue()
+            break
+    if shared := shared_memories(pickler.tensors):
+        _Pickler(file := io.BytesIO(), names, shared).dump(fn)
+    return file.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """`names` gathers those that the user's functions mention."""
+    """`names` gathers those that the user's functions mention, and `tensors` all that it meets."""
 
-    def __init__(self, file: io.BytesIO, names: set[str]) -> None:
+    def __init__(
+        self, file: io.BytesIO, names: set[str], shared: dict[Memory, Tensor] | None = None
+    ) -> None:
         super().__init__(file)
-        self._names, self.met_module = names, False
+        self._names, self._shared, self.met_module = names, shared or {}, False
+        self.tensors: list[Tensor] = []
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, SimpleKernel):
@@ -46,6 +55,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             left_out = ("_configuration", "_read_code")
             state = {name: value for name, value in vars(obj).items() if name not in left_out}
             return _blank_kernel, (type(obj),), state
+        if isinstance(obj, Tensor):
+            self.tensors.append(obj)
+            if (whole := self._shared.get(obj._memory, obj)) is not obj:
+                return reduced_to_view(obj, whole)
         if isinstance(obj, Device):
             return Place.open, (Place.of(obj),)
         if isinstance(obj, Jitted):

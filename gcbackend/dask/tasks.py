@@ -19,7 +19,7 @@ _turn = threading.Lock()
 _LEAST_HALVED = 32
 
 
-class Task:
+class ChunkTask:
     """A function of tensors, as a function of chunks."""
 
     # What Dask calls these tasks.
@@ -42,7 +42,9 @@ class Task:
                 self._fn(asarray(chunk, layout=self._layout)), chunk.shape
             ).numpy()
         except MemoryError:
-            spare = {axis: chunk.shape[axis] - 2 * max(sides) for axis, sides in self._halo.items()}
+            spare = {
+                axis: chunk.shape[axis] - 2 * max(reaches) for axis, reaches in self._halo.items()
+            }
             if max(spare.values(), default=0) < _LEAST_HALVED:
                 raise
         axis = max(spare, key=spare.__getitem__)
@@ -54,7 +56,7 @@ class Task:
 
     def __reduce__(self) -> tuple[Any, ...]:
         place = self._device if isinstance(self._device, Place) else Place.of(self._device)
-        return Task, (self._fn, place, self._layout, self._halo)
+        return ChunkTask, (self._fn, place, self._layout, self._halo)
 
 
 def checked_result(result: object, shape: tuple[int, ...]) -> Tensor:

@@ -71,6 +71,22 @@ def normalised_rows(x):
     return gcb.normalize(x, np.arange(len(x)), 1, layout="CHW")
 
 
+def shifted_down(x):
+    x[1:] += x[:-1]
+    return x
+
+
+def written_upside_down(x):
+    result = gcb.empty(x.shape)
+    gcb.add(x, 1, out=result[::-1])
+    return result
+
+
+def first_row_cleared_through_a_view(x):
+    x.T[:, :, 0] = 0
+    return x
+
+
 # Each cannot be cut along the rows, but can along the columns.
 ALONG_ROWS = {
     "flip": (lambda x: x[::-1], IMAGE[::-1]),
@@ -80,6 +96,11 @@ ALONG_ROWS = {
     "roll": (lambda x: gcb.concat([x[1:], x[:1]]), np.roll(IMAGE, -1, 0)),
     "gather": (lambda x: gcb.gather(x, np.arange(len(x))[::-1], axis=0), IMAGE[::-1]),
     "assignment": (zero_from_row_20, IMAGE * (ROWS < 20)),
+    "shifted": (shifted_down, IMAGE + np.pad(IMAGE[:-1], ((1, 0), (0, 0), (0, 0)))),
+    "flipped out": (written_upside_down, IMAGE[::-1] + 1),
+    "aliased write": (first_row_cleared_through_a_view, IMAGE * (ROWS > 0)),
+    "broadcast row": (lambda x: gcb.broadcast_to(x[3], x.shape), [IMAGE[3]] * 24),
+    "channel by length": (lambda x: x * x[..., len(x) // 12, None], IMAGE * IMAGE[..., 2:]),
     "captured ramp": (lambda x: x + ROWS, IMAGE + ROWS),
     "own ramp": (lambda x: x + ROWS[: len(x)], IMAGE + ROWS),
     "length": (lambda x: x * len(x), IMAGE * 24),
@@ -110,6 +131,9 @@ def test_an_axis_that_is_not_local_must_be_in_one_chunk(fn, expected):
         gcb.integral,
         gcb.jit(lambda x: gcb.integral(x + 1)),
         lambda x: gcb.permute(x, (1, 0, 2)),
+        lambda x: x.transpose(1, 0, 2),
+        lambda x: x + x.transpose(1, 0, 2),
+        lambda x: x.reshape(-1, 3)[::-1].reshape(x.shape),
         lambda x: x + gcb.permute(x, (1, 0, 2)),
         lambda x: gcb.resize(gcb.pyr_down(x), x.shape[:2]),
         lambda x: gcb.warp_affine(x, [[1, 0, 9], [0, 1, 9]], x.shape[:2]),
@@ -156,7 +180,29 @@ def filtered_as_planes(x):
     return gcb.permute(planes, (2, 1, 0))
 
 
+def dilated_into_a_channel(x):
+    gcb.dilate(x[..., 0].T, (1, 5), layout="HW", out=x[..., 1].T)
+    return x
+
+
 LOCAL = {
+    "reversed channels": (lambda x: x[..., ::-1], IMAGE[..., ::-1]),
+    "two flips": (lambda x: x[::-1][::-1], IMAGE),
+    "transposed and back": (lambda x: (x.T + 1).T, IMAGE + 1),
+    "broadcast channel": (lambda x: gcb.broadcast_to(x[..., :1], x.shape), IMAGE[..., [0, 0, 0]]),
+    "out": (
+        dilated_into_a_channel,
+        np.dstack([IMAGE[..., 0], ndimage.maximum_filter(IMAGE[..., 0], (5, 1)), IMAGE[..., 2]]),
+    ),
+    "options": (
+        lambda x: gcb.threshold(gcb.normalize(x, (1, 2, 3), 2), 50),
+        255 * (IMAGE - (1, 2, 3) > 100),
+    ),
+    "colour": (
+        lambda x: gcb.erode(x, border="constant", constant=(0, 255, 255)),
+        ndimage.minimum_filter(IMAGE, (3, 3, 1))
+        * np.dstack([np.pad(np.ones((22, 22)), 1), np.ones((24, 24, 2))]),
+    ),
     "channels": (lambda x: gcb.stack(gcb.unstack(x, -1)[::-1], -1), IMAGE[..., ::-1]),
     "split": (lambda x: gcb.concat(gcb.split(x, 3, -1)[::-1], -1), IMAGE[..., ::-1]),
     "softmax": (lambda x: gcb.softmax(x, -1), special.softmax(IMAGE, -1)),
@@ -178,6 +224,77 @@ LOCAL = {
 @pytest.mark.parametrize(("fn", "expected"), LOCAL.values(), ids=LOCAL)
 def test_local_functions_are_cut(fn, expected):
     assert_allclose(apply(fn, cut(0, 1)).compute(), expected, rtol=1e-5, atol=1e-30)
+
+
+def test_a_function_may_insist_on_the_length_of_an_axis_in_one_chunk():
+    def one_image(x):
+        assert len(x) == 1
+        return x + 1
+
+    assert_array_equal(apply(one_image, cut(0)[None]).compute(), [IMAGE + 1])
+
+
+def test_a_transposition_that_depends_on_the_shape():
+    def along_the_longer_axis(x):
+        axes = (1, 0, 2) if x.shape[0] < x.shape[1] else (0, 1, 2)
+        return gcb.sobel(x.transpose(axes), layout="HWC")[0].transpose(axes)
+
+    with pytest.raises(ValueError, match="depends on the axis's length"):
+        apply(along_the_longer_axis, cut(0))
+
+
+@pytest.mark.parametrize("make", [tuple, gcb.asarray])
+@pytest.mark.parametrize("rows", [24, 1])
+def test_an_added_border_takes_a_colour(make, rows):
+    colour, image = (300, 0, 200), IMAGE[:rows]
+    result = apply(gcb.dilate, da.from_array(image, 5), border="constant", constant=make(colour))
+    for channel, value in enumerate(colour):
+        expected = ndimage.maximum_filter(image[..., channel], 3, mode="constant", cval=value)
+        assert_array_equal(result[..., channel].compute(), expected)
+
+
+def random_view(rng):
+    """A function that gives a view with three axes, mostly whole ones."""
+    choices = [slice(None)] * 9 + [slice(None, None, -1), slice(1, None), slice(-1), slice(1)]
+    key = tuple(choices[n] for n in rng.integers(len(choices), size=3))
+    axes = rng.permutation(3).tolist() if rng.random() < 0.2 else [0, 1, 2]
+    return lambda x: x[key].transpose(axes)
+
+
+def random_program(rng):
+    """Reads and writes through views of two tensors, and returns one."""
+    calls = [(rng.integers(4), *rng.integers(2, size=2), random_view(rng)) for _ in range(3)]
+    last, result = random_view(rng), rng.integers(2)
+
+    def program(x):
+        tensors = x, gcb.zeros(x.shape)
+        for kind, first, second, view in calls:
+            source, dest = view(tensors[first]), view(tensors[second])
+            if kind == 0:
+                dest[...] = 5
+            elif kind == 1:
+                gcb.dilate(source, (3, 1), layout="HWC", out=dest)
+            elif kind == 2:
+                dest += source[..., ::-1]
+            else:
+                dest[..., 0] = source[..., -1]
+        return last(tensors[result])
+
+    return program
+
+
+def test_random_programs_of_views_give_the_one_piece_result_or_are_refused():
+    rng, accepted = np.random.default_rng(0), 0
+    cube = rng.integers(0, 99, (8, 8, 8)).astype("float32")
+    for _ in range(150):
+        program, chunks = random_program(rng), {int(rng.integers(2)): int(rng.integers(1, 5))}
+        try:
+            lazy = apply(program, da.from_array(cube, chunks))
+        except ValueError:
+            continue
+        assert_array_equal(lazy.compute(), program(gcb.asarray(cube)).numpy())
+        accepted += 1
+    assert accepted > 25
 
 
 def test_a_mix_of_borders_along_an_axis_in_one_chunk():

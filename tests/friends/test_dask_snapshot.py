@@ -1,15 +1,19 @@
 """`apply` takes what its function captures as it is at the call."""
 
 import functools
+import pickle
 import sys
 import threading
 
+import cloudpickle
 import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.tunings import TUNINGS
 
 import gcbackend as gcb
+from gcbackend.core.tuning import ROWS
 from gcbackend.dask import apply
 
 IMAGE = np.arange(48, dtype="float32").reshape(4, 4, 3)
@@ -95,6 +99,37 @@ def test_a_function_may_read_a_captured_tensor_and_name_a_device():
 def test_a_function_may_cache_a_tensor():
     assert_array_equal(apply(lambda x: x * three(), LAZY).compute(), IMAGE * 3)
     assert float(three()) == 3
+
+
+def test_captured_views_are_used_and_read():
+    table = gcb.asarray(np.arange(12, dtype="float32").reshape(3, 4))
+    column, spread = table[::-1, 1], gcb.broadcast_to(gcb.asarray(np.float32([1, 2, 3])), (4, 4, 3))
+    result = apply(
+        lambda x: x * column + spread[: len(x), : x.shape[1]] + column[::2].numpy().sum(), LAZY
+    )
+    table[...] = 0
+    assert_array_equal(result.compute(), IMAGE * [9, 5, 1] + [1, 2, 3] + 10)
+
+
+def test_captured_views_still_alias_each_other():
+    scratch = gcb.zeros((3, 4, 4, 3), layout="NHWC")
+    written, read = scratch[1], scratch[1:, ::-1]
+
+    def through_scratch(x):
+        written[...] = x
+        return read[0]
+
+    assert_array_equal(apply(through_scratch, IMAGE).compute(), IMAGE[::-1])
+    assert not scratch.numpy().any()
+
+
+def test_a_named_tuning_travels_with_a_device(monkeypatch):
+    monkeypatch.setitem(ROWS, "narrow", TUNINGS["narrow"])
+    named = gcb.device("reference", tuning="narrow")
+    shipped = pickle.loads(cloudpickle.dumps(apply(gcb.relu, LAZY, device=named)))
+    before = named.stats().uploaded_bytes
+    assert_array_equal(shipped.compute(), IMAGE)
+    assert named.stats().uploaded_bytes - before == IMAGE.nbytes
 
 
 def test_what_cannot_be_copied_is_named():
