@@ -20,7 +20,7 @@ def as_key(key: Any, shape: tuple[int, ...]) -> Key:
     """What was written between square brackets, with an entry for every axis."""
     items = list(key) if isinstance(key, tuple) else [key]
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
-    used = sum(item is not None for item in items) - len(ellipses)
+    used = len([item for item in items if item is not None]) - len(ellipses)
     if len(ellipses) > 1:
         raise IndexError("an index can have only one ellipsis")
     if used > len(shape):
@@ -28,7 +28,7 @@ def as_key(key: Any, shape: tuple[int, ...]) -> Key:
     rest = ellipses[0] if ellipses else len(items)
     items[rest : rest + 1] = [slice(None)] * (len(shape) - used)
     axes = iter(enumerate(shape))
-    return tuple(None if item is None else _along(item, *next(axes)) for item in items)
+    return tuple([None if item is None else _along(item, *next(axes)) for item in items])
 
 
 def _along(item: Any, axis: int, length: int) -> int | range:

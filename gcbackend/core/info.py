@@ -66,7 +66,7 @@ class TensorInfo:
 
 def as_shape(value: Any) -> tuple[int, ...]:
     shape = as_integers(value, "shape")
-    if any(length < 0 for length in shape):
+    if shape and min(shape) < 0:
         raise ValueError(f"shape must not have negative lengths, got {shape}")
     if len(shape) > _LARGEST_RANK:
         raise ValueError(f"shape has {len(shape)} axes, but at most {_LARGEST_RANK} are allowed")

@@ -118,6 +118,8 @@ class View(NamedTuple):
         """Where any stride would do, with the one that a dense view has."""
         if 0 in self.shape:
             return View.dense(self.dtype, self.shape)
+        if 1 not in self.shape:
+            return self
         strides, inner = list(self.strides), self.dtype.itemsize
         for axis in reversed(range(len(strides))):
             if self.shape[axis] == 1:

@@ -1,9 +1,9 @@
 """The form that every operator takes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, lru_cache, partial
-from typing import ParamSpec, TypeVar, cast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, ParamSpec, TypeVar, cast
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
@@ -31,6 +31,7 @@ class Op(ABC):
     outputs: tuple[TensorInfo, ...]
     # True if some elements of the outputs are left as they were.
     partial = False
+    _plans: Mapping[Hashable, Planned] = {}
 
     @abstractmethod
     def plan(
@@ -69,10 +70,14 @@ class Op(ABC):
         """What a profile counts: the bytes read and written."""
         return sum(info.nbytes for info in (*self.inputs, *self.outputs))
 
-    @cached_property
-    def planned(self) -> Callable[..., Planned]:
+    def planned(self, *arguments: Any) -> Planned:
         """`plan_any` for this op, which remembers its results."""
-        return lru_cache(maxsize=MOST_PLANS)(partial(plan_any, self))
+        # An lru_cache for each op would be slow to make, and a cycle for the garbage collector.
+        if (found := self._plans.get(arguments)) is None:
+            found = plan_any(self, *arguments)
+            kept = self._plans if len(self._plans) < MOST_PLANS else {}
+            vars(self)["_plans"] = {**kept, arguments: found}
+        return found
 
 
 class Elementwise(Op):

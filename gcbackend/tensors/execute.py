@@ -126,7 +126,10 @@ def _buffers(
     """
     extents = [view.extent for view in views]
     starts = [round_down(start, alignment) for start, _ in extents]
-    buffers, staged = list(range(len(views))), set()
+    buffers = list(range(len(views)))
+    if len(set(memories)) == len(memories):
+        return starts, buffers, frozenset()
+    staged: set[int] = set()
     sharers: dict[Memory, list[int]] = {}
     for place, memory in enumerate(memories):
         sharers.setdefault(memory, []).append(place)

@@ -1,6 +1,7 @@
 """The op of every sampler."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from gcbackend.schedules.sample.sampling import Sampling
 # Many seconds of the fastest GPU. Only large windows that overlap come near it.
 _MOST_READS = 1 << 44
 _MOST_ELEMENTS = 1 << 32
+
+# Crops of any size give results of one description.
+_described = lru_cache(maxsize=256)(TensorInfo)
 
 
 @cached
@@ -55,7 +59,7 @@ class Sample(Op):
         if info.quantization and info.quantization.axis in (image.height_axis, image.width_axis):
             raise ValueError(f"x is quantised along an axis that {name} changes: dequantize it")
         quantization = quantization or info.quantization
-        output = TensorInfo(shape, info.dtype, quantization, result_layout(info, layout))
+        output = _described(shape, info.dtype, quantization, result_layout(info, layout))
         # A result too large for any device is left to the allocation, which says so.
         if min(output.size, _MOST_ELEMENTS) * sampler.taps[0] * sampler.taps[1] > _MOST_READS:
             raise ValueError(
