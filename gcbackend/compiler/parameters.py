@@ -38,6 +38,9 @@ class Packer:
             if name not in parameters:
                 raise ValueError(f"the shader's parameter {name!r} was given no value")
             value: Any = parameters[name]
+            if type(value) is int and not is_float:
+                block[start] = value & 0xFFFFFFFF
+                continue
             values = value if hasattr(value, "__len__") else (value,)
             if len(values) > words:
                 raise ValueError(f"parameter {name!r} holds {words} numbers, got {len(values)}")

@@ -87,6 +87,7 @@ class _PointResize(Interpolator):
     ) -> None:
         super().__init__(interpolation, dtype)
         self.output_size, self.contained = new, self.largest
+        self._is_doubled = not aligned and new == (2 * old[0], 2 * old[1])
         self._spacings = down, across = [
             _Spacing(0, m - 1, max(n - 1, 1)) if aligned else _Spacing(m - n, 2 * m, 2 * n)
             for m, n in zip(old, new, strict=True)
@@ -98,14 +99,18 @@ class _PointResize(Interpolator):
         self.parameters = _step_parameters(down, across) | starts
 
     def tile_defines(self) -> Defines:
+        """An enlarged image's windows start at nearly constant distances from a tile's first."""
         if self.largest or any(each.step > each.denominator for each in self._spacings):
             return {}
+        if self._is_doubled:
+            # Its tiles start at even pixels, so these distances are exact.
+            return {"LEADS_DOWN": "ivec4(0, 1, 1, 2)", "LEADS_ACROSS": "ivec4(0, 1, 1, 2)"}
         # How many whole source pixels 0 to 3 steps pass.
         down, across = (
             f"ivec4{tuple(i * each.step // each.denominator for i in range(4))}"
             for each in self._spacings
         )
-        return {"TAPS": "ivec2(3)", "LEADS_DOWN": down, "LEADS_ACROSS": across}
+        return {"LEADS_DOWN": down, "LEADS_ACROSS": across, "TAPS": "ivec2(3)", "THREE_TAPS": True}
 
     def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:
         down, across = self._spacings

@@ -59,7 +59,7 @@ def prepare(
         program = build(launch.shader)
         parameters = program.pack(launch.parameters)
         # No API binds nothing, and even an empty allocation has room for a vector.
-        bindings = tuple(b if b.size else b._replace(size=VECTOR_BYTES) for b in launch.bindings)
+        bindings = tuple([b if b.size else b._replace(size=VECTOR_BYTES) for b in launch.bindings])
         for fault in (
             *_excesses(launch, program, parameters, limits),
             *_bad_bindings(bindings, program, sizes, limits),
@@ -105,7 +105,7 @@ def _excesses(launch: Launch, program: Program, parameters: bytes, limits: Limit
         "max_invocations": math.prod(program.reflection.local_size),
         "max_shared_bytes": program.reflection.shared_bytes,
         "max_bindings": len(launch.bindings),
-        "max_binding_bytes": max((binding.size for binding in launch.bindings), default=0),
+        "max_binding_bytes": max([0] + [binding.size for binding in launch.bindings]),
     }
     for name, need in needs.items():
         if need > getattr(limits, name):
@@ -117,7 +117,7 @@ def _excesses(launch: Launch, program: Program, parameters: bytes, limits: Limit
 def _bad_bindings(
     bindings: Sequence[Binding], program: Program, sizes: Sequence[int], limits: Limits
 ) -> Iterator[str]:
-    declared = max((resource.binding + 1 for resource in program.reflection.bindings), default=1)
+    declared = max([1] + [resource.binding + 1 for resource in program.reflection.bindings])
     if len(bindings) < declared:
         yield f"it has {len(bindings)} bindings, but the shader needs {declared}"
     for binding in bindings:

@@ -58,15 +58,18 @@ Window window_of_pixel(ivec2 pixel) {
 Window window_of(ivec2 corner, ivec2 offset) {
     Window window = window_of_pixel(corner + offset);
 #ifdef LEADS_ACROSS
-    // A window starts LEADS[offset] after the corner's, or one further. Taking three taps from
-    // there shows the driver which taps the pixels of an enlarged image share.
+    // Constant distances from the corner's window show the driver which taps the pixels share.
     ivec2 leads = ivec2(LEADS_ACROSS[offset.x], LEADS_DOWN[offset.y]);
     ivec2 first = window_of_pixel(corner).first + leads;
+#ifdef THREE_TAPS
+    // The window starts there or one further, and three taps cover both.
     ivec2 phase = (window.first - first) * int(ONE) + ivec2(window.phase);
-    return Window(first, TAPS, window.total, uvec2(clamp(phase, 0, 2 * int(ONE))));
-#else
-    return window;
+    window.phase = uvec2(clamp(phase, 0, 2 * int(ONE)));
+    window.count = TAPS;
 #endif
+    window.first = first;
+#endif
+    return window;
 }
 #endif
 

@@ -11,7 +11,7 @@ Window window_at_fixed(uvec2 x, uvec2 y) {
 }
 
 uvec2 weights_of(Window window, ivec2 tap) {
-#ifdef LEADS_ACROSS
+#ifdef THREE_TAPS
     // The position may be anywhere among three taps.
     return uvec2(max(int(ONE) - abs(ivec2(window.phase) - tap * int(ONE)), 0));
 #else

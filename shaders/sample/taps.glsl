@@ -21,9 +21,16 @@ uint spliced(uint low, uint high, uint shift) {
 #if STRETCH
 // Rows start anywhere in a word, but a tile's taps in one are at constant distances from the first.
 // So their whole stretch is aligned once, and the driver picks them from it with constant shifts.
+uint word_at(uint start, uint i) {
+    // The words of the taps themselves are inside the binding, unless the last run is too long.
+    int bytes = ((RUN - 1) * STRIDE.x + TAPS.x - 1) * SOURCE_PIXEL + LOADED_BYTES;
+    uint index = start / 4u + i;
+    bool is_inside = RAGGED == 0 && 4 * int(i) < bytes;
+    return source[is_inside ? index : min(index, uint(source.length()) - 1u)];
+}
+
 uint word_of_stretch(uint start, uint i) {
-    uint index = start / 4u + i, last = uint(source.length()) - 1u;
-    return spliced(source[min(index, last)], source[min(index + 1u, last)], start % 4u * 8u);
+    return spliced(word_at(start, i), word_at(start, i + 1u), start % 4u * 8u);
 }
 
 uvec4 load(Tile tile, ivec2 tap, int first_lane) {

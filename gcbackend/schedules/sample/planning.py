@@ -11,7 +11,7 @@ from enum import IntEnum
 from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader, Snippet
-from gcbackend.core.splitter import Footprint, Part, split
+from gcbackend.core.splitter import Footprint, split
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.borders import Border
@@ -84,22 +84,24 @@ class SamplePlanner:
 
     def _direct_parts(self) -> list[tuple[range, Binding, Binding]]:
         """Ranges of planes with their bindings. There are none if a single plane is too large."""
-        limits, found = self.limits, {}
+        room = self.limits.max_binding_bytes
 
-        def footprints(part: Part) -> list[Footprint]:
-            source, dest = found[part] = [
-                bind(operand.number, *views.with_planes(operand.view, *part).extent, limits)
+        def bound(planes: range) -> tuple[range, Binding, Binding]:
+            source, dest = [
+                bind(operand.number, *views.with_planes(operand.view, planes).extent, self.limits)
                 for operand in (self.source, self.dest)
             ]
-            return [Footprint(max(source.size, dest.size), limits.max_binding_bytes, (1,))]
+            return planes, source, dest
 
-        parts = []
-        for part in split((range(self.sampling.source.planes),), footprints):
-            source, dest = found[part]
-            if not (fits(source, limits) and fits(dest, limits)):
-                return []
-            parts.append((part[0], source, dest))
-        return parts
+        def need(part: tuple[range, Binding, Binding]) -> int:
+            return max(part[1].size, part[2].size)
+
+        whole = bound(range(self.sampling.source.planes))
+        if need(whole) <= room:
+            return [whole]
+        cuts = split(whole[:1], lambda cut: [Footprint(need(bound(*cut)), room, (1,))])
+        parts = [bound(*cut) for cut in cuts]
+        return parts if max(map(need, parts)) <= room else []
 
     def _plan_direct(self, parts: Sequence[tuple[range, Binding, Binding]]) -> None:
         sampling, source, dest = self.sampling, self.source, self.dest

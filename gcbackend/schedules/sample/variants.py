@@ -1,6 +1,7 @@
 """The defines with which a sampler's shader is built. No size, offset or pitch is among them."""
 
 import math
+from functools import lru_cache
 
 from gcbackend.core.numbers import DType, dtype_code
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
@@ -46,7 +47,15 @@ def tile_defines(tile: SampleTile) -> Defines:
 
 
 def load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
-    """For `taps.glsl`."""
+    """For `taps.glsl`. Crops of one image have few answers between them."""
+    one_pixel = View(
+        view.dtype, (1, 1, 1, 1, view.shape[CHANNEL]), view.strides, view.offset % VECTOR_BYTES
+    )
+    return _load_defines(one_pixel, tile, is_regular)
+
+
+@lru_cache(maxsize=256)
+def _load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     cell_bytes, is_interleaved = tile.lanes * view.itemsize, views.is_interleaved(view)
     alignment = views.row_alignment(view)
     is_aligned = tile.lanes != 3 and math.gcd(alignment, view.strides[PIXEL]) % cell_bytes == 0
@@ -67,6 +76,7 @@ def load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     }
 
 
+@lru_cache(maxsize=256)
 def store_defines(view: View, tile: SampleTile, border: Border) -> Defines:
     """For `runs.glsl`."""
     is_interleaved = views.is_interleaved(view)
