@@ -104,7 +104,7 @@ def sigmoid(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
 
 def tanh(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent of a float or quantised tensor."""
-    return _activate("tanh", x, "tanh", activation_options("tanh"), out)
+    return _activate("tanh", x, "tanh", ACTIVATIONS["tanh"].defaults, out)
 
 
 def gelu(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:

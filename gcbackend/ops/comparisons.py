@@ -59,11 +59,14 @@ _FLOAT64, _ANSWERS = np.dtype(np.float64), np.dtype(np.uint8)
 
 
 def compare(name: str, x: Any, y: Any) -> Any:
+    """One of `RELATIONS`, where either operand is a tensor."""
     if not isinstance(x, Tensor):
         name, x, y = _MIRRORED.get(name, name), y, x
-    y = _as_operand(y)
-    if is_castable(x.dtype):
-        if isinstance(y, int | float) or (isinstance(y, np.generic) and is_castable(y.dtype)):
+    if not (is_number := isinstance(y, (int, float))):
+        y = _as_operand(y)
+        is_number = isinstance(y, np.generic) and is_castable(y.dtype)
+    if is_castable(x._info.dtype):
+        if is_number:
             op, options = _with_number(name, x._info, y)
             return apply_with_options(op, x, options, None)
         if (isinstance(y, Tensor) or type(y) is np.ndarray) and is_castable(y.dtype):
@@ -77,7 +80,7 @@ def compare(name: str, x: Any, y: Any) -> Any:
 
 def _as_operand(value: Any) -> Any:
     """A sequence, or an array that leaves operators to NumPy, becomes the array that NumPy sees."""
-    if isinstance(value, int | float | np.generic | str | bytes):
+    if isinstance(value, np.generic | str | bytes):
         return value
     if isinstance(value, Sequence):
         return as_array(value, "the other operand")

@@ -40,8 +40,9 @@ def holders_of(options: Sequence[OptionValue]) -> Holders:
 
 def as_tensor_beside(x: Any, options: Sequence[Any], out: Tensor | None) -> Tensor:
     """An array goes to the device of the tensors among the options, or of `out`."""
-    tensors = () if isinstance(x, Tensor) else (v for v in options if isinstance(v, Tensor))
-    return as_tensors(x, *tensors, out=out)[0]
+    if out is None and isinstance(x, Tensor):
+        return x
+    return as_tensors(x, *(each for each in options if isinstance(each, Tensor)), out=out)[0]
 
 
 def option_inputs(op: Pointwise, options: Sequence[OptionValue], device: Device) -> list[Tensor]:

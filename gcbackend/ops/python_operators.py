@@ -12,10 +12,9 @@ from gcbackend.tensors.tensor import Tensor
 
 def combine(function: Callable[..., Tensor], x: Any, y: Any) -> Any:
     """`x + y` and the like, where `function` is `add` and either operand is a tensor."""
-    is_first = isinstance(x, Tensor) and not (
-        _is_number(x) and isinstance(y, Tensor) and not _is_number(y)
-    )
-    tensor, other = (x, y) if is_first else (y, x)
+    tensor, other = (x, y) if isinstance(x, Tensor) else (y, x)
+    if isinstance(other, Tensor) and _is_number(tensor):
+        tensor, other = other, tensor
     if isinstance(other, np.float64) and (_computes(tensor.dtype) or tensor.dtype.kind == "b"):
         # It is a Python float too, and what `np.sqrt(2)` or a mean gives unasked.
         x, y = (tensor, float(other)) if tensor is x else (float(other), tensor)

@@ -1,19 +1,18 @@
-"""Threshold and lookup against NumPy and OpenCV."""
+"""`threshold` against NumPy and OpenCV."""
 
 import cv2
 import numpy as np
 import pytest
-from pointwise_samples import INTEGERS, assert_same, edge_integers, every_value, random
+from pointwise_samples import INTEGERS, assert_same, edge_integers, every_value
 from skimage import data
 
 import gcbackend as gcb
 
 
 def test_a_photograph_equals_opencv(device):
-    image, table = data.astronaut(), random(256, "uint8")
+    image = data.astronaut()
     assert_same(gcb.threshold(image, 99.5), cv2.threshold(image, 99.5, 255, cv2.THRESH_BINARY)[1])
     assert_same(gcb.threshold(data.camera(), 40, 90), cv2.inRange(data.camera(), 40, 90))
-    assert_same(gcb.lookup(image, table), cv2.LUT(image, table))
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -53,33 +52,29 @@ def test_a_quantised_threshold_is_in_real_values(either, axis):
     assert_same(gcb.threshold(x, -2, true_value=3), expected)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "entries"),
-    [("int8", "float32"), ("uint8", "int64"), ("uint16", "uint8"), ("int16", "float16")],
-)
-def test_a_table_starts_at_the_lowest_value(either, dtype, entries):
-    x, table = every_value(dtype)[1:], random(len(every_value(dtype)), entries)
-    assert_same(gcb.lookup(x, gcb.asarray(table)), table[x.astype(int) - np.iinfo(dtype).min])
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "uint32"])
+def test_bounds_in_tensors_are_exact_and_unchecked(either, dtype):
+    x, top = edge_integers(dtype), int(np.iinfo(dtype).max)
+    exact, (yes, no) = x.astype(object), np.array([255, 0], dtype)
+    bounds = [-np.inf, -(2.0**31) - 0.5, -1e-300, 0.0, 3.5, top - 0.5, top, top + 0.5, np.nan]
+    held = list(gcb.asarray(np.array(bounds)))
+    with np.errstate(invalid="ignore"):
+        for lower, low in zip(bounds, held, strict=True):
+            assert_same(gcb.threshold(x, low), np.where(exact > lower, yes, no))
+            for upper, high in zip(bounds, held, strict=True):
+                inside = (exact >= lower) & (exact <= upper)
+                assert_same(gcb.threshold(x, low, high), np.where(inside, yes, no))
 
 
-def test_a_table_larger_than_a_binding(cramped):
-    x, table = random(2503, "uint16"), random(65536, "uint8")
-    assert_same(gcb.lookup(x, table), table[x])
-
-
-def test_a_lookup_has_the_tables_quantization(either):
-    table = gcb.zeros(256, "int8", quantization=gcb.Quantization(0.5, 2))
-    assert gcb.lookup(np.uint8([1]), table).quantization == table.quantization
-    out = gcb.empty(1, "int8", quantization=gcb.Quantization(3))
-    with pytest.raises(ValueError, match="out has Quantization"):
-        gcb.lookup(np.uint8([1]), table, out=out)
+def test_each_number_may_be_in_its_own_tensor(device):
+    numbers = np.float64(0.1), np.int64(2), np.uint8([9]), np.float16([[-1]])
+    lower, upper, yes, no = map(gcb.asarray, numbers)
+    x = np.float32([0.0999, 0.1, 2, 2.001, np.nan])
+    result = gcb.threshold(x, lower, upper, true_value=yes, false_value=no)
+    assert_same(result, np.float32([-1, 9, 9, -1, -1]))
 
 
 def test_refusals(either):
-    with pytest.raises(ValueError, match=r"\(255,\).*uint8 needs \(256,\)"):
-        gcb.lookup(np.uint8([1]), range(255))
-    with pytest.raises(TypeError, match=r"float32.*uint8, int8, uint16 or int16"):
-        gcb.lookup([1.0], range(256))
     with pytest.raises(TypeError, match="lower must be a real number"):
         gcb.threshold([1], "5")
     for reversed_bounds in lambda: gcb.threshold([1], 25, 1), lambda: gcb.kernels.Threshold(25, 1):
