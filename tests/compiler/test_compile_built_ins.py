@@ -27,7 +27,8 @@ def compile_all(folder, *options):
 
 def test_every_shader_file_is_in_the_catalogue():
     files = {path.relative_to(SHADERS).as_posix() for path in SHADERS.rglob("*.comp")}
-    operators = {file for file in files if not file.startswith("runtime/")}
+    # The survey of a user's kernel is compiled to be read, and never runs.
+    operators = {file for file in files if not file.startswith(("runtime/", "kernels/survey"))}
     assert {shader.path for shader in catalogue.built_ins().values()} == operators
 
 

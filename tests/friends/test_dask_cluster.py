@@ -12,7 +12,7 @@ from scipy import ndimage
 import gcbackend as gcb
 from gcbackend.dask import apply
 from gcbackend.runtime import registry
-from gcbackend.schedules.images import BORDERS
+from gcbackend.schedules.borders import BORDERS
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (384, 500, 3), np.uint8)
 

@@ -26,13 +26,20 @@ class _ExampleKernel(gcb.SimpleKernel):
     body = "return 5.0 * at(0,0) - at(-1,0) - at(1,0) - at(0,-1) - at(0,1);"
 
 
+class _CheckedKernel(_ExampleKernel):
+    """Its offset depends on values, so it is checked as it runs."""
+
+    body = "return at(0, int(at(0,0)) / 256);"
+
+
 def examples() -> list[Example]:
-    """Every operator's own, a user's kernel, and a jitted chain."""
+    """Every operator's own, users' kernels, and a jitted chain."""
     names = (found.name for found in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."))
     modules = map(importlib.import_module, names)
     return [
         *(example for module in modules for example in getattr(module, "EXAMPLES", ())),
         Example("sharpen", _ExampleKernel(), USUAL, (GREY,)),
+        Example("checked", _CheckedKernel(), "uint8", (GREY,)),
         Example("jit", gcb.jit(lambda x, y: gcb.absdiff(gcb.add(x, 1), y)), USUAL, (GREY, GREY)),
     ]
 

@@ -204,13 +204,13 @@ def largest_team_group(wanted: int, limits: Limits) -> int:
 def dequantizer(info: TensorInfo) -> Expr | None:
     """The shader's `dequantized`, from a stored element to a float32, if it needs one."""
     real = real_of(element(info.dtype), info, info.shape)
-    return info.quantization and stored(real, TensorInfo((), FLOAT32))
+    return stored(real, TensorInfo((), FLOAT32)) if info.quantization else None
 
 
 def quantizer(info: TensorInfo) -> Expr | None:
     """The reverse: the shader's `quantized`."""
     real = real_of(element(FLOAT32), TensorInfo((), FLOAT32), ())
-    return info.quantization and stored(real, info)
+    return stored(real, info) if info.quantization else None
 
 
 def require_one_scale(info: TensorInfo, name: str) -> None:
