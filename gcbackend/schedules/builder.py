@@ -43,12 +43,13 @@ class PlanBuilder:
         groups: int,
         bindings: Sequence[Binding],
         work: int = 0,
+        least_group_work: int = PLAIN_GROUP_WORK,
     ) -> None:
         """Run `groups` workgroups, in launches that fit the grid and end soon (see `GROUP_INDEX`).
 
         `work` is the elements read in all, for a shader that reads each of them many times.
         """
-        each = max(ceil_div(work, groups or 1), PLAIN_GROUP_WORK)
+        each = max(ceil_div(work, groups or 1), least_group_work)
         most = min(self.limits.max_group_count, self.limits.max_launch_work // each or 1)
         for first in range(0, groups, most):
             count, numbered = min(groups - first, most), {"first_group": first, **parameters}

@@ -18,7 +18,8 @@ Sum add_tap(Sum sum, Tile tile, Window window, ivec2 tap) {
         if (byte / 4u >= uint(source.length())) return sum;
         bits = source[byte / 4u] >> (byte % 4u * 8u);
     }
-    return add_row(sum, add(EMPTY, term_of(bits & mask_of(DTYPE)), weights.x), weights.y);
+    Sum row = add_at(tap.x, EMPTY, term_of(bits & mask_of(DTYPE)), weights.x);
+    return add_row(tap.y, sum, row, weights.y);
 }
 
 // How many pixels of a box in the source lie before the one with this index in the tensor.

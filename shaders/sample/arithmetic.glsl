@@ -68,13 +68,17 @@ Sum merge(Sum a, Sum b) {
     return as_sum(uintBitsToFloat(a.x) + uintBitsToFloat(b.x), max(a.y, b.y));
 }
 
-// A tap with no weight must not spread its NaN or infinity.
+float scaled(uint weight) {
+    // These weights fit the mantissa of 1.0, which is quicker than a conversion.
+    if (INTERPOLATES == 1 && WEIGHT_BITS == 23) return uintBitsToFloat(0x3f800000u + weight) - 1.0;
+    return float(weight) * WEIGHT_UNIT;
+}
+
 Sum add(Sum sum, Sum term, uint weight) {
-    float weighted = uintBitsToFloat(term.x) * (float(weight) * WEIGHT_UNIT);
+    float weighted = uintBitsToFloat(term.x) * scaled(weight);
     // Mesa would add taps of equal weight before it scales them, but for a zero it cannot see.
     if (MAY_OVERFLOW) weighted = uintBitsToFloat(floatBitsToUint(weighted) + gl_WorkGroupID.y);
-    Sum added = merge(sum, as_sum(weighted, term.y));
-    return weight == 0u ? sum : added;
+    return merge(sum, as_sum(weighted, term.y));
 }
 
 // A mean within rounding of a huge tap is that tap. Below about 1e26, nothing is near enough.
@@ -145,9 +149,17 @@ uint result_of(Sum sum, uvec2 total) {
 }
 #endif
 
-Sum add_row(Sum sum, Sum row, uint weight) {
+// Adds the term at `index` along one axis of a window.
+Sum add_at(int index, Sum sum, Sum term, uint weight) {
+    Sum added = add(sum, term, weight);
+    // A float with no weight must not spread its NaN or infinity. The first of two always has some.
+    bool is_safe = ARITHMETIC != FLOAT_MEAN || (INTERPOLATES == 1 && TAPS.x == 2 && index == 0);
+    return weight == 0u && !is_safe ? sum : added;
+}
+
+Sum add_row(int index, Sum sum, Sum row, uint weight) {
 #if DROPPED_BITS
     row = Sum(row.x >> DROPPED_BITS | row.y << (32 - DROPPED_BITS), int(row.y) >> DROPPED_BITS);
 #endif
-    return add(sum, row, weight);
+    return add_at(index, sum, row, weight);
 }

@@ -91,12 +91,12 @@ void sum_taps(Tile tile, Window window, out Sum sums[LANES]) {
             read_tap(tile, window.first + ivec2(x, y), lanes);
             uint weight = weights_of(window, ivec2(x, y)).x;
             UNROLL for (int lane = 0; lane < LANES; lane++) {
-                row[lane] = add(row[lane], term_of(lanes[lane]), weight);
+                row[lane] = add_at(x, row[lane], term_of(lanes[lane]), weight);
             }
         }
         uint weight = weights_of(window, ivec2(0, y)).y;
         UNROLL for (int lane = 0; lane < LANES; lane++) {
-            sums[lane] = add_row(sums[lane], row[lane], weight);
+            sums[lane] = add_row(y, sums[lane], row[lane], weight);
         }
     }
     if (KEEPS_HUGE_VALUES) {

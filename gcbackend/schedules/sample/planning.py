@@ -120,7 +120,8 @@ class SamplePlanner:
             groups = ceil_div(len(planes) * tiles, tiles_a_group)
             work = sampling.reads * len(planes) // sampling.source.planes
             bindings = read, written, *self.values, *fused
-            self.builder.launch(shader, parameters, groups, bindings, work)
+            # Counted as plain groups, a thumbnail would seem worth a submit of its own.
+            self.builder.launch(shader, parameters, groups, bindings, work, least_group_work=1)
 
     def _plan_in_pages(self) -> None:
         if not all(operand.is_plain for operand in self.operands):
