@@ -117,7 +117,8 @@ class _Comparison(Pointwise):
         return _compared(x, first, element, dtype, tied)
 
     def compute(self, x: Array, y: Array) -> Array:
-        return _answered(*map(_real_array, (x, y), self.inputs), self._answers)
+        x, y = map(_real_array, (x, y), self.inputs)
+        return _answered(x, y, self._answers)
 
 
 class _ComparisonToNumber(Pointwise):

@@ -57,10 +57,10 @@ def normalize(
     `mean` and `std` are numbers, or one for each channel, on the host or in tensors. `to_layout`,
     such as `"NCHW"`, permutes in the same pass.
     """
-    statistics = _as_statistic(mean, "mean"), _as_statistic(std, "std")
-    x = as_tensor_beside(x, statistics, out)
-    op = _normalize_op(x.info, *map(len, statistics), as_dtype(dtype), layout, to_layout)
-    return apply(op, x, _coefficients(*statistics, x), out=out)
+    means, stds = _as_statistic(mean, "mean"), _as_statistic(std, "std")
+    x = as_tensor_beside(x, (means, stds), out)
+    op = _normalize_op(x.info, len(means), len(stds), as_dtype(dtype), layout, to_layout)
+    return apply(op, x, _coefficients(means, stds, x), out=out)
 
 
 def _as_statistic(value: Any, name: str) -> _Statistic:
