@@ -1,5 +1,8 @@
 #version 310 es
 // A weighted sum, divided and rounded: box, gaussian, correlate and the derivatives.
+#if MAY_OVERFLOW
+#define HAS_AFTER_STORING
+#endif
 #include "../stencil/schedule.glsl"
 
 // Each kind of sum has this many words of its own, and the weights follow.

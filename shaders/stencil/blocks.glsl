@@ -65,6 +65,13 @@ void unpair_results() {}
 
 #include "block_stores.glsl"
 
+#ifdef HAS_AFTER_STORING
+// The formula's last word on the vectors that this invocation stored, which are in `results`.
+void after_storing();
+#else
+#define after_storing()
+#endif
+
 void main() {
     // With shifted stores, the last block of a group or of a strip's row is only computed for the
     // one before it, and the next group or strip stores it.
@@ -88,5 +95,7 @@ void main() {
         unpair_results();
     }
     bool has_next = place.x < columns && THREAD < THREADS - SHIFTED_STORES;
-    store_block(is_inside && (has_next || origin.x + LANES >= p.end.x));
+    bool stores = is_inside && (has_next || origin.x + LANES >= p.end.x);
+    store_block(stores);
+    if (stores) after_storing();
 }

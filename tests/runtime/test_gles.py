@@ -136,6 +136,20 @@ def test_nvidia_is_told_to_unroll_only_if_a_users_loops_are_short(body, unrolls)
     assert ("unroll all" in adapted) == unrolls
 
 
+@pytest.mark.parametrize(
+    "loop, is_hidden",
+    [
+        ("for (int i = 0; i < 1; i--) if (i < -2) break;", True),
+        ("while (i < min(1, n)) if (i-- < -2) break;", True),
+        ("for (int i = -R; i <= R; i++) s += at(0, i);", False),
+        ("for (int i = 3; i > 0; i -= 2) s += at(0, i);", False),
+    ],
+)
+def test_nvidia_cannot_count_a_loop_that_may_move_away_from_its_bound(loop, is_hidden):
+    adapted = nvidia.adapt(f"#version 310 es\n{loop}", [Snippet("body", loop)])
+    assert (loop not in adapted) == is_hidden
+
+
 def test_an_interrupted_read_does_not_write_its_array_later(gles_spec):
     code = """
         import signal, threading

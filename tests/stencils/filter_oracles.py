@@ -1,10 +1,14 @@
 """Expected values for the filters, from NumPy's padding and Python's own integers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 import gcbackend as gcb
+from gcbackend.core.tuning import H100, Tuning
+
+ALL_LARGE = Tuning(replace(H100, compile_bytes=64))
 
 PAD_MODES = {
     "replicate": "edge",

@@ -118,7 +118,7 @@ def test_tall_blocks_keep_no_data_values(size):
     np.testing.assert_array_equal(marked[share < 0.001], plain[share < 0.001])
 
 
-def test_fused_steps_reach_a_sum_that_is_taken_again():
+def test_fused_expressions_reach_a_sum_that_is_taken_again():
     x = np.full((20, 24, 3), LOWEST / 2)
     result = gcb.jit(lambda x: gcb.box(x * -2, 5) * 0.25)(gcb.asarray(x))
     np.testing.assert_array_equal(result.numpy(), x / -2)

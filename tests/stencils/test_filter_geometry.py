@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from filter_oracles import PAD_MODES, assert_gives, exact_box, exact_correlation, noise, windows
+from filter_oracles import (
+    ALL_LARGE,
+    PAD_MODES,
+    assert_gives,
+    exact_box,
+    exact_correlation,
+    noise,
+    windows,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,10 +39,10 @@ def test_layouts(gpu, layout, shape):
 
 
 @pytest.fixture
-def as_if_large(monkeypatch):
-    """Gives small images the schedules of large ones. Plans are cached, so use unusual shapes."""
-    monkeypatch.setattr(schedules, "_SMALLEST_SKEWED_BYTES", 0)
-    monkeypatch.setattr(planner, "_SMALL_IMAGE", 0)
+def as_if_large(gpu_spec):
+    """Gives small images the blocks of large ones."""
+    with gcb.device(gpu_spec, tuning=ALL_LARGE):
+        yield
 
 
 @pytest.mark.parametrize(
@@ -48,7 +56,7 @@ def as_if_large(monkeypatch):
         ("int32", (2, 43, 23, 1), (3, 3), "reflect"),
     ],
 )
-def test_skewed_blocks(gpu, as_if_large, dtype, shape, size, border):
+def test_skewed_blocks(as_if_large, dtype, shape, size, border):
     x, where = noise(shape, dtype), {"border": border, "constant": 9}
     expected = exact_box(x, size, axis=1, **where)
     np.testing.assert_array_equal(gcb.box(x, size, **where).numpy(), expected)
@@ -59,7 +67,7 @@ class Emboss(gcb.SimpleKernel):
     body = "return at(0, 0) - at(-1, -1);"
 
 
-def test_tall_blocks_of_each_kind_of_formula(gpu, as_if_large):
+def test_tall_blocks_of_each_kind_of_formula(as_if_large):
     x = noise((43, 112), "uint8")
     cells, cross = windows(x, (3, 3)), np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool)
     halved = gcb.jit(lambda x: gcb.dilate(gcb.multiply(x, 0.5)))
@@ -73,10 +81,11 @@ def test_tall_blocks_of_each_kind_of_formula(gpu, as_if_large):
         np.testing.assert_array_equal(result.numpy(), expected)
 
 
-def test_skewed_blocks_that_widen_across_bindings(cramped, as_if_large):
+def test_skewed_blocks_that_widen_across_bindings(gpu_spec):
     x, weights = noise((43, 103), "uint8"), np.arange(-7, 8).reshape(3, 5)
     expected = exact_correlation(x, weights, dtype="int16")
-    np.testing.assert_array_equal(gcb.correlate(x, weights, dtype="int16").numpy(), expected)
+    with gcb.device(gpu_spec, tuning=ALL_LARGE, limits={"max_binding_bytes": 4096}):
+        np.testing.assert_array_equal(gcb.correlate(x, weights, dtype="int16").numpy(), expected)
 
 
 def test_more_channels_than_a_block_holds(gpu):

@@ -43,14 +43,14 @@ def test_chains_join_a_filter(gpu, name):
     assert_fuses(CHAINS[name], noise((33, 37, 3), "uint8"))
 
 
-def test_steps_follow_planar_channels(gpu):
+def test_prologues_follow_planar_channels(gpu):
     def chain(x):
         return gcb.erode(gcb.normalize(x, (1, 2, 3), (2, 4, 8), layout="NCHW"), layout="NCHW")
 
     assert_fuses(chain, noise((2, 3, 20, 21), "uint8"))
 
 
-def test_each_of_two_passes_takes_one_side(gpu):
+def test_each_of_two_passes_takes_one_expression(gpu):
     assert_fuses(
         lambda x: gcb.relu(gcb.erode(gcb.multiply(x, -2.0), 11)), noise((30, 41), "float32"), 2
     )
@@ -86,7 +86,7 @@ def test_pointwise_kernels_with_the_same_names_share_a_shader(gpu):
     assert_fuses(lambda x: shift(tint(gcb.box(tint(x)))), x)
 
 
-def test_a_kernel_that_reads_its_position_takes_steps(gpu):
+def test_a_kernel_that_reads_its_position_takes_expressions(gpu):
     ramp = kernel("return at(0, 0) + float(pos.x);")
     assert_fuses(lambda x: gcb.relu(ramp(gcb.multiply(x, 2.0))), noise((9, 40), "float32"))
 

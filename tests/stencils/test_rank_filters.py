@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import skimage.data
 from filter_oracles import assert_gives, noise, windows
-from gcbackend.ops.median import median_network
 from scipy import ndimage
 from support.borders import SCIPY_MODES
 
 import gcbackend as gcb
+from gcbackend.ops.median import median_network
 
 ORACLES = {
     gcb.dilate: ndimage.maximum_filter,

@@ -17,6 +17,14 @@ _LOOP = re.compile(r"\b(?:for|while)\s*\(")
 _COUNTED_LOOP = re.compile(
     r"for\s*\(\s*u?int\s+(\w+)\s*=\s*(-?\d+)u?\s*;\s*\1\s*<(=?)\s*(-?\d+)u?\s*;\s*(?:\1\+\+|\+\+\1)\s*\)"
 )
+# It miscounts a loop whose counter moves away from its bound, and that a `break` ends. So unless a
+# loop plainly moves towards its bound, its condition is hidden.
+_CONDITION = re.compile(r"\b(?:while\s*\(|for\s*\([^;]*;)(?!\s*(?:;|bool\s+\w))")
+_TOWARDS_BOUND = re.compile(
+    r"""\s*(\w+)\s*(?:<[^;]*;\s*(?:\1\s*\+\+|\+\+\s*\1|\1\s*\+=\s*\d+u?)
+    |>[^;]*;\s*(?:\1\s*--|--\s*\1|\1\s*-=\s*\d+u?))\s*\)""",
+    re.VERBOSE,
+)
 _DIRECTIVES = re.compile(r"((?:\s*#.*)+)")
 _INPUT_ARRAY = re.compile(r"\breadonly [^{;]*\{[^}]*?(\w+)\[\];\s*\}\s*(\w*);")
 # It refuses, or crashes on, a constant index into an unsized array. Grids are one-dimensional,
@@ -50,6 +58,8 @@ def adapt(source: str, snippets: Iterable[Snippet]) -> str:
     for member, instance in _INPUT_ARRAY.findall(source):
         source = _rewrite_loads(source, f"{instance}.{member}" if instance else member)
     turns = _most_turns("\n".join(snippet.text for snippet in snippets))
+    if turns == math.inf:
+        source = _hide_conditions(source)
     pragmas = [_KEEP_ORDER, _UNROLL] if turns <= _MOST_TURNS else [_KEEP_ORDER]
     directives, code = _DIRECTIVES.split(source, maxsplit=1)[1:]
     return "\n".join([directives.replace(_STANDARD_FLOAT16, _FLOAT16), *pragmas, _COMPONENT, code])
@@ -70,6 +80,15 @@ def _most_turns(text: str) -> float:
     )
 
 
+def _hide_conditions(source: str) -> str:
+    for loop in reversed(list(_CONDITION.finditer(source))):
+        head, tail = source[: loop.end()], source[loop.end() :]
+        if not _TOWARDS_BOUND.match(tail):
+            stop = tail.index(";") if loop[0].endswith(";") else len(_bracketed(tail, "()")[0])
+            source = f"{head}({tail[:stop]}) ^^ {_UNKNOWN_ZERO} != 0u{tail[stop:]}"
+    return source
+
+
 def _rewrite_loads(source: str, array: str) -> str:
     for use in reversed(list(re.finditer(rf"(\w+ )?(?<![\w.]){re.escape(array)}\[", source))):
         is_declaration = use[1] not in (None, "return ", "else ")
@@ -84,9 +103,10 @@ def _rewrite_loads(source: str, array: str) -> str:
     return source
 
 
-def _bracketed(text: str) -> tuple[str, str]:
+def _bracketed(text: str, brackets: str = "[]") -> tuple[str, str]:
     """What stands before the bracket that closes an open one, and after it."""
-    stop = text.index("]")
-    while text.count("[", 0, stop) > text.count("]", 0, stop):
-        stop = text.index("]", stop + 1)
+    opening, closing = brackets[0], brackets[1]
+    stop = text.index(closing)
+    while text.count(opening, 0, stop) > text.count(closing, 0, stop):
+        stop = text.index(closing, stop + 1)
     return text[:stop], text[stop + 1 :]

@@ -156,17 +156,18 @@ def _alignment(work: Workload, block: Block) -> dict[str, int]:
     ends = work.elements.start, work.elements.stop, dest.shape[-2] * work.channels
     shifted_stores = some_channels or any(elements % lanes for elements in (*written, *ends))
 
+    # Stores whose shifts are not constants run at half the speed, whereas such loads cost little.
+    # So blocks follow the destination's rows, and the source's may be out of step with them.
     pitch = written[0] % lanes
     in_step = not any((a - b) % unit for a, b in zip(read, written, strict=True))
     skewed = shifted_stores and (not pitch or dest.nbytes >= tuning.smallest_skewed_bytes)
-    skewed = skewed and (in_step or SKEW)
     shifted_loads = any(elements % unit for elements in read) or (skewed and not in_step)
 
     knows_shifts = in_step and (skewed or not pitch) and block.holds_rows
     if knows_shifts or not shifted_loads:
         unit_bytes = unit * source.itemsize
     else:
-        unit_bytes = VECTOR_BYTES if work.span >= tuning.long_span_words else SHORT_UNIT
+        unit_bytes = VECTOR_BYTES if work.span >= tuning.long_span_words else WORD_BYTES
     return {
         "UNIT_BYTES": unit_bytes,
         "SHIFTED_LOADS": shifted_loads,
@@ -176,9 +177,6 @@ def _alignment(work: Workload, block: Block) -> dict[str, int]:
         "PITCH": pitch if skewed else 0,
         "SOME_CHANNELS": some_channels,
     }
-
-
-SKEW, SHORT_UNIT = True, WORD_BYTES
 
 
 def _row_starts(view: View) -> list[int]:

@@ -42,18 +42,59 @@ float sum_again(int row, int element) {
     return mix(result, clamp(result, least, most), is_bounded);
 }
 
-// Turns each TOTAL(row, element) into its result. Ordinary blocks pay one addition an element.
+// Ordinary blocks pay one addition an element for the test. What costs is the registers that the
+// rare second sum takes from them, and so it keeps out of their way where they are scarce.
 #define FOR_BLOCK FOR_UNROLLED(row, ROWS) FOR_UNROLLED(i, VALUES)
+
+#if IN_BLOCKS && DEST == FLOAT32 && !HAS_EPILOGUE
+#define AMENDS_STORED (HEIGHT == 1 || WIDTH == 1 || (SHIFTED_STORES && HOLDS_ROWS))
+#else
+#define AMENDS_STORED 0
+#endif
+
+#if AMENDS_STORED
+#define AMEND(TOTAL) FOR_BLOCK TOTAL(row, i) = divided(TOTAL(row, i));
+
+// The results are in memory by now, and each invocation goes over the vectors that it stored.
+void after_storing() {
+    float size = 0.0;
+    FOR_BLOCK size += abs(uintBitsToFloat(results[row][i]));
+    if (magnitude_bits(size) < HUGE_BITS) return;
+    FOR_ROLLED(place, min(ROWS, p.end.y - origin.y) * VALUES) {
+        int row = place / VALUES, lane = place % VALUES;
+        int element = lane + int((0u - block_address(row)) & 15u) / 4;
+        bool is_stored = origin.x + element >= p.first.x && origin.x + element < p.end.x;
+        if (!is_stored || !is_in_channel_window(element)) continue;
+        uint index = (block_address(row) + 15u) >> 4;
+        if ((word_of(dest[index], lane) & ~SIGN_BIT) < HUGE_BITS) continue;
+        uint bits = floatBitsToUint(sum_again(row, element));
+        // Another invocation may own the rest of a vector at the window's edge.
+        if (lane == 0) dest[index].x = bits;
+        if (lane == 1) dest[index].y = bits;
+        if (lane == 2) dest[index].z = bits;
+        if (lane == 3) dest[index].w = bits;
+    }
+}
+#else
+// A zero that the compiler cannot see sends the many totals of a streamed block to local memory.
+#define SAVED(row, i) saved[row * VALUES + i + (HOLDS_ROWS != 0 ? 0 : int(gl_WorkGroupID.y))]
+
+// Turns each TOTAL(row, element) into its result.
 #define AMEND(TOTAL) \
     float size = 0.0; \
     FOR_BLOCK { \
         TOTAL(row, i) = divided(TOTAL(row, i)); \
         size += abs(TOTAL(row, i)); \
     } \
-    if (magnitude_bits(size) >= HUGE_BITS) FOR_ROLLED(place, ROWS * VALUES) { \
-        float result = 0.0; \
-        FOR_BLOCK result = mix(result, TOTAL(row, i), row * VALUES + i == place); \
-        if (magnitude_bits(result) < HUGE_BITS) continue; \
-        result = sum_again(place / VALUES, place % VALUES); \
-        FOR_BLOCK TOTAL(row, i) = mix(TOTAL(row, i), result, row * VALUES + i == place); \
+    if (magnitude_bits(size) >= HUGE_BITS) { \
+        float saved[ROWS * VALUES]; \
+        FOR_BLOCK SAVED(row, i) = TOTAL(row, i); \
+        FOR_ROLLED(place, ROWS * VALUES) { \
+            if (magnitude_bits(saved[place]) < HUGE_BITS) continue; \
+            saved[place] = sum_again(place / VALUES, place % VALUES); \
+        } \
+        FOR_BLOCK TOTAL(row, i) = SAVED(row, i); \
     }
+
+void after_storing() {}
+#endif
