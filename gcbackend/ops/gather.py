@@ -1,4 +1,4 @@
-"""GatherOp, take_along_axis and gather_nd. They differ in where the result's axes come from."""
+"""Gather, take_along_axis and gather_nd. They differ in where the result's axes come from."""
 
 from collections.abc import Callable
 from typing import Any

@@ -106,10 +106,9 @@ class GatherOp(Op):
         """What is selected by a line of indices that starts at a position, and steps evenly."""
         stride, indices = x.strides[self.selected.start], self.inputs[1]
         steps = View(x.dtype, indices.shape, (step * stride,) * indices.ndim)
-        strides = zip(self._seen(x).strides, self._seen(steps, of_x=False).strides, strict=True)
-        return View(
-            x.dtype, self.outputs[0].shape, tuple(map(sum, strides)), x.offset + first * stride
-        )
+        walked = self._seen(x).shifted(first * stride)
+        strides = zip(walked.strides, self._seen(steps, of_x=False).strides, strict=True)
+        return walked._replace(strides=tuple(map(sum, strides)))
 
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
@@ -126,11 +125,11 @@ class GatherOp(Op):
             indices = plan_alarm(builder, indices, given.view, is_read=dest.view.size > 0)
         if not dest.view.size:
             return
-        box, in_one_pass = self._box(x.view, dest.view, given.view), self._plan_converting
+        box = self._box(x.view, dest.view, given.view)
         if not self._converts:
             indices = indices._replace(fill=_zero_word(self.outputs[0]))
             plan_gather(builder, box, x.number, dest.number, expr, indices)
-        elif not builder.tries(partial(in_one_pass, builder, box, x, dest, indices)):
+        elif not builder.tries(partial(self._plan_converting, builder, box, x, dest, indices)):
             self._plan_with_scales_gathered(builder, x, given.view, dest, indices)
         if not all(operand.is_plain for operand in (x, given, dest)):
             staged_bytes = 0 if x.is_plain else x.view.nbytes
@@ -143,23 +142,21 @@ class GatherOp(Op):
         source, result = self.inputs[0], self.outputs[0]
         assert source.quantization is not None
         before = _scales_at(source.quantization, SOURCE_CHANNEL)
-        after = result.quantization and _scales_at(result.quantization, DEST_CHANNEL)
+        after = _scales_at(result.quantization, DEST_CHANNEL) if result.quantization else None
         expr = applied(dest.expr, converted(element(source.dtype), source, result, before, after))
         # Two more views count the channels, and the indices add theirs to the first.
         channels = Box.of(self._seen(_channels(source)), _channels(result))
-        axes = (
-            Axis(a.size, a.strides + b.strides)
-            for a, b in zip(box.axes, channels.axes, strict=True)
-        )
-        box = Box(tuple(axes), box.offsets + channels.offsets, box.items + channels.items)
-        if (axis := source.quantization.axis) in self.selected:
+        both = zip(box.axes, channels.axes, strict=True)
+        axes = tuple(Axis(size, strides + more) for (size, strides), (_, more) in both)
+        box = Box(axes, box.offsets + channels.offsets, box.items + channels.items)
+        if (axis := source.quantization.axis) is not None and axis in self.selected:
             indices = indices._replace(quantized_axis=self.selected.index(axis))
         plan_gather(builder, box, x.number, dest.number, expr, indices)
 
     def _plan_with_scales_gathered(
         self, builder: PlanBuilder, x: Operand, given: View, dest: Operand, indices: Indices
     ) -> None:
-        """GatherOp the stored values and their scales apart, and then convert them in a map."""
+        """Gather the stored values and their scales apart, and then convert them in a map."""
         source, result = self.inputs[0], self.outputs[0]
         assert source.quantization is not None
         if dest.expr:
@@ -168,9 +165,8 @@ class GatherOp(Op):
         def gathered(buffer: int, view: View, shape: Sequence[int]) -> Load:
             dense = View.dense(view.dtype, shape)
             temporary, box = builder.temporary(dense.nbytes), self._box(view, dense, given)
-            plan_gather(
-                builder, box, buffer, temporary, None, indices._replace(axes=self._selection(view))
-            )
+            selecting = indices._replace(axes=self._selection(view))
+            plan_gather(builder, box, buffer, temporary, None, selecting)
             return Load(temporary, dense.broadcast_to(result.shape))
 
         scales = _channels(source, PAIR)

@@ -13,10 +13,10 @@ PARAMETERS {
     uint fill;
 } p;
 
-const int LOOKUP_AXES = 0;
+const int SELECTED_AXES = 0;
 #define INDICES_BINDING 1
 #define ALARM_BINDING 2
-#include "lookup.glsl"
+#include "selection.glsl"
 
 const uint IN_FLIGHT = 8u;
 

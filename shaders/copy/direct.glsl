@@ -1,7 +1,7 @@
 // What the moves that bypass shared memory have in common.
 //
 // The table holds RANK axes that locate a position's source and index, RUN_RANK axes that locate
-// a run, CHANNEL_RANK axes that locate an element's channels, those of lookup.glsl, and then the
+// a run, CHANNEL_RANK axes that locate an element's channels, those of selection.glsl, and then the
 // values of a fused expression. With PASSES, only part of the source is bound.
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -32,8 +32,8 @@ PARAMETERS {
 #include "slots.glsl"
 #include "elements.glsl"
 
-const int LOOKUP_AXES = RANK + RUN_RANK + CHANNEL_RANK;
-#include "lookup.glsl"
+const int SELECTED_AXES = RANK + RUN_RANK + CHANNEL_RANK;
+#include "selection.glsl"
 
 // Slots past the last repeat it, so that loads need no branch.
 Slot slot_at(uint group, int turn) {

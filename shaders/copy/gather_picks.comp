@@ -23,13 +23,14 @@ PARAMETERS {
     uint dest_rows;
 } p;
 
-const int LOOKUP_AXES = 0;
+const int SELECTED_AXES = 0;
 #define INDICES_BINDING 2
 #define ALARM_BINDING 3
-#include "lookup.glsl"
+#include "selection.glsl"
 
 uint address_for(uint dest_byte) {
-    uint block = min(dest_byte / p.dest_pitch, p.block_count - 1u), along = dest_byte % p.dest_pitch;
+    uint block = min(dest_byte / p.dest_pitch, p.block_count - 1u);
+    uint along = dest_byte % p.dest_pitch;
     uint byte = block * p.source_pitch + along % p.row_bytes;
     bool missing = look_up(min(along / p.row_bytes, p.dest_rows - 1u) * uint(INDEX_BYTES), byte);
     if (missing) return 16u * p.plane + (dest_byte & 3u);

@@ -1,15 +1,15 @@
 #version 310 es
 // Rearranges tiles of any pattern through shared memory.
 //
-// A tile reads contiguous runs and writes others, all cut into 16-byte slots. A workgroup stages the
-// source slots, then fills each destination slot with the grains of GRAIN bytes that `picks` points
-// to. Source or destination may be several tensors, the parts, which "parts.glsl" lists as
+// A tile reads contiguous runs and writes others, all cut into 16-byte slots. A workgroup stages
+// the source slots, then fills each destination slot with the grains of GRAIN bytes that `picks`
+// points to. Source or destination may be several tensors, the parts, which "parts.glsl" lists as
 // X(binding, block name, instance name).
 //
 // Shared memory is scarcer than registers, so a workgroup loads TILES tiles at once and passes
 // them through it one by one.
 //
-// The table holds TILE_RANK axes of four entries, then the source slots, then the destination slots.
+// The table holds TILE_RANK axes of four entries, then the source slots and the destination's.
 // With PART_STRIDES, it ends with each binding's stride along each axis.
 #include "common.glsl"
 #include "bytes.glsl"

@@ -1,5 +1,5 @@
 #version 310 es
-// Transposes tiles of ITEM-byte elements through shared memory, 16 bytes an access to read and write.
+// Transposes tiles of ITEM-byte elements through shared memory, reading and writing vectors.
 //
 // A row is the source's inner axes, flattened, and a column is the destination's. A tile takes
 // ROW_VECTORS vectors of each row, and COLUMN_WORDS words of each column. Where columns start at
@@ -9,7 +9,7 @@
 //
 // The table holds MATRIX_RANK axes that locate a matrix, ROW_RANK that locate a row in the source,
 // and COLUMN_RANK that locate a column in the destination. A gather looks its rows up, and adds
-// MATRIX_RANK axes that locate a matrix's indices, and those of lookup.glsl.
+// MATRIX_RANK axes that locate a matrix's indices, and those of selection.glsl.
 #include "common.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -40,8 +40,8 @@ PARAMETERS {
 const int ROW_AXES = MATRIX_RANK;
 const int COLUMN_AXES = ROW_AXES + ROW_RANK;
 const int INDEX_AXES = COLUMN_AXES + COLUMN_RANK;
-const int LOOKUP_AXES = INDEX_AXES + MATRIX_RANK;
-#include "lookup.glsl"
+const int SELECTED_AXES = INDEX_AXES + MATRIX_RANK;
+#include "selection.glsl"
 
 // A block is PER_WORD rows of one vector, and gives each of its columns ITEM_WORDS words.
 const int PER_WORD = ITEM < 4 ? 4 / ITEM : 1;

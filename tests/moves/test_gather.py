@@ -222,20 +222,20 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
 @pytest.mark.parametrize(
     ("blocks", "length", "dtype", "panels"),
     [
-        (131, 110017, "uint8", 2),
-        (67, 110017, "float16", 2),
-        (35, 110017, "float32", 2),
-        (18, 450001, "uint8", 1),
-        (29, 400003, "uint8", 1),
-        (21, 400003, "float16", 1),
-        (17, 400003, "float32", 1),
+        (131, 50021, "uint8", 2),
+        (67, 50021, "float16", 2),
+        (35, 50021, "float32", 2),
+        (18, 28001, "uint8", 1),
+        (29, 25003, "uint8", 1),
+        (21, 25003, "float16", 1),
+        (17, 25003, "float32", 1),
     ],
 )
-def test_elements_of_a_long_axis_are_gathered_in_panels(gpu, blocks, length, dtype, panels):
+def test_elements_of_a_long_axis_are_gathered_in_panels(lowered, blocks, length, dtype, panels):
     x = noise((blocks, length), dtype)
     indices = np.int32(noise((length * 6 // 11,), "uint32") % (length + 1))
     infos = gcb.TensorInfo(x.shape, dtype), gcb.TensorInfo(indices.shape, "int32")
-    plan = plan_of(gather_op(*infos, 1, 0, "fill", ResultType()), gpu.limits)
+    plan = plan_of(gather_op(*infos, 1, 0, "fill", ResultType()))
     assert len(plan.temporaries) == panels
     assert sum(plan.temporaries) <= x.nbytes // 4
     indices[7] = length

@@ -36,7 +36,7 @@ class DirectTuning:
         # own. Other lengths are no faster spliced.
         self.spliced_row_bytes = (3, 5)
         # What an invocation's loads have in flight. Rows at random places arrive sooner if more
-        # invocations wait for them.
+        # invocations wait for them; other workgroup sizes and non-temporal loads gain nothing.
         self.vectors_in_flight, self.gathered_vectors_in_flight = 2, 1
         # Moving a byte grain by grain takes as long as moving so many in vectors.
         self.piecemeal_cost = 4
@@ -111,7 +111,8 @@ class PartsTuning:
         # A larger tile than usual pays if it then writes whole vectors.
         self.most_slots = 2 * usual_slots
         # Parts this wide on average do better in one join than in two shuffles, which take turns.
-        # Against more shuffles, half the width is enough.
+        # Against more shuffles, half the width is enough. Narrower groups and larger tiles are no
+        # faster.
         self.joined_bytes = 3 * gpu.cache_line_bytes
         self.join_turns = 2
         # With more whole groups of rows than this, the odd rows are worth a launch of their own.

@@ -1,1 +1,1 @@
-"""Operators that move elements: strided copies, and gathers, which add a lookup."""
+"""Moving elements: strided copies, and gathers, whose indices add to the source's offset."""

@@ -28,9 +28,8 @@ def plan_gather(
     Two more, if it has them, count the `SOURCE_CHANNEL` and `DEST_CHANNEL` of the expression.
     """
     box, tuning = as_elements(box, expr), builder.tuning.copy
-    for part in map(
-        box.within, split(box.whole, partial(_footprints, box, indices, builder.limits))
-    ):
+    footprints = partial(_footprints, box, indices, builder.limits)
+    for part in map(box.within, split(box.whole, footprints)):
         rows = part.only(SOURCE, DEST, INDEX).widened()
         arguments = builder, rows, source, dest, expr, indices
         if len(part.offsets) > INDEX + 1:

@@ -1,4 +1,4 @@
-"""The indices of a gather, as lookup.glsl reads them."""
+"""The indices of a gather, as selection.glsl reads them."""
 
 from typing import NamedTuple
 

@@ -45,7 +45,7 @@ class Copy(Elementwise):
         (source,), (dest,) = sources, dests
         expr: Expr = Load(source.buffer, source.view.broadcast_to(dest.view.shape))
         if self._converts:
-            expr = converted(expr, *self.inputs, *self.outputs)
+            expr = converted(expr, self.inputs[0], self.outputs[0])
         return [Assignment(dest.load, expr)]
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -56,7 +56,7 @@ class Copy(Elementwise):
             return np.broadcast_to(array.reshape(shape), result.shape)
 
         if self._converts:
-            x = converted_values(x, *self.inputs, *self.outputs, spread)
+            x = converted_values(x, self.inputs[0], self.outputs[0], spread)
         result[...] = x
 
 

@@ -57,7 +57,6 @@ def plan_parts(
     columns = [
         _Columns(part.number, part.view, positions, positions.start * step, len(positions) * step)
         for part, positions in parts
-        if positions
     ]
     _PartsPlanner(builder, whole, axis, splits).add(columns)
 
@@ -77,7 +76,7 @@ class _PartsPlanner:
         least = tuning.joined_bytes // (2 if self._width > 2 * widest else 1)
         joined = not self._splits and self._width > max(widest, least * len(parts))
         wide: list[_Columns] = []
-        for group in self._groups(parts, most, widest):
+        for group in self._groups([part for part in parts if part.width], most, widest):
             if joined or not self._is_worth_shuffling([part.width for part in group]):
                 wide += group
             elif self._suits_tiles(self._whole.view):
@@ -86,7 +85,7 @@ class _PartsPlanner:
                 raise DeclinedError
             else:
                 wide += group
-        # Launches that read one tensor run side by side, but those that write one take turns.
+        # Launches that read one tensor run together, but those that write one take turns.
         joinable = [part for part in wide if not self._splits and self._is_joinable(part)]
         for group in self._groups(joinable, most_joined(limits), binding_capacity(limits)):
             box = self._box(group)

@@ -1,4 +1,4 @@
-// The part of a source offset that a gather's indices give. From entry LOOKUP_AXES on, the table
+// The part of a source offset that a gather's indices give. From entry SELECTED_AXES on, the table
 // holds the length, stride and channel step of the DEPTH axes that they select along; a plain move
 // has none. With RAISES, a shader ends with `report_misses`.
 
@@ -35,7 +35,7 @@ bool look_up(uint index_offset, inout uint offset) {
 #endif
 #if DEPTH > 0
     UNROLL for (int level = 0; level < DEPTH; ++level) {
-        uvec4 axis = table[LOOKUP_AXES + level];
+        uvec4 axis = table[SELECTED_AXES + level];
         uint index = index_at(p.index_start + index_offset + uint(level * INDEX_BYTES), axis.x);
         missing = missing || index >= axis.x;
         offset += index * axis.y;
