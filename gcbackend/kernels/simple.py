@@ -112,7 +112,7 @@ class SimpleKernel(Kernel):
             params[name] = value
             # A value in the class would otherwise be what is read back.
             if _has_value(type(self), name):
-                vars(self)[name] = params[name]
+                vars(self)[name] = params.data[name]
             return
         super().__setattr__(name, value)
         if name in ("body", "preamble"):

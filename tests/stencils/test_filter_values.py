@@ -94,20 +94,22 @@ def test_a_colour_and_params_take_one_dispatch_in_four_bindings(gpu_spec):
 def test_params_follow_a_tensor_and_a_jitted_argument(device):
     x, held, traces = noise((9, 12), "float32"), gcb.empty((), "float32"), []
     laplacian = ndimage.laplace(x, mode="nearest")
-    follower, shared = Sharpen(gain=held), Sharpen()
+    follower, shared, other = Sharpen(gain=held), Sharpen(), Sharpen()
     captured = gcb.jit(lambda x: traces.append("captured") or follower(x))
 
     @gcb.jit
     def given(x, gain):
         traces.append("given")
-        shared.params["gain"] = gain
-        return shared(x)
+        shared.params["gain"] = other.gain = gain
+        return (shared(x) + other(x) + Sharpen(gain=gain)(x)) * (1 / 3)
 
     for gain in (0.5, 2.0, -1.0):
         held[...] = gain
         for result in (follower(x), captured(x), given(x, np.array(gain))):
             np.testing.assert_allclose(result.numpy(), x - gain * laplacian, atol=1e-5)
     assert traces == ["captured", "given"]
+    with pytest.raises(TypeError, match="set it again"):
+        shared(x)
     follower.gain = gcb.asarray(np.float32(0))
     np.testing.assert_array_equal(captured(x).numpy(), x)
     with pytest.raises(TypeError, match="default's type, float"):

@@ -49,7 +49,7 @@ class UserStencil(Op):
         params = None if self._formula.params is None else sources[-1]
         layout, dtype = self._stencil.image.layout, self.outputs[0].dtype
         expr = user_expression(self._formula, sources[0], params, layout, dtype)
-        return expr and [Assignment(dests[0].load, expr)]
+        return None if expr is None else [Assignment(dests[0].load, expr)]
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         self._stencil.reference(inputs, outputs)

@@ -15,7 +15,7 @@ from gcbackend.ops.cast import cast
 from gcbackend.ops.concat import concat
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
-from gcbackend.tensors.storage import view_of
+from gcbackend.tensors.storage import TRACER, view_of
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
@@ -120,14 +120,24 @@ class Params(UserDict[str, Any]):
         self._declared = {name: Param.declare(name, v) for name, v in defaults.items()}
         self._types = tuple(self._declared.values())
         self._packed: list[Array | Param] | None = None
+        # Tensors that a trace made. They stand apart, so that `jit` sees no change of state.
+        self._traced: dict[str, Tensor] = {}
         super().__init__({**defaults, **values})
+
+    def __getitem__(self, name: str) -> Any:
+        return self._traced[name] if name in self._traced and TRACER.get() else self.data[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name not in self._declared:
             known = ", ".join(map(repr, self._declared)) or "none"
             raise UnknownParameterError(f"there is no parameter {name!r}; the kernel has {known}")
-        self.data[name] = self._declared[name].checked(value)
-        self._packed = None
+        value, self._packed = self._declared[name].checked(value), None
+        if isinstance(value, Tensor) and not isinstance(value._memory, Memory):
+            self._traced[name] = value
+            self.data.setdefault(name, value)
+        else:
+            self._traced.pop(name, None)
+            self.data[name] = value
 
     def __delitem__(self, name: str) -> None:
         raise TypeError(f"parameter {name!r} can be set but not removed")
@@ -138,6 +148,11 @@ class Params(UserDict[str, Any]):
 
     def _input(self, device: Device) -> Tensor:
         """The words of all the values, in the order in which `initializers` reads them."""
+        if self._traced and not TRACER.get():
+            raise TypeError(
+                f"parameter {next(iter(self._traced))!r} was last set inside a jitted function, "
+                "to a tensor that lasts for that call only: set it again"
+            )
         parts = [
             as_input(run, device)
             if isinstance(run, np.ndarray)
@@ -149,7 +164,7 @@ class Params(UserDict[str, Any]):
     def _state(self) -> list[Hashable]:
         """All that a trace depends on."""
         return [
-            run.tobytes() if isinstance(run, np.ndarray) else _identity(self[run.name])
+            run.tobytes() if isinstance(run, np.ndarray) else self._identity(run.name)
             for run in self._runs()
         ]
 
@@ -164,7 +179,11 @@ class Params(UserDict[str, Any]):
         return self._packed
 
     def _is_tensor(self, param: Param) -> bool:
-        return isinstance(self[param.name], Tensor)
+        return param.name in self._traced or isinstance(self[param.name], Tensor)
+
+    def _identity(self, name: str) -> Hashable:
+        """None for a tensor that a trace made, since each of its calls makes that again."""
+        return None if name in self._traced else (self[name]._memory, view_of(self[name]))
 
 
 class UnknownParameterError(TypeError, ValueError):
@@ -190,8 +209,3 @@ def values_of(params: Sequence[Param], words: Array) -> dict[str, Any]:
         ).tolist()
         values[param.name] = tuple(numbers) if param.length else numbers[0]
     return values
-
-
-def _identity(value: Tensor) -> Hashable:
-    """None for a tensor that a trace made, since each of its calls makes that again."""
-    return (value._memory, view_of(value)) if isinstance(value._memory, Memory) else None
