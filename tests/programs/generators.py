@@ -28,8 +28,8 @@ def step(weight):
     return add
 
 
-def program_of(seed, small=False):
-    p = Program(seed, small)
+def program_of(seed, small=False, probe=False):
+    p = Program(seed, small, probe)
     while not p.is_complete:
         p.form.choices(list(STEPS), list(STEPS.values()))[0](p)
     p.finish()
@@ -216,15 +216,13 @@ def gather(p):
     _gather(p, x, axis, max(x.shape[axis] + p.choice(0, 0, -1, 1, -16), 1))
 
 
-@step(1.2)
+@step(2)
 def gather_from_long_rows(p):
-    """Rows that outgrow shared memory, or a core's cache too, in a tensor of over 4 MiB."""
-    dtype, rows, length = p.choice(
-        ("uint8", 130, 50_000), ("int32", 34, 53_000), ("int16", 72, 30_000)
-    )
-    if p.small:
-        rows, length = rows // 8, length * 2 // 5
-    length += 16 * p.detail.randrange(100) + p.choice(0, 0, 5)
+    """Rows that outgrow shared memory, or the L1 cache too, in a tensor that outweighs a launch."""
+    real = ("uint8", 130, 50_000), ("int32", 34, 53_000), ("int16", 72, 30_000)
+    small = ("int32", 33, 6800), ("int16", 6, 11_000)
+    dtype, rows, length = p.choice(*small if p.small else real)
+    length += 16 * p.detail.randrange(length // 300) + p.choice(0, 0, 5)
     _gather(p, p.input((rows, length), [dtype]), 1, length - p.choice(0, 3))
 
 
@@ -349,6 +347,14 @@ def move_and_compute(p):
     p.choice(scale, cast)(p)
 
 
+@step(3)
+def compute_and_filter(p):
+    """Under jit, the filter takes the other step as a prologue or an epilogue."""
+    p.most_statements += 1
+    for generator in p.choice((scale, blur), (blur, scale), (cast, resize), (resize, cast)):
+        generator(p)
+
+
 @step(2)
 def threshold(p):
     x = _any_input(p, NUMBERS, exact=False)
@@ -414,6 +420,7 @@ class Image:
             return is_image and size / 4 < math.prod(other) < 16 * size
 
         self.p, self.x = p, p.input(shape, dtypes, fits=fits, quantization=quantization)
+        p.styles += ["aligned"] * 3
         if self.x.shape != shape:
             layout = "HW" if self.x.ndim == 2 else "HWC" if self.x.shape[2] <= 5 else "CHW"
         self.layout, self.axis, self.dtype = layout, layout.index("H"), self.x.dtype
@@ -589,6 +596,11 @@ def filter_of_a_large_image(p):
     _morphology(p, Image(p, [dtype], [size], [1], odd=dtype == "int32"), (3, 3))
 
 
+@step(0.7)
+def filter_of_many_channels(p):
+    _morphology(p, Image(p, sizes=[60], channels=[70]), (3, 3))
+
+
 @step(1.5)
 def median(p):
     window = p.choice((3, 3), (3, 3), (1, 5), (5, 11))
@@ -704,7 +716,7 @@ def softmax(p):
         x = _any_input(p, FLOATS)
         axis = p.choice(x.ndim - 1, p.form.randrange(x.ndim))
     else:
-        shape, axis = p.choice(((2, p.length(p.size(40_000))), 1), ((p.length(300), 40), 0))
+        shape, axis = p.choice(((2, p.length(52_000)), 1), ((p.length(300), 40), 0))
         x = p.input(shape, FLOATS)
     p.call(
         f"gcb.softmax({x}, {axis})",

@@ -73,11 +73,12 @@ class Statement(NamedTuple):
 class Program:
     """Generators draw from `form` whatever selects a shader, and from `detail` the rest.
 
-    A `small` one is for a device with lowered thresholds.
+    A `small` one is for a device with lowered thresholds. A `probe` is one step that writes a part
+    of a tensor which nothing reads, and so shows what a strategy does to its neighbours.
     """
 
-    def __init__(self, seed, small=False):
-        self.seed, self.small = seed, small
+    def __init__(self, seed, small=False, probe=False):
+        self.seed, self.small, self.probe = seed, small, probe
         self.form, self.detail = Random(f"form {seed // FAMILY}"), Random(f"detail {seed}")
         self.jit, self.most_statements = self.chance(0.6), self.choice(1, 1, 2, 2, 2, 3, 5)
         self.call_count = self.detail.choice([1, 2, 2, 3]) if self.jit else 1
@@ -88,6 +89,9 @@ class Program:
         self.returned_views = []
         # A generator may add those that its shaders can write.
         self.styles = list(views.STYLES)
+        if probe:
+            self.most_statements, self.call_count, self.aliasing = 1, 1, 0
+            self.styles += ["aligned"] * 5
 
     def choice(self, *options):
         return self.form.choice(options)
@@ -171,7 +175,8 @@ class Program:
         shape, dtype = tuple(shape), np.dtype(dtype)
         # A chain that ends in a view is what jit fuses, and writes in place.
         usual = ["new"] * 2 if not self.is_ending else ["out"] + ["assign"] * self.jit
-        way = self.choice("new", "out", "assign", "copy_from", *usual * 3)
+        ways = ["new", "out", "assign", "copy_from", *usual * 3]
+        way = self.choice(*usual if self.probe else ways)
         if way == "new":
             self.results(text, lambda *x: [oracle(*x)], inputs, [shape], dtype, exact, quantization)
             return
@@ -275,7 +280,7 @@ class Program:
         cut = views.around(shape, description[0].itemsize, form.choice(self.styles), form)
         if self.detail.random() < self.aliasing:
             # The latest first, since those are the operands of the same call.
-            for x in sorted(known[::-1], key=lambda _: self.detail.random() < 0.3):
+            for x in known[::-1] if self.detail.random() < 0.7 else known:
                 # Reshaping drops a layout, which might not agree with those of other operands.
                 indexes = not x.has_layout and self.detail.random() < 0.8
                 if indexes and x.shape == shape and not is_view:
@@ -288,7 +293,7 @@ class Program:
         return self._operand(self.parent(cut.parent, *description), cut, is_new=True)
 
     def _operand(self, variable, cut, is_new=False):
-        """A view is made by the program, or once before it, or by each caller, or by two of them."""
+        """The first stages of a view may be the caller's, or be captured."""
         calls = [cut.stages(self.detail) if cut else [] for _ in range(self.call_count)]
         text, stages = variable.name, calls[0]
         if is_new:

@@ -23,11 +23,12 @@ def small_programs(first_family, most_bytes=1 << 20, siblings=1):
 
 
 def candidates(wanted, most_bytes):
-    """Short programs and what each would launch, until every goal is among them."""
+    """Probes and what each would launch, until every goal is among them."""
     missing = set(wanted)
-    for program in small_programs(0, most_bytes):
+    for family in range(MOST_FAMILIES):
+        program = program_of(family * FAMILY, small=True, probe=True)
         kinds = {"any"}.union(*(x.parts for x in program.parents if not x.is_read))
-        if len(program.statements) <= 2 and any(kind in kinds for _, kind in missing):
+        if program.nbytes <= most_bytes and any(kind in kinds for _, kind in missing):
             dry_run(program, observer := Observer())
             if observer.launches:
                 yield program, observer
@@ -36,7 +37,7 @@ def candidates(wanted, most_bytes):
             return
 
 
-def programs_that_reach(wanted, most_bytes=1 << 20):
+def programs_that_reach(wanted, most_bytes=3 << 20):
     """Plans are cheap and shaders are not, so take those that reach the most for the least."""
     found, missing, compiled = list(candidates(wanted, most_bytes)), set(wanted), set()
 

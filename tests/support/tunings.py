@@ -9,7 +9,7 @@ _SMALL = replace(
     H100,
     cores=2,
     shared_bytes_per_core=16 << 10,
-    l1_cache_bytes=16 << 10,
+    l1_cache_bytes=32 << 10,
     l2_cache_bytes=256 << 10,
     launch_bytes=16 << 10,
     compile_bytes=4 << 10,

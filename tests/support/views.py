@@ -84,6 +84,7 @@ def around(shape, itemsize, style, rng):
     cut = rng.choice([len(shape) - 1, last_long, rng.randrange(len(shape) or 1)])
     if style == "aligned":
         # Rows start on a vector and end anywhere, which tempts a shader to store too much.
+        cut = rng.choice([cut, last_long])
         unit = VECTOR_BYTES // math.gcd(VECTOR_BYTES, math.prod(shape[cut + 1 :]) * itemsize)
         units = shape[cut] // unit + 1 + 2 * (shape[cut] >= 48)
         axes[cut] = Axis(units * unit, cut, unit=unit)
