@@ -80,13 +80,13 @@ def _step_parameters(down: _Spacing, across: _Spacing) -> dict[str, Parameter]:
 
 class _PointResize(Interpolator):
     path = "ops/resize.comp"
-    defines: Defines = {"AREA": False}
 
     def __init__(
         self, old: Pair, dtype: DType, new: Pair, interpolation: str, aligned: bool
     ) -> None:
         super().__init__(interpolation, dtype)
         self.output_size, self.contained = new, self.largest
+        self.defines = {"AREA": False}
         self._is_doubled = not aligned and new == (2 * old[0], 2 * old[1])
         self._spacings = down, across = [
             _Spacing(0, m - 1, max(n - 1, 1)) if aligned else _Spacing(m - n, 2 * m, 2 * n)
@@ -124,11 +124,11 @@ class _AreaResize(Sampler):
     """Each source pixel weighs as much as the output pixel covers of it."""
 
     path = "ops/resize.comp"
-    defines: Defines = {"AREA": True, "START": _SLACK}
-    general_defines: Defines = {"TAPS": "p.taps", "WEIGHT_BITS": "weight_bits()"}
 
     def __init__(self, old: Pair, new: Pair) -> None:
         self.output_size = new
+        self.defines = {"AREA": True, "START": _SLACK}
+        self.general_defines = {"TAPS": "p.taps", "WEIGHT_BITS": "weight_bits()"}
         self._spacings = down, across = [
             _Spacing(0, m // math.gcd(m, n), n // math.gcd(m, n))
             for m, n in zip(old, new, strict=True)

@@ -15,7 +15,7 @@ from gcbackend.core.arguments import as_array, check_plain
 from gcbackend.core.bindings import bind
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import FLOAT32, Array, is_castable
-from gcbackend.core.plan import WORD_BYTES, Shader
+from gcbackend.core.plan import WORD_BYTES, Parameter, Shader
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.cast import cast
 from gcbackend.runtime.device import Device
@@ -139,7 +139,7 @@ class _FixMatrix(Op):
             PERSPECTIVE=form.divides,
             FAR_PIXELS=FAR,
         )
-        parameters = {
+        parameters: dict[str, Parameter] = {
             "output_size": form.output_size[::-1],
             "longest_source_side": form.longest_source_side,
             "singular": 2.0**-_SINGULAR_BITS_FLOAT32,

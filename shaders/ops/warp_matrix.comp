@@ -51,7 +51,8 @@ bool load(out mat3 rows) {
 // Gives false if there is no such matrix.
 bool prepare(out mat3 rows, out int bits) {
     if (!load(rows)) return false;
-    mat3 cofactors = mat3(cross(rows[1], rows[2]), cross(rows[2], rows[0]), cross(rows[0], rows[1]));
+    mat3 cofactors =
+        mat3(cross(rows[1], rows[2]), cross(rows[2], rows[0]), cross(rows[0], rows[1]));
     vec3 a = abs(rows[1]), b = abs(rows[2]);
     float products = dot(abs(rows[0]), a.yzx * b.zxy + a.zxy * b.yzx);
     if (abs(dot(rows[0], cofactors[0])) <= p.singular * products) return false;

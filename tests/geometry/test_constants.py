@@ -89,13 +89,13 @@ def test_pooling_pads_with_real_zero(device):
     np.testing.assert_allclose(result.numpy(), mean + zeros, 0, 0.501)
 
 
-def test_a_kernel_that_mixes_zero_points_needs_a_constant(device):
+def test_a_kernel_that_mixes_channels_finds_each_zero_point(gpu):
     class Red(gcb.SimpleKernel):
         border_size = gcb.BorderSize(1)
-        body = "return at(0, 1, 0);"
+        body = "return at(1, 1, 0);"
 
-    with pytest.raises(ValueError, match="pass constant="):
-        Red()(quantised("HWC", "C")[0], border="constant")
+    x, _, zeros = quantised("HWC", "C")
+    np.testing.assert_array_equal(Red()(x, border="constant").numpy()[-1, -1], zeros.ravel())
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,12 @@
-"""Under jit, steps and moves join a sampler's own launch, and change no result."""
+"""Under jit, expressions and moves join a sampler's own launch, and change no result."""
 
 import numpy as np
 import pytest
 from support.sampling import noise
 
 import gcbackend as gcb
+from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM
-from gcbackend.schedules.fusion import Port
-from gcbackend.schedules.images import Border
-from gcbackend.schedules.sample import tiles
-from gcbackend.schedules.sample.resize import resizing
-from gcbackend.schedules.sample.sampling import Sampling
 
 MEAN, STD = [123.7, 116.3, 103.5], [58.4, 57.1, 57.4]
 TURN = [[0.83, 0.51, -6.3], [-0.49, 0.91, 7.7]]
@@ -58,11 +54,6 @@ FUSED = {
 }
 
 
-@pytest.fixture(autouse=True)
-def small_tiles(monkeypatch):
-    monkeypatch.setattr(tiles, "_FEWEST_TILED_CELLS", 300)
-
-
 def dispatches_of_equal_result(device, function, x):
     jitted = gcb.jit(function)
     np.testing.assert_array_equal(jitted(x), function(x))
@@ -72,26 +63,39 @@ def dispatches_of_equal_result(device, function, x):
 
 
 @pytest.mark.parametrize("name", FUSED)
-def test_one_launch(gpu, name):
+def test_one_launch(lowered, name):
     shape, dtype, function = FUSED[name]
     x = gcb.asarray(noise(shape, dtype))
-    assert dispatches_of_equal_result(gpu, lambda x: function(x, (17, 19)), x) == 1
+    assert dispatches_of_equal_result(lowered, lambda x: function(x, (17, 19)), x) == 1
 
 
 @pytest.mark.parametrize("size", [(16, 20), (36, 40), (3, 5)])
-def test_frames_of_other_sizes(gpu, size):
+def test_frames_of_other_sizes(lowered, size):
     x = gcb.asarray(noise(RGB))
-    assert dispatches_of_equal_result(gpu, lambda x: planar(swapped(gcb.resize(x, size))), x) == 1
+    assert (
+        dispatches_of_equal_result(lowered, lambda x: planar(swapped(gcb.resize(x, size))), x) == 1
+    )
+
+
+def test_four_bindings_are_enough(gpu_spec):
+    with gcb.device(gpu_spec, limits="minimum") as device:
+        x = gcb.asarray(noise(RGB))
+        for dispatches, function in (
+            (1, lambda x: planar(gcb.resize(x, (17, 19))[..., ::-1])),
+            (1, lambda x: planar(gcb.warp_affine(x, TURN, (17, 19)))),
+            (2, lambda x: planar(gcb.warp_affine(x, TURN, (17, 19), constant=(1, 2, 3)))),
+        ):
+            assert dispatches_of_equal_result(device, function, x) == dispatches
 
 
 def test_a_new_frame_size_needs_no_new_shader():
     def shader(height, width):
-        source = gcb.TensorInfo((2, 3 * height, 2 * width, 3), "uint8")
-        options = (height, width), "linear", False
-        resize = Sampling("resize", source, None, Border("replicate"), None, resizing, *options)
-        area = height * width
-        planes = Port(np.dtype("u1"), 2 * area, (3 * area, width, 1, -area))
-        return resize.fused_plan([Port.plain(source)], [planes], MINIMUM).launches[0].shader
+        def prepare(x):
+            return planar(gcb.resize(x, (height, width))[..., ::-1])
+
+        frames = gcb.TensorInfo((2, 3 * height, 2 * width, 3), "uint8")
+        (launch,) = record(gcb.jit(prepare), [frames], MINIMUM).launches
+        return launch.shader
 
     assert shader(36, 64) == shader(50, 80)
 
@@ -118,5 +122,5 @@ def test_more_planes_than_a_binding_holds(cramped, name):
         lambda x: gcb.permute(gcb.resize(x, (17, 19)), (0, 2, 1, 3)),
     ],
 )
-def test_what_would_be_slower_stays_apart(gpu, function):
-    assert dispatches_of_equal_result(gpu, function, gcb.asarray(noise(RGB))) == 2
+def test_what_would_be_slower_stays_apart(lowered, function):
+    assert dispatches_of_equal_result(lowered, function, gcb.asarray(noise(RGB))) == 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.sampling import largest_error, noise
+from support.sampling import interpolated, largest_error, noise, tolerance
 
 import gcbackend as gcb
 
@@ -20,7 +20,7 @@ CALLS = {
 
 
 def check(name, dtype, channels, width, allowed=0, **options):
-    images = noise((33, 81, 104, channels), dtype)
+    images = noise((2, 81, 104, channels), dtype)
     expected = CALLS[name](gcb.asarray(images, device="reference"), (41, width), **options).numpy()
     assert (
         largest_error(CALLS[name](gcb.asarray(images), (41, width), **options), expected) <= allowed
@@ -29,7 +29,7 @@ def check(name, dtype, channels, width, allowed=0, **options):
 
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("channels, width", [(1, 52), (3, 51)])
-def test_bytes(gpu, name, channels, width):
+def test_bytes(lowered, name, channels, width):
     check(name, "uint8", channels, width, allowed=name in ("affine", "perspective"))
 
 
@@ -44,13 +44,25 @@ def test_bytes(gpu, name, channels, width):
         ("float32", 8, 52, 1e-6),
     ],
 )
-def test_other_cells(gpu, name, dtype, channels, width, allowed):
+def test_other_cells(lowered, name, dtype, channels, width, allowed):
     check(name, dtype, channels, width, allowed)
 
 
 @pytest.mark.parametrize("dtype, width", [("uint8", 51), ("int16", 52), ("int32", 52)])
-def test_undefined_borders(gpu, dtype, width):
+def test_undefined_borders(lowered, dtype, width):
     check("enlarge", dtype, 1, width, np.iinfo(dtype).max * 1e-6 + 1, border="undefined")
+
+
+@pytest.mark.parametrize("dtype, channels", [("uint8", 1), ("uint16", 3), ("float32", 1)])
+def test_doubling(lowered, dtype, channels):
+    image = noise((35, 37, channels), dtype)
+    y, x = np.indices((70, 74)) / 2 - 0.25
+    assert largest_error(gcb.resize(image, (70, 74)), interpolated(image, y, x)) <= tolerance(dtype)
+
+
+@pytest.mark.parametrize("name", ["enlarge", "affine", "mean"])
+def test_other_workgroups(unusual, name):
+    check(name, "uint8", 3, 51, allowed=name == "affine")
 
 
 def test_planes_that_share_words_across_bindings(cramped):

@@ -55,7 +55,7 @@ class TestBothPools:
 
     @pytest.mark.parametrize(
         "shape, size",
-        [((2, 60, 71, 3), 3), ((1, 4, 3, 5000), 3), ((13, 15, 17, 1), 3), ((2, 70, 90, 3), 40)],
+        [((2, 60, 71, 3), 3), ((1, 5, 3, 4000), 3), ((13, 15, 17, 1), 3), ((2, 70, 90, 3), 40)],
     )
     def test_past_one_binding(self, cramped, check, shape, size):
         check(noise(shape, "int8"), size, stride=size - 1, padding=1)

@@ -40,9 +40,9 @@ class Sampler(ABC):
     """The host's half of a shader that implements `shaders/sample/window.glsl`."""
 
     path: str
-    defines: Defines = {}
+    defines: Mapping[str, int | str] = {}
     # For a small result: these take the place of defines that vary with the source's size.
-    general_defines: Defines = {}
+    general_defines: Mapping[str, int | str] = {}
     parameters: Mapping[str, Parameter] = {}
     # Its own inputs, such as a matrix. The shader finds them from binding 2 on.
     inputs: tuple[TensorInfo, ...] = ()

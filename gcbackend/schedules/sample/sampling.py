@@ -36,7 +36,8 @@ class Sampling:
     ) -> None:
         self.sampler, self.dtype, self.border = sampler, source.dtype, border
         self.source = image
-        self.result = Image(image.planes, *sampler.output_size, *image[3:])
+        height, width = sampler.output_size
+        self.result = image._replace(height=height, width=width)
         self.taps = sampler.taps[0] * sampler.taps[1]
         # The taps of all the result's elements.
         self.reads = result.size * self.taps
