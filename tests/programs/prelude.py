@@ -24,8 +24,8 @@ class Slope(gcb.SimpleKernel):
     params = {"gain": 1}  # noqa: RUF012
     body = "return gain * at(0, 2) - at(-1, -1) - at(1, 0);"
 
-    def reference(self, at):
-        return self.gain * at(0, 2) - at(-1, -1) - at(1, 0)
+    def reference(self, at, gain):
+        return gain * at(0, 2) - at(-1, -1) - at(1, 0)
 
 
 class Gain(gcb.SimpleKernel):
@@ -33,5 +33,5 @@ class Gain(gcb.SimpleKernel):
     params = {"gain": 1}  # noqa: RUF012
     body = "return gain * at(0, 0) - 9;"
 
-    def reference(self, at):
-        return self.gain * at(0, 0) - 9
+    def reference(self, at, gain):
+        return gain * at(0, 0) - 9

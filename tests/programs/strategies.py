@@ -92,7 +92,7 @@ def _names(shader, has_scratch):
 
 
 class Observer:
-    """Counts launches by (strategy or shader, kind of destination), and keeps the variants that they use."""
+    """Counts launches by strategy or shader and kind of destination, and keeps their variants."""
 
     def __init__(self):
         self.launches, self.variants = Counter(), set()

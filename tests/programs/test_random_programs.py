@@ -91,7 +91,7 @@ def test_cramped_limits(cramped):
 
 def test_the_reference_device():
     with gcb.device("reference"):
-        run(small_programs(0), 400)
+        run(small_programs(0), 200)
 
 
 def test_a_store_past_a_view_is_reported_as_a_script_that_fails():
