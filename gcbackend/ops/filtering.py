@@ -75,6 +75,8 @@ def filter_op(
         axis = _channel_axis(source, layout)
         if isinstance(constant, Tensor):
             shape = constant_shape(constant.shape, source, axis)
+        elif constant is None or type(constant) in (int, float):
+            shape = _checked_shape(constant, source, axis)
         else:
             shape = host_constant(constant, source, axis).shape
     where = layout, border_size, window, region if border is Border.UNDEFINED else None
@@ -114,3 +116,8 @@ def sized_examples(function: Any) -> list[Example]:
 def _channel_axis(source: TensorInfo, layout: str | None) -> int | None:
     axis = Image.of(source, layout).layout.find("C")
     return None if axis < 0 else axis
+
+
+@cached
+def _checked_shape(constant: float | None, source: TensorInfo, axis: int | None) -> tuple[int, ...]:
+    return host_constant(constant, source, axis).shape

@@ -71,11 +71,11 @@ Value at(int dy, int dx, int c) {
 #ifdef ALARM_BINDING
     check_range(c, 0, CHANNELS * PLANAR_CHANNELS - 1, BAD_CHANNEL);
 #endif
-    int step = clamp(c, 0, CHANNELS * PLANAR_CHANNELS - 1) - channel;
+    int shift = clamp(c, 0, CHANNELS * PLANAR_CHANNELS - 1) - channel;
 #if PLANAR_CHANNELS > 1
-    return value_of(stored(place.x, place.y, step), current.y, step);
+    return value_of(stored(place.x, place.y, shift), current.y, shift);
 #else
-    return value_of(stored(place.x, place.y + step), current.y + step, 0);
+    return value_of(stored(place.x, place.y + shift), current.y + shift, 0);
 #endif
 }
 #endif

@@ -33,15 +33,15 @@ void store_part(int row) {
 }
 
 // With its two halves in turn, one barrier a row is enough.
-shared uvec4 lent[2 * THREADS];
+shared uvec4 exchanged[2 * THREADS];
 int turn = 0;
 
 // An aligned vector takes the end of one invocation's results and the start of the next one's.
 void align_row(int row) {
     if (SKEWED == 0 || row * PITCH % LANES != 0) {
-        lent[turn + THREAD] = results[row];
+        exchanged[turn + THREAD] = results[row];
         SHARED_BARRIER();
-        uvec4 next = lent[turn + (THREAD + 1) % THREADS];
+        uvec4 next = exchanged[turn + (THREAD + 1) % THREADS];
         results[row] = shifted(results[row], next, skipped_bytes(row));
         turn = THREADS - turn;
     }
