@@ -32,12 +32,12 @@ def signature_of(
     The tensors are appended, in the order of `mapped`, and so are the objects that may have state.
     """
     args, kwargs = arguments
+    signature: list[Any] = []
     try:
-        signature: list[Any] = [_described(each, tensors, objects) for each in args]
-        if kwargs:
-            signature += [
-                (name, _described(each, tensors, objects)) for name, each in kwargs.items()
-            ]
+        for each in args:
+            signature.append(_described(each, tensors, objects))
+        for name, each in kwargs.items():
+            signature.append((name, _described(each, tensors, objects)))
     except _UnhashableError:
         return None
     if not tensors:

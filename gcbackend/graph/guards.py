@@ -19,6 +19,8 @@ Guard = Callable[[Sequence[Any]], list[Tensor] | None]
 MISSING: Any = object()
 
 _EXACT = frozenset([type(None), bool, int, str, bytes, range, type(...)])
+# Up to this size, copying an array to compare it is quicker than a call that compares it in place.
+_COPIED_BYTES = 4096
 
 
 class Found(NamedTuple):
@@ -61,7 +63,11 @@ class GuardWriter:
             self.require("id({}) == {}", found, id(found.value))
 
     def require_contents(self, found: Found, array: np.ndarray[Any, Any]) -> None:
-        self.require("{}({}, {}, {})", _has_contents, found, _form(array), array.tobytes())
+        if type(found.value) is np.ndarray and array.nbytes <= _COPIED_BYTES:
+            template = "type({0}) is {1} and ({0}.shape, {0}.dtype) == {2} and {0}.tobytes() == {3}"
+            self.require(template, found, np.ndarray, _form(array), array.tobytes())
+        else:
+            self.require("{}({}, {}, {})", _has_contents, found, _form(array), array.tobytes())
 
     def require_description(self, found: Found) -> None:
         template = "({0}._info, {0}._device, {0}._region, {0}._view, {0}._writeable) == {1}"

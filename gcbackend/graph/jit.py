@@ -125,7 +125,10 @@ class Jitted(Generic[_Result]):
         if signature is None:
             return self._replay_on_arrays(arguments)
         replays = self._cache.replays(signature)
-        replay, given, undo = ready = self._current(replays, (), arguments, tensors, roots)
+        # Only tracing needs the lock.
+        guarded = replays.by_sharing.get(())
+        ready = guarded and guarded.ready(tensors, roots)
+        replay, given, undo = ready = ready or self._current(replays, (), arguments, tensors, roots)
         if not replay.writes:
             return ready
         if sharing := sharing_of(tensors, given[len(tensors) :], replay.fixed, replay.writes):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from gcbackend.core.info import TensorInfo
@@ -17,6 +18,9 @@ from gcbackend.schedules.op import MOST_PLANS
 from gcbackend.tensors.execute import MOST_ALARMS
 from gcbackend.tensors.storage import Storage, find_raised_alarm, is_all_of_its_memory
 from gcbackend.tensors.tensor import Tensor
+
+# Mapping these is quicker than a comprehension, which counts in a call of a few microseconds.
+_MEMORY, _ALARMS = attrgetter("_memory"), attrgetter("alarms")
 
 
 @dataclass(eq=False, slots=True)
@@ -109,24 +113,26 @@ class Replay:
         self.writes, self.guards = effects.writes, guards
         # All new memory but an alarm's word has an entry in `effects.alarms`, as every write does.
         self._makes_alarms = len(self._sizes) + len(self.writes) > len(effects.alarms)
+        self._changes_regions = bool(effects.argument_regions or effects.captured_regions)
 
     def is_stale(self) -> bool:
         return any(read() != value for read, value in self.guards)
 
     def run(self, arguments: Sequence[Tensor]) -> Any:
-        memories = [tensor._memory for tensor in arguments] + self.fixed
-        inherited = [memory.alarms for memory in memories]
-        firsts = self._firsts(arguments)
+        memories = [*map(_MEMORY, arguments), *self.fixed]
+        inherited = list(map(_ALARMS, memories))
+        firsts = self._firsts(arguments) if self._spans else {}
         if device := self._device:
             program, starts = self._program_for(len(arguments), firsts, device)
             memories += map(device._backend.allocate, self._sizes)
             program.run(memories, starts)
             if self._makes_alarms or any(inherited):
                 self._pass_on_alarms(arguments, inherited, memories, device)
-        for number, region in self._effects.argument_regions.items():
-            arguments[number]._region = region
-        for storage, region in self._effects.captured_regions.items():
-            storage._region = region
+        if self._changes_regions:
+            for number, region in self._effects.argument_regions.items():
+                arguments[number]._region = region
+            for storage, region in self._effects.captured_regions.items():
+                storage._region = region
         return self._results.filled(arguments, memories, firsts)
 
     def explain(self, arguments: Sequence[Tensor]) -> str:

@@ -1,8 +1,9 @@
 """The one place that every op passes through on its way to a device."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
+from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import round_down, round_up
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
@@ -17,7 +18,6 @@ from gcbackend.tensors.storage import (
     Storage,
     find_raised_alarm,
     is_all_of_its_memory,
-    view_of,
 )
 
 # A chain that is never read would gather alarms without end, so past this many they are read.
@@ -67,15 +67,9 @@ def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> No
 
 
 def operand_views(op: Op, storages: Sequence[Storage]) -> list[View]:
-    """The views of an op's inputs and outputs. It may see them with more axes of length 1."""
-    views = []
-    for storage, info in zip(storages, op.inputs + op.outputs, strict=True):
-        view: View | None = view_of(storage)
-        if view and view.shape != info.shape:
-            view = view.reshaped(info.shape)
-        assert view is not None
-        views.append(view.tidied())
-    return views
+    """The views of an op's inputs and outputs."""
+    pairs = zip(storages, op.inputs + op.outputs, strict=True)
+    return [_as_described(storage._view, info) for storage, info in pairs]
 
 
 def common_device(operands: Sequence[Storage]) -> Device:
@@ -108,16 +102,43 @@ def _queue(
     elif storages is None:
         backend.run(op.planned(target).plan, memories)
     else:
-        views = operand_views(op, storages)
-        starts, buffers, staged = _buffers(memories, views, len(op.inputs), target.alignment)
-        # A plan serves views at any multiple of the alignment, since its bindings can be moved.
-        pairs = zip(buffers, views, strict=True)
-        operands = tuple([Operand(buffer, view.shifted(-starts[buffer])) for buffer, view in pairs])
+        given = tuple([storage._view for storage in storages])
+        numbers = dict(zip(memories, range(len(memories)), strict=True))
+        sharing = tuple(map(numbers.__getitem__, memories))
+        operands, staged, starts = _placed(op.inputs, op.outputs, given, sharing, target.alignment)
         backend.run(op.planned(target, operands, len(operands), staged).plan, memories, starts)
 
 
+def _as_described(view: View | None, info: TensorInfo) -> View:
+    """An op may see a tensor with more axes of length 1."""
+    if view is None:
+        return View.dense(info.dtype, info.shape).tidied()
+    seen = view if view.shape == info.shape else view.reshaped(info.shape)
+    assert seen is not None
+    return seen.tidied()
+
+
+@lru_cache(maxsize=256)
+def _placed(
+    inputs: tuple[TensorInfo, ...],
+    outputs: tuple[TensorInfo, ...],
+    given: tuple[View | None, ...],
+    memories: tuple[int, ...],
+    alignment: int,
+) -> tuple[tuple[Operand, ...], frozenset[int], list[int]]:
+    """The operands, the inputs to stage, and where each buffer starts in its numbered memory.
+
+    A plan serves views at any multiple of the alignment, since its bindings can be moved.
+    """
+    views = list(map(_as_described, given, inputs + outputs))
+    starts, buffers, staged = _buffers(memories, views, len(inputs), alignment)
+    pairs = zip(buffers, views, strict=True)
+    operands = [Operand(buffer, view.shifted(-starts[buffer])) for buffer, view in pairs]
+    return tuple(operands), staged, starts
+
+
 def _buffers(
-    memories: Sequence[Memory], views: Sequence[View], input_count: int, alignment: int
+    memories: Sequence[int], views: Sequence[View], input_count: int, alignment: int
 ) -> tuple[list[int], list[int], frozenset[int]]:
     """Where each buffer starts in its memory, each operand's buffer, and the inputs to stage.
 
@@ -130,7 +151,7 @@ def _buffers(
     if len(set(memories)) == len(memories):
         return starts, buffers, frozenset()
     staged: set[int] = set()
-    sharers: dict[Memory, list[int]] = {}
+    sharers: dict[int, list[int]] = {}
     for place, memory in enumerate(memories):
         sharers.setdefault(memory, []).append(place)
     for places in sharers.values():

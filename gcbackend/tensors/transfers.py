@@ -61,7 +61,8 @@ def download(storage: Storage, array: Array) -> None:
     if tracer := TRACER.get():
         tracer.download(storage)
         # The tracer allows it, so a view's dense copy must really be made.
-        return Context().run(download, storage, array)
+        Context().run(download, storage, array)
+        return
     memory, start = _readable(storage)
     dtype, backend = storage._info.dtype, storage._device._backend
     for offset, piece in _pieces(array, dtype, start):
