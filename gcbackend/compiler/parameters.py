@@ -15,7 +15,7 @@ from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter
 _PACKABLE = re.compile(r"u?int|float|[iu]?vec(?P<width>[234])|[iu]?vec4\[(?P<length>\d+)\]")
 
 
-class _Slot(NamedTuple):
+class _FieldPlace(NamedTuple):
     """A field's place in the block, in words."""
 
     name: str
@@ -50,7 +50,7 @@ class Packer:
         return array("I", block).tobytes()
 
 
-def _slot_of(field: Field) -> _Slot:
+def _slot_of(field: Field) -> _FieldPlace:
     if not (match := _PACKABLE.fullmatch(field.type)):
         raise ShaderError(
             f"parameter {field.name!r} is a {field.type}: use a 32-bit scalar or vector, "
@@ -58,4 +58,4 @@ def _slot_of(field: Field) -> _Slot:
         )
     words = 4 * int(match["length"]) if match["length"] else int(match["width"] or 1)
     is_float = field.type.startswith(("float", "vec"))
-    return _Slot(field.name, field.offset // WORD_BYTES, words, is_float)
+    return _FieldPlace(field.name, field.offset // WORD_BYTES, words, is_float)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from gcbackend.compiler.spirv import Module, Op
+from gcbackend.compiler.spirv import Module, Opcode
 
 # The least and the greatest value.
 Range = tuple[int, int]
@@ -28,7 +28,16 @@ _COMPARISONS = {173: (-1, 1), 175: (-1, 0), 177: (1, 1), 179: (1, 0)}
 _MIN, _MAX, _CLAMP = 39, 42, 45
 _BINARY = (_ADD, _SUBTRACT, _MULTIPLY)
 # The instructions whose results are looked up.
-_FOLLOWED = {_EXTENDED, _PARAMETER, Op.VARIABLE, _LOAD, _ACCESS_CHAIN, _NEGATE, _SELECT, *_BINARY}
+_FOLLOWED = {
+    _EXTENDED,
+    _PARAMETER,
+    Opcode.VARIABLE,
+    _LOAD,
+    _ACCESS_CHAIN,
+    _NEGATE,
+    _SELECT,
+    *_BINARY,
+}
 
 
 class _Instruction(NamedTuple):
@@ -105,7 +114,7 @@ class Ranges:
             self._parameters[function].append(operands[1])
         elif opcode == _CALL:
             self._calls[operands[2]].append(instruction)
-        elif opcode == Op.VARIABLE and len(operands) > 3:
+        elif opcode == Opcode.VARIABLE and len(operands) > 3:
             self.initializers[operands[1]] = operands[3]
         elif opcode == _EXTENDED:
             # `modf` writes through a pointer. No other operand is a variable.
@@ -157,7 +166,7 @@ class Ranges:
         test = self._results.get(branch.operands[0])
         counter = self._loaded(test.operands[2]) if test and test.opcode in _COMPARISONS else 0
         declared = self._results.get(counter)
-        if not (declared and declared.opcode == Op.VARIABLE and declared.function):
+        if not (declared and declared.opcode == Opcode.VARIABLE and declared.function):
             return None
         inside = [x.place for x in self.writes[counter] if loop.head < x.place < loop.end]
         if len(inside) == 1 and loop.increment < inside[0] < self._last_of_block(loop.increment):
@@ -201,7 +210,7 @@ class Ranges:
 
     def _computed(self, value: int) -> Range:
         definition = self.module.definitions.get(value, (0,))
-        if definition[0] == Op.CONSTANT:
+        if definition[0] == Opcode.CONSTANT:
             signed = definition[1] - (definition[1] >> 31 << 32)
             return signed, signed
         if (found := self._results.get(value)) is None:
@@ -246,7 +255,7 @@ def _instructions(code: bytes) -> Iterator[_Instruction]:
     words, at, place, function = array("I", code), _HEADER_WORDS, 0, 0
     while at < len(words):
         opcode, end = words[at] & 0xFFFF, at + (words[at] >> 16)
-        function = words[at + 2] if opcode == Op.FUNCTION else function
+        function = words[at + 2] if opcode == Opcode.FUNCTION else function
         yield _Instruction(place, function, opcode, words[at + 1 : end].tolist())
         at, place = end, place + 1
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from gcbackend.compiler.glslang import TargetEnv
-from gcbackend.compiler.spirv import Decoration, Module, Op, StorageClass
+from gcbackend.compiler.spirv import Decoration, Module, Opcode, StorageClass
 
 SCHEMA = 1
 
@@ -98,7 +98,7 @@ def _resource(module: Module, variable: int, block: int, access: Access) -> Reso
 
 def _is_storage_image(module: Module, type_id: int) -> bool:
     opcode, *operands = module.definitions.get(type_id, (0,))
-    return opcode == Op.IMAGE and operands[_SAMPLED_OPERAND] == _WITHOUT_A_SAMPLER
+    return opcode == Opcode.IMAGE and operands[_SAMPLED_OPERAND] == _WITHOUT_A_SAMPLER
 
 
 def _access(module: Module, variable: int, block: int) -> Access:

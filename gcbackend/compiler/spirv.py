@@ -13,7 +13,7 @@ _HEADER_WORDS = 5
 _LOCAL_SIZE_MODE = 17
 
 
-class Op(IntEnum):
+class Opcode(IntEnum):
     NAME = 5
     MEMBER_NAME = 6
     ENTRY_POINT = 15
@@ -98,30 +98,30 @@ class Module:
         self.variables: list[tuple[int, int, int]] = []
 
         words, at = array("I", code), _HEADER_WORDS
-        while at < len(words) and (opcode := words[at] & 0xFFFF) != Op.FUNCTION:
+        while at < len(words) and (opcode := words[at] & 0xFFFF) != Opcode.FUNCTION:
             end = at + (words[at] >> 16)
             self._note(opcode, words[at + 1 : end].tolist())
             at = end
 
     def _note(self, opcode: int, operands: list[int]) -> None:
         match opcode, *operands:
-            case Op.NAME, target, *text:
+            case Opcode.NAME, target, *text:
                 self._names[target] = text
-            case Op.MEMBER_NAME, target, member, *text:
+            case Opcode.MEMBER_NAME, target, member, *text:
                 self._names[target, member] = text
-            case Op.DECORATE, target, decoration, *values:
+            case Opcode.DECORATE, target, decoration, *values:
                 self.decorations[target][decoration] = values[0] if values else 0
-            case Op.MEMBER_DECORATE, target, member, decoration, *values:
+            case Opcode.MEMBER_DECORATE, target, member, decoration, *values:
                 self.decorations[target, member][decoration] = values[0] if values else 0
-            case Op.ENTRY_POINT, _, _, *text:
+            case Opcode.ENTRY_POINT, _, _, *text:
                 self.entry_point = _string(text)
-            case Op.EXECUTION_MODE, _, mode, *size if mode == _LOCAL_SIZE_MODE:
+            case Opcode.EXECUTION_MODE, _, mode, *size if mode == _LOCAL_SIZE_MODE:
                 self.local_size = tuple(size)
-            case Op.VARIABLE, pointer, result, storage, *_:
+            case Opcode.VARIABLE, pointer, result, storage, *_:
                 self.variables.append((result, self.definitions[pointer][2], storage))
-            case _, result, *rest if Op.BOOL <= opcode <= Op.POINTER:
+            case _, result, *rest if Opcode.BOOL <= opcode <= Opcode.POINTER:
                 self.definitions[result] = (opcode, *rest)
-            case _, _, result, *rest if Op.TRUE <= opcode <= Op.SPEC_OPERATION:
+            case _, _, result, *rest if Opcode.TRUE <= opcode <= Opcode.SPEC_OPERATION:
                 self.definitions[result] = (opcode, *rest)
 
     def name(self, target: int | tuple[int, int]) -> str:
@@ -130,29 +130,31 @@ class Module:
     def element(self, type_id: int) -> int:
         """The type that is left when arrays are taken off."""
         opcode, *operands = self.definitions.get(type_id, (0,))
-        return self.element(operands[0]) if opcode in (Op.ARRAY, Op.RUNTIME_ARRAY) else type_id
+        return (
+            self.element(operands[0]) if opcode in (Opcode.ARRAY, Opcode.RUNTIME_ARRAY) else type_id
+        )
 
     def members(self, type_id: int) -> Sequence[int]:
         opcode, *operands = self.definitions.get(type_id, (0,))
-        return operands if opcode == Op.STRUCT else ()
+        return operands if opcode == Opcode.STRUCT else ()
 
     def type_name(self, type_id: int) -> str:
         """The type as GLSL spells it."""
         match self.definitions[type_id]:
-            case Op.INT, bits, signed:
+            case Opcode.INT, bits, signed:
                 name = f"{'int' if signed else 'uint'}{bits}_t"
-            case Op.FLOAT, bits:
+            case Opcode.FLOAT, bits:
                 name = f"float{bits}_t"
-            case Op.VECTOR, component, count:
+            case Opcode.VECTOR, component, count:
                 scalar = self.type_name(component)
                 name = f"{_PREFIXES.get(scalar, scalar[0] + scalar.strip('floatuin_'))}vec{count}"
-            case Op.MATRIX, column, columns:
+            case Opcode.MATRIX, column, columns:
                 prefix, rows = self.type_name(column).split("vec")
                 name = f"{prefix}mat{columns}" + ("" if int(rows) == columns else f"x{rows}")
-            case Op.ARRAY, element, length:
+            case Opcode.ARRAY, element, length:
                 base, bracket, inner = self.type_name(element).partition("[")
                 name = f"{base}[{self.integer(length)}]{bracket}{inner}"
-            case Op.POINTER, _, pointee:
+            case Opcode.POINTER, _, pointee:
                 name = self.name(pointee)
             case _:
                 name = self.name(type_id)
@@ -161,19 +163,19 @@ class Module:
     def layout(self, type_id: int) -> tuple[int, int]:
         """The size and the alignment of a type under std430."""
         match self.definitions[type_id]:
-            case Op.INT | Op.FLOAT, bits, *_:
+            case Opcode.INT | Opcode.FLOAT, bits, *_:
                 return bits // 8, bits // 8
-            case Op.VECTOR, component, count:
+            case Opcode.VECTOR, component, count:
                 size, _ = self.layout(component)
                 return size * count, size * round_up(count, 2)
-            case (Op.MATRIX | Op.ARRAY) as opcode, element, length:
+            case (Opcode.MATRIX | Opcode.ARRAY) as opcode, element, length:
                 size, alignment = self.layout(element)
-                count = self.integer(length) if opcode == Op.ARRAY else length
+                count = self.integer(length) if opcode == Opcode.ARRAY else length
                 return round_up(size, alignment) * count, alignment
-            case Op.STRUCT, *members:
+            case Opcode.STRUCT, *members:
                 alignment = max(self.layout(member)[1] for member in members)
                 return round_up(self.extent(members), alignment), alignment
-            case Op.POINTER, *_:
+            case Opcode.POINTER, *_:
                 return 8, 8
             case _:
                 return 4, 4
@@ -188,13 +190,13 @@ class Module:
     def integer(self, constant: int) -> int:
         """A constant's value. Specialisation constants have their defaults."""
         match self.definitions[constant]:
-            case Op.CONSTANT | Op.SPEC_CONSTANT, value, *_:
+            case Opcode.CONSTANT | Opcode.SPEC_CONSTANT, value, *_:
                 return value
             case [opcode]:
-                return opcode in (Op.TRUE, Op.SPEC_TRUE)
-            case Op.SPEC_OPERATION, Op.COMPOSITE_EXTRACT, composite, index:
+                return opcode in (Opcode.TRUE, Opcode.SPEC_TRUE)
+            case Opcode.SPEC_OPERATION, Opcode.COMPOSITE_EXTRACT, composite, index:
                 return self.integer(self.definitions[composite][1 + index])
-            case Op.SPEC_OPERATION, opcode, *operands if opcode in _ARITHMETIC:
+            case Opcode.SPEC_OPERATION, opcode, *operands if opcode in _ARITHMETIC:
                 return _ARITHMETIC[opcode](*map(self.integer, operands)) % (1 << 32)
             case _:
                 raise ShaderError("an array's length is too intricate to reflect: simplify it")

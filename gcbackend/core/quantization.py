@@ -108,6 +108,19 @@ def select_channels(quantization: Quantization, channels: int | range, axis: int
     return Quantization([scales[n] for n in channels], [zero_points[n] for n in channels], axis)
 
 
+def one_scale(quantization: Quantization | None, name: str) -> tuple[float, int]:
+    """The scale and zero point, for a call that cannot take one for each channel."""
+    if quantization is None:
+        return 1.0, 0
+    scale, zero_point = quantization.scale, quantization.zero_point
+    if isinstance(scale, tuple) or isinstance(zero_point, tuple):
+        raise ValueError(
+            f"{name} is quantised along axis {quantization.axis}, but this call needs one "
+            "scale for the whole tensor: dequantize it first"
+        )
+    return scale, zero_point
+
+
 def scales_and_zero_points(
     quantization: Quantization, rank: int = 1
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

@@ -45,7 +45,7 @@ class _Unfilled(Memory):
     __slots__ = ("axes", "contents", "is_uniform")
 
     def __init__(self, nbytes: int, contents: Provenance) -> None:
-        self.nbytes, self.alarms = nbytes, ()
+        self.nbytes, self.error_flags = nbytes, ()
         self.contents, self.is_uniform = contents, True
         self.axes: dict[MemoryAxis, int] = {}
 
@@ -98,7 +98,7 @@ class ReachTracer:
 
     def _ignore(self, *arguments: Any) -> None: ...
 
-    add_alarm = guard = _ignore
+    add_error_flag = guard = _ignore
 
     def _run(self, info: TensorInfo) -> Outcome:
         TRACER.set(self)

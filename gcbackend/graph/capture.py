@@ -7,7 +7,7 @@ from typing import Any, cast
 from gcbackend.core.regions import ValidRegion
 from gcbackend.graph.arguments import Arguments, call_on_copies
 from gcbackend.graph.nodes import Graph
-from gcbackend.graph.replay import Alarms, Effects, Made, Memories, Replay, Results
+from gcbackend.graph.replay import Effects, ErrorFlags, Made, Memories, Replay, Results
 from gcbackend.graph.rewrites.pruning import without_dead_nodes
 from gcbackend.graph.sharing import Share, Sharing
 from gcbackend.graph.slots import Slots
@@ -131,7 +131,7 @@ class _Recording:
         number, pairs = slots.number, enumerate(zip(self._regions, self._stand_ins, strict=True))
         return Effects(
             [number(cell) for cell in slots.written],
-            [Alarms(number(cell), list(map(number, cell.marks))) for cell in slots.changed],
+            [ErrorFlags(number(cell), list(map(number, cell.marks))) for cell in slots.changed],
             {n: after._region for n, (before, after) in pairs if after._region != before},
             {storage: storage._region for storage in filter(self._is_fixed, self.trace.written)},
         )

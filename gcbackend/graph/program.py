@@ -18,7 +18,7 @@ from gcbackend.runtime.reference import ReferenceBackend
 from gcbackend.schedules.reference import run_reference
 
 
-class Program:
+class PlacedGraph:
     """For arguments that lie `leads` bytes into their slots. Constants follow the other slots."""
 
     def __init__(

@@ -21,7 +21,7 @@ class Use(Enum):
     COUNT = auto()
 
 
-class Step(NamedTuple):
+class Accessor(NamedTuple):
     """`.key`, `[key]` or `.get(key)`."""
 
     kind: str
@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 class Path(NamedTuple):
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Accessor, ...] = ()
     use: Use = Use.READ
 
     @property
@@ -54,7 +54,7 @@ _EVALUATION = {"globals", "eval", "exec"}
 
 
 def attribute(name: str) -> Path:
-    return Path((Step("attribute", name),))
+    return Path((Accessor("attribute", name),))
 
 
 class Reads:
@@ -141,26 +141,26 @@ def _ends_call(ops: list[dis.Instruction], at: int) -> bool:
 
 def _paths(ops: list[dis.Instruction], at: int) -> list[Path]:
     """What the instructions from here on do with the value on top of the stack."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Accessor, ...] = ()
     while True:
         op = ops[at]
         if op.opname in _ATTRIBUTE_LOADS and op.argval == "get" and _ends_call(ops, at + 1):
-            return [Path((*steps, Step("get", ops[at + 1].argval)))]
+            return [Path((*steps, Accessor("get", ops[at + 1].argval)))]
         if op.opname in _ATTRIBUTE_LOADS:
-            steps, at = (*steps, Step("attribute", op.argval)), at + 1
+            steps, at = (*steps, Accessor("attribute", op.argval)), at + 1
         elif _has(ops, at, "LOAD_CONST", "BINARY_SUBSCR"):
-            steps, at = (*steps, Step("item", op.argval)), at + 2
+            steps, at = (*steps, Accessor("item", op.argval)), at + 2
         else:
             break
     if op.opname in _ATTRIBUTE_STORES:
-        return [Path((*steps, Step("attribute", op.argval)), Use.WRITE)]
+        return [Path((*steps, Accessor("attribute", op.argval)), Use.WRITE)]
     if _has(ops, at, "LOAD_CONST", "STORE_SUBSCR"):
-        return [Path((*steps, Step("item", op.argval)), Use.WRITE)]
+        return [Path((*steps, Accessor("item", op.argval)), Use.WRITE)]
     if _has(ops, at, "COPY", "LOAD_ATTR") and op.arg == 1:
-        steps = (*steps, Step("attribute", ops[at + 1].argval))
+        steps = (*steps, Accessor("attribute", ops[at + 1].argval))
         counts = _counts(ops, at + 2, "SWAP", "STORE_ATTR")
     elif _has(ops, at, "LOAD_CONST", "COPY", "COPY", "BINARY_SUBSCR"):
-        steps = (*steps, Step("item", op.argval))
+        steps = (*steps, Accessor("item", op.argval))
         counts = _counts(ops, at + 4, "SWAP", "SWAP", "STORE_SUBSCR")
     else:
         return [Path(steps)]

@@ -10,17 +10,17 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.regions import ValidRegion
 from gcbackend.core.view import View
 from gcbackend.graph.nodes import Graph
-from gcbackend.graph.program import Program
+from gcbackend.graph.program import PlacedGraph
 from gcbackend.graph.trees import mapped
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.op import MOST_PLANS
-from gcbackend.tensors.execute import MOST_ALARMS
-from gcbackend.tensors.storage import Storage, find_raised_alarm, is_all_of_its_memory
+from gcbackend.tensors.execute import MOST_ERROR_FLAGS
+from gcbackend.tensors.storage import Storage, find_raised_flag, is_all_of_its_memory
 from gcbackend.tensors.tensor import Tensor
 
 # Mapping these is quicker than a comprehension, which counts in a call of a few microseconds.
-_MEMORY, _ALARMS = attrgetter("_memory"), attrgetter("alarms")
+_MEMORY, _ERROR_FLAGS = attrgetter("_memory"), attrgetter("error_flags")
 
 
 @dataclass(eq=False, slots=True)
@@ -66,8 +66,8 @@ class Results(NamedTuple):
         return mapped(self.template, lambda leaf: tensors.get(id(leaf), leaf))
 
 
-class Alarms(NamedTuple):
-    """A slot takes the alarms that these given slots came with, and these new words."""
+class ErrorFlags(NamedTuple):
+    """A slot takes the error flags that these given slots came with, and these new words."""
 
     slot: int
     sources: list[int]
@@ -77,7 +77,7 @@ class Effects(NamedTuple):
     """`writes` are the given slots that change. Regions are those that tensors end with."""
 
     writes: list[int]
-    alarms: list[Alarms]
+    error_flags: list[ErrorFlags]
     argument_regions: dict[int, ValidRegion | None]
     captured_regions: dict[Storage, ValidRegion | None]
 
@@ -111,8 +111,8 @@ class Replay:
         self._spans, self.fixed, self._sizes = memories
         self._program = lru_cache(maxsize=MOST_PLANS)(partial(_program, device, graph))
         self.writes, self.guards = effects.writes, guards
-        # All new memory but an alarm's word has an entry in `effects.alarms`, as every write does.
-        self._makes_alarms = len(self._sizes) + len(self.writes) > len(effects.alarms)
+        # Every write has an entry in `effects.error_flags`, as has all new memory but a flag's own.
+        self._makes_flags = len(self._sizes) + len(self.writes) > len(effects.error_flags)
         self._changes_regions = bool(effects.argument_regions or effects.captured_regions)
 
     def is_stale(self) -> bool:
@@ -120,14 +120,14 @@ class Replay:
 
     def run(self, arguments: Sequence[Tensor]) -> Any:
         memories = [*map(_MEMORY, arguments), *self.fixed]
-        inherited = list(map(_ALARMS, memories))
+        inherited = list(map(_ERROR_FLAGS, memories))
         firsts = self._firsts(arguments) if self._spans else {}
         if device := self._device:
             program, starts = self._program_for(len(arguments), firsts, device)
             memories += map(device._backend.allocate, self._sizes)
             program.run(memories, starts)
-            if self._makes_alarms or any(inherited):
-                self._pass_on_alarms(arguments, inherited, memories, device)
+            if self._makes_flags or any(inherited):
+                self._pass_on_flags(arguments, inherited, memories, device)
         if self._changes_regions:
             for number, region in self._effects.argument_regions.items():
                 arguments[number]._region = region
@@ -150,7 +150,7 @@ class Replay:
 
     def _program_for(
         self, count: int, firsts: Mapping[int, int], device: Device
-    ) -> tuple[Program, Sequence[int]]:
+    ) -> tuple[PlacedGraph, Sequence[int]]:
         """For so many arguments, with the aligned byte at which each one's slot starts."""
         slot_count = count + len(self.fixed) + len(self._sizes)
         if not firsts:
@@ -162,7 +162,7 @@ class Replay:
             starts[slot] = first - lead
         return self._program(slot_count, tuple(leads)), starts
 
-    def _pass_on_alarms(
+    def _pass_on_flags(
         self,
         arguments: Sequence[Tensor],
         inherited: list[tuple[Memory, ...]],
@@ -170,17 +170,17 @@ class Replay:
         device: Device,
     ) -> None:
         inherited += [(word,) for word in memories[len(inherited) :]]
-        for slot, sources in self._effects.alarms:
-            memory, alarms = memories[slot], [x for source in sources for x in inherited[source]]
+        for slot, sources in self._effects.error_flags:
+            memory, flags = memories[slot], [x for source in sources for x in inherited[source]]
             if slot in self._spans and not is_all_of_its_memory(arguments[slot]):
-                alarms += memory.alarms
-            memory.alarms = tuple(dict.fromkeys(alarms))
-            if len(memory.alarms) > MOST_ALARMS:
-                find_raised_alarm(memory, device)
+                flags += memory.error_flags
+            memory.error_flags = tuple(dict.fromkeys(flags))
+            if len(memory.error_flags) > MOST_ERROR_FLAGS:
+                find_raised_flag(memory, device)
 
 
 def _program(
     device: Device | None, graph: Graph | None, slot_count: int, leads: tuple[tuple[int, int], ...]
-) -> Program:
+) -> PlacedGraph:
     assert device and graph
-    return Program(device, graph, slot_count, dict(leads))
+    return PlacedGraph(device, graph, slot_count, dict(leads))

@@ -5,7 +5,7 @@ from gcbackend.graph.trace import Cell
 
 
 class Slots:
-    """In this order: `given` cells, `new` cells for results, and the words of alarms.
+    """In this order: `given` cells, `new` cells for results, and the words of error flags.
 
     Arguments that share memory have one cell, whose number is the first of theirs.
     """

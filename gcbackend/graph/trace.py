@@ -30,7 +30,7 @@ class Cell:
         self.nbytes, self.owner = nbytes, trace.identity
         self.first = self.value = Value(nbytes)
         self.is_given = False
-        # Words that it must be checked against, and cells whose alarms at the call it inherits.
+        # Words that it must be checked against, and cells whose error flags it inherits at a call.
         self.marks: frozenset[Value | Cell] = frozenset()
 
     def _refuse(self) -> NoReturn:
@@ -39,7 +39,7 @@ class Cell:
             "return it from the function, alone or in a tuple, list or dict"
         )
 
-    address = alarms = property(_refuse)
+    address = error_flags = property(_refuse)
 
 
 def is_traced(storage: Storage) -> bool:
@@ -130,8 +130,8 @@ class Trace:
             "calls too: return the tensor and read it outside, or pass numbers as a tuple"
         )
 
-    def add_alarm(self, storage: Storage, alarm: Storage) -> None:
-        self.cell_of(storage).marks |= {self.cell_of(alarm).value}
+    def add_error_flag(self, storage: Storage, error_flag: Storage) -> None:
+        self.cell_of(storage).marks |= {self.cell_of(error_flag).value}
 
     def guard(self, read: Callable[[], object]) -> None:
         self.guards.append(read)

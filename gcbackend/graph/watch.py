@@ -35,7 +35,7 @@ from gcbackend.graph.arguments import compares_by_identity, is_array
 from gcbackend.graph.guards import MISSING, Found, Guard, GuardWriter, is_plain
 from gcbackend.graph.journal import Journal
 from gcbackend.graph.libraries import is_own, tensors_inside
-from gcbackend.graph.reads import WHOLE, Path, Step, Use, attribute, reads_of
+from gcbackend.graph.reads import WHOLE, Accessor, Path, Use, attribute, reads_of
 from gcbackend.graph.trace import is_traced
 from gcbackend.tensors.tensor import Tensor
 
@@ -183,7 +183,7 @@ class Watch:
             self._follow(found, path)
         return True
 
-    def _item(self, found: Found, step: Step, rest: Path) -> None:
+    def _item(self, found: Found, step: Accessor, rest: Path) -> None:
         value, kind = found.value, type(found.value)
         is_read = step.kind == "item" and rest.use is Use.READ
         if issubclass(kind, dict) and kind.__getitem__ is dict.__getitem__ and not is_own(kind):

@@ -29,9 +29,9 @@ from gcbackend.expr.terms import (
 )
 from gcbackend.ops.result_type import ResultType
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
-from gcbackend.schedules.copy.alarm import ALARM, plan_alarm
 from gcbackend.schedules.copy.direct import decline_if_slower
 from gcbackend.schedules.copy.elements import DEST_CHANNEL, SOURCE_CHANNEL, expr_between
+from gcbackend.schedules.copy.error_flag import ERROR_FLAG, plan_error_flag
 from gcbackend.schedules.copy.gather import plan_gather
 from gcbackend.schedules.copy.indices import Indices
 from gcbackend.schedules.map.planning import plan_map
@@ -55,7 +55,7 @@ class ResultAxis(NamedTuple):
 class GatherOp(Op):
     """Indices select along the `selected` axes of x; with several, by tuples on their last axis.
 
-    In mode "raise" it has a second output, the alarm: a word that a bad index sets.
+    In mode "raise" it has a second output, the error flag: a word that a bad index sets.
     """
 
     def __init__(
@@ -85,7 +85,7 @@ class GatherOp(Op):
                 "dtype='float32' to gather"
             )
         result = result or TensorInfo(shape, x.dtype, carried, layout)
-        self.outputs = (result, ALARM) if mode == "raise" else (result,)
+        self.outputs = (result, ERROR_FLAG) if mode == "raise" else (result,)
         # Where zero is a different stored value in each channel, filling is a conversion too.
         one_zero = not carried or len(set(np.ravel(carried.zero_point))) <= 1
         raw = (result.dtype, result.quantization) == (x.dtype, carried)
@@ -121,8 +121,8 @@ class GatherOp(Op):
         expr = expr_between(x, dest)
         indices = Indices(given.number, given.view.dtype, self._mode, self._selection(x.view))
         if self._mode == "raise":
-            indices = indices._replace(alarm=dests[1].number)
-            indices = plan_alarm(builder, indices, given.view, is_read=dest.view.size > 0)
+            indices = indices._replace(error_flag=dests[1].number)
+            indices = plan_error_flag(builder, indices, given.view, is_read=dest.view.size > 0)
         if not dest.view.size:
             return
         box = self._box(x.view, dest.view, given.view)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, real_values, require_arithmetic
+from gcbackend.core.quantization import one_scale
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.terms import Expr
 from gcbackend.ops.examples import GREY, USUAL, example
@@ -21,7 +22,6 @@ from gcbackend.schedules.reduce.lines import (
     bind_state,
     dequantizer,
     largest_team_group,
-    require_one_scale,
 )
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.tensor import Tensor
@@ -46,7 +46,7 @@ class Integral(Op):
 
     def __init__(self, info: TensorInfo, layout: str | None) -> None:
         require_arithmetic(info)
-        require_one_scale(info, "x")
+        one_scale(info.quantization, "x")
         dtype = _SUM_DTYPES["f" if info.quantization else info.dtype.kind]
         output = TensorInfo(info.shape, dtype, layout=result_layout(info, layout))
         self.inputs, self.outputs = (info,), (output,)

@@ -9,7 +9,7 @@ from gcbackend.core.arguments import as_axis
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import Array, real_values, require_arithmetic, stored_values
-from gcbackend.core.quantization import Quantization
+from gcbackend.core.quantization import Quantization, one_scale
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import GREY, REAL, example
 from gcbackend.schedules.bands import bands
@@ -24,7 +24,6 @@ from gcbackend.schedules.reduce.lines import (
     dequantizer,
     largest_team_group,
     quantizer,
-    require_one_scale,
 )
 from gcbackend.tensors.calls import apply, as_tensors, quantization_of
 from gcbackend.tensors.tensor import Tensor
@@ -55,8 +54,8 @@ class Softmax(Op):
         if info.quantization and not quantization:
             quantization = Quantization(1 / 256, np.iinfo(info.dtype).min)
         output = TensorInfo(info.shape, info.dtype, quantization, info.layout)
-        require_one_scale(info, "x")
-        require_one_scale(output, "out")
+        one_scale(info.quantization, "x")
+        one_scale(output.quantization, "out")
         self.inputs, self.outputs, self._axis = (info,), (output,), axis
 
     def reach(self, axis: int) -> Reach | None:

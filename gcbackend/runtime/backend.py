@@ -53,7 +53,7 @@ class Backend(ABC):
         self.limits = limits
         self.lock: AbstractContextManager[Any] = threading.RLock()
         self.pool = Pool(self, limits)
-        # Memory with no alarms, padded to whole vectors. Zero bytes are allowed.
+        # Memory with no error flags, padded to whole vectors. Zero bytes are allowed.
         self.allocate: Callable[[int], Memory] = self.pool.allocate
         # Those used longest ago come first.
         self._constants: dict[bytes, Memory] = {}

@@ -27,7 +27,7 @@ def locate(address: int) -> tuple[int, int]:
     return divmod(address, 1 << BLOCK_SHIFT)
 
 
-class Source(Protocol):
+class BlockSource(Protocol):
     def create_block(self, number: int, nbytes: int) -> None: ...
     def destroy_block(self, number: int) -> None: ...
 
@@ -35,7 +35,7 @@ class Source(Protocol):
 class Blocks:
     """After an interruption only `_sizes` can be trusted, until `start_over`."""
 
-    def __init__(self, source: Source, most_bytes: int) -> None:
+    def __init__(self, source: BlockSource, most_bytes: int) -> None:
         self._source = source
         self._shared_bytes = min(_SHARED_BYTES, most_bytes)
         self._sizes: dict[int, int] = {}

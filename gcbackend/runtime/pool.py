@@ -7,18 +7,18 @@ from typing import Any, NoReturn, Protocol
 from weakref import ref
 
 from gcbackend.core.limits import Limits
-from gcbackend.runtime.blocks import Blocks, Source
+from gcbackend.runtime.blocks import Blocks, BlockSource
 
 
 class Memory:
     """Bytes on a device, released when the last reference goes. Contents start undefined."""
 
-    __slots__ = ("__weakref__", "address", "alarms", "nbytes")
+    __slots__ = ("__weakref__", "address", "error_flags", "nbytes")
 
     address: int
     nbytes: int
     # Words on the same device that must read zero for these contents to be trusted.
-    alarms: tuple["Memory", ...]
+    error_flags: tuple["Memory", ...]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("device memory cannot be copied or pickled; use numpy() or to_device()")
@@ -35,7 +35,7 @@ class _Lease(ref[Memory]):
     address: int
 
 
-class Supplier(Source, Protocol):
+class Supplier(BlockSource, Protocol):
     """Where a pool's blocks come from."""
 
     lock: AbstractContextManager[Any]
@@ -71,7 +71,7 @@ class Pool:
     def allocate(self, nbytes: int) -> Memory:
         memory = Memory()
         memory.nbytes = nbytes
-        memory.alarms = ()
+        memory.error_flags = ()
         with self._supplier.lock:
             if not self._settled:
                 self._settle()

@@ -48,7 +48,7 @@ def fuse(
     roots = {name: _sealed_off(expr) for name, expr in functions.items() if expr is not None}
     if not roots:
         return Fused()
-    values = _Values(builder, first_binding, in_order(*roots.values()), table)
+    values = _ValueBindings(builder, first_binding, in_order(*roots.values()), table)
     lines = [glsl.preambles(*roots.values()), *values.declarations]
     for name, root in roots.items():
         lines.append(glsl.function(f"uint {name}({parameters})", root, values.code, "{}.x"))
@@ -65,7 +65,7 @@ def _sealed_off(expr: Expr) -> Expr:
     return expr
 
 
-class _Values:
+class _ValueBindings:
     """A binding for each buffer that some terms read, and then one for all that the host knows."""
 
     def __init__(

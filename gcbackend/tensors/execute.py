@@ -16,12 +16,12 @@ from gcbackend.schedules.reference import run_reference
 from gcbackend.tensors.storage import (
     TRACER,
     Storage,
-    find_raised_alarm,
+    find_raised_flag,
     is_all_of_its_memory,
 )
 
-# A chain that is never read would gather alarms without end, so past this many they are read.
-MOST_ALARMS = 64
+# A chain that is never read would gather error flags without end, so past this many they are read.
+MOST_ERROR_FLAGS = 64
 
 
 def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None:
@@ -38,7 +38,7 @@ def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> No
             raise _two_devices(device, storage._device)
         memories.append(storage._memory)
         regions.append(storage._region)
-        inherited += storage._memory.alarms
+        inherited += storage._memory.error_flags
         are_whole = are_whole and storage._view is None
     sources = set(memories)
     for storage in outputs:
@@ -48,8 +48,8 @@ def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> No
         if storage._view is not None or storage._memory in sources:
             are_whole = False
         if op.partial or not (storage._view is None or is_all_of_its_memory(storage)):
-            inherited += storage._memory.alarms
-    alarms = tuple(dict.fromkeys(inherited)) if inherited else ()
+            inherited += storage._memory.error_flags
+    error_flags = tuple(dict.fromkeys(inherited)) if inherited else ()
 
     storages = None if are_whole else (*inputs, *outputs)
     if OPEN_PROFILES:
@@ -61,9 +61,9 @@ def execute(op: Op, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> No
     region = op.valid_region(regions)
     for storage in outputs:
         storage._region = region
-        storage._memory.alarms = alarms
-        if len(alarms) > MOST_ALARMS:
-            find_raised_alarm(storage._memory, device)
+        storage._memory.error_flags = error_flags
+        if len(error_flags) > MOST_ERROR_FLAGS:
+            find_raised_flag(storage._memory, device)
 
 
 def operand_views(op: Op, storages: Sequence[Storage]) -> list[View]:

@@ -85,7 +85,7 @@ class Tracer(Protocol):
     def execute(self, op: Any, inputs: Sequence[Storage], outputs: Sequence[Storage]) -> None: ...
     def upload(self, storage: Storage, array: Array) -> None: ...
     def download(self, storage: Storage) -> None: ...
-    def add_alarm(self, storage: Storage, alarm: Storage) -> None: ...
+    def add_error_flag(self, storage: Storage, error_flag: Storage) -> None: ...
     def guard(self, read: Callable[[], object]) -> None: ...
 
 
@@ -98,21 +98,21 @@ def guard(read: Callable[[], object]) -> None:
         tracer.guard(read)
 
 
-def add_alarm(storage: Storage, alarm: Storage) -> None:
-    """Make reading the storage, and all computed from it, raise if the alarm's word is not zero."""
+def add_error_flag(storage: Storage, error_flag: Storage) -> None:
+    """Make reading the storage, and all computed from it, raise if the flag is not zero."""
     if tracer := TRACER.get():
-        tracer.add_alarm(storage, alarm)
+        tracer.add_error_flag(storage, error_flag)
     else:
-        storage._memory.alarms += (alarm._memory,)
+        storage._memory.error_flags += (error_flag._memory,)
 
 
-def find_raised_alarm(memory: Memory, device: Device) -> int:
-    """Wait for the memory's alarms, keep only one that was raised, and give its word or 0."""
-    for alarm in memory.alarms:
+def find_raised_flag(memory: Memory, device: Device) -> int:
+    """Wait for the memory's error flags, keep only one that was raised, and give its word or 0."""
+    for error_flag in memory.error_flags:
         word = np.empty(4, np.uint8)
-        device._backend.read(alarm, 0, word)
+        device._backend.read(error_flag, 0, word)
         if word.any():
-            memory.alarms = (alarm,)
+            memory.error_flags = (error_flag,)
             return int(word.view(np.uint32)[0])
-    memory.alarms = ()
+    memory.error_flags = ()
     return 0

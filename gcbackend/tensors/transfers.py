@@ -6,14 +6,14 @@ from contextvars import Context
 import numpy as np
 from numpy.typing import NDArray
 
-from gcbackend.core.alarms import alarm_error
+from gcbackend.core.error_flags import error_of
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType
 from gcbackend.runtime.backend import LARGEST_CONSTANT, Memory
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.copy.op import copy_op
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import TRACER, Storage, find_raised_alarm
+from gcbackend.tensors.storage import TRACER, Storage, find_raised_flag
 
 # Arrays that need reordering or conversion cross in pieces of this size, to bound host memory.
 _PIECE_BYTES = 8 << 20
@@ -53,7 +53,7 @@ def upload(storage: Storage, array: Array) -> None:
             storage._device._backend.write(storage._memory, offset, data)
         storage._region = None
         if view is None:
-            storage._memory.alarms = ()
+            storage._memory.error_flags = ()
 
 
 def download(storage: Storage, array: Array) -> None:
@@ -81,7 +81,7 @@ def transfer(source: Storage, dest: Storage) -> None:
         _copy("copy", source, dest)
     elif origin is destination:
         origin.copy(source._memory, dest._memory)
-        dest._memory.alarms = source._memory.alarms
+        dest._memory.error_flags = source._memory.error_flags
     else:
         memory, start = _readable(source)
         for offset in range(0, source._info.nbytes, _PIECE_BYTES):
@@ -97,9 +97,9 @@ def _copy(name: str, source: Storage, dest: Storage) -> None:
 
 
 def _readable(storage: Storage) -> tuple[Memory, int]:
-    """Memory in which the elements follow one another, and where they start. Alarms raise here."""
-    if word := find_raised_alarm(storage._memory, storage._device):
-        raise alarm_error(word)
+    """Memory in which the elements follow one another, and where they start. A set flag raises."""
+    if word := find_raised_flag(storage._memory, storage._device):
+        raise error_of(word)
     view = storage._view
     if view is None or view.is_dense:
         return storage._memory, view.offset if view else 0

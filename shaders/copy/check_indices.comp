@@ -1,5 +1,6 @@
 #version 310 es
-// Raises a gather's alarm if an index is out of range. With ZEROES, a lone workgroup lowers it first.
+// Raises a gather's error flag if an index is out of range.
+// With ZEROES, a lone workgroup clears it first.
 #include "common.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -15,14 +16,14 @@ PARAMETERS {
 
 const int SELECTED_AXES = 0;
 #define INDICES_BINDING 1
-#define ALARM_BINDING 2
+#define ERROR_FLAG_BINDING 2
 #include "selection.glsl"
 
 const uint IN_FLIGHT = 8u;
 
 void main() {
 #if ZEROES
-    if (gl_LocalInvocationID.x == 0u) alarm.raised = 0u;
+    if (gl_LocalInvocationID.x == 0u) error_flag.raised = 0u;
     memoryBarrierBuffer();
     SHARED_BARRIER();
 #endif

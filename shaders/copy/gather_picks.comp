@@ -25,7 +25,7 @@ PARAMETERS {
 
 const int SELECTED_AXES = 0;
 #define INDICES_BINDING 2
-#define ALARM_BINDING 3
+#define ERROR_FLAG_BINDING 3
 #include "selection.glsl"
 
 uint address_for(uint dest_byte) {

@@ -7,7 +7,7 @@
 #endif
 #ifndef INDICES_BINDING
 #define INDICES_BINDING 3
-#define ALARM_BINDING 4
+#define ERROR_FLAG_BINDING 4
 #endif
 
 #if DEPTH > 0
@@ -16,7 +16,7 @@ INPUT(INDICES_BINDING) Indices { uint data[]; } indices;
 #endif
 
 #if RAISES
-OUTPUT(ALARM_BINDING) Alarm { coherent uint raised; } alarm;
+OUTPUT(ERROR_FLAG_BINDING) ErrorFlag { coherent uint raised; } error_flag;
 #endif
 
 // A store in the midst of the loads would keep them from being in flight together.
@@ -50,6 +50,6 @@ bool look_up(uint index_offset, inout uint offset) {
 
 void report_misses() {
 #if RAISES
-    if (missed_any) alarm.raised = 1u;
+    if (missed_any) error_flag.raised = 1u;
 #endif
 }

@@ -3,7 +3,7 @@
 
 // Our one name that could be a swizzle, and so cannot be renamed in their text.
 #define p launch_parameters
-#ifdef ALARM_BINDING
+#ifdef ERROR_FLAG_BINDING
 #define main run_schedule
 #endif
 #include "../stencil/schedule.glsl"
@@ -11,8 +11,8 @@
 #undef main
 #undef p
 
-#ifdef ALARM_BINDING
-OUTPUT(ALARM_BINDING) Alarm { uint raised; } kernel_alarm;
+#ifdef ERROR_FLAG_BINDING
+OUTPUT(ERROR_FLAG_BINDING) ErrorFlag { uint raised; } kernel_error_flag;
 
 void main() {
     run_schedule();
@@ -20,7 +20,7 @@ void main() {
     int turns = 0;
     FOR_ROLLED(i, 4) turns++;
     if (turns != 4) stored_fault = CUT_SHORT;
-    if (stored_fault != 0u) kernel_alarm.raised = stored_fault;
+    if (stored_fault != 0u) kernel_error_flag.raised = stored_fault;
 }
 #endif
 

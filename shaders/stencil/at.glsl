@@ -33,8 +33,8 @@ uint bits_of(Value value, int element) {
     return COMPUTE == INT32 ? from_int(DEST, int(value)) : from_uint(DEST, uint(value));
 }
 
-#ifdef ALARM_BINDING
-// What went wrong in this element, and in any that is stored. The numbers are as in alarms.py.
+#ifdef ERROR_FLAG_BINDING
+// What went wrong in this element, and in any that is stored. The numbers are as in error_flags.py.
 const uint BAD_OFFSET = 2u, BAD_CHANNEL = 3u, CUT_SHORT = 4u;
 uint element_fault, stored_fault = 0u;
 
@@ -52,7 +52,7 @@ bool is_stored(int row, int element) {
 #endif
 
 ivec2 neighbour(int dy, int dx) {
-#ifdef ALARM_BINDING
+#ifdef ERROR_FLAG_BINDING
     check_range(dy, -TOP, BOTTOM, BAD_OFFSET);
     check_range(dx, -LEFT, RIGHT, BAD_OFFSET);
 #endif
@@ -68,7 +68,7 @@ Value at(int dy, int dx) {
 #if MIXES_CHANNELS
 Value at(int dy, int dx, int c) {
     ivec2 place = neighbour(dy, dx);
-#ifdef ALARM_BINDING
+#ifdef ERROR_FLAG_BINDING
     check_range(c, 0, CHANNELS * PLANAR_CHANNELS - 1, BAD_CHANNEL);
 #endif
     int shift = clamp(c, 0, CHANNELS * PLANAR_CHANNELS - 1) - channel;
@@ -87,11 +87,11 @@ void compute() {
             current = ivec2(row, i);
             pos = ivec2((origin.x + i - channel_of(i)) / CHANNELS, origin.y + row);
             channel = channel_of(i) + origin.z % PLANAR_CHANNELS;
-#ifdef ALARM_BINDING
+#ifdef ERROR_FLAG_BINDING
             element_fault = 0u;
 #endif
             emit(row, i, bits_of(formula(), i));
-#ifdef ALARM_BINDING
+#ifdef ERROR_FLAG_BINDING
             stored_fault = max(stored_fault, mix(0u, element_fault, is_stored(row, i)));
 #endif
         }

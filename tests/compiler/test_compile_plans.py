@@ -137,7 +137,7 @@ def test_views_far_into_their_buffers_and_results_that_share_one(monkeypatch, wr
 
 
 @pytest.mark.parametrize("last", [8, 9])
-def test_a_bad_index_raises_the_alarm(last):
+def test_a_bad_index_raises_the_error_flag(last):
     x = noise(9, 40)
     plan, (y,) = loaded("gather", x, np.array([3, last], np.int32))
     assert_array_equal(y[0], x[3])

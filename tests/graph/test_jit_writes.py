@@ -1,4 +1,4 @@
-"""Functions that change tensors, and what else a call leaves behind: regions and alarms."""
+"""Functions that change tensors, and what else a call leaves behind: regions and error flags."""
 
 import numpy as np
 import pytest
@@ -144,10 +144,10 @@ def test_a_bad_index_marks_the_results_that_come_from_it(device):
         gcb.jit(lambda x: gcb.gather(x, [9]))(X)
 
 
-def test_a_loop_that_is_never_read_gathers_few_alarms():
+def test_a_loop_that_is_never_read_gathers_few_flags():
     with gcb.device("reference"):
         x, indices, f = gcb.asarray(X), gcb.asarray([1, 2, 3, 4, 0]), gcb.jit(gcb.gather)
         for _ in range(200):
             x = f(x, indices)
-    assert len(x._memory.alarms) < 100
+    assert len(x._memory.error_flags) < 100
     np.testing.assert_array_equal(x, X)

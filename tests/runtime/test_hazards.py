@@ -75,7 +75,7 @@ def test_a_barrier_inside_a_plan_serves_the_commands_around_it(gpu_spec, monkeyp
         assert [set(x.numpy()) for x in (a, b, c, d)] == [{4}, {5}, {4}, {3}]
 
 
-def test_a_checked_gather_zeroes_its_alarm_beside_the_last_one(gpu_spec, monkeypatch):
+def test_a_checked_gather_zeroes_its_error_flag_beside_the_last_one(gpu_spec, monkeypatch):
     with gcb.device(gpu_spec) as device:
         x, indices = gcb.zeros((9, 256), "uint8"), gcb.zeros(9000, "int32")
         if device.limits.max_bindings < 5:

@@ -94,7 +94,7 @@ class _Guards:
             backend.addresses_changed()
             inner = _Inner()
             inner.freed, inner.address, inner.outer = self.freed, outer.address + GUARD, outer
-            inner.nbytes, inner.alarms = nbytes, ()
+            inner.nbytes, inner.error_flags = nbytes, ()
             end = GUARD + (padded(nbytes) if self.is_running else nbytes)
             self.outer[inner.address] = outer, nbytes, end
             return inner

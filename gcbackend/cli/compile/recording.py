@@ -50,8 +50,8 @@ def record(call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limit
             is_shared = any(result._memory is other._memory for other in tensors + outputs)
             needs_copy = result._view or is_shared or recorder.is_table(result._memory)
             outputs.append(result.copy() if needs_copy else result)
-    for alarm in (alarm for output in outputs for alarm in output._memory.alarms):
-        recorder.note(alarm, role="alarm")
+    for flag in (flag for output in outputs for flag in output._memory.error_flags):
+        recorder.note(flag, role="alarm")
     for role, group in (("output", outputs), ("input", tensors)):
         for tensor in group:
             recorder.note(tensor._memory, role=role, info=tensor.info)

@@ -14,27 +14,27 @@ from gcbackend.kernels.user.expression import user_expression
 from gcbackend.kernels.user.formula import UserFormula
 from gcbackend.kernels.user.survey import survey
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy.alarm import ALARM
+from gcbackend.schedules.copy.error_flag import ERROR_FLAG
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.op import Stencil
 
 
 class UserStencil(Op):
-    """If it is checked, its second output is an alarm, for a bad read or a loop cut short."""
+    """If it is checked, its second output is an error flag, for a bad read or a loop cut short."""
 
     def __init__(self, stencil: Stencil) -> None:
         self._stencil, self._formula = stencil, cast(UserFormula, stencil.formula)
         self.name, self.inputs, self.partial = stencil.name, stencil.inputs, stencil.partial
         self._is_checked = bool(stencil.inputs[0].size) and not self._is_safe()
-        self.outputs = (*stencil.outputs, ALARM) if self._is_checked else stencil.outputs
+        self.outputs = (*stencil.outputs, ERROR_FLAG) if self._is_checked else stencil.outputs
 
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         if self._is_checked:
-            alarm = Binding(dests[1].number, 0, VECTOR_BYTES)
-            builder.launch(Shader("kernels/clear_alarm.comp"), {}, 1, (alarm,))
+            error_flag = Binding(dests[1].number, 0, VECTOR_BYTES)
+            builder.launch(Shader("kernels/clear_error_flag.comp"), {}, 1, (error_flag,))
         self._stencil.plan(builder, sources, dests)
 
     def assignments(

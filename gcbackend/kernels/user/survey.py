@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gcbackend.compiler import build
 from gcbackend.compiler.ranges import Range, Ranges
-from gcbackend.compiler.spirv import Module, Op, StorageClass
+from gcbackend.compiler.spirv import Module, Opcode, StorageClass
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Shader
 from gcbackend.core.regions import BorderSize
@@ -77,14 +77,14 @@ def _resets(ranges: Ranges, code: UserCode) -> Iterator[str]:
 def _assignments(module: Module, name: str, type_id: int, constant: int | None) -> Iterator[str]:
     """Scalar by scalar, since a struct's type may have no name. With no constant, to zero."""
     opcode, *operands = module.definitions[type_id]
-    if opcode in (Op.BOOL, Op.INT, Op.FLOAT):
-        convert = "bool" if opcode == Op.BOOL else _FROM_BITS[module.type_name(type_id)]
+    if opcode in (Opcode.BOOL, Opcode.INT, Opcode.FLOAT):
+        convert = "bool" if opcode == Opcode.BOOL else _FROM_BITS[module.type_name(type_id)]
         yield f"{name} = {convert}({int(module.integer(constant)) if constant else 0}u);"
         return
-    if opcode == Op.STRUCT:
+    if opcode == Opcode.STRUCT:
         parts = [(f".{module.name((type_id, n))}", member) for n, member in enumerate(operands)]
     else:
-        length = module.integer(operands[1]) if opcode == Op.ARRAY else operands[1]
+        length = module.integer(operands[1]) if opcode == Opcode.ARRAY else operands[1]
         parts = [(f"[{n}]", operands[0]) for n in range(length)]
     values = module.definitions[constant][1:] if constant else ()
     for n, (selector, part) in enumerate(parts):

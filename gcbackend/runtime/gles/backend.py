@@ -10,7 +10,7 @@ from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles.context import Context
 from gcbackend.runtime.gles.queue import Queue
 from gcbackend.runtime.gles.recipes import Recipe
-from gcbackend.runtime.gles.timer import Timer, clock_bits
+from gcbackend.runtime.gles.timer import QueryTimer, clock_bits
 from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
 
@@ -33,7 +33,7 @@ class GlesBackend(GpuBackend[Recipe]):
         self._context = context_for(display)
         self._queue = Queue(self._context, limits)
         bits = self._context.call(clock_bits)
-        timer = Timer(self._context, self._queue, bits) if bits else None
+        timer = QueryTimer(self._context, self._queue, bits) if bits else None
         super().__init__(limits, self._queue, traits, timer)
 
     @property

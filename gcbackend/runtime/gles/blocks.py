@@ -36,7 +36,7 @@ class _Lender(NamedTuple):
     most_bytes: int
 
 
-class Blocks(dict[int, _Block]):
+class BlockTable(dict[int, _Block]):
     """By their numbers."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from gcbackend.runtime.backend import Bytes
 from gcbackend.runtime.blocks import locate
 from gcbackend.runtime.gles import api
 from gcbackend.runtime.gles.api import gl
-from gcbackend.runtime.gles.blocks import Blocks
+from gcbackend.runtime.gles.blocks import BlockTable
 from gcbackend.runtime.gles.clearing import Clearing
 from gcbackend.runtime.gles.context import Context, Reply, result_of
 from gcbackend.runtime.gles.recipes import Recipe
@@ -41,7 +41,7 @@ class Queue:
         self.submits = 0
         self._context = context
         self._transfers, self._clearing = _shared_by_queues(context)
-        self.blocks = context.call(Blocks)
+        self.blocks = context.call(BlockTable)
         self._most_work = limits.max_launch_work
         self._unflushed_work = 0
         self._waiting_groups = 0

@@ -16,7 +16,7 @@ def clock_bits() -> int:
     return fetch(gl.glGetQueryivEXT, api.TIMESTAMP, api.QUERY_COUNTER_BITS)
 
 
-class Timer:
+class QueryTimer:
     """Takes two timestamps, since llvmpipe's elapsed-time queries leave out compute shaders."""
 
     def __init__(self, context: Context, queue: Queue, bits: int) -> None:

@@ -13,7 +13,7 @@ from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter
 # The third view of a gather's box.
 INDEX = 2
 
-# As in indices.glsl. Any other mode fills, and leaves raising to the alarm.
+# As in indices.glsl. Any other mode fills, and leaves raising to the error flag.
 _MODE_NUMBERS = {"clip": 1, "wrap": 2}
 
 
@@ -27,7 +27,7 @@ class Indices(NamedTuple):
     # A word of the stored value that stands for zero.
     fill: int = 0
     # The buffer whose word an index out of range sets.
-    alarm: int | None = None
+    error_flag: int | None = None
     # The one of the axes that has a scale for each position.
     quantized_axis: int | None = None
 
@@ -52,7 +52,7 @@ class Indices(NamedTuple):
         return words
 
     def defines(self) -> dict[str, int]:
-        defines = {"DEPTH": len(self.axes), "RAISES": self.alarm is not None}
+        defines = {"DEPTH": len(self.axes), "RAISES": self.error_flag is not None}
         if self.axes:
             defines["INDEX_BYTES"] = self.dtype.itemsize
             defines["INDEX_SIGNED"] = self.dtype.kind == "i"
@@ -61,7 +61,11 @@ class Indices(NamedTuple):
 
     def bindings(self, box: Box, limits: Limits) -> list[Binding]:
         indices = [box.binding(INDEX, self.buffer, limits)] if self.axes else []
-        return indices if self.alarm is None else [*indices, Binding(self.alarm, 0, VECTOR_BYTES)]
+        return (
+            indices
+            if self.error_flag is None
+            else [*indices, Binding(self.error_flag, 0, VECTOR_BYTES)]
+        )
 
     def parameters(self, box: Box, limits: Limits) -> dict[str, Parameter]:
         start = box.offsets[INDEX] - self.bindings(box, limits)[0].offset if self.axes else 0

@@ -213,14 +213,6 @@ def quantizer(info: TensorInfo) -> Expr | None:
     return stored(real, info) if info.quantization else None
 
 
-def require_one_scale(info: TensorInfo, name: str) -> None:
-    if info.quantization and info.quantization.axis is not None:
-        raise ValueError(
-            f"{name} is quantised along axis {info.quantization.axis}, but this call needs one "
-            "scale for the whole tensor: dequantize it first"
-        )
-
-
 def _skew(view: View) -> int:
     """How far into a cell a view starts."""
     return view.offset // view.itemsize % _CELL

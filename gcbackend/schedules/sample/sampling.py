@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.quantization import one_scale
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.sample.sampler import Sampler
@@ -68,21 +69,9 @@ def _rescaling(source: TensorInfo, result: TensorInfo, sampler: Sampler) -> Resc
         # A mean of one channel's stored values has that channel's scale and zero point.
         if quantization.axis is not None and sampler.weights_add_up:
             return Rescaling()
-    return Rescaling(*_scale_and_zero_point(source, "x"), *_scale_and_zero_point(result, "out"))
+    return Rescaling(*one_scale(quantization, "x"), *one_scale(result.quantization, "out"))
 
 
 def _zero_point(info: TensorInfo) -> int:
     zero_point = info.quantization.zero_point if info.quantization else 0
     return zero_point if isinstance(zero_point, int) else 0
-
-
-def _scale_and_zero_point(info: TensorInfo, name: str) -> tuple[float, int]:
-    if info.quantization is None:
-        return 1.0, 0
-    scale, zero_point = info.quantization.scale, info.quantization.zero_point
-    if isinstance(scale, tuple) or isinstance(zero_point, tuple):
-        raise ValueError(
-            f"{name} is quantised along axis {info.quantization.axis}, but this call needs one "
-            "scale for the whole tensor: dequantize it first"
-        )
-    return scale, zero_point

@@ -83,9 +83,9 @@ class Stencil(Op):
     ) -> None:
         """A second destination is the word in which the formula's shader reports a fault."""
         if all(self._box):
-            alarm = dests[1] if len(dests) > 1 else None
+            error_flag = dests[1] if len(dests) > 1 else None
             planner = StencilPlanner(
-                builder, self.image, self.border, *self._values(sources), alarm
+                builder, self.image, self.border, *self._values(sources), error_flag
             )
             infos, operands = (self.inputs[0], self.outputs[0]), (sources[0], dests[0])
             planner.plan(self.formula, infos, operands, list(self._pieces()))

@@ -41,7 +41,7 @@ class StencilPlanner:
     # A constant border's values, the formula's `params`, and the word in which it reports a fault.
     constant: Operand | None
     params: Operand | None
-    alarm: Operand | None
+    error_flag: Operand | None
 
     def plan(
         self,
@@ -221,15 +221,15 @@ class _Pass:
         return Workload(target, run, piece, source, self.dest.view, is_short)
 
     def _launch(self, piece: Piece, read: Piece, source: Operand, is_padded: bool) -> None:
-        builder, image, alarm = self.planner.builder, self.planner.image, self.planner.alarm
+        builder, image = self.planner.builder, self.planner.image
         reading, writing = self._binding(source, read), self._binding(self.dest, piece)
         work = self._workload(piece, source.view)
         grid, values = choose_grid(work), self._values(self._table(is_padded))
         bindings = [reading, writing, *values.bindings]
         defines = {**self._defines, **values.defines, **grid.defines, **self.run.defines}
-        if alarm:
-            defines["ALARM_BINDING"] = len(bindings)
-            bindings.append(Binding(alarm.number, 0, VECTOR_BYTES))
+        if error_flag := self.planner.error_flag:
+            defines["ERROR_FLAG_BINDING"] = len(bindings)
+            bindings.append(Binding(error_flag.number, 0, VECTOR_BYTES))
         fused = fuse(builder, len(bindings), prologue=self.source.expr, epilogue=self.dest.expr)
         spans = work.elements, piece.rows, piece.planes, piece.channels
         parameters: dict[str, Parameter] = {
@@ -274,7 +274,7 @@ class _Pass:
             view = View.dense(np.dtype(np.uint32), (bound.size // WORD_BYTES,))
             loads = {"TABLE_BINDING": Load(bound.buffer, view), **loads}
         bindings: dict[str, Binding] = {}
-        if _TABLE_BINDING + len(loads) + bool(planner.alarm) > builder.limits.max_bindings:
+        if _TABLE_BINDING + len(loads) + bool(planner.error_flag) > builder.limits.max_bindings:
             loads, joined = _joined(builder, loads)
             bindings = dict.fromkeys(loads, joined)
         for name, load in loads.items():

@@ -11,14 +11,16 @@ from gcbackend.core.view import View
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group
 from gcbackend.schedules.copy.indices import Indices
 
-ALARM = TensorInfo((), np.uint32)
+ERROR_FLAG = TensorInfo((), np.uint32)
 
-# A table, the source, the destination, the indices and the alarm.
+# A table, the source, the destination, the indices and the error flag.
 _BINDINGS_TO_RAISE = 5
 
 
-def plan_alarm(builder: PlanBuilder, indices: Indices, view: View, *, is_read: bool) -> Indices:
-    """Zero the alarm for the indices in a view, and give them as the gather must then use them.
+def plan_error_flag(
+    builder: PlanBuilder, indices: Indices, view: View, *, is_read: bool
+) -> Indices:
+    """Zero the flag for the indices in a view, and give them as the gather must then use them.
 
     One workgroup can zero the word and check a few tuples, so that the gather need not wait for it.
     More are checked by the gather as it reads them, if it does.
@@ -30,13 +32,13 @@ def plan_alarm(builder: PlanBuilder, indices: Indices, view: View, *, is_read: b
     tuples = Box((Axis(count, (0, 0, tuple_bytes)),), (0, 0, view.offset), (0, 0, tuple_bytes))
     if count <= min(few, binding_capacity(limits) // tuple_bytes):
         _launch(builder, tuples, indices, zeroes=True)
-        return indices._replace(alarm=None)
+        return indices._replace(error_flag=None)
     _launch(builder, tuples.cut(0, 0, 1), indices, zeroes=True)
     if is_read and limits.max_bindings >= _BINDINGS_TO_RAISE:
         return indices
     for part in tuples.parts(limits):
         _launch(builder, part, indices, zeroes=False)
-    return indices._replace(alarm=None)
+    return indices._replace(error_flag=None)
 
 
 def _launch(builder: PlanBuilder, tuples: Box, indices: Indices, *, zeroes: bool) -> None:

@@ -1,4 +1,4 @@
-"""What a shader means by the word that it leaves in a tensor's alarm."""
+"""What a shader means by the word that it leaves in a tensor's error flag."""
 
 from gcbackend.core.errors import DeviceError
 
@@ -27,6 +27,6 @@ _FAULTS: dict[int, tuple[type[Exception], str]] = {
 }
 
 
-def alarm_error(word: int) -> Exception:
+def error_of(word: int) -> Exception:
     kind, cause = _FAULTS[word]
     return kind(f"this tensor comes from {cause}")

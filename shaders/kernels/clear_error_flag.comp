@@ -4,8 +4,8 @@
 
 layout(local_size_x = 1) in;
 
-OUTPUT(0) Alarm { uint raised; } alarm;
+OUTPUT(0) ErrorFlag { uint raised; } error_flag;
 
 void main() {
-    alarm.raised = 0u;
+    error_flag.raised = 0u;
 }
