@@ -225,10 +225,10 @@ def test_one_bad_index_among_many_is_noticed(device, shape, axis, count, place):
         (131, 50021, "uint8", 2),
         (67, 50021, "float16", 2),
         (35, 50021, "float32", 2),
-        (18, 28001, "uint8", 1),
-        (29, 25003, "uint8", 1),
-        (21, 25003, "float16", 1),
-        (17, 25003, "float32", 1),
+        (18, 56001, "uint8", 1),
+        (29, 50021, "uint8", 1),
+        (21, 50021, "float16", 1),
+        (17, 50021, "float32", 1),
     ],
 )
 def test_elements_of_a_long_axis_are_gathered_in_panels(lowered, blocks, length, dtype, panels):

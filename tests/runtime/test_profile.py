@@ -34,7 +34,7 @@ def test_events_have_names_bytes_and_times(any_spec):
 
 def test_every_function_is_one_event_of_its_own_name():
     first = {example.name.partition("-")[0]: example for example in reversed(examples())}
-    del first["sharpen"], first["jit"]
+    del first["sharpen"], first["checked"], first["jit"]
     with gcb.device("reference"):
         for name, example in first.items():
             dtype = example.dtypes.split()[0]
@@ -126,11 +126,11 @@ def test_the_table_adds_up_each_name():
     x = gcb.zeros(1000, device="reference")
     with gcb.profile() as profile:
         assert profile.table().splitlines()[1].split()[:2] == ["total", "0"]
-        gcb.relu(gcb.relu(gcb.tanh(x)))
+        gcb.relu(gcb.relu(gcb.sigmoid(x)))
     rows = {name: cells for name, *cells in map(str.split, profile.table().splitlines()[1:])}
     assert {name: (cells[0], cells[3]) for name, cells in rows.items()} == {
         "relu": ("2", "16,000"),
-        "tanh": ("1", "8,000"),
+        "sigmoid": ("1", "8,000"),
         "total": ("3", "24,000"),
     }
 
