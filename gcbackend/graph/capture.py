@@ -83,7 +83,8 @@ class _Recording:
         for tensor, each in made.items():
             each.slot = slots.number(trace.cell_of(tensor))
         fixed = [memory for memory, (x, _) in trace.captured.items() if self._is_fixed(x)]
-        memories = Memories(self._spans, fixed, [each.nbytes for each in slots.fresh])
+        sizes = [each.nbytes for each in slots.fresh]
+        memories = Memories(len(self._stand_ins), self._spans, fixed, sizes)
         results = Results(template, list(made.values()))
         graph, effects = self._graph(slots), self._effects(slots)
         return Replay(trace.device, graph, memories, results, effects, self._guards())

@@ -20,7 +20,7 @@ from gcbackend.tensors.storage import Storage, find_raised_flag, is_all_of_its_m
 from gcbackend.tensors.tensor import Tensor
 
 # Mapping these is quicker than a comprehension, which counts in a call of a few microseconds.
-_MEMORY, _ERROR_FLAGS = attrgetter("_memory"), attrgetter("error_flags")
+_MEMORY, _VIEW, _ERROR_FLAGS = map(attrgetter, ("_memory", "_view", "error_flags"))
 
 
 @dataclass(eq=False, slots=True)
@@ -88,6 +88,7 @@ class Memories(NamedTuple):
     Captured tensors that each call looks up afresh count as arguments, after the function's own.
     """
 
+    argument_count: int
     # A slot in here is just the bytes that arguments span, wherever they lie. The argument with
     # its number starts this far into it.
     spans: Mapping[int, int]
@@ -108,8 +109,9 @@ class Replay:
         guards: list[tuple[Callable[[], object], object]],
     ) -> None:
         self._device, self._results, self._effects = device, results, effects
-        self._spans, self.fixed, self._sizes = memories
-        self._program = lru_cache(maxsize=MOST_PLANS)(partial(_program, device, graph))
+        argument_count, self._spans, self.fixed, self._sizes = memories
+        slot_count = argument_count + len(self.fixed) + len(self._sizes)
+        self._program = lru_cache(maxsize=MOST_PLANS)(partial(_program, device, graph, slot_count))
         self.writes, self.guards = effects.writes, guards
         # Every write has an entry in `effects.error_flags`, as has all new memory but a flag's own.
         self._makes_flags = len(self._sizes) + len(self.writes) > len(effects.error_flags)
@@ -121,9 +123,9 @@ class Replay:
     def run(self, arguments: Sequence[Tensor]) -> Any:
         memories = [*map(_MEMORY, arguments), *self.fixed]
         inherited = list(map(_ERROR_FLAGS, memories))
-        firsts = self._firsts(arguments) if self._spans else {}
+        firsts = self._firsts(arguments) if any(map(_VIEW, arguments)) else {}
         if device := self._device:
-            program, starts = self._program_for(len(arguments), firsts, device)
+            program, starts = self._program_for(firsts, device) if firsts else (self._program(), ())
             memories += map(device._backend.allocate, self._sizes)
             program.run(memories, starts)
             if self._makes_flags or any(inherited):
@@ -138,7 +140,7 @@ class Replay:
     def explain(self, arguments: Sequence[Tensor]) -> str:
         if self._device is None:
             return "no launches"
-        return self._program_for(len(arguments), self._firsts(arguments), self._device)[0].explain()
+        return self._program_for(self._firsts(arguments), self._device)[0].explain()
 
     def _firsts(self, arguments: Sequence[Tensor]) -> dict[int, int]:
         """The first byte of each slot whose argument is a view."""
@@ -149,18 +151,15 @@ class Replay:
         return firsts
 
     def _program_for(
-        self, count: int, firsts: Mapping[int, int], device: Device
+        self, firsts: Mapping[int, int], device: Device
     ) -> tuple[PlacedGraph, Sequence[int]]:
-        """For so many arguments, with the aligned byte at which each one's slot starts."""
-        slot_count = count + len(self.fixed) + len(self._sizes)
-        if not firsts:
-            return self._program(slot_count, ()), ()
-        starts, leads = [0] * count, []
+        """With the aligned byte at which each argument's slot starts."""
+        starts, leads = [0] * (max(firsts, default=-1) + 1), []
         for slot, first in firsts.items():
             if lead := first % device._target.alignment:
                 leads.append((slot, lead))
             starts[slot] = first - lead
-        return self._program(slot_count, tuple(leads)), starts
+        return self._program(*leads), starts
 
     def _pass_on_flags(
         self,
@@ -180,7 +179,7 @@ class Replay:
 
 
 def _program(
-    device: Device | None, graph: Graph | None, slot_count: int, leads: tuple[tuple[int, int], ...]
+    device: Device | None, graph: Graph | None, slot_count: int, *leads: tuple[int, int]
 ) -> PlacedGraph:
     assert device and graph
     return PlacedGraph(device, graph, slot_count, dict(leads))
