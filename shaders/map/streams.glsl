@@ -46,9 +46,11 @@ uint stride_of(Stream stream) {
 
 uint offset_of(Stream stream, uint index) {
 #ifdef TABLE_BINDING
-    if (stream.rank > 1) return stream.place.x + locate(stream.first_axis, stream.rank, index).x;
-#endif
+    uvec2 innermost = uvec2(stride_of(stream));
+    return stream.place.x + locate(stream.first_axis, stream.rank, index, innermost).x;
+#else
     return stream.place.x + index * stride_of(stream);
+#endif
 }
 
 uvec4 padded(uint unit) { return uvec4(unit, 0u, 0u, 0u); }
