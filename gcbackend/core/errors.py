@@ -32,3 +32,7 @@ class ShaderError(RuntimeError):
         if len(line) > _LONGEST_QUOTE:
             line = f"{line[:_LONGEST_QUOTE]}..."
         return f"{heading}\n    {line}"
+
+
+class RefusedShaderError(ShaderError):
+    """A driver would not build a valid shader. Nothing was queued, and the device is as it was."""

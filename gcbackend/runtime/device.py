@@ -10,6 +10,7 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.target import Target
 from gcbackend.core.tuning import DEFAULT, Tuning
 from gcbackend.runtime.backend import Backend, Stats
+from gcbackend.runtime.drivers import Driver
 
 
 class Rank(IntEnum):
@@ -32,6 +33,7 @@ class Adapter:
     limits: Limits = field(repr=False)
     _rank: Rank = field(repr=False)
     _open: Callable[[Limits], Backend] = field(repr=False)
+    _driver: Driver = field(default_factory=Driver, repr=False)
 
 
 class Device:

@@ -1,5 +1,6 @@
 """A profile's events, and their forms as a table and as a trace."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,10 @@ from gcbackend.runtime.device import Device
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One operation. `bytes` counts what it reads and what it writes."""
+    """One operation. `bytes` counts what it reads and what it writes.
+
+    `seconds` is NaN if the GPU's clock jumped meanwhile.
+    """
 
     name: str
     seconds: float
@@ -23,6 +27,8 @@ class Event:
 
 
 def as_table(events: Sequence[Event], clock: str) -> str:
+    untimed = sum(math.isnan(event.seconds) for event in events)
+    events = [event for event in events if not math.isnan(event.seconds)]
     groups: defaultdict[str, list[Event]] = defaultdict(list)
     for event in events:
         groups[event.name if event.name.isprintable() else repr(event.name)].append(event)
@@ -30,9 +36,10 @@ def as_table(events: Sequence[Event], clock: str) -> str:
     rows = [("operation", "calls", f"{clock} us", "share", "bytes", "GB/s")]
     rows += [_row(name, some, _seconds(events)) for name, some in (*lines, ("total", events))]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
-    )
+    text = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    if untimed:
+        text.append(f"calls left out, since the GPU's clock jumped: {untimed:,}")
+    return "\n".join(text)
 
 
 def as_trace(events: Sequence[Event], queued_ns: Sequence[int]) -> dict[str, Any]:
@@ -44,7 +51,10 @@ def as_trace(events: Sequence[Event], queued_ns: Sequence[int]) -> dict[str, Any
         device = event.device
         # Clocks give only durations, so an event starts as soon as it could have.
         start = max(queued - queued_ns[0], free_at.get(device, 0))
-        free_at[device] = start + round(event.seconds * 1e9)
+        # JSON has no NaN.
+        timed = not math.isnan(event.seconds)
+        free_at[device] = start + (round(event.seconds * 1e9) if timed else 0)
+        rate = event.gb_per_second if timed else None
         entries.append(
             {
                 "name": event.name,
@@ -53,7 +63,7 @@ def as_trace(events: Sequence[Event], queued_ns: Sequence[int]) -> dict[str, Any
                 "dur": (free_at[device] - start) / 1000,
                 "pid": 1,
                 "tid": tracks.setdefault(device, len(tracks) + 1),
-                "args": {"bytes": event.bytes, "GB/s": event.gb_per_second, "device": device.spec},
+                "args": {"bytes": event.bytes, "GB/s": rate, "device": device.spec},
             }
         )
     if len(tracks) > 1:

@@ -23,7 +23,10 @@ class Timer(Protocol[_Recipe]):
         """Queue a recipe after a barrier, and measure it."""
 
     def read_times(self) -> list[float]:
-        """Wait, and give the seconds of each timed run since the last reading, in order."""
+        """Wait, and give the seconds of each timed run since the last reading, in order.
+
+        A time that the driver disowns is NaN.
+        """
 
 
 class HostTimer(Generic[_Recipe]):

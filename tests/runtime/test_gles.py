@@ -51,7 +51,7 @@ def test_a_buffer_that_the_driver_refuses_is_a_memory_error(gles_spec):
 def test_a_shader_that_the_driver_refuses_is_a_shader_error(gles_spec):
     device = gcb.device(gles_spec)
     with pytest.raises(
-        gcb.ShaderError, match=r"mine\.comp: the GLES driver refused this shader: \S"
+        gcb.ShaderError, match=r"mine\.comp: the GLES driver of .+ refused this shader: \S"
     ):
         device._backend._context.call(programs.link, b"#version 310 es\noops", Shader("mine.comp"))
     assert incremented(gcb.zeros(2, "uint32", device=device)).numpy().tolist() == [1, 1]

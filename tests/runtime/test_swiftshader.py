@@ -17,9 +17,8 @@ def test_an_installed_swiftshader_needs_no_system_loader():
     if not swiftshader.find():
         pytest.skip("SwiftShader is not installed")
     code = """
-        import sys
         from gcbackend.runtime.vulkan import discovery
-        discovery._SYSTEM_LOADERS[sys.platform] = ["absent.so"]
+        discovery.libraries.candidates = lambda library: ["absent.so"]
         print(incremented(gcb.zeros(2, "uint32")).numpy())
     """
     assert run_python(code, "vulkan:swiftshader") == "[1 1]"

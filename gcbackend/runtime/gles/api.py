@@ -1,7 +1,7 @@
 """The part of EGL and OpenGL ES that we use, through ctypes. Calls check no errors."""
 
 import ctypes
-import sys
+from contextlib import suppress
 from ctypes import c_char_p as text
 from ctypes import c_int as int32
 from ctypes import c_ssize_t
@@ -11,6 +11,8 @@ from ctypes import c_void_p as pointer
 from functools import cache
 from typing import Any
 
+from gcbackend.runtime import libraries
+
 size = c_ssize_t
 
 INVALID_ENUM = 0x500
@@ -19,6 +21,7 @@ INVALID_OPERATION = 0x502
 OUT_OF_MEMORY = 0x505
 CONTEXT_LOST = 0x507
 
+VENDOR = 0x1F00
 RENDERER = 0x1F01
 VERSION = 0x1F02
 EXTENSIONS = 0x1F03
@@ -33,6 +36,7 @@ MAX_COMBINED_SHADER_OUTPUT_RESOURCES = 0x8F39
 MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
 MAX_SHADER_STORAGE_BUFFER_BINDINGS = 0x90DD
 SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT = 0x90DF
+SUBGROUP_SIZE = 0x9532
 
 COPY_READ_BUFFER = 0x8F36
 COPY_WRITE_BUFFER = 0x8F37
@@ -58,18 +62,24 @@ TIMEOUT_EXPIRED = 0x911B
 TIMESTAMP = 0x8E28
 QUERY_COUNTER_BITS = 0x8864
 QUERY_RESULT = 0x8866
+GPU_DISJOINT = 0x8FBB
 
 COMPUTE_SHADER = 0x91B9
 LINK_STATUS = 0x8B82
 PROGRAM_BINARY_LENGTH = 0x8741
 PROGRAM_BINARY_RETRIEVABLE_HINT = 0x8257
 
+_EGL_EXTENSIONS = 0x3055
+
 # The result's type, then the arguments'. Converting them would triple the cost of
 # glBindBufferRange, so its callers pass the offset and the length as `size`.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "eglChooseConfig": (uint, pointer, pointer, pointer, int32, pointer),
     "eglCreateContext": (pointer, pointer, pointer, pointer, pointer),
+    "eglCreatePbufferSurface": (pointer, pointer, pointer, pointer),
     "eglDestroyContext": (uint, pointer, pointer),
+    "eglDestroySurface": (uint, pointer, pointer),
+    "eglGetCurrentSurface": (pointer, int32),
     "eglGetDisplay": (pointer, pointer),
     "eglGetError": (int32,),
     "eglGetPlatformDisplayEXT": (pointer, uint, pointer, pointer),
@@ -133,11 +143,29 @@ _HOLD_THE_GIL = {"glBindBuffer", "glBindBufferRange", "glUseProgram"}
 
 
 @cache
-def _egl() -> ctypes.CDLL:
-    names = {"win32": "libEGL.dll", "android": "libEGL.so"}
-    library = ctypes.CDLL(names.get(sys.platform, "libEGL.so.1"))
-    library.eglGetProcAddress.restype = pointer
-    return library
+def _library(which: libraries.Library) -> ctypes.CDLL:
+    errors = []
+    for name in libraries.candidates(which):
+        try:
+            return ctypes.CDLL(name)
+        except OSError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _address(name: str) -> int | None:
+    """Under EGL 1.4, eglGetProcAddress may give null, or a useless address, for a core function."""
+    egl = _library("egl")
+    if not name.endswith(("EXT", "KHR")):
+        if name.startswith("egl"):
+            return ctypes.cast(getattr(egl, name, None) or 0, pointer).value
+        # Where EGL can be asked it is, since the GLES library might be another driver's.
+        if "EGL_KHR_client_get_all_proc_addresses" not in egl_extensions(None):
+            with suppress(OSError, AttributeError):
+                return ctypes.cast(getattr(_library("gles"), name), pointer).value
+    egl.eglGetProcAddress.restype = pointer
+    address: int | None = egl.eglGetProcAddress(name.encode())
+    return address
 
 
 class _Functions:
@@ -146,7 +174,7 @@ class _Functions:
     def __getattr__(self, name: str) -> Any:
         if name not in _SIGNATURES:
             raise AttributeError(name)
-        if not (address := _egl().eglGetProcAddress(name.encode())):
+        if not (address := _address(name)):
             raise OSError(f"the EGL library has no {name}")
         prototype = ctypes.PYFUNCTYPE if name in _HOLD_THE_GIL else ctypes.CFUNCTYPE
         function = vars(self)[name] = prototype(*_SIGNATURES[name])(address)
@@ -161,6 +189,21 @@ def fetch(function: Any, *arguments: Any, kind: Any = int32) -> int:
     result = kind()
     function(*arguments, ctypes.byref(result))
     return int(result.value)
+
+
+def egl_extensions(display: int | None) -> list[str]:
+    """A display's, or with None the library's own. EGL 1.4 may have none of those."""
+    listed: bytes = gl.eglQueryString(display, _EGL_EXTENSIONS) or b""
+    return listed.decode().split()
+
+
+def driver_name() -> str:
+    """The current context's device, and its driver's version."""
+    return f"{string(RENDERER)} ({string(VERSION)})"
+
+
+def string(which: int) -> str:
+    return str(gl.glGetString(which).decode(errors="replace"))
 
 
 def has_extension(name: str) -> bool:

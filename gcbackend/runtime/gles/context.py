@@ -29,6 +29,8 @@ class Context:
         self.loss: str | None = None
         # Called after the next flush. While this is empty, there is nothing to flush.
         self.after_flush: set[Callable[[], None]] = set()
+        # How often the driver has said that its clock jumped. It tells only the first who asks.
+        self.clock_jumps = 0
         # Follows the commands that were last started.
         self._fence: int | None = None
         self._jobs: SimpleQueue[tuple[Callable[..., Any], tuple[Any, ...], Reply | None]]

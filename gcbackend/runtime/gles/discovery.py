@@ -12,12 +12,12 @@ from gcbackend.core.target import Traits
 from gcbackend.runtime.advice import system_driver_advice
 from gcbackend.runtime.blocks import ALIGNMENT, LARGEST_BLOCK
 from gcbackend.runtime.device import Adapter, Rank
+from gcbackend.runtime.drivers import Driver, family_by_names, seems_integrated
 from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gles import api, egl, nvidia
 from gcbackend.runtime.gles.api import fetch, gl
 from gcbackend.runtime.gles.backend import GlesBackend, context_for
-
-_SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader")
+from gcbackend.runtime.gles.context import check
 
 
 class _Found(NamedTuple):
@@ -27,17 +27,21 @@ class _Found(NamedTuple):
     limits: Limits
     rank: Rank
     traits: Traits
+    driver: Driver
 
 
 def adapters() -> list[Adapter]:
     before_using_a_driver()
     found, reason = [], "EGL has no display"
     try:
-        for display in egl.displays():
-            try:
-                found.append(context_for(display).call(_describe, display))
-            except DeviceError as error:
-                reason = str(error)
+        for displays in (egl.device_displays, egl.default_displays):
+            for display in displays():
+                try:
+                    found.append(context_for(display).call(_describe, display))
+                except DeviceError as error:
+                    reason = str(error)
+            if found:
+                break
     except OSError as error:
         reason = str(error)
     if not found:
@@ -47,21 +51,31 @@ def adapters() -> list[Adapter]:
 
 
 def _adapter(index: int, found: _Found) -> Adapter:
-    display, name, version, limits, rank, traits = found
+    display, name, version, limits, rank, traits, driver = found
     opener = partial(GlesBackend, display, traits, rank is Rank.SOFTWARE)
-    return Adapter(f"gles:{index}", "gles", name, version, limits, rank, opener)
+    return Adapter(f"gles:{index}", "gles", name, version, limits, rank, opener, driver)
 
 
 def _describe(display: int) -> _Found:
-    name, version = (
-        gl.glGetString(which).decode(errors="replace") for which in (api.RENDERER, api.VERSION)
-    )
-    software = any(word in name.lower() for word in _SOFTWARE_NAMES)
-    # GLES does not say whether a GPU is discrete. NVIDIA's are, but for its Tegra chips.
-    discrete = api.is_nvidia() and "Tegra" not in name
+    name, version, driver = api.string(api.RENDERER), api.string(api.VERSION), _driver()
+    software = driver.family == "software"
+    discrete = api.is_nvidia() and not driver.integrated
     rank = Rank.SOFTWARE if software else Rank.GPU
     traits = Traits(exact_float16_pack=api.is_nvidia(), float16_arithmetic=nvidia.has_float16())
-    return _Found(display, name, version, _limits(software, discrete), rank, traits)
+    return _Found(display, name, version, _limits(software, discrete), rank, traits, driver)
+
+
+def _driver() -> Driver:
+    renderer = api.string(api.RENDERER)
+    family = family_by_names(renderer, api.string(api.VENDOR))
+    return Driver(family, _subgroup_size(), seems_integrated(family, renderer), api.driver_name())
+
+
+def _subgroup_size() -> int | None:
+    if not api.has_extension("GL_KHR_shader_subgroup"):
+        return None
+    size = fetch(gl.glGetIntegerv, api.SUBGROUP_SIZE)
+    return None if check((api.INVALID_ENUM,)) else size or None
 
 
 def _limits(software: bool, discrete: bool) -> Limits:

@@ -4,7 +4,7 @@ import ctypes
 from typing import Any
 
 from gcbackend.compiler import cache
-from gcbackend.core.errors import ShaderError
+from gcbackend.core.errors import RefusedShaderError
 from gcbackend.core.plan import Shader
 from gcbackend.runtime.gles import api, nvidia
 from gcbackend.runtime.gles.api import fetch, gl
@@ -12,7 +12,7 @@ from gcbackend.runtime.gles.context import check
 
 _LOG_BYTES = 2048
 _FORMAT_BYTES = 4
-# A driver may refuse to take or give any binary, which is no fault of the context.
+# A driver may refuse a shader, or to take or give any binary, which is no fault of the context.
 _REFUSALS = api.INVALID_ENUM, api.INVALID_VALUE, api.INVALID_OPERATION, api.OUT_OF_MEMORY
 
 
@@ -28,7 +28,7 @@ def link(source: bytes, shader: Shader) -> int:
         return program
     try:
         _compile(program, source, shader.path)
-    except ShaderError:
+    except RefusedShaderError:
         if rolled == source:
             raise
         # Unrolled, a shader may be longer than the driver allows.
@@ -47,10 +47,16 @@ def _compile(program: int, source: bytes, path: str) -> None:
     gl.glDeleteShader(shader)
     gl.glProgramParameteri(program, api.PROGRAM_BINARY_RETRIEVABLE_HINT, 1)
     gl.glLinkProgram(program)
-    if not _is_linked(program):
+    # A compiler that runs out of room may also leave an error, which would lose the context.
+    linked = _is_linked(program)
+    if check(_REFUSALS) or not linked:
         log = _log(gl.glGetShaderInfoLog, shader) or _log(gl.glGetProgramInfoLog, program)
         gl.glDeleteProgram(program)
-        raise ShaderError(f"the GLES driver refused this shader: {log}", path)
+        check(_REFUSALS)
+        reason = log or "it gave no reason"
+        raise RefusedShaderError(
+            f"the GLES driver of {api.driver_name()} refused this shader: {reason}", path
+        )
 
 
 def _load(program: int, entry: bytes | None) -> bool:

@@ -1,6 +1,7 @@
 """Times recipes by the GPU's clock, through EXT_disjoint_timer_query."""
 
 import ctypes
+import math
 
 from gcbackend.runtime.gles import api
 from gcbackend.runtime.gles.api import fetch, gl
@@ -24,8 +25,11 @@ class Timer:
         self._queue = queue
         self._period: int = 1 << bits
         self._runs: list[list[int]] = []
+        self._jumps_before = 0
 
     def run_timed(self, recipe: Recipe, addresses: list[int]) -> None:
+        if not self._runs:
+            self._context.post(self._begin)
         queries: list[int] = []
         self._context.post(_stamp, queries)
         self._queue.run(recipe, addresses, True)
@@ -35,8 +39,21 @@ class Timer:
     def read_times(self) -> list[float]:
         self._queue.synchronize()
         runs, self._runs = self._runs, []
-        stamps = self._context.call(lambda: [list(map(_read, queries)) for queries in runs])
+        return self._context.call(self._seconds, runs)
+
+    def _begin(self) -> None:
+        self._jumps_before = self._count_jumps()
+
+    def _seconds(self, runs: list[list[int]]) -> list[float]:
+        stamps = [list(map(_read, queries)) for queries in runs]
+        # A change of the GPU's frequency or power state spoils them, and nothing says which.
+        if self._count_jumps() != self._jumps_before:
+            return [math.nan] * len(runs)
         return [(stop - start) % self._period / 1e9 for start, stop in stamps]
+
+    def _count_jumps(self) -> int:
+        self._context.clock_jumps += bool(fetch(gl.glGetIntegerv, api.GPU_DISJOINT))
+        return self._context.clock_jumps
 
 
 def _stamp(queries: list[int]) -> None:

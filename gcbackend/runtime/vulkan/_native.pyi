@@ -9,11 +9,18 @@ class Facts(TypedDict):
     name: str
     type: str
     identity: bytes
+    vendor_id: int
+    device_id: int
+    cache_uuid: bytes
     # A VkDriverId, or 0 if the driver does not say.
     driver_id: int
+    driver_name: str
+    driver_info: str
     api_version: int
     driver_version: int
-    heap_bytes: int
+    subgroup_size: int
+    # The bytes of each heap that may hold tensors.
+    heaps: list[int]
     allocation_bytes: int
     binding_bytes: int
     group_count: int
@@ -43,23 +50,28 @@ class Context:
     @property
     def timestamp_bits(self) -> int: ...
     @property
-    def host_writes(self) -> bool:
-        """Whether the host can write blocks directly."""
-    @property
-    def host_reads(self) -> bool:
-        """Whether it can also read them at full speed."""
+    def maps_blocks(self) -> bool:
+        """Whether the host can reach some blocks directly."""
     def new_staging(self, nbytes: int, /) -> Buffer: ...
-    def build_pipeline(self, spirv: bytes, bindings: int, /) -> Pipeline: ...
+    def build_pipeline(self, spirv: bytes, bindings: int, saved: bytes, /) -> Pipeline:
+        """`saved` is empty, or the `cache_data` of the same device and driver."""
     def new_queue(self, most_work: int, /) -> Queue: ...
 
 class Buffer:
     @property
     def last_use(self) -> int:
         """The ticket of the last batch that touches it."""
+    @property
+    def host_writes(self) -> bool:
+        """Whether the host can write it directly."""
+    @property
+    def host_reads(self) -> bool:
+        """Whether it can also read it, as quickly as it reads staging memory."""
     def write(self, start: int, data: Bytes, /) -> None: ...
     def read(self, start: int, into: Bytes, /) -> None: ...
 
-class Pipeline: ...
+class Pipeline:
+    def cache_data(self) -> bytes: ...
 
 class Recipe:
     def __init__(self, work: int, /) -> None: ...

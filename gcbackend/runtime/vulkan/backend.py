@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from gcbackend.compiler import Program
+from gcbackend.core.errors import RefusedShaderError
 from gcbackend.core.limits import Limits
 from gcbackend.core.target import Traits
 from gcbackend.runtime.backend import Bytes, Memory
@@ -13,7 +14,7 @@ from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
-from gcbackend.runtime.vulkan.float_modes import Mode, with_modes
+from gcbackend.runtime.vulkan.pipelines import Builder
 from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Lease, Staging
 
 # Devices that differ only in their limits share a context, and so their pipelines.
@@ -27,17 +28,17 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         self,
         physical: _native.PhysicalDevice,
         traits: Traits,
-        modes: tuple[Mode, ...],
+        builder: Builder,
         limits: Limits,
     ) -> None:
         before_using_a_driver()
-        self._modes = modes
+        self._builder = builder
         if physical not in _contexts or _contexts[physical].lost:
             _contexts[physical] = physical.open()
         self._context = _contexts[physical]
         self._queue = queue = self._context.new_queue(limits.max_launch_work)
         self._staging = Staging(self._context, queue)
-        self._host_writes, self._host_reads = self._context.host_writes, self._context.host_reads
+        self._host_writes = self._host_reads = self._context.maps_blocks
         super().__init__(limits, queue, traits, queue if self._context.timestamp_bits else None)
 
     @property
@@ -46,10 +47,12 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
 
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
         address, queue = memory.address, self._queue
-        # While work uses the block, staging lets the caller go on without waiting for it.
-        if self._host_writes and queue.finished((block := queue.block(address)).last_use):
-            block.write(locate(address)[1] + offset, data)
-            return
+        if self._host_writes:
+            block = queue.block(address)
+            # While work uses the block, staging lets the caller go on without waiting for it.
+            if block.host_writes and queue.finished(block.last_use):
+                block.write(locate(address)[1] + offset, data)
+                return
         for at, chunk in _chunks(offset, data):
             lease = self._staging.lease(len(chunk))
             lease.buffer.write(lease.start, chunk)
@@ -59,8 +62,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
 
     def download(self, memory: Memory, offset: int, into: Bytes) -> None:
         address, queue = memory.address, self._queue
-        if self._host_reads:
-            block = queue.block(address)
+        if self._host_reads and (block := queue.block(address)).host_reads:
             queue.wait(block.last_use)
             block.read(locate(address)[1] + offset, into)
             return
@@ -83,16 +85,19 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
     def _make_recipe(self, steps: Sequence[Step]) -> _native.Recipe:
         recipe = _native.Recipe(sum(step.work for step in steps))
         for step in steps:
-            pipeline = _pipeline(self._context, step.program, len(step.bindings), self._modes)
+            try:
+                pipeline = _pipeline(self._context, self._builder, step.program, len(step.bindings))
+            except RefusedShaderError as error:
+                raise self._builder.refusal(error.message, step.shader.path) from None
             recipe.add(pipeline, step.parameters, step.groups, step.bindings, step.waits)
         return recipe
 
 
 @lru_cache(maxsize=512)
 def _pipeline(
-    context: _native.Context, program: Program, bindings: int, modes: tuple[Mode, ...]
+    context: _native.Context, builder: Builder, program: Program, bindings: int
 ) -> _native.Pipeline:
-    return context.build_pipeline(with_modes(program.code, modes), bindings)
+    return builder.build(context, program.code, bindings)
 
 
 def _chunks(offset: int, data: Bytes) -> list[tuple[int, Bytes]]:

@@ -34,6 +34,7 @@ class Staging:
 
     def lease(self, nbytes: int) -> Lease:
         """Room for at most a slot's bytes."""
+        # No driver flushes in larger atoms, so two leases never share one.
         size = round_up(nbytes, ALIGNMENT)
         with self._lock:
             if self._returned and self._returned[-1].stop + size <= SLOT_BYTES:

@@ -47,7 +47,7 @@ void Batch::begin() {
 
 void Batch::submit() {
     checked("submitting work", [&] {
-        steering.fence = *fence;
+        steering.fence = VkFence(*fence);
         sequence->evalAsync();
     });
 }
@@ -68,7 +68,7 @@ void Batch::wait(std::chrono::nanoseconds patience) const {
 
 void Batch::reset() {
     checked("reusing a command buffer", [&] {
-        steering.fence = *fence;
+        steering.fence = VkFence(*fence);
         sequence->evalAwait();
         sequence->clear();
         device->resetFences(*fence);

@@ -1,12 +1,11 @@
 #include "context.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace gcb {
 
 namespace {
-
-using Flag = vk::MemoryPropertyFlagBits;
 
 vk::Device create_device(vk::PhysicalDevice adapter, uint32_t family) {
     float priority = 1;
@@ -31,41 +30,23 @@ std::shared_ptr<kp::Tensor> new_tensor(const Context& context, uint32_t bytes) {
                                         kp::Tensor::TensorTypes::eStorage);
 }
 
-// Chooses coherent memory, which needs no flushes. The host reads it many times faster if it is
-// also cached.
 void choose_memory_types(Context& context) {
     auto buffer = context.placeholder->constructDescriptorBufferInfo().buffer;
     uint32_t allowed = context.device->getBufferMemoryRequirements(buffer).memoryTypeBits;
-    auto memory = context.physical->getMemoryProperties();
-    auto find = [&](std::optional<uint32_t> heap) -> std::optional<uint32_t> {
-        auto coherent = Flag::eHostVisible | Flag::eHostCoherent;
-        for (auto wanted : {coherent | Flag::eHostCached, coherent})
-            for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-                auto [flags, its_heap] = memory.memoryTypes[type];
-                bool fits = (flags & wanted) == wanted && its_heap == heap.value_or(its_heap);
-                if (allowed >> type & 1 && fits) return type;
-            }
-        return {};
-    };
-    // Vulkan guarantees one.
-    context.staging_type = find({}).value();
-    // A discrete card may map its memory too, but every access then crosses the bus.
-    uint32_t heap = memory.memoryTypes[first_local_type(*context.physical)].heapIndex;
-    auto kind = context.physical->getProperties().deviceType;
-    if (kind == vk::PhysicalDeviceType::eIntegratedGpu || kind == vk::PhysicalDeviceType::eCpu)
-        context.shared_type = find(heap);
-    if (auto type = context.shared_type)
-        context.host_reads = bool(memory.memoryTypes[*type].propertyFlags & Flag::eHostCached);
+    const auto& types = context.block_types = block_types(*context.physical, allowed);
+    context.staging_type = staging_type(*context.physical, allowed);
+    context.maps_blocks =
+        std::any_of(types.begin(), types.end(), [](const auto& type) { return type.mapped; });
+    context.atom_bytes = context.physical->getProperties().limits.nonCoherentAtomSize;
+}
+
+vk::MappedMemoryRange atoms_around(const Buffer& buffer, uint64_t start, uint64_t count) {
+    uint64_t atom = buffer.context->atom_bytes;
+    uint64_t first = start / atom * atom, stop = (start + count + atom - 1) / atom * atom;
+    return {buffer.memory, first, stop > buffer.bytes ? VK_WHOLE_SIZE : stop - first};
 }
 
 }  // namespace
-
-uint32_t first_local_type(vk::PhysicalDevice adapter) {
-    auto types = adapter.getMemoryProperties().memoryTypes;
-    uint32_t type = 0;
-    while (!(types[type].propertyFlags & Flag::eDeviceLocal)) ++type;
-    return type;
-}
 
 std::optional<uint32_t> compute_family(vk::PhysicalDevice adapter) {
     auto families = adapter.getQueueFamilyProperties();
@@ -108,23 +89,61 @@ Context::Context(vk::PhysicalDevice adapter)
     choose_memory_types(*this);
 }
 
-Buffer::Buffer(Context& context, uint32_t bytes, std::optional<uint32_t> memory_type)
-    : context(context.shared_from_this()), bytes(bytes) {
+Buffer::Buffer(Context& context, uint32_t bytes, const MemoryType& type)
+    : context(context.shared_from_this()), type(type), bytes(bytes) {
     // A driver need not check this limit.
     if (context.allocations >= context.physical->getProperties().limits.maxMemoryAllocationCount)
         throw MemoryError("the driver allows no more allocations");
     checked("allocating memory", [&] {
-        steering.memory_type = memory_type;
+        steering.memory_type = type.index;
         tensor = new_tensor(context, bytes);
-        if (memory_type)
-            mapped = static_cast<char*>(
-                context.device->mapMemory(vk::DeviceMemory(steering.allocated), 0, bytes));
+        memory = vk::DeviceMemory(steering.allocated);
+        if (type.mapped)
+            mapped = static_cast<char*>(context.device->mapMemory(memory, 0, VK_WHOLE_SIZE));
     });
     handle = tensor->constructDescriptorBufferInfo().buffer;
     context.allocations += 1;
+    context.heap_use[type.heap] += bytes;
 }
 
-Pipeline::Pipeline(const Context& context, const std::vector<uint32_t>& spirv, uint32_t bindings)
+Buffer::~Buffer() {
+    context->allocations -= 1;
+    context->heap_use[type.heap] -= bytes;
+}
+
+void Buffer::flush(uint64_t start, uint64_t count) const {
+    if (type.coherent || !count) return;
+    checked("flushing memory",
+            [&] { context->device->flushMappedMemoryRanges(atoms_around(*this, start, count)); });
+}
+
+void Buffer::invalidate(uint64_t start, uint64_t count) const {
+    if (type.coherent || !count) return;
+    checked("invalidating memory", [&] {
+        context->device->invalidateMappedMemoryRanges(atoms_around(*this, start, count));
+    });
+}
+
+std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes) {
+    // Some drivers let a heap overflow, and then page. Others refuse before it is full.
+    const auto& types = context.block_types;
+    std::exception_ptr refusal;
+    for (const MemoryType& type : types) {
+        if (context.heap_use[type.heap] + bytes > type.heap_bytes) continue;
+        try {
+            return make<Buffer>(context, bytes, type);
+        } catch (const MemoryError&) {
+            refusal = std::current_exception();
+        }
+    }
+    if (refusal) std::rethrow_exception(refusal);
+    // A heap's size may be nominal, so the driver has the last word.
+    auto smaller = [](const auto& a, const auto& b) { return a.heap_bytes < b.heap_bytes; };
+    return make<Buffer>(context, bytes, *std::max_element(types.begin(), types.end(), smaller));
+}
+
+Pipeline::Pipeline(const Context& context, const std::vector<uint32_t>& spirv, uint32_t bindings,
+                   std::string_view saved)
     : device(context.device), algorithm(context.device) {
     constexpr auto stage = vk::ShaderStageFlagBits::eCompute;
     std::vector<vk::DescriptorSetLayoutBinding> slots;
@@ -132,11 +151,22 @@ Pipeline::Pipeline(const Context& context, const std::vector<uint32_t>& spirv, u
         slots.emplace_back(slot, vk::DescriptorType::eStorageBuffer, 1, stage);
     vk::PushConstantRange parameters(stage, 0, parameter_bytes);
     checked("building a pipeline", [&] {
+        steering.cache_data = saved;
         algorithm.rebuild<float, uint8_t>(std::vector(bindings, context.placeholder), spirv, {}, {},
                                           std::vector<uint8_t>(parameter_bytes));
+        cache = vk::PipelineCache(steering.cache);
         set_layout = device->createDescriptorSetLayoutUnique({{}, bindings, slots.data()});
         layout = device->createPipelineLayoutUnique({{}, 1, &*set_layout, 1, &parameters});
     });
+}
+
+std::string Pipeline::cache_data() const {
+    size_t size = 0;
+    if (device->getPipelineCacheData(cache, &size, nullptr) != vk::Result::eSuccess) return {};
+    std::string data(size, 0);
+    if (device->getPipelineCacheData(cache, &size, data.data()) != vk::Result::eSuccess) return {};
+    data.resize(size);
+    return data;
 }
 
 }  // namespace gcb

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "dispatcher.hpp"
+#include "memory.hpp"
 
 #include <kompute/Algorithm.hpp>
 #include <kompute/Tensor.hpp>
 
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -25,10 +27,13 @@ struct Context : std::enable_shared_from_this<Context> {
     uint32_t family;
     // Zero if the queue has no clock.
     uint32_t timestamp_bits;
-    // A type of the device's own memory that the host can write, and whether reading it is quick.
-    std::optional<uint32_t> shared_type;
-    bool host_reads = false;
-    uint32_t staging_type;
+    std::vector<MemoryType> block_types;
+    MemoryType staging_type;
+    // Whether the host can reach some blocks directly.
+    bool maps_blocks;
+    // Flushes and invalidations cover whole multiples of this.
+    uint64_t atom_bytes;
+    std::array<std::atomic<uint64_t>, VK_MAX_MEMORY_HEAPS> heap_use{};
     std::atomic<uint32_t> allocations = 1;
     // An Algorithm must be built on tensors. Launches bind their own ranges in its place.
     std::shared_ptr<kp::Tensor> placeholder;
@@ -39,31 +44,46 @@ struct Context : std::enable_shared_from_this<Context> {
 };
 
 struct Buffer : std::enable_shared_from_this<Buffer> {
-    // With a memory type, which the host must be able to reach, it stays mapped.
-    Buffer(Context& context, uint32_t bytes, std::optional<uint32_t> memory_type);
-    ~Buffer() { context->allocations -= 1; }
+    Buffer(Context& context, uint32_t bytes, const MemoryType& type);
+    ~Buffer();
+
+    // After the host has written these bytes, and before it reads them. Both act on whole atoms,
+    // so the rest of those must be in nobody's use.
+    void flush(uint64_t start, uint64_t count) const;
+    void invalidate(uint64_t start, uint64_t count) const;
+    // Whether staging would make the host's reads no quicker.
+    bool host_reads() const { return mapped && (type.cached || !context->staging_type.cached); }
 
     std::shared_ptr<Context> context;
     std::shared_ptr<kp::Tensor> tensor;
     vk::Buffer handle;
+    vk::DeviceMemory memory;
+    MemoryType type;
     char* mapped = nullptr;
     uint32_t bytes;
     // The ticket of the last batch that touches it.
     uint64_t last_use = 0;
 };
 
+// A buffer for tensors, in the best heap that has room.
+std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes);
+
 struct Pipeline : std::enable_shared_from_this<Pipeline> {
-    Pipeline(const Context& context, const std::vector<uint32_t>& spirv, uint32_t bindings);
+    // `saved` is empty, or what `cache_data` gave on the same device and driver.
+    Pipeline(const Context& context, const std::vector<uint32_t>& spirv, uint32_t bindings,
+             std::string_view saved);
+
+    // The contents of its own pipeline cache. Empty if the driver does not give them.
+    std::string cache_data() const;
 
     std::shared_ptr<vk::Device> device;
     kp::Algorithm algorithm;
+    // The Algorithm owns it.
+    vk::PipelineCache cache;
     // Twins of the layouts that the Algorithm keeps to itself.
     vk::UniqueDescriptorSetLayout set_layout;
     vk::UniquePipelineLayout layout;
 };
-
-// The memory type that Kompute takes. Vulkan guarantees that there is one.
-uint32_t first_local_type(vk::PhysicalDevice adapter);
 
 // A queue family that can run compute shaders. One without graphics answers sooner.
 std::optional<uint32_t> compute_family(vk::PhysicalDevice adapter);

@@ -28,6 +28,8 @@ std::atomic<VkResult> fault_result = VK_SUCCESS;
 // A failed call leaves its outputs undefined, and Kompute destroys whatever handle it finds there.
 template <typename Argument> void clear_output(Argument) {}
 template <typename Object> void clear_output(Object** handle) { *handle = nullptr; }
+// On 32-bit systems, most handles are integers.
+[[maybe_unused]] void clear_output(uint64_t* handle) { *handle = 0; }
 
 // An entry that notes a failure, and does nothing after one. Entries must not throw.
 template <auto entry> struct Noting;
@@ -89,14 +91,55 @@ VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAllocateInfo*
     return result;
 }
 
+// For the result of a call that compiles. Mesa's drivers report a failed compile as a lack of host
+// memory, so only the device's own troubles are not the shader's.
+VkResult judge_compile(VkResult result) {
+    steering.failure = result;
+    steering.refused =
+        result && result != VK_ERROR_OUT_OF_DEVICE_MEMORY && result != VK_ERROR_DEVICE_LOST;
+    return result;
+}
+
+VkResult VKAPI_CALL create_shader_module(VkDevice device, const VkShaderModuleCreateInfo* info,
+                                         const VkAllocationCallbacks* allocator,
+                                         VkShaderModule* module) {
+    if (steering.failure) return steering.failure;
+    return judge_compile(
+        Noting<&Table::vkCreateShaderModule>::call(device, info, allocator, module));
+}
+
+VkResult VKAPI_CALL create_pipeline_cache(VkDevice device, const VkPipelineCacheCreateInfo* info,
+                                          const VkAllocationCallbacks* allocator,
+                                          VkPipelineCache* cache) {
+    if (steering.failure) return steering.failure;
+    VkPipelineCacheCreateInfo filled = *info;
+    filled.initialDataSize = steering.cache_data.size();
+    filled.pInitialData = filled.initialDataSize ? steering.cache_data.data() : nullptr;
+    VkResult result =
+        Noting<&Table::vkCreatePipelineCache>::call(device, &filled, allocator, cache);
+    steering.cache = *cache;
+    return filled.initialDataSize ? judge_compile(result) : result;
+}
+
+// Kompute makes one at a time.
+VkResult VKAPI_CALL create_pipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                    const VkComputePipelineCreateInfo* info,
+                                    const VkAllocationCallbacks* allocator, VkPipeline* pipeline) {
+    if (steering.failure) return steering.failure;
+    VkResult result = Noting<&Table::vkCreateComputePipelines>::call(device, cache, count, info,
+                                                                     allocator, pipeline);
+    // A driver may also refuse with a result that is no error, such as VK_INCOMPLETE.
+    return judge_compile(!result && !*pipeline ? VK_ERROR_UNKNOWN : result);
+}
+
 void install_entries() {
     driver = table;
     note_failures<&Table::vkGetBufferMemoryRequirements, &Table::vkBindBufferMemory,
                   &Table::vkMapMemory, &Table::vkCreateDescriptorPool,
                   &Table::vkCreateDescriptorSetLayout, &Table::vkAllocateDescriptorSets,
-                  &Table::vkUpdateDescriptorSets, &Table::vkCreateShaderModule,
-                  &Table::vkCreatePipelineLayout, &Table::vkCreatePipelineCache,
-                  &Table::vkCreateComputePipelines, &Table::vkAllocateCommandBuffers,
+                  &Table::vkUpdateDescriptorSets, &Table::vkCreatePipelineLayout,
+                  &Table::vkFlushMappedMemoryRanges, &Table::vkInvalidateMappedMemoryRanges,
+                  &Table::vkAllocateCommandBuffers,
                   &Table::vkBeginCommandBuffer, &Table::vkEndCommandBuffer, &Table::vkQueueSubmit,
                   &Table::vkWaitForFences, &Table::vkGetFenceStatus, &Table::vkResetFences,
                   &Table::vkCreateDevice, &Table::vkCreateQueryPool,
@@ -107,6 +150,9 @@ void install_entries() {
     table.vkFreeCommandBuffers = free_command_buffers;
     table.vkCreateBuffer = create_buffer;
     table.vkAllocateMemory = allocate_memory;
+    table.vkCreateShaderModule = create_shader_module;
+    table.vkCreatePipelineCache = create_pipeline_cache;
+    table.vkCreateComputePipelines = create_pipeline;
 }
 
 }  // namespace
@@ -144,8 +190,11 @@ int inject_fault(int countdown, int result) {
     return std::max(0, fault_countdown.exchange(countdown));
 }
 
-void throw_failure(VkResult result, const char* doing) {
-    std::string message = "the driver gave " + vk::to_string(vk::Result(result)) + " on " + doing;
+void throw_failure(const Steering& outcome, const char* doing) {
+    VkResult result = outcome.failure;
+    std::string name = vk::to_string(vk::Result(result));
+    if (outcome.refused) throw RefusedShaderError(name);
+    std::string message = "the driver gave " + name + " on " + doing;
     switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
     case VK_ERROR_OUT_OF_DEVICE_MEMORY:

@@ -1,5 +1,6 @@
 // Kompute calls Vulkan through one table of functions. Entries of our own in that table make up
-// for what it lacks: it drops results, makes a fence for each submit, and cannot choose memory.
+// for what it lacks: it drops results, makes a fence for each submit, cannot choose memory, and
+// starts each pipeline cache empty.
 #pragma once
 
 #include <kompute/Core.hpp>
@@ -7,15 +8,19 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace gcb {
 
-// Both are raised in Python under their own names.
+// These are raised in Python under their own names.
 struct DeviceError : std::runtime_error {
     using runtime_error::runtime_error;
 };
 struct MemoryError : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+struct RefusedShaderError : std::runtime_error {
     using runtime_error::runtime_error;
 };
 
@@ -23,10 +28,15 @@ struct MemoryError : std::runtime_error {
 struct Steering {
     // While this is an error, further calls are skipped.
     VkResult failure = VK_SUCCESS;
+    // Whether that failure is the driver's verdict on a shader.
+    bool refused = false;
     // Stands in for a fence that Kompute would create or destroy.
     VkFence fence = VK_NULL_HANDLE;
     std::optional<uint32_t> memory_type;
     VkDeviceMemory allocated = VK_NULL_HANDLE;
+    // What a new pipeline cache starts with, and the one last made.
+    std::string_view cache_data;
+    VkPipelineCache cache = VK_NULL_HANDLE;
 };
 extern thread_local Steering steering;
 
@@ -40,7 +50,7 @@ extern bool forked;
 // Opens a Vulkan loader, and returns an instance that is never destroyed.
 vk::Instance open_instance(const std::string& loader);
 
-[[noreturn]] void throw_failure(VkResult result, const char* doing);
+[[noreturn]] void throw_failure(const Steering& outcome, const char* doing);
 
 // Runs `calls` with fresh steering, and raises the first failure among them.
 template <typename Calls> void checked(const char* doing, Calls&& calls) {
@@ -52,7 +62,8 @@ template <typename Calls> void checked(const char* doing, Calls&& calls) {
     } catch (const std::runtime_error&) {
         if (!steering.failure) throw;
     }
-    if (VkResult failure = std::exchange(steering, {}).failure) throw_failure(failure, doing);
+    if (Steering outcome = std::exchange(steering, {}); outcome.failure)
+        throw_failure(outcome, doing);
 }
 
 // Like make_shared, but a forked child never runs the destructor.

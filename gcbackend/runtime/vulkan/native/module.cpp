@@ -60,23 +60,32 @@ void describe_floats(vk::PhysicalDevice adapter, nb::dict& facts) {
 nb::dict describe(vk::PhysicalDevice adapter) {
     auto properties = adapter.getProperties();
     const auto& limits = properties.limits;
-    auto memory = adapter.getMemoryProperties();
-    uint32_t heap = memory.memoryTypes[first_local_type(adapter)].heapIndex;
+    std::vector<uint64_t> heaps;
+    for (const MemoryType& type : block_types(adapter, ~0u)) heaps.push_back(type.heap_bytes);
+    using Subgroups = vk::PhysicalDeviceSubgroupProperties;
+    auto subgroups =
+        adapter.getProperties2<vk::PhysicalDeviceProperties2, Subgroups>().get<Subgroups>();
     auto driver = properties_of<vk::PhysicalDeviceDriverProperties>(
         adapter, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
     nb::dict facts;
     facts["name"] = properties.deviceName.data();
     facts["type"] = vk::to_string(properties.deviceType);
     facts["identity"] = nb::bytes(identity(adapter).data(), 2 * VK_UUID_SIZE);
+    facts["vendor_id"] = properties.vendorID;
+    facts["device_id"] = properties.deviceID;
+    facts["cache_uuid"] = nb::bytes(properties.pipelineCacheUUID.data(), VK_UUID_SIZE);
     facts["driver_id"] = uint32_t(driver.driverID);
+    facts["driver_name"] = driver.driverName.data();
+    facts["driver_info"] = driver.driverInfo.data();
+    facts["subgroup_size"] = subgroups.subgroupSize;
     facts["api_version"] = properties.apiVersion;
     facts["driver_version"] = properties.driverVersion;
-    facts["heap_bytes"] = memory.memoryHeaps[heap].size;
+    facts["heaps"] = heaps;
     facts["allocation_bytes"] = largest_buffer(adapter);
     facts["binding_bytes"] = limits.maxStorageBufferRange;
-    facts["group_count"] = limits.maxComputeWorkGroupCount[0];
+    facts["group_count"] = limits.maxComputeWorkGroupCount.front();
     facts["invocations"] =
-        std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]);
+        std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize.front());
     facts["shared_bytes"] = limits.maxComputeSharedMemorySize;
     facts["bindings"] = std::min({limits.maxPerStageDescriptorStorageBuffers,
                                   limits.maxDescriptorSetStorageBuffers,
@@ -97,13 +106,20 @@ std::vector<vk::PhysicalDevice> find_adapters(const std::string& loader) {
     return usable;
 }
 
-std::shared_ptr<Pipeline> build_pipeline(const Context& context, nb::bytes code, uint32_t slots) {
+std::shared_ptr<Pipeline> build_pipeline(const Context& context, nb::bytes code, uint32_t slots,
+                                         nb::bytes saved) {
     std::vector<uint32_t> spirv(code.size() / 4);
     std::memcpy(spirv.data(), code.c_str(), spirv.size() * 4);
-    std::shared_ptr<Pipeline> pipeline;
-    if (auto failure = without_gil([&] { pipeline = make<Pipeline>(context, spirv, slots); }))
+    std::string_view data(saved.c_str(), saved.size());
+    std::shared_ptr<Pipeline> built;
+    if (auto failure = without_gil([&] { built = make<Pipeline>(context, spirv, slots, data); }))
         std::rethrow_exception(failure);
-    return pipeline;
+    return built;
+}
+
+nb::bytes cache_data(const Pipeline& pipeline) {
+    std::string data = pipeline.cache_data();
+    return nb::bytes(data.data(), data.size());
 }
 
 void add_launch(Recipe& recipe, Pipeline& pipeline, nb::bytes parameters, uint32_t groups,
@@ -122,7 +138,7 @@ void copy(char* target, const char* source, size_t bytes) {
         std::rethrow_exception(failure);
 }
 
-char* mapped_range(const Buffer& buffer, size_t start, size_t bytes) {
+char* mapped_range(const Buffer& buffer, uint64_t start, uint64_t bytes) {
     if (!buffer.mapped || start + bytes > buffer.bytes)
         throw std::out_of_range("the host cannot reach these bytes");
     return buffer.mapped + start;
@@ -130,10 +146,18 @@ char* mapped_range(const Buffer& buffer, size_t start, size_t bytes) {
 
 void write_buffer(Buffer& buffer, uint32_t start, Bytes<const uint8_t> data) {
     copy(mapped_range(buffer, start, data.size()), (const char*)data.data(), data.size());
+    buffer.flush(start, data.size());
 }
 
 void read_buffer(const Buffer& buffer, uint32_t start, Bytes<uint8_t> into) {
-    copy((char*)into.data(), mapped_range(buffer, start, into.size()), into.size());
+    const char* source = mapped_range(buffer, start, into.size());
+    buffer.invalidate(start, into.size());
+    copy((char*)into.data(), source, into.size());
+}
+
+void set_error(const char* name, const std::exception& error) {
+    nb::object type = nb::module_::import_("gcbackend.core.errors").attr(name);
+    PyErr_SetString(type.ptr(), error.what());
 }
 
 void translate(const std::exception_ptr& exception, void*) {
@@ -142,8 +166,9 @@ void translate(const std::exception_ptr& exception, void*) {
     } catch (const MemoryError& error) {
         PyErr_SetString(PyExc_MemoryError, error.what());
     } catch (const DeviceError& error) {
-        nb::object type = nb::module_::import_("gcbackend.core.errors").attr("DeviceError");
-        PyErr_SetString(type.ptr(), error.what());
+        set_error("DeviceError", error);
+    } catch (const RefusedShaderError& error) {
+        set_error("RefusedShaderError", error);
     }
 }
 
@@ -159,18 +184,19 @@ NB_MODULE(_native, module) {
         .def("exporter", [](vk::PhysicalDevice adapter) { return make<Exporter>(adapter); })
         .def("open", [](vk::PhysicalDevice adapter) { return make<Context>(adapter); });
     nb::class_<Exporter>(module, "Exporter").def("allocate", &Exporter::allocate);
-    nb::class_<Pipeline>(module, "Pipeline");
+    nb::class_<Pipeline>(module, "Pipeline").def("cache_data", cache_data);
     nb::class_<Recipe>(module, "Recipe")
         .def(nb::new_([](uint64_t work) { return make<Recipe>(work); }))
         .def("add", add_launch);
     nb::class_<Buffer>(module, "Buffer")
         .def_ro("last_use", &Buffer::last_use)
+        .def_prop_ro("host_writes", [](const Buffer& buffer) { return buffer.type.mapped; })
+        .def_prop_ro("host_reads", &Buffer::host_reads)
         .def("write", write_buffer)
         .def("read", read_buffer);
     nb::class_<Context>(module, "Context")
         .def_ro("timestamp_bits", &Context::timestamp_bits)
-        .def_prop_ro("host_writes", [](const Context& context) { return !!context.shared_type; })
-        .def_ro("host_reads", &Context::host_reads)
+        .def_ro("maps_blocks", &Context::maps_blocks)
         .def("new_staging", [](Context& context, uint32_t bytes) {
             return make<Buffer>(context, bytes, context.staging_type);
         })

@@ -23,7 +23,7 @@ constexpr auto signal_interval = 50ms;
 Queue::~Queue() {
     Lock lock(context->mutex);
     ticks_left = 0;
-    VULKAN_HPP_DEFAULT_DISPATCHER.vkQueueWaitIdle(*context->queue);
+    VULKAN_HPP_DEFAULT_DISPATCHER.vkQueueWaitIdle(VkQueue(*context->queue));
     lock.unlock();
     if (watcher.joinable()) watcher.join();
 }
@@ -31,7 +31,7 @@ Queue::~Queue() {
 void Queue::create_block(uint32_t number, uint32_t bytes) {
     Lock lock(context->mutex);
     refuse_if_lost();
-    blocks[number] = make<Buffer>(*context, bytes, context->shared_type);
+    blocks[number] = new_block(*context, bytes);
 }
 
 void Queue::destroy_block(uint32_t number) {
@@ -182,7 +182,7 @@ void Queue::record(uint64_t count, uint64_t work, bool waits, Body body) {
 
 void Queue::submit() {
     vital([&] {
-        if (context->shared_type) open->record(operation(record_host_barrier));
+        if (context->maps_blocks) open->record(operation(record_host_barrier));
         open->submit();
     });
     running.push_back(std::move(open));
