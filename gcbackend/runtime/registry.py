@@ -63,7 +63,7 @@ def device(
             adapter = _named(spec)
         else:
             adapter = _best()
-        return _open(adapter, lower(adapter.limits, limits), tuning or DEFAULT)
+        return _open(adapter, lower(adapter.limits, limits), tuning or _own_tuning(adapter))
 
 
 def opened() -> list[Device]:
@@ -75,6 +75,13 @@ def opened() -> list[Device]:
 def resolve(choice: Device | str | None) -> Device:
     """The `device=` argument of a function."""
     return choice if isinstance(choice, Device) else device(choice)
+
+
+def _own_tuning(adapter: Adapter) -> Tuning:
+    # A software driver has no registers to run out of.
+    if adapter._rank >= Rank.SOFTWARE:
+        return DEFAULT
+    return ROWS.get(adapter._driver.family or "", ROWS["generic"])
 
 
 def _open(adapter: Adapter, limits: Limits, tuning: Tuning) -> Device:

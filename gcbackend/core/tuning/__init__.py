@@ -2,9 +2,10 @@
 
 from gcbackend.core.tuning.copy import CopyTuning
 from gcbackend.core.tuning.fusion import FusionTuning
-from gcbackend.core.tuning.gpu import H100, Gpu
+from gcbackend.core.tuning.gpu import Gpu
 from gcbackend.core.tuning.map import MapTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
+from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
 from gcbackend.core.tuning.stencil import StencilTuning
 
@@ -22,5 +23,5 @@ class Tuning:
         self.fusion = FusionTuning(gpu)
 
 
-ROWS = {"nvidia": Tuning(H100)}
+ROWS = {name: Tuning(gpu) for name, gpu in GPUS.items()}
 DEFAULT = ROWS["nvidia"]

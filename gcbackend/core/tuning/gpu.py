@@ -27,6 +27,10 @@ class Gpu:
     launch_bytes: int
     # With less data, a specialised shader takes longer to compile than it will ever save.
     compile_bytes: int
+    # False where shared memory is ordinary cached memory, so that staging in it gains nothing.
+    has_shared_memory: bool = True
+    # The driver ends a submit that takes longer.
+    watchdog_seconds: float = 2.0
 
 
 # Under Vulkan, which leaves most of its shared memory to the L1 cache.
