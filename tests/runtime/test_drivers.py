@@ -144,6 +144,26 @@ def test_a_reset_without_a_gl_error_loses_the_device(gles_spec):
     assert run_python(code, gles_spec) == "True True\n" * 3 + "[1 1]"
 
 
+@pytest.mark.parametrize(("resets_at_first", "is_believed"), [(0, True), (1, True), (2, False)])
+def test_resets_are_believed_unless_each_new_context_has_one(
+    monkeypatch, resets_at_first, is_believed
+):
+    opened, closed = [], []
+
+    def open_context(display, reports_resets=True):
+        opened.append(reports_resets)
+        return len(opened)
+
+    def query():
+        return 0x8254 if len(opened) <= resets_at_first else 0
+
+    monkeypatch.setattr(resets.egl, "open_context", open_context)
+    monkeypatch.setattr(resets.egl, "close_context", lambda _, context: closed.append(context))
+    monkeypatch.setattr(resets, "status_query", lambda: query)
+    assert resets.open_context(0) == (len(opened), query if is_believed else None)
+    assert (opened[-1], closed) == (is_believed, list(range(1, resets_at_first + 1)))
+
+
 @pytest.mark.parametrize(
     ("minor", "extensions", "suffix"),
     [

@@ -153,9 +153,15 @@ def _library(which: libraries.Library) -> ctypes.CDLL:
     raise errors[0]
 
 
+def _egl() -> ctypes.CDLL:
+    egl = _library("egl")
+    egl.eglGetProcAddress.restype = pointer
+    return egl
+
+
 def _address(name: str) -> int | None:
     """Under EGL 1.4, eglGetProcAddress may give null, or a useless address, for a core function."""
-    egl = _library("egl")
+    egl = _egl()
     if not name.endswith(("EXT", "KHR")):
         if name.startswith("egl"):
             return ctypes.cast(getattr(egl, name, None) or 0, pointer).value
@@ -163,7 +169,6 @@ def _address(name: str) -> int | None:
         if "EGL_KHR_client_get_all_proc_addresses" not in egl_extensions(None):
             with suppress(OSError, AttributeError):
                 return ctypes.cast(getattr(_library("gles"), name), pointer).value
-    egl.eglGetProcAddress.restype = pointer
     address: int | None = egl.eglGetProcAddress(name.encode())
     return address
 

@@ -95,8 +95,7 @@ class Context:
 
     def _serve(self, display: int, reply: Reply) -> None:
         try:
-            handle = egl.open_context(display)
-            self._reset_status = resets.status_query()
+            handle, self._reset_status = resets.open_context(display)
         except Exception as error:
             reply.put((None, error))
             return

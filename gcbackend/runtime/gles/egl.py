@@ -38,7 +38,7 @@ def default_displays() -> list[int]:
     return list(filter(None, [gl.eglGetDisplay(None)]))
 
 
-def open_context(display: int) -> int:
+def open_context(display: int, reports_resets: bool = True) -> int:
     """A new OpenGL ES 3.1 context, current on this thread."""
     if not gl.eglInitialize(display, None, None):
         raise _failure()
@@ -47,7 +47,7 @@ def open_context(display: int) -> int:
     # With no match the config stays null, which most drivers accept.
     config, wanted = ctypes.c_void_p(), _attributes(*_RENDERS_ES3, *surface_type)
     fetch(gl.eglChooseConfig, display, wanted, ctypes.byref(config), 1)
-    context, surface = _create_context(display, config), None
+    context, surface = _create_context(display, config, reports_resets), None
     if not surfaceless:
         surface = gl.eglCreatePbufferSurface(display, config, _attributes(*_ONE_PIXEL))
     if not gl.eglMakeCurrent(display, surface, surface, context):
@@ -64,9 +64,10 @@ def close_context(display: int, context: int) -> None:
     _destroy(display, context, surface)
 
 
-def _create_context(display: int, config: ctypes.c_void_p) -> int:
+def _create_context(display: int, config: ctypes.c_void_p, reports_resets: bool) -> int:
     # Unless asked, a driver says nothing of a reset, and results are then undefined.
-    for wish in (_LOSE_CONTEXT_ON_RESET_EXT, _LOSE_CONTEXT_ON_RESET, ()):
+    wishes = [_LOSE_CONTEXT_ON_RESET_EXT, _LOSE_CONTEXT_ON_RESET] if reports_resets else []
+    for wish in (*wishes, ()):
         if context := gl.eglCreateContext(display, config, None, _attributes(*_VERSION_3_1, *wish)):
             return int(context)
     raise _failure()
