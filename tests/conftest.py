@@ -61,6 +61,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.setdefault("GCBACKEND_CACHE_DIR", str(config.rootpath / ".shader_cache"))
+    # What `gcbackend tune` has kept for this user must not change the plans under test.
+    os.environ["GCBACKEND_TUNING_DIR"] = os.devnull
     config.option.apis = config.option.apis or _available_apis()
 
 

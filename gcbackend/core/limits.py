@@ -7,8 +7,9 @@ from gcbackend.core.arguments import as_choice, as_integer
 
 _MIB = 1 << 20
 
-# A driver resets a GPU whose work takes about two seconds. Work is counted in reads of an element,
-# of which a weak integrated GPU does some 2**32 a second, and a weak discrete one 2**35.
+# For a driver that resets a GPU whose work takes two seconds. Work is counted in reads of an
+# element, of which a weak integrated GPU does some 2**32 a second, and a weak discrete one 2**35.
+USUAL_WATCHDOG_SECONDS = 2.0
 _LAUNCH_WORK = 1 << 30
 DISCRETE_LAUNCH_WORK = 1 << 34
 
@@ -58,6 +59,12 @@ _LOWEST = {
     "max_bindings": MINIMUM.max_bindings,
     "max_launch_work": 1,
 }
+
+
+def for_watchdog(limits: Limits, seconds: float, before: float = USUAL_WATCHDOG_SECONDS) -> Limits:
+    """Limits that allowed for a watchdog of `before` seconds, with less work if it is shorter."""
+    share = min(seconds / before, 1)
+    return replace(limits, max_launch_work=max(int(limits.max_launch_work * share), 1))
 
 
 def lower(limits: Limits, request: Mapping[str, int] | str | None) -> Limits:

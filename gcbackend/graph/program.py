@@ -1,11 +1,15 @@
 """A graph made ready for a device: rewritten, placed, and joined into one plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import cast
 
+from gcbackend.core.errors import RefusedShaderError
 from gcbackend.core.plan import Launch, Plan
+from gcbackend.core.target import Target
+from gcbackend.core.tuning import LEAST
 from gcbackend.graph.constants import constants_of, uploaded
 from gcbackend.graph.nodes import Call, Graph
 from gcbackend.graph.placement import Task, place
@@ -15,6 +19,7 @@ from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import OPEN_PROFILES, run_profiled
 from gcbackend.runtime.reference import ReferenceBackend
+from gcbackend.runtime.refusals import smaller_variant
 from gcbackend.schedules.reference import run_reference
 
 
@@ -25,8 +30,9 @@ class Program:
         self, device: Device, graph: Graph, slot_count: int, leads: Mapping[int, int]
     ) -> None:
         has_shaders = device.kind != "reference"
+        self._made_from = graph, slot_count, leads
         graph = with_leads(graph, leads)
-        graph = fused(graph) if has_shaders else graph
+        graph = fused(graph) if has_shaders and graph.target.tuning is not LEAST else graph
         constants = constants_of(graph)
         homes = {**graph.homes, **{x: slot for slot, x in enumerate(constants, slot_count)}}
         self._device = device
@@ -36,10 +42,19 @@ class Program:
 
     def run(self, memories: list[Memory], starts: Sequence[int]) -> None:
         """`starts` says where the first slots begin in their memories."""
-        if self._plan is None or OPEN_PROFILES:
-            self._run_each_task(memories + self._constants, starts)
-        elif self._plan.launches:
-            self._device._backend.run(self._plan, memories + self._constants, starts)
+        plan = self._plan
+        try:
+            if plan is None or OPEN_PROFILES:
+                if plan and plan.launches:
+                    # A refusal must come before the first task is queued.
+                    self._device._backend.prepare(plan, memories + self._constants, starts)
+                self._run_each_task(memories + self._constants, starts)
+            elif plan.launches:
+                self._device._backend.run(plan, memories + self._constants, starts)
+        except RefusedShaderError as error:
+            if not (plan and self._became_smaller(plan, error, memories, starts)):
+                raise
+            self.run(memories, starts)
 
     def explain(self) -> str:
         rows = [("calls", "shader", "workgroups"), *self._rows()]
@@ -47,6 +62,27 @@ class Program:
         lines = [f"{a:<{calls}}  {b:<{shaders}}  {c:>10}" for a, b, c in rows]
         temporaries = sum(self._placement.temporaries)
         return "\n".join([*lines, f"launches: {len(rows) - 1}, temporary bytes: {temporaries:,}"])
+
+    def _became_smaller(
+        self,
+        refused: Plan,
+        error: RefusedShaderError,
+        memories: list[Memory],
+        starts: Sequence[int],
+    ) -> bool:
+        """Take on a program with smaller shaders. The last resort fuses nothing."""
+        device, (graph, slot_count, leads) = self._device, self._made_from
+
+        def make(target: Target) -> tuple[Program, Plan, list[Memory]]:
+            program = Program(device, replace(graph, target=target), slot_count, leads)
+            return program, cast(Plan, program._plan), memories + program._constants
+
+        if smaller := smaller_variant(
+            device._backend, device._target, refused, error, starts, make
+        ):
+            # In one step, since another thread may be running it.
+            vars(self).update(vars(smaller))
+        return smaller is not None
 
     def _rows(self) -> Iterator[tuple[str, str, str]]:
         for task in self._placement.tasks:

@@ -19,6 +19,7 @@ from gcbackend.core.plan import Plan
 from gcbackend.core.target import Traits
 from gcbackend.runtime.forking import RefusingLock, in_child
 from gcbackend.runtime.pool import Memory, Pool
+from gcbackend.runtime.refusals import Refusals
 from gcbackend.runtime.timing import Stopwatch
 
 __all__ = ["LARGEST_CONSTANT", "Backend", "Bytes", "Memory", "Stats"]
@@ -57,6 +58,7 @@ class Backend(ABC):
         self.allocate: Callable[[int], Memory] = self.pool.allocate
         # Those used longest ago come first.
         self._constants: dict[bytes, Memory] = {}
+        self.refusals = Refusals()
         self._uploaded_bytes = 0
         self._downloaded_bytes = 0
         _BACKENDS.add(self)
@@ -92,6 +94,11 @@ class Backend(ABC):
             downloaded_bytes=self._downloaded_bytes,
             live_bytes=self.pool.live_bytes - sum(map(len, list(self._constants))),
         )
+
+    def prepare(  # noqa: B027
+        self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int]
+    ) -> None:
+        """Build what `run` would need for these arguments, and queue no launch."""
 
     def timed(self, stopwatch: Stopwatch, work: Callable[[], None]) -> None:
         """Add the time of what `work` queues to the stopwatch. The caller holds the lock."""

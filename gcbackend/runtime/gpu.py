@@ -100,6 +100,11 @@ class GpuBackend(Backend, Generic[_Recipe]):
             if ranges is not None:
                 self._hazards.note(ranges.closing, addresses, waits or ranges.has_barrier)
 
+    def prepare(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int]) -> None:
+        with self.lock:
+            if plan not in self._prepared:
+                self._prepare(plan, buffers, starts)
+
     def clear(self, memory: Memory) -> None:
         size, address = padded(memory.nbytes), memory.address
         self._ordered([(0, 0, size, True)], [address], self._commands.clear, address, size)
@@ -154,6 +159,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         memory.address, memory.nbytes = 0, len(answers)
         self.create_block(0, len(answers))
         try:
+            # A new block may hold anything, and a no-op driver leaves it so.
+            self.upload(memory, 0, answers)
             self.run(floats.TRIAL, [memory])
             self.download(memory, 0, answers)
         finally:
@@ -178,6 +185,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def _prepare(
         self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int]
     ) -> Prepared[_Recipe]:
+        self.refusals.check(plan)
         sizes = [*(memory.nbytes for memory in buffers), *map(len, plan.tables), *plan.temporaries]
         sizes[: len(starts)] = map(operator.sub, sizes, starts)
         steps, ranges = prepare(plan, sizes, self.limits, self._build)

@@ -5,16 +5,18 @@ import threading
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import DeviceError
-from gcbackend.core.limits import Limits, lower
-from gcbackend.core.tuning import DEFAULT, ROWS, Tuning
+from gcbackend.core.limits import Limits, for_watchdog, lower
+from gcbackend.core.tuning import Tuning, named_row
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.device import ENTERED, Adapter, Device, Rank
 from gcbackend.runtime.forking import in_child
+from gcbackend.runtime.own_tuning import own_facts, own_tuning
 
 # Each module has `adapters()`, which gives at least one, best first, or raises DeviceError.
 _MODULES = {
@@ -45,12 +47,12 @@ def device(
     `spec` is `"vulkan"`, `"gles"` or `"reference"`, with an optional index or part of a name after
     a colon. Without one, this is the device of the enclosing `with`, else `GCBACKEND_DEVICE`, else
     the best there is. `limits` is a dict of limits to lower, or `"minimum"`. `tuning` names the
-    row of thresholds by which work is planned.
+    row of facts by which work is planned, in place of the GPU's own or what `gcbackend tune` kept.
     """
     if spec is not None and not isinstance(spec, str):
         raise TypeError(f"a device's spec is a string such as 'vulkan:0', got {spec!r}")
     if not isinstance(tuning, Tuning | None):
-        tuning = ROWS[as_choice(tuning, ROWS, "tuning")]
+        tuning = named_row(tuning)
     with _lock:
         if spec is None and (entered := ENTERED.get()):
             innermost = entered[-1]
@@ -58,12 +60,12 @@ def device(
                 return innermost
             adapter, tuning = innermost._adapter, tuning or innermost._target.tuning
             if limits is None:
-                return _open(adapter, innermost.limits, tuning)
+                return _open(adapter, _asked_limits(innermost), tuning)
         elif spec is not None or (spec := os.environ.get("GCBACKEND_DEVICE") or None):
             adapter = _named(spec)
         else:
             adapter = _best()
-        return _open(adapter, lower(adapter.limits, limits), tuning or _own_tuning(adapter))
+        return _open(adapter, lower(adapter.limits, limits), tuning or own_tuning(adapter))
 
 
 def opened() -> list[Device]:
@@ -77,14 +79,23 @@ def resolve(choice: Device | str | None) -> Device:
     return choice if isinstance(choice, Device) else device(choice)
 
 
-def _own_tuning(adapter: Adapter) -> Tuning:
-    # A software driver has no registers to run out of.
-    if adapter._rank >= Rank.SOFTWARE:
-        return DEFAULT
-    return ROWS.get(adapter._driver.family or "", ROWS["generic"])
+def _most_work(adapter: Adapter, tuning: Tuning) -> int:
+    """Another row may shorten the watchdog's time. The driver would not honour a longer one."""
+    seconds = tuning.gpu.watchdog_seconds, own_facts(adapter).watchdog_seconds
+    return for_watchdog(adapter.limits, *seconds).max_launch_work
+
+
+def _asked_limits(device: Device) -> Limits:
+    """A device's limits, without what its row has lowered."""
+    adapter, limits = device._adapter, device.limits
+    if limits.max_launch_work < _most_work(adapter, device._target.tuning):
+        return limits
+    return replace(limits, max_launch_work=adapter.limits.max_launch_work)
 
 
 def _open(adapter: Adapter, limits: Limits, tuning: Tuning) -> Device:
+    if limits.max_launch_work > (most := _most_work(adapter, tuning)):
+        limits = replace(limits, max_launch_work=most)
     key = adapter, limits, tuning
     if key not in _opened or _opened[key]._backend.lost:
         # A fresh device may need the memory that lost ones still hold.
@@ -123,7 +134,10 @@ def _best() -> Adapter:
 @cache
 def _adapters(kind: str) -> list[Adapter]:
     adapters: list[Adapter] = import_module(_MODULES[kind]).adapters()
-    return adapters
+    return [
+        replace(adapter, limits=for_watchdog(adapter.limits, own_facts(adapter).watchdog_seconds))
+        for adapter in adapters
+    ]
 
 
 def _adapters_if_any(kind: str) -> list[Adapter]:

@@ -74,10 +74,13 @@ class Op(ABC):
         """`plan_any` for this op, which remembers its results."""
         # An lru_cache for each op would be slow to make, and a cycle for the garbage collector.
         if (found := self._plans.get(arguments)) is None:
-            found = plan_any(self, *arguments)
-            kept = self._plans if len(self._plans) < MOST_PLANS else {}
-            vars(self)["_plans"] = {**kept, arguments: found}
+            self.remember(arguments, found := plan_any(self, *arguments))
         return found
+
+    def remember(self, arguments: Hashable, planned: Planned) -> None:
+        """Make this what `planned` gives for these arguments."""
+        kept = self._plans if len(self._plans) < MOST_PLANS else {}
+        vars(self)["_plans"] = {**kept, arguments: planned}
 
 
 class Elementwise(Op):

@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
+from gcbackend.core.errors import RefusedShaderError
 from gcbackend.core.integers import round_down, round_up
+from gcbackend.core.plan import Plan
+from gcbackend.core.target import Target
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.runtime.backend import Memory
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import OPEN_PROFILES, run_profiled
 from gcbackend.runtime.reference import ReferenceBackend
+from gcbackend.runtime.refusals import smaller_variant
 from gcbackend.schedules.op import Op
+from gcbackend.schedules.planning import Planned
 from gcbackend.schedules.reference import run_reference
 from gcbackend.tensors.storage import (
     TRACER,
@@ -106,14 +112,44 @@ def _queue(
         views = storages and operand_views(op, storages)
         run_reference(op, list(map(backend.contents, memories)), views)
     elif storages is None:
-        backend.run(op.planned(target).plan, memories)
+        try:
+            backend.run(op.planned(target).plan, memories)
+        except RefusedShaderError as error:
+            if not _ran_smaller(op, device, error, memories, ()):
+                raise
     else:
         views = operand_views(op, storages)
         starts, buffers, staged = _buffers(memories, views, len(op.inputs), target.alignment)
         # A plan serves views at any multiple of the alignment, since its bindings can be moved.
         pairs = zip(buffers, views, strict=True)
         operands = tuple([Operand(buffer, view.shifted(-starts[buffer])) for buffer, view in pairs])
-        backend.run(op.planned(target, operands, len(operands), staged).plan, memories, starts)
+        try:
+            backend.run(op.planned(target, operands, len(operands), staged).plan, memories, starts)
+        except RefusedShaderError as error:
+            if not _ran_smaller(op, device, error, memories, starts, operands, len(views), staged):
+                raise
+
+
+def _ran_smaller(
+    op: Op,
+    device: Device,
+    error: RefusedShaderError,
+    memories: list[Memory],
+    starts: Sequence[int],
+    *operands: Any,
+) -> bool:
+    """Queue a plan with smaller shaders, which from now on is the op's own for this device."""
+    backend, target = device._backend, device._target
+
+    def make(smaller: Target) -> tuple[Planned, Plan, list[Memory]]:
+        planned = op.planned(smaller, *operands)
+        return planned, planned.plan, memories
+
+    refused = op.planned(target, *operands).plan
+    if planned := smaller_variant(backend, target, refused, error, starts, make):
+        op.remember((target, *operands), planned)
+        backend.run(planned.plan, memories, starts)
+    return planned is not None
 
 
 def _buffers(

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Launch, Plan, Shader
+from gcbackend.core.tuning import DEFAULT, Tuning
 from gcbackend.runtime.backend import Backend, Bytes, Memory
 from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.device import Adapter, Device, Rank
@@ -37,11 +38,13 @@ class Recording:
         return list(dict.fromkeys(launch.shader for launch in self.launches))
 
 
-def record(call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limits) -> Recording:
+def record(
+    call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limits, tuning: Tuning = DEFAULT
+) -> Recording:
     """What a device with these limits would do for `call` on tensors like `inputs`."""
     recorder = _Recorder(limits)
     adapter = Adapter("plan", "plan", "plan", "", limits, Rank.HOST, lambda _: recorder)
-    with Device(adapter, limits) as device:
+    with Device(adapter, limits, tuning) as device:
         tensors = [Tensor(info, device) for info in inputs]
         results = call(*tensors)
         outputs: list[Tensor] = []

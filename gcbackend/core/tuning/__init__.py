@@ -1,13 +1,18 @@
 """Every number that was chosen for speed. None changes a move or an integer result."""
 
+from functools import cache
+
+from gcbackend.core.arguments import as_choice
 from gcbackend.core.tuning.copy import CopyTuning
 from gcbackend.core.tuning.fusion import FusionTuning
-from gcbackend.core.tuning.gpu import Gpu
+from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
 from gcbackend.core.tuning.stencil import StencilTuning
+
+__all__ = ["DEFAULT", "H100", "LEAST", "ROWS", "Gpu", "Tuning", "named_row", "tuning_for"]
 
 
 class Tuning:
@@ -23,5 +28,28 @@ class Tuning:
         self.fusion = FusionTuning(gpu)
 
 
-ROWS = {name: Tuning(gpu) for name, gpu in GPUS.items()}
+@cache
+def tuning_for(gpu: Gpu) -> Tuning:
+    """The same facts give the same object, and so the same device."""
+    return Tuning(gpu)
+
+
+def named_row(name: str) -> Tuning:
+    return ROWS[as_choice(name, ROWS, "tuning")]
+
+
+def _least() -> Tuning:
+    """The smallest shaders that still work, at any cost in speed: no blocks and no tiles."""
+    least, never = Tuning(GPUS["generic"]), 1 << 62
+    least.copy.smallest_tiled_bytes = least.copy.gather.large_bytes = never
+    least.stencil.smallest_blocked_bytes = never
+    least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
+    least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
+    least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
+    return least
+
+
+ROWS = {name: tuning_for(gpu) for name, gpu in GPUS.items()}
 DEFAULT = ROWS["nvidia"]
+# For a driver that refuses even the generic row's shader.
+LEAST = _least()

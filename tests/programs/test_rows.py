@@ -1,0 +1,55 @@
+"""Every row of tuning gives right results, and the same moves and integers as any other."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from programs.test_random_programs import run, small_programs
+from support.guards import guarded
+
+import gcbackend as gcb
+from gcbackend.core.tuning import DEFAULT, LEAST, ROWS, tuning_for
+from gcbackend.core.tuning.choices import CHOICES, is_plausible
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (150, 211, 3), np.uint8)
+
+
+def run_programs(spec, tuning, seed, count):
+    with gcb.device(spec, tuning=tuning) as device, guarded(device):
+        run(small_programs(seed, 400_000), count)
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_random_programs(gpu_spec, row):
+    run_programs(gpu_spec, row, 30_000 + 100 * list(ROWS).index(row), 3)
+
+
+def test_the_last_resort(gpu_spec):
+    run_programs(gpu_spec, LEAST, 31_000, 4)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_facts_that_tune_may_choose(gpu_spec, seed):
+    rng, gpu = random.Random(seed), None
+    while not (gpu and is_plausible(gpu)):
+        gpu = replace(DEFAULT.gpu, **{name: rng.choice(each) for name, each in CHOICES.items()})
+    run_programs(gpu_spec, tuning_for(gpu), 32_000 + 100 * seed, 2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: gcb.permute(x, (2, 0, 1)),
+        lambda x: gcb.gaussian(x, 3),
+        # The oracles allow an interpolated integer two values, of which all rows must pick one.
+        lambda x: gcb.resize(x, (260, 280)),
+    ],
+    ids=["permute", "gaussian", "resize"],
+)
+def test_a_row_changes_no_move_and_no_integer(gpu_spec, call):
+    devices = [gcb.device(gpu_spec, tuning=tuning) for tuning in (*ROWS, LEAST)]
+    first, *others = (call(gcb.asarray(IMAGE, device=device)).numpy() for device in devices)
+    for other in others:
+        assert_array_equal(other, first)
