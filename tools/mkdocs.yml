@@ -21,6 +21,7 @@ nav:
       - writing-a-kernel.md
       - pipelines.md
       - profiling.md
+      - tuning.md
       - numpy.md
       - dask.md
       - porting.md

@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from gcbackend.cli import bench, compile, demo, devices, install_swiftshader
+from gcbackend.cli import bench, compile, demo, devices, install_swiftshader, tune
 from gcbackend.core.errors import DeviceError, ShaderError
 
-_COMMANDS = (devices, demo, install_swiftshader, bench, compile)
+_COMMANDS = (devices, demo, install_swiftshader, bench, tune, compile)
 _REFUSALS = (ValueError, TypeError, IndexError, OSError, MemoryError, DeviceError)
 _FAILED = 1
 # As a shell reports SIGINT and SIGPIPE.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gcbackend.cli.bench.peers import PEERS
+from gcbackend.core.tuning import ROWS
 
 
 def add_parser(subparsers: Any) -> None:
@@ -40,6 +41,7 @@ def add_parser(subparsers: Any) -> None:
         help=f"also time these, where installed: some of {','.join(PEERS)}, or all",
     )
     parser.add_argument("--device", metavar="SPEC", help="as `gcbackend devices` lists them")
+    parser.add_argument("--tuning", choices=ROWS, help="plan by this row, not the device's own")
     parser.add_argument("--json", type=Path, metavar="FILE", help="save the results here")
     parser.set_defaults(run=_run)
 

@@ -20,8 +20,8 @@ def run(args: argparse.Namespace) -> int:
     cases = _chosen_cases(args)
     if args.json and args.json.exists() and any(map(args.json.samefile, args.cases or ())):
         raise ValueError(f"--json would overwrite the cases in {args.json}; name another file")
-    ours = Ours(gcb.device(args.device))
-    print(f"device: {ours.description}")
+    ours = Ours(gcb.device(args.device, tuning=args.tuning))
+    print(f"device: {ours.description}" + (f", tuning {args.tuning}" if args.tuning else ""))
     peers = _load_peers(args.peers)
     session = Session(ours, peers)
     report = Report(cases, peers, session.measure_copy(), args.json)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gcbackend.compiler import TARGET_ENVS
+from gcbackend.core.tuning import ROWS
 
 
 def add_parser(subparsers: Any) -> None:
@@ -48,6 +49,7 @@ def _add_call_options(add: Callable[..., object]) -> None:
     add("--border", help="short for --arg border=BORDER")
     add("--arg", **_repeated("NAME=VALUE"), help="any other argument, such as axes=0,2,3,1")
     add("--limits", default="minimum", help="minimum (the default), or NAME=VALUE,... to change it")
+    add("--tuning", choices=ROWS, help="the family of GPU to plan for (default nvidia)")
 
 
 def _repeated(metavar: str) -> dict[str, Any]:

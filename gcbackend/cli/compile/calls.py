@@ -13,7 +13,8 @@ from typing import Any
 import gcbackend as gcb
 from gcbackend.cli.compile.recording import Recording, record
 from gcbackend.core.arguments import as_choice, as_integer
-from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits, lower
+from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits, for_watchdog, lower
+from gcbackend.core.tuning import DEFAULT, Tuning, named_row
 from gcbackend.ops.examples import with_arguments
 
 # A kernel's shader depends little on the size of its image.
@@ -29,7 +30,7 @@ def record_call(name: str, args: argparse.Namespace) -> Recording:
     if "quantization" in arguments:
         arguments["quantization"] = _quantization(arguments["quantization"])
     call = _kernel_call(name, arguments) if ":" in name else _function_call(name, arguments)
-    return record(call, _inputs(args), parse_limits(args.limits))
+    return record(call, _inputs(args), parse_limits(args), _tuning(args))
 
 
 def _function_call(name: str, arguments: dict[str, Any]) -> Callable[..., Any]:
@@ -42,16 +43,21 @@ def operation_names() -> list[str]:
     return [name for name, found in functions if found.__module__.startswith("gcbackend.ops")]
 
 
-def parse_limits(text: str) -> Limits:
+def _tuning(args: argparse.Namespace) -> Tuning:
+    return named_row(args.tuning) if args.tuning else DEFAULT
+
+
+def parse_limits(args: argparse.Namespace) -> Limits:
     """The floor of both specifications, with the named limits raised or lowered."""
+    text, floor = args.limits, for_watchdog(MINIMUM, _tuning(args).gpu.watchdog_seconds)
     if text == "minimum":
-        return MINIMUM
+        return floor
     changes = _assignments(text.split(","), "--limits, unless it is 'minimum',")
     alignment = as_integer(changes.pop("offset_alignment", MINIMUM.offset_alignment), "alignment")
     if not 0 < alignment <= MINIMUM.offset_alignment or alignment.bit_count() != 1:
         raise ValueError(f"offset_alignment must be a power of two up to 256, got {alignment}")
     lower(MINIMUM, changes)  # Refuses unknown names and values that are too low.
-    limits = replace(MINIMUM, offset_alignment=alignment, **changes)
+    limits = replace(floor, offset_alignment=alignment, **changes)
     return lower(limits, {"max_binding_bytes": LARGEST_BINDING})
 
 

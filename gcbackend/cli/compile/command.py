@@ -52,7 +52,8 @@ def _export_plan(args: argparse.Namespace) -> None:
         "schema": plans.SCHEMA,
         "operation": args.plan,
         "target": args.target,
-        "limits": asdict(parse_limits(args.limits)),
+        "limits": asdict(parse_limits(args)),
+        **({"tuning": args.tuning} if args.tuning else {}),
         **plans.describe(recording, shaders),
     }
     others = [("plan.json", outputs.as_json(plan)), *plans.table_files(recording)]
