@@ -47,13 +47,15 @@ class MedianFormula(RankFormula):
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
     ) -> Iterator[StencilPass]:
         count, shader = sum(self._cells), "ops/median.comp"
+        is_bytes = source.dtype.itemsize == 1
         searches = count > tuning.most_unrolled_cells
+        searches |= is_bytes and count > tuning.largest_byte_network
         defines = self._key_defines(source, dest) | {"SEARCHES": searches}
         if searches:
             defines |= {"RANK": count // 2, "MASKED": self.mask is not None}
             taps = len(self._cells) * 8 * source.dtype.itemsize
             # A block of wider keys would loop for longer than some drivers allow.
-            rows = BlockRows(0, int(source.dtype.itemsize == 1))
+            rows = BlockRows(0, int(is_bytes))
             yield StencilPass(shader, self.halo, defines, rows, taps, self._mask_words)
         else:
             places = itertools.compress(np.ndindex(self.height, self.width), self._cells)

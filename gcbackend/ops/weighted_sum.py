@@ -231,6 +231,7 @@ class WeightedSum(StencilFormula):
         is_long = sums.bits <= 64
         rows = BlockRows(*(min(count, tuning.long_sum_rows) for count in run.rows))
         run = run._replace(rows=rows if is_long else BlockRows(0, 1), taps=2 * run.taps + 8)
+        run = run._replace(total_words=2 if is_long else 4)
         if run.defines["SEPARABLE"] and run.defines["ANY_ORDER"]:
             return run
         terms = _MOST_WIDE_TERMS // (1 if is_long else 2) // (1 if sums.never_negative else 2)

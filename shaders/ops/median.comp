@@ -12,6 +12,13 @@ uint is_below(uint a, uint b) {
     return PAIRED != 0 ? (b + 255u * ONES - a) >> 8 & ONES : uint(a < b);
 }
 
+// Column by column, only a block's width of keys is needed at a time.
+#if FEW_REGISTERS
+#define FOR_TAPS FOR_ACROSS(dx, WIDTH) FOR_UNROLLED(i, VALUES)
+#else
+#define FOR_TAPS FOR_UNROLLED(i, VALUES) FOR_ACROSS(dx, WIDTH)
+#endif
+
 void compute() {
     Value found[VALUES];
     FOR_UNROLLED(i, VALUES) found[i] = LOWEST_KEY;
@@ -21,12 +28,10 @@ void compute() {
         FOR_UNROLLED(i, VALUES) counts[i] = 0u;
         FOR_ROLLED(dy, HEIGHT) {
             need_row(dy - TOP);
-            FOR_UNROLLED(i, VALUES) {
-                FOR_ACROSS(dx, WIDTH) {
-                    Value key = tap(dy - TOP, i + (dx - LEFT) * CHANNELS);
-                    uint below = is_below(key, found[i] | ONES << bit);
-                    counts[i] += MASKED != 0 ? below & formula_word(dy * WIDTH + dx) : below;
-                }
+            FOR_TAPS {
+                Value key = tap(dy - TOP, i + (dx - LEFT) * CHANNELS);
+                uint below = is_below(key, found[i] | ONES << bit);
+                counts[i] += MASKED != 0 ? below & formula_word(dy * WIDTH + dx) : below;
             }
         }
         FOR_UNROLLED(i, VALUES) {

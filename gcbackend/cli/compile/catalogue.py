@@ -50,7 +50,7 @@ def built_ins(limits: Limits = MINIMUM) -> dict[str, Shader]:
     named: dict[str, Shader] = {}
     for example in examples():
         for dtype in example.dtypes.split():
-            inputs = [_described(given, dtype) for given in example.inputs]
+            inputs = [described(given, dtype) for given in example.inputs]
             for shader in record(example.call, inputs, limits).shaders:
                 if shader not in named.values():
                     name = f"{example.name}-{dtype}.{PurePosixPath(shader.path).stem}"
@@ -59,7 +59,7 @@ def built_ins(limits: Limits = MINIMUM) -> dict[str, Shader]:
     return named
 
 
-def _described(given: Shape | gcb.TensorInfo, dtype: str) -> gcb.TensorInfo:
+def described(given: Shape | gcb.TensorInfo, dtype: str) -> gcb.TensorInfo:
     if isinstance(given, gcb.TensorInfo):
         return given
     if dtype == "quantised":

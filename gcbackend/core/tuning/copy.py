@@ -19,6 +19,10 @@ class CopyTuning:
         }
         # Blocks up to this size are packed several to a tile.
         self.small_block_bytes = 1024
+        # Where shared memory is only cache, a direct copy that reads from so few cache lines at a
+        # time finds them there as well.
+        cached_lines = gpu.l1_cache_bytes // gpu.cache_line_bytes // 4
+        self.most_direct_lines = 0 if gpu.has_shared_memory else cached_lines
 
         self.direct = DirectTuning(gpu)
         self.transpose = TransposeTuning(gpu)
@@ -81,7 +85,7 @@ class ShuffleTuning:
         # The slots for each invocation: usually, and where a smaller workgroup is better.
         self.slots_each, self.more_slots_each = 2, 4
         # The tiles that a workgroup loads at once: usually, and for words from many sources.
-        self.tiles, self.scattered_tiles = 2, 4
+        self.tiles, self.scattered_tiles = (1, 2) if gpu.has_few_registers else (2, 4)
 
 
 class PackingTuning:

@@ -31,6 +31,13 @@ class Gpu:
     has_shared_memory: bool = True
     # The driver ends a submit that takes longer.
     watchdog_seconds: float = 2.0
+    # True where the time to compile grows much faster than a shader's length, as on a CPU.
+    compiles_slowly: bool = False
+
+    @property
+    def has_few_registers(self) -> bool:
+        """Whether nothing should be kept in them only to save loading it again."""
+        return self.registers < 128
 
 
 # Under Vulkan, which leaves most of its shared memory to the L1 cache.

@@ -11,7 +11,7 @@ class ReduceTuning:
         self.neighbouring_teams = max(gpu.cache_line_bytes // VECTOR_BYTES, 1)
         # The cells of a member, where the axis is the innermost and where it is not: enough loads
         # in flight to hide their latency.
-        self.cells_along, self.cells_across = 4, 8
+        self.cells_along, self.cells_across = 4, min(max(gpu.registers // 20, 2), 8)
 
         # A softmax whose line stays in registers reads it once, so long lines get large workgroups,
         # and the line gets two fifths of their registers.

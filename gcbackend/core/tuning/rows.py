@@ -41,6 +41,7 @@ GPUS = {
     "intel": replace(
         _GENERIC,
         cores=6,
+        registers=96,
         group_size=128,
         shared_bytes_per_core=64 * KIB,
         l1_cache_bytes=64 * KIB,
@@ -48,7 +49,12 @@ GPUS = {
         watchdog_seconds=0.64,
     ),
     "adreno": replace(
-        _GENERIC, cores=2, subgroup_size=64, group_size=128, shared_bytes_per_core=32 * KIB
+        _GENERIC,
+        cores=2,
+        subgroup_size=64,
+        group_size=128,
+        registers=96,
+        shared_bytes_per_core=32 * KIB,
     ),
     "mali": replace(_GENERIC, has_shared_memory=False, watchdog_seconds=0.5),
     "apple": replace(
@@ -56,6 +62,7 @@ GPUS = {
         cores=8,
         subgroup_size=32,
         group_size=128,
+        registers=96,
         shared_memory_banks=32,
         shared_bytes_per_core=32 * KIB,
         cache_line_bytes=128,

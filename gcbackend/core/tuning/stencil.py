@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from gcbackend.core.tuning.gpu import H100, Gpu
 
+# Under GLES, Mesa leaves a longer loop rolled, and the array that it indexes in memory.
+_MOST_UNROLLED_TURNS = 32
+
 
 class BlockRows(NamedTuple):
     """The rows of a block whose halo is held in registers whole, or streamed a row at a time.
@@ -28,9 +31,19 @@ class StencilTuning:
         # have no halo to the left or right; or elements of one row at a time.
         self.most_held_words = 100 * gpu.registers // H100.registers
         self.most_column_words = 152 * gpu.registers // H100.registers
-        self.most_row_elements = 144 * gpu.registers // H100.registers
+        self.most_row_elements = min(144, gpu.registers)
+        # Where registers are few, the totals count too: they take at most half, and with the rows
+        # they leave some for addresses and weights.
+        self.has_few_registers = gpu.has_few_registers
+        self.most_total_words = min(gpu.registers // 2, _MOST_UNROLLED_TURNS)
+        self.most_block_words = gpu.registers - 18
+        if gpu.has_few_registers:
+            self.most_held_words = min(self.most_held_words, _MOST_UNROLLED_TURNS)
+            self.most_column_words = min(self.most_column_words, _MOST_UNROLLED_TURNS)
         # The cells of the largest window whose code is all unrolled. More would spill registers.
         self.most_unrolled_cells = 49
+        # A search for a median of bytes takes blocks, and so beats a network that cannot.
+        self.largest_byte_network = 25 if gpu.has_few_registers or gpu.compiles_slowly else 49
         # From here on, picking a shifted row out of vectors costs less than loading each word.
         self.long_span_words = 10
 
@@ -77,4 +90,4 @@ class StencilTuning:
 
     def sorting_rows(self, cells: int) -> BlockRows:
         """For a network of comparisons, which takes much more code for each cell."""
-        return BlockRows(2 if cells <= 9 else 1)
+        return BlockRows(2 if cells <= 9 and not self.has_few_registers else 1)

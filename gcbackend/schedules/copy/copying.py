@@ -1,6 +1,7 @@
 """The strided copy behind every move: simplify it, split it to fit, and choose a strategy."""
 
 import math
+from itertools import takewhile
 
 from gcbackend.core.box import DEST, SOURCE, Box
 from gcbackend.core.plan import VECTOR_BYTES
@@ -37,7 +38,7 @@ def plan_in_tiles(builder: PlanBuilder, source: Operand, dest: Load) -> None:
 
 def _plan_rows(builder: PlanBuilder, rows: Box, source: int, dest: int, expr: Expr | None) -> None:
     tuning = builder.tuning.copy
-    if not _needs_tiles(rows, tuning):
+    if not _needs_tiles(rows, tuning) or _lines_in_use(rows, builder) <= tuning.most_direct_lines:
         plan_direct(builder, rows, source, dest, expr)
     elif odd := _odd_blocks(rows, tuning):
         even = rows.axes[0].size - odd
@@ -56,6 +57,13 @@ def _odd_blocks(rows: Box, tuning: CopyTuning) -> int:
         return 0
     odd = count % (VECTOR_BYTES // math.gcd(VECTOR_BYTES, dest_step))
     return odd if odd < count else 0
+
+
+def _lines_in_use(rows: Box, builder: PlanBuilder) -> int:
+    """The source's cache lines that a copy in the destination's order reads before it returns."""
+    line, axes = builder.tuning.gpu.cache_line_bytes, reversed(rows.in_dest_order().axes)
+    apart = takewhile(lambda axis: abs(axis.strides[SOURCE]) > line // 4, axes)
+    return math.prod(axis.size for axis in apart)
 
 
 def _needs_tiles(rows: Box, tuning: CopyTuning) -> bool:

@@ -53,9 +53,11 @@ def _footprints(box: Box, indices: Indices, limits: Limits, part: Part) -> Itera
 
 def _needs_tiles(builder: PlanBuilder, rows: Box, indices: Indices) -> bool:
     row_bytes, limits, tuning = rows.items[SOURCE], builder.limits, builder.tuning.copy
+    gpu = builder.tuning.gpu
     return (
         row_bytes < tuning.gather.longest_tiled_row
         and rows.size * row_bytes >= tuning.smallest_tiled_bytes
+        and (gpu.has_shared_memory or indices.reach > gpu.l1_cache_bytes)
         and all(axis.size for axis in indices.axes)
         and fits(indices.source_binding(rows, 0, limits), limits)
     )

@@ -17,6 +17,7 @@ def persistent_rows(box: Box, indices: Indices, target: Target) -> int:
     gpu, tuning = target.tuning.gpu, target.tuning.copy.gather
     if (
         not indices.axes
+        or not gpu.has_shared_memory
         or box.items[SOURCE] >= VECTOR_BYTES
         or box.size * box.items[SOURCE] < tuning.large_bytes
         or target.limits.max_invocations < tuning.persistent_group_size

@@ -62,6 +62,12 @@ def choose_tile(
             rows = 1
         elif run * lanes > tuning.longest_tall_run and (regular or not sampler.upright):
             rows //= 2
+    if tuning.has_few_registers and lanes > 1 and not is_interleaved(stored):
+        rows = 1
+    # A turned pixel shares no address with its neighbours.
+    loads = run * sampling.taps * (1 if sampler.upright else 2)
+    while rows > 1 and rows * loads > tuning.most_tile_loads:
+        rows //= 2
     if rows == _TILE_SIDE and run > 1 and sampler.upright and not regular:
         shrinkage = sampling.source.width // result.width
         if shrinkage >= tuning.serial_shrinkage and run * lanes >= tuning.shortest_serial_run:

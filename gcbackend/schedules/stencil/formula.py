@@ -31,6 +31,8 @@ class StencilPass(NamedTuple):
     # The most elements in each kind of block, for a formula that takes much code for each.
     most_held: int = sys.maxsize
     most_streamed: int = sys.maxsize
+    # The registers that each total takes.
+    total_words: int = 1
 
 
 class TwoPasses(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
 from gcbackend.core.target import Target
+from gcbackend.core.tuning.stencil import BlockRows
 from gcbackend.core.view import View
 from gcbackend.schedules.builder import largest_group
 from gcbackend.schedules.stencil.formula import StencilPass
@@ -66,6 +67,15 @@ class Workload(NamedTuple):
         return VECTOR_BYTES // self.dest.itemsize
 
     @property
+    def is_paired(self) -> bool:
+        return bool(self.run.defines.get("CAN_PAIR")) and self.dest.itemsize == 1
+
+    @property
+    def values(self) -> int:
+        """The words in which a vector's elements are computed. Bytes may go in pairs."""
+        return self.lanes // 2 if self.is_paired else self.lanes * self.run.total_words
+
+    @property
     def margins(self) -> tuple[int, int]:
         """The elements read to the left and right of each one."""
         halo, others = self.run.halo, self.run.mixes_channels * (self.channels - 1)
@@ -96,15 +106,34 @@ def choose_block(work: Workload) -> Block | None:
     if is_wide or work.lanes + sum(work.margins) > tuning.most_row_elements:
         return None
     (held, streamed), short = run.rows, tuning.short_block
+    most_held, most_streamed = _rows_that_fit(work) if tuning.has_few_registers else run.rows
     words = tuning.most_held_words if any(work.margins) else tuning.most_column_words
     room = words // work.span - run.halo.top - run.halo.bottom
-    rows = min(held, room, run.most_held // work.lanes)
+    rows = min(held, most_held, room, run.most_held // work.lanes)
     # A block that had to be cut short is better streamed, where the formula allows.
-    if rows > 0 and (rows == held or not streamed):
+    if rows > 0 and (rows == held or not min(streamed, most_streamed)):
         return Block(short.held if work.is_short else rows, holds_rows=True)
     rows = min(streamed, short.streamed) if work.is_short else streamed
-    rows = min(rows, run.most_streamed // work.lanes)
+    rows = min(rows, most_streamed, run.most_streamed // work.lanes)
     return Block(rows, holds_rows=False) if rows else None
+
+
+def _rows_that_fit(work: Workload) -> BlockRows:
+    """The most whose totals fit the registers, beside what they read."""
+    tuning, halo_rows = work.target.tuning.stencil, work.run.halo.top + work.run.halo.bottom
+    # A shifted row is loaded with a vector to spare.
+    is_shifted = any(elements % work.lanes for elements in _row_starts(work.dest))
+    room = tuning.most_block_words - is_shifted * VECTOR_BYTES // WORD_BYTES
+    held = (room - halo_rows * work.span) // (work.span + work.values)
+    # A streamed row is reduced across, and then added to the totals of each row that it reaches.
+    # Compilers unpack its elements before they use any.
+    unpacked = 0 if work.is_paired else work.lanes + sum(work.margins)
+    room -= max(work.span, unpacked) + (work.values if halo_rows else 0)
+    streamed = max(min(room, tuning.most_total_words) // work.values, 0)
+    # A formula that wants tall blocks shares nothing in one row, and does better in two passes.
+    if streamed == 1 and work.run.rows.streamed > tuning.short_block.streamed:
+        streamed = 0
+    return BlockRows(max(held, 0), streamed)
 
 
 def _in_words(work: Workload, threads: int) -> Grid:

@@ -295,6 +295,7 @@ class _Pass:
             "HAS_CONSTANT": constant is not None,
             "MIXES_CHANNELS": self.run.mixes_channels,
             "CAN_PAIR": False,
+            "FEW_REGISTERS": self.planner.builder.tuning.stencil.has_few_registers,
         }
         if "COMPUTE" in self.run.defines:
             defines["PLANAR_CHANNELS"] = image.planar_channels

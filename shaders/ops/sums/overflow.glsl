@@ -47,7 +47,7 @@ float sum_again(int row, int element) {
 #define FOR_BLOCK FOR_UNROLLED(row, ROWS) FOR_UNROLLED(i, VALUES)
 
 #if IN_BLOCKS && DEST == FLOAT32 && !HAS_EPILOGUE
-#define AMENDS_STORED (HEIGHT == 1 || WIDTH == 1 || (SHIFTED_STORES && HOLDS_ROWS))
+#define AMENDS_STORED (FEW_REGISTERS || HEIGHT == 1 || WIDTH == 1 || (SHIFTED_STORES && HOLDS_ROWS))
 #else
 #define AMENDS_STORED 0
 #endif
@@ -75,6 +75,23 @@ void after_storing() {
         if (lane == 3) dest[index].w = bits;
     }
 }
+#elif FEW_REGISTERS
+// These GPUs keep an indexed array in memory, so a total is picked out by comparisons.
+#define AMEND(TOTAL) \
+    float size = 0.0; \
+    FOR_BLOCK { \
+        TOTAL(row, i) = divided(TOTAL(row, i)); \
+        size += abs(TOTAL(row, i)); \
+    } \
+    FOR_ROLLED(place, magnitude_bits(size) < HUGE_BITS ? 0 : ROWS * VALUES) { \
+        float total = 0.0; \
+        FOR_BLOCK total = mix(total, TOTAL(row, i), place == row * VALUES + i); \
+        if (magnitude_bits(total) < HUGE_BITS) continue; \
+        total = sum_again(place / VALUES, place % VALUES); \
+        FOR_BLOCK TOTAL(row, i) = mix(TOTAL(row, i), total, place == row * VALUES + i); \
+    }
+
+void after_storing() {}
 #else
 // A zero that the compiler cannot see sends the many totals of a streamed block to local memory.
 #define SAVED(row, i) saved[row * VALUES + i + (HOLDS_ROWS != 0 ? 0 : int(gl_WorkGroupID.y))]
