@@ -29,6 +29,8 @@ class Context:
         self.loss: str | None = None
         # Called after the next flush. While this is empty, there is nothing to flush.
         self.after_flush: set[Callable[[], None]] = set()
+        # How often the driver has said that its clock jumped. It tells only the first who asks.
+        self.clock_jumps = 0
         # Follows the commands that were last started.
         self._fence: int | None = None
         self._jobs: SimpleQueue[tuple[Callable[..., Any], tuple[Any, ...], Reply | None]]
@@ -93,8 +95,7 @@ class Context:
 
     def _serve(self, display: int, reply: Reply) -> None:
         try:
-            handle = egl.open_context(display)
-            self._reset_status = resets.status_query()
+            handle, self._reset_status = resets.open_context(display)
         except Exception as error:
             reply.put((None, error))
             return
