@@ -3,8 +3,8 @@
 import hashlib
 import os
 import sys
-import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 # Entries are spread over 16 folders by their key's first digit, so that trimming one is quick.
@@ -37,13 +37,14 @@ def store(key: str, data: bytes) -> None:
         for level in (folder.parent.parent, folder.parent, folder):
             level.mkdir(mode=0o700, parents=True, exist_ok=True)
         _require_our_own(folder.parent, folder)
-        descriptor, temporary = tempfile.mkstemp(dir=folder)
+        # Not mkstemp: on Windows it tries two billion names in a folder that it may not write to.
+        temporary = folder / os.urandom(16).hex()
         try:
-            with open(descriptor, "wb") as file:
+            with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(_checksum(key, data) + data)
             os.replace(temporary, folder / key)
         finally:
-            Path(temporary).unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
         _trim(folder)
 
 
@@ -78,4 +79,6 @@ def _trim(folder: Path) -> None:
     for entry in newest_first:
         total += max(entry.stat().st_size, _BLOCK_BYTES)
         if total > MAX_FOLDER_BYTES:
-            Path(entry.path).unlink(missing_ok=True)
+            # Another process may have removed it or, which stops this on Windows, be reading it.
+            with suppress(OSError):
+                os.unlink(entry.path)

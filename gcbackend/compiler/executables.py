@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from gcbackend.compiler.expressions import check_expressions
 from gcbackend.compiler.glslang import Glslang, RejectedError, TargetEnv
 
 _INPUT, _OUTPUT = "shader.comp", "shader.spv"
@@ -30,12 +32,27 @@ class Executable(Glslang):
         return kind(Path(path).absolute())
 
     def spirv(self, text: str, target: TargetEnv, optimize: bool = False) -> bytes:
-        flags = self._VULKAN if target == "vulkan1.1" else self._OPENGL
+        vulkan = target == "vulkan1.1"
+        preprocessed = ""
+        # The compile reports these errors too, and knows the target.
+        with suppress(RejectedError):
+            preprocessed = self._preprocessed(text, vulkan)
+        check_expressions(preprocessed)
+        flags = self._VULKAN if vulkan else self._OPENGL
         return self._run(text, *flags, *(self._OPTIMIZE if optimize else ()), "-o", _OUTPUT)
 
     def checked_glsl(self, text: str) -> str:
+        glsl = self._preprocessed(text)
+        check_expressions(glsl)
+        self._check_as_glsl_es(text)
+        return glsl
+
+    def _preprocessed(self, text: str, vulkan: bool = False) -> str:
+        # It cannot preprocess for a target, so it is given the macro that Vulkan would define.
+        return self._run(text, "-E", *(["-DVULKAN=100"] if vulkan else [])).decode(errors="replace")
+
+    def _check_as_glsl_es(self, text: str) -> None:
         self._run(text, "-l")
-        return self._run(text, "-E").decode(errors="replace")
 
     def _run(self, text: str, *flags: str) -> bytes:
         """The output file if there is one, else what the program printed."""
@@ -52,7 +69,10 @@ class _Glslc(Executable):
     _OPENGL = ("--target-env=opengl", "-fauto-bind-uniforms", "-fauto-map-locations")
     _OPTIMIZE = ("-O",)
 
-    def checked_glsl(self, text: str) -> str:
-        # glslc cannot check plain GLSL ES; the compile for reflection finds the errors.
-        glsl = self._run(text, "-E", *self._OPENGL).decode(errors="replace")
+    def _preprocessed(self, text: str, vulkan: bool = False) -> str:
+        flags = ("--target-env=vulkan1.1",) if vulkan else self._OPENGL
+        glsl = self._run(text, "-E", *flags).decode(errors="replace")
         return glsl.replace("#extension GL_GOOGLE_include_directive : enable", "")
+
+    def _check_as_glsl_es(self, text: str) -> None:
+        """glslc cannot; the compile for reflection finds the errors."""

@@ -1,6 +1,7 @@
 """Refuses an expression so long that compilers, which recurse over it, would overrun the stack."""
 
 import re
+from dataclasses import dataclass
 
 from gcbackend.compiler.glslang import RejectedError
 
@@ -8,6 +9,21 @@ from gcbackend.compiler.glslang import RejectedError
 MOST_OPERATORS = 10_000
 
 _PUNCTUATION = re.compile(r"[(),]|[-+*/%&|^<>=]+")
+
+
+@dataclass(slots=True)
+class _Level:
+    """An open parenthesis."""
+
+    # The depth of its deepest finished argument.
+    earlier: int = 0
+    # In its current argument: the operators, and the depth of the deepest closed parenthesis.
+    operators: int = 0
+    inner: int = 0
+
+    @property
+    def depth(self) -> int:
+        return max(self.earlier, self.operators + self.inner)
 
 
 def check_expressions(preprocessed: str) -> None:
@@ -24,16 +40,17 @@ def check_expressions(preprocessed: str) -> None:
 
 
 def _first_excess(statement: str) -> int | None:
-    # For each open parenthesis, the operators in its current argument.
-    counts = [0]
+    levels = [_Level()]
     for token in _PUNCTUATION.finditer(statement):
         if token[0] == "(":
-            counts.append(0)
-        elif token[0] == ")":
-            if len(counts) > 1:
-                counts.pop()
-        else:
-            counts[-1] = 0 if token[0] == "," else counts[-1] + 1
-            if counts[-1] > MOST_OPERATORS:
-                return token.start()
+            levels.append(_Level())
+        elif token[0] == ",":
+            levels[-1] = _Level(earlier=levels[-1].depth)
+        elif token[0] != ")":
+            levels[-1].operators += 1
+        elif len(levels) > 1:
+            closed = levels.pop()
+            levels[-1].inner = max(levels[-1].inner, closed.depth)
+        if levels[-1].depth > MOST_OPERATORS:
+            return token.start()
     return None

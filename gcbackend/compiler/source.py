@@ -61,7 +61,9 @@ class Source:
         if len(data) > MAX_SOURCE_BYTES:
             raise ShaderError(TOO_LARGE, str(path))
         parsed = _parse(data.decode("utf-8-sig", "replace"), str(path), 1)
-        return cls(f"{status.st_dev}:{status.st_ino}", path, len(data), *parsed)
+        # On Windows, some network and cloud drives number every file 0.
+        identity = f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(path)
+        return cls(identity, path, len(data), *parsed)
 
     @classmethod
     def from_snippet(cls, snippet: Snippet) -> Self:

@@ -1,9 +1,20 @@
 """What to tell someone who has no driver."""
 
 import shutil
+import sys
 
-# For each package manager: its command, and its packages for each API.
-_SYSTEMS = {
+_BY_SYSTEM = {
+    "win32": {
+        "vulkan": "install the latest driver from your GPU's maker, which includes Vulkan",
+        "gles": "use Vulkan, or put ANGLE's libEGL.dll and libGLESv2.dll in a folder on PATH",
+    },
+    "darwin": {
+        "vulkan": "install MoltenVK, with `brew install vulkan-loader molten-vk` or the Vulkan SDK",
+        "gles": "use Vulkan, since macOS has no OpenGL ES 3.1",
+    },
+}
+# For each of Linux's package managers: its command, and its packages for each API.
+_BY_MANAGER = {
     "apt-get": (
         "sudo apt-get install",
         {
@@ -24,16 +35,24 @@ _SYSTEMS = {
         "sudo apk add",
         {"vulkan": "vulkan-loader mesa-vulkan-swrast", "gles": "mesa-egl mesa-dri-gallium"},
     ),
-    "brew": ("brew install", {"vulkan": "vulkan-loader molten-vk"}),
 }
 
 
 def system_driver_advice(kind: str = "vulkan") -> str:
-    for manager, (command, packages) in _SYSTEMS.items():
-        if kind in packages and shutil.which(manager):
+    if sys.platform in _BY_SYSTEM:
+        return _BY_SYSTEM[sys.platform][kind]
+    for manager, (command, packages) in _BY_MANAGER.items():
+        if shutil.which(manager):
             return f"install a driver with `{command} {packages[kind]}`"
     return "install your GPU vendor's driver"
 
 
+def has_debian_packages() -> bool:
+    """Whether `gcbackend install-swiftshader` can work."""
+    return sys.platform == "linux" and shutil.which("apt-get") is not None
+
+
 def driver_advice() -> str:
+    if not has_debian_packages():
+        return system_driver_advice()
     return f"run `gcbackend install-swiftshader` for a software driver, or {system_driver_advice()}"

@@ -94,6 +94,38 @@ def test_a_failed_write_is_harmless_and_leaves_nothing(source, cache_folder, mon
     assert not entries(cache_folder)
 
 
+@pytest.mark.parametrize(
+    ("platform", "variable", "expected"),
+    [
+        ("linux", None, "home/.cache"),
+        ("linux", "XDG_CACHE_HOME", "named"),
+        ("darwin", None, "home/Library/Caches"),
+        ("win32", "LOCALAPPDATA", "named"),
+    ],
+)
+def test_each_system_has_its_own_cache_folder(monkeypatch, platform, variable, expected):
+    monkeypatch.setattr(os, "environ", {variable: "named"})
+    monkeypatch.setattr(Path, "home", lambda: Path("home"))
+    monkeypatch.setattr(sys, "platform", platform)
+    assert cache.root() == Path(expected, "gcbackend")
+
+
+def test_an_entry_that_cannot_be_removed_does_not_keep_the_others(cache_folder, monkeypatch):
+    for age, key in enumerate(["a1", "a2"]):
+        cache.store(key, b"old")
+        os.utime(cache_folder / "compiled/a" / key, (age, age))
+
+    def unlink(path, real=os.unlink):
+        if Path(path).name == "a2":
+            raise PermissionError("on Windows, another process has it open")
+        real(path)
+
+    monkeypatch.setattr(os, "unlink", unlink)
+    cache.store("a3", bytes(cache.MAX_FOLDER_BYTES - 100))
+    assert sorted(entry.name for entry in entries(cache_folder)) == ["a2", "a3"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the user's folder is private there")
 def test_the_cache_is_private(cache_folder, monkeypatch):
     cache.store("a1", b"one")
     assert all(

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from gcbackend.core.errors import DeviceError
-from gcbackend.runtime.advice import system_driver_advice
+from gcbackend.runtime.advice import has_debian_packages, system_driver_advice
 
 LOADER = "libvulkan.so.1"
 VALIDATION_LAYER = "libVkLayer_khronos_validation.so"
@@ -39,6 +39,8 @@ def install_swiftshader(folder: Path | None = None) -> Path:
     if os.path.isfile(folder / _DRIVER):
         return folder
     try:
+        if not has_debian_packages():
+            raise OSError(f"it comes from Debian's {_PACKAGE}, and this system has no apt-get")
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             ready = _lay_out(_unpack_package(Path(scratch)), Path(scratch, "ready"))
@@ -52,8 +54,6 @@ def install_swiftshader(folder: Path | None = None) -> Path:
 
 
 def _unpack_package(scratch: Path) -> Path:
-    if not shutil.which("apt-get"):
-        raise OSError(f"it comes from Debian's {_PACKAGE}, and this system has no apt-get")
     try:
         _run(scratch, "apt-get", "download", _PACKAGE)
     except OSError:
