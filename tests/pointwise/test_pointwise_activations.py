@@ -28,7 +28,7 @@ ORACLES = {
     "swish": lambda x, a=1: x * special.expit(a * x),
     "tanh": lambda x, a=1, b=1: a * np.tanh(b * x),
 }
-MANUAL = (Path(__file__).parents[2] / "docs" / "pointwise.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "pointwise.md").read_text("utf-8")
 BOUNDS = {
     name: (float(relative), float(absolute))
     for name, relative, absolute in re.findall(
