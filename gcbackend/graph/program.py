@@ -73,8 +73,8 @@ class PlacedGraph:
         """Take on a program with smaller shaders. The last resort fuses nothing."""
         device, (graph, slot_count, leads) = self._device, self._made_from
 
-        def make(target: Target) -> tuple[Program, Plan, list[Memory]]:
-            program = Program(device, replace(graph, target=target), slot_count, leads)
+        def make(target: Target) -> tuple[PlacedGraph, Plan, list[Memory]]:
+            program = PlacedGraph(device, replace(graph, target=target), slot_count, leads)
             return program, cast(Plan, program._plan), memories + program._constants
 
         if smaller := smaller_variant(
