@@ -77,6 +77,10 @@ class Pointwise(Elementwise):
     def compute(self, *arguments: Any, **_: Any) -> Array:
         """The result as it is stored, from a band of each operand and each option's `Rounded`."""
 
+    @property
+    def moved_bytes(self) -> int:
+        return sum(info.nbytes for info in (*self._operands, self.result))
+
     def host_input(self, numbers: Sequence[float]) -> Array:
         """The input that stands for the host's options: their pairs, or a table of all results."""
         dtypes = (option.dtype for option in self._options if option.held_as is None)
