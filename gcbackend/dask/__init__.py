@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.arguments import as_integers
+from gcbackend.core.arguments import as_array, as_integers
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import DEFAULT_LAYOUTS
 from gcbackend.core.regions import BorderSize
@@ -58,7 +58,7 @@ def apply(
     channel_axis = letters.index("C") if "C" in letters else None
     if channel_axis is not None:
         array = array.rechunk({channel_axis: -1})
-    constant = constant.numpy() if isinstance(constant, Tensor) else constant
+    constant = as_array(constant, "constant") if isinstance(constant, Tensor) else constant
     colour = host_constant(constant if edge is Border.CONSTANT else None, info, channel_axis)
     asked = _asked_halo(info, border_size)
 

@@ -1,7 +1,7 @@
 """The pointwise functions as kernel objects. They take any rank, and read no border."""
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -29,6 +29,9 @@ class _PointwiseKernel(SimpleKernel):
 
     def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
         return option_inputs(cast(Pointwise, operation), self._numbers, x.device)
+
+    def _option_tensors(self, constant: Any) -> Iterator[Tensor]:
+        return (number for number in self._numbers if isinstance(number, Tensor))
 
     def _output_window(self, source: TensorInfo, options: ImageOptions) -> OutputWindow | None:
         border = options.border_size if options.border == "undefined" else None

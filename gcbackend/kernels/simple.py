@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, cast
 
 import numpy as np
@@ -22,6 +22,7 @@ from gcbackend.kernels.user.op import on_gpu, on_reference_device
 from gcbackend.kernels.user.params import Params
 from gcbackend.kernels.windows import border_name, border_size_of, window_of, window_step
 from gcbackend.ops.filtering import border_inputs, filter_op
+from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
 from gcbackend.schedules.images import Image
@@ -30,7 +31,6 @@ from gcbackend.schedules.stencil.op import Stencil
 from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.calls import (
     apply,
-    as_tensors,
     check_matches,
     quantization_of,
 )
@@ -189,10 +189,11 @@ class SimpleKernel(Kernel):
         input, output, options, whole = chosen.input, chosen.output, chosen.options, chosen.window
         part = part_of(whole, window)
         if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
-            if share_elements(input, output):
+            read = input, *self._option_tensors(options.constant)
+            if any(share_elements(tensor, output) for tensor in read):
                 raise ValueError(
-                    "the output overlaps the input, so one part would change what the next reads: "
-                    "run the whole window, or configure another output"
+                    "the output overlaps the input or an option, so one part would change what "
+                    "the next reads: run the whole window, or configure another output"
                 )
             options = options._replace(window=part)
         options = options._replace(valid_region=input._region)
@@ -217,7 +218,7 @@ class SimpleKernel(Kernel):
         out: Tensor | None = None,
     ) -> Tensor:
         """Apply the kernel as a function. A user's kernel stores `dtype`, by default x's."""
-        (x,) = as_tensors(x, out=out)
+        x = as_tensor_beside(x, self._option_tensors(constant), out)
         dest = None if out is None else out._info
         if dtype is not None:
             dest = TensorInfo(x.shape, as_dtype(dtype), quantization_of(dest))
@@ -254,6 +255,12 @@ class SimpleKernel(Kernel):
             return ()
         params = self._checked_params()
         return *border_inputs(x, options), *([params._input(x._device)] if params else ())
+
+    def _option_tensors(self, constant: Any) -> Iterator[Tensor]:
+        """The user's own tensors from which `_values` makes its inputs."""
+        for value in constant, *self.params.values():
+            if isinstance(value, Tensor):
+                yield value
 
     def _definition(self) -> object:
         """All that a trace of a user's kernel depends on."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.arguments import as_array, check_count
+from gcbackend.core.arguments import as_array, check_count, check_plain
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType, as_stored, stored_zeros
 from gcbackend.ops.cast import cast
@@ -20,7 +20,7 @@ def constant_input(constant: Any, x: Tensor, channel_axis: int | None) -> Tensor
     """
     if not isinstance(constant, Tensor):
         return as_input(host_constant(constant, x.info, channel_axis), x.device)
-    shape = constant_shape(constant.shape, x.info, channel_axis)
+    shape = tensor_constant_shape(constant, x.info, channel_axis)
     stored = constant._seen_as(TensorInfo(constant.shape, constant.dtype), view_of(constant))
     return (stored if stored.dtype == x.dtype else cast(stored, x.dtype)).reshape(shape)
 
@@ -36,13 +36,22 @@ def host_constant(constant: Any, x: TensorInfo, channel_axis: int | None) -> Arr
         return _stored(constant, x.dtype)
     values = as_array(constant, "constant")
     check_count(values.size, "constant")
-    shape = constant_shape(values.shape, x, channel_axis)
+    shape = _constant_shape(values.shape, x, channel_axis)
     # Python's own integers may be too large for the array that NumPy chose.
     given = constant if isinstance(constant, list | tuple) and values.ndim == 1 else values.flat
     return np.array([_stored(value, x.dtype) for value in given], x.dtype).reshape(shape)
 
 
-def constant_shape(
+def tensor_constant_shape(
+    constant: Tensor, x: TensorInfo, channel_axis: int | None
+) -> tuple[int, ...]:
+    """Its stored values are used, so a quantised one must be quantised as x is."""
+    if constant.quantization != x.quantization:
+        check_plain(constant, "constant")
+    return _constant_shape(constant.shape, x, channel_axis)
+
+
+def _constant_shape(
     given: tuple[int, ...], x: TensorInfo, channel_axis: int | None
 ) -> tuple[int, ...]:
     """The shape of `constant_input`."""

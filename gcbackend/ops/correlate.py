@@ -18,11 +18,11 @@ from gcbackend.ops.filtering import (
     as_size,
     sized_examples,
 )
+from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.ops.weighted_sum import ROUNDINGS, WeightedSum, Weights, growth
 from gcbackend.runtime.profiling import one_event
 from gcbackend.schedules.op import cached
 from gcbackend.schedules.stencil.options import ImageOptions
-from gcbackend.tensors.calls import as_tensors
 from gcbackend.tensors.tensor import Tensor
 
 # The total of a Gaussian's integer weights, where they have to be rounded.
@@ -73,7 +73,7 @@ def gaussian(
     With no `sigma` the weights are binomial and the size defaults to 3. With one, it defaults to
     `2 * ceil(3 * sigma) + 1`.
     """
-    (x,) = as_tensors(x, out=out)
+    x = as_tensor_beside(x, (constant,), out)
     formula = gaussian_formula(size, sigma, rounding, x.dtype)
     return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
 
@@ -135,7 +135,7 @@ def _derivatives(
     name: str, size: int, x: Tensor | ArrayLike, options: ImageOptions
 ) -> tuple[Tensor, Tensor]:
     formulas = _derivative_formulas(name, size)
-    (x,) = as_tensors(x)
+    x = as_tensor_beside(x, (options.constant,), None)
     dtype: DType = FLOAT32
     if x.dtype.kind in "iu" and x.quantization is None:
         dtype = np.dtype(np.int16 if x.dtype.itemsize == 1 else np.int32)

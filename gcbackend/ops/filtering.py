@@ -13,15 +13,16 @@ from gcbackend.core.arguments import as_choice, as_integers
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import IMAGE_LAYOUTS
 from gcbackend.core.numbers import DType, require_arithmetic
-from gcbackend.ops.constants import constant_input, constant_shape, host_constant
+from gcbackend.ops.constants import constant_input, host_constant, tensor_constant_shape
 from gcbackend.ops.examples import ARITHMETIC, COLOUR, GREY, ODD, USUAL, Example, example
+from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import cached
 from gcbackend.schedules.stencil.formula import StencilFormula
 from gcbackend.schedules.stencil.op import Stencil
 from gcbackend.schedules.stencil.options import ImageOptions
-from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.calls import apply
 from gcbackend.tensors.tensor import Tensor
 
 # The longest side of a window that is reduced across and then down, and of any other.
@@ -38,7 +39,7 @@ def apply_filter(
     out: Tensor | None,
     dtype: DType | None = None,
 ) -> Tensor:
-    (x,) = as_tensors(x, out=out)
+    x = as_tensor_beside(x, (options.constant,), out)
     if x._region is not None:
         options = options._replace(valid_region=x._region)
     op = filter_op(formula, x._info, None if out is None else out._info, options, dtype)
@@ -74,7 +75,7 @@ def filter_op(
     if border is Border.CONSTANT:
         axis = _channel_axis(source, layout)
         if isinstance(constant, Tensor):
-            shape = constant_shape(constant.shape, source, axis)
+            shape = tensor_constant_shape(constant, source, axis)
         elif constant is None or type(constant) in (int, float):
             shape = _checked_shape(constant, source, axis)
         else:

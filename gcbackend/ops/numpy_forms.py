@@ -15,6 +15,7 @@ from gcbackend.ops.cast import cast_op
 from gcbackend.ops.split import as_sizes, part_lengths
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.storage import share_elements
 from gcbackend.tensors.tensor import Tensor
 
 _Form = Callable[..., Any]
@@ -43,6 +44,10 @@ def astype(x: Tensor, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = Fa
     if dtype == x.dtype:
         return asarray(x) if copy else x
     return apply(cast_op(x.info, dtype, saturate=False, truncate=True), x)
+
+
+def shares_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
+    return isinstance(a, Tensor) and isinstance(b, Tensor) and share_elements(a, b)
 
 
 @_or_numpy

@@ -30,5 +30,7 @@ ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
     np.split: numpy_forms.split,
     np.concatenate: numpy_forms.concatenate,
     np.stack: numpy_forms.stack,
+    np.shares_memory: numpy_forms.shares_memory,
+    np.may_share_memory: numpy_forms.shares_memory,
     "dequantize": dequantize,
 }

@@ -16,6 +16,7 @@ from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.constants import constant_input
 from gcbackend.ops.examples import GREY, USUAL, example
+from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.ops.result_type import check_same_quantization
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.copying import plan_copy
@@ -23,7 +24,7 @@ from gcbackend.schedules.copy.direct import decline_if_slower
 from gcbackend.schedules.copy.elements import expr_between
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
-from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.calls import apply
 from gcbackend.tensors.tensor import Tensor
 
 Widths = tuple[tuple[int, int], ...]
@@ -51,7 +52,7 @@ def pad(
     three "edge", "symmetric" and "reflect". `constant` is a stored value, or one for each channel,
     on the host or in a tensor. By default it is real zero.
     """
-    x = as_tensors(x, *[constant] * isinstance(constant, Tensor), out=out)[0]
+    x = as_tensor_beside(x, (constant,), out)
     widths, inputs = _as_widths(widths, x.ndim), [x]
     if as_choice(border, _NUMPY_MODES, "border") == "constant":
         inputs.append(constant_input(constant, x, _channel_axis(x.info)))

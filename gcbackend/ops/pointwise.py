@@ -1,6 +1,6 @@
 """How a pointwise function hands its options, each a number or a tensor, to its op."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -38,9 +38,9 @@ def holders_of(options: Sequence[OptionValue]) -> Holders:
     return tuple([each._info.dtype if isinstance(each, Tensor) else None for each in options])
 
 
-def as_tensor_beside(x: Any, options: Sequence[Any], out: Tensor | None) -> Tensor:
+def as_tensor_beside(x: Any, options: Iterable[Any], out: Tensor | None) -> Tensor:
     """An array goes to the device of the tensors among the options, or of `out`."""
-    if out is None and isinstance(x, Tensor):
+    if isinstance(x, Tensor) and (out is None or isinstance(out, Tensor)):
         return x
     return as_tensors(x, *(each for each in options if isinstance(each, Tensor)), out=out)[0]
 

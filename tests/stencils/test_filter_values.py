@@ -128,3 +128,43 @@ def test_a_pointwise_kernel_fuses_while_its_params_change(gpu):
         assert gpu.stats().dispatches - before == 1
         compiles.append(gpu.stats().compiles)
     assert compiles[0] == compiles[-1]
+
+
+def test_a_quantised_option_is_not_taken_for_its_stored_value(device):
+    q = gcb.asarray([[130, 140]], "uint8", quantization=gcb.Quantization(0.5, 128))
+    x = gcb.zeros((2, 2))
+    for call in (
+        lambda: Sharpen(gain=q[0, 0]),
+        lambda: gcb.box(x, border="constant", constant=q[0, 0]),
+        lambda: gcb.pad(x, 1, constant=q[0, 0]),
+        lambda: gcb.warp_affine(x, np.eye(2, 3), (3, 3), constant=q[0, 0]),
+        lambda: gcb.kernels.Box().configure(x, x, border="constant", constant=q[0, 0]),
+    ):
+        with pytest.raises(TypeError, match="dequantize"):
+            call()
+    assert float(gcb.pad(q, 1, constant=q[0, 1])[0, 0]) == 6
+
+
+def test_an_array_goes_to_the_device_of_an_option(gpu):
+    x, value = np.ones((3, 3), np.float32), gcb.asarray(2.0, device="reference")
+    colour = {"border": "constant", "constant": value}
+    results = [
+        gcb.box(x, **colour),
+        gcb.correlate(x, [[1, 2, 1]], **colour),
+        *gcb.sobel(x, **colour),
+        gcb.kernels.Box()(x, **colour),
+        gcb.kernels.Threshold(value)(x),
+    ]
+    assert {result.device for result in results} == {value.device}
+
+
+def test_parts_are_refused_if_an_option_lies_in_the_output(device):
+    x, out = gcb.zeros((4, 4), "uint8"), gcb.zeros((4, 4), "uint8")
+    for each, options in (
+        (gcb.kernels.Threshold(out[0, 0]), {}),
+        (Sharpen(gain=out[0, 0]), {}),
+        (gcb.kernels.Box(), {"border": "constant", "constant": out[0, 0]}),
+    ):
+        each.configure(x, out, **options)
+        with pytest.raises(ValueError, match="overlaps the input or an option"):
+            each.run(each.window.split(0, 0, 2))

@@ -181,3 +181,12 @@ def test_outputs_of_a_split_may_be_views_of_one_tensor(device):
         np.testing.assert_array_equal(whole.numpy(), expected)
     with pytest.raises(ValueError, match="share"):
         kernel.configure(gcb.asarray(GRID), None, 1, [whole[:, 2:5], whole[:, :3]])
+
+
+@pytest.mark.parametrize("shares", [np.shares_memory, np.may_share_memory])
+def test_numpy_tells_a_view_from_a_copy(shares):
+    tensor = gcb.asarray(GRID, device="reference")
+    assert shares(tensor, tensor[1].T)
+    assert not shares(tensor[0], tensor[1])
+    assert not shares(tensor, tensor.copy())
+    assert not shares(GRID, tensor)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from gcbackend.core.arguments import as_array
+from gcbackend.core.arguments import as_array, check_plain
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType
 from gcbackend.ops.cast import cast
@@ -96,6 +96,7 @@ class Param(NamedTuple):
                 f"parameter {self.name!r} has its default's type, {self.glsl_type}; got {value!r}"
             )
         if isinstance(array, Tensor):
+            check_plain(array, f"parameter {self.name!r}")
             return array
         converted = array.astype({"b": "?", "i": "i4", "u": "u4", "f": "f8"}[self.kind])
         if self.kind in "iu" and not np.array_equal(converted, array):
