@@ -13,7 +13,8 @@ _GENERIC = Gpu(
     cores=4,
     subgroup_size=16,
     group_size=64,
-    registers=64,
+    # Mali has 64, of which its compiler needs a few for addresses.
+    registers=60,
     shared_memory_banks=16,
     shared_bytes_per_core=16 * KIB,
     sector_bytes=64,
@@ -33,6 +34,8 @@ GPUS = {
         cores=8,
         subgroup_size=64,
         group_size=128,
+        # There are 256, but with more a core runs too few waves to hide latency.
+        registers=64,
         shared_memory_banks=32,
         shared_bytes_per_core=64 * KIB,
         l2_cache_bytes=MIB,

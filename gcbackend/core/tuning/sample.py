@@ -1,6 +1,6 @@
 """The thresholds of the sample schedule."""
 
-from gcbackend.core.tuning.gpu import H100, MIB, Gpu
+from gcbackend.core.tuning.gpu import MIB, Gpu
 
 
 class SampleTuning:
@@ -17,7 +17,7 @@ class SampleTuning:
         # ...and allow half the rows for longer runs, if the rows have little to share.
         self.longest_tall_run = 4
         # Drivers load all of a tile's taps at once, so no more than these fit the registers.
-        self.most_tile_loads = 144 * gpu.registers // H100.registers
+        self.most_tile_loads = gpu.registers // 2 if gpu.has_few_registers else 144
         # Where registers are few, a tile with a run in each of several planes has one row.
         self.has_few_registers = gpu.has_few_registers
         # The rows of a tile read further apart the more an image shrinks. From the first factor

@@ -20,7 +20,7 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
-from gcbackend.core.tuning.stencil import StencilTuning
+from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.kernels.user.code import COMPUTE_TYPES, UserCode
 from gcbackend.kernels.user.params import WORD, Param, values_of
 from gcbackend.kernels.user.survey import survey
@@ -60,9 +60,15 @@ class UserFormula(StencilFormula):
         taps = (top + 1 + bottom) * (left + 1 + right)
         is_short = code.is_short(tuning.short_formula_characters)
         rows = tuning.short_formula_rows if is_short else tuning.long_formula_rows
+        found = survey(code, self.types)
+        # An offset that is known only at run time would move a block from registers to memory.
+        if tuning.has_few_registers and not found._replace(channels=()).is_safe(
+            self.border_size, 1
+        ):
+            rows = BlockRows(0)
         defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
         resets = ""
-        if statements := survey(code, self.types).resets:
+        if statements := found.resets:
             resets = "\n".join(["void reset_kernel_globals() {", *statements, "}"])
             defines["RESETS_GLOBALS"] = True
         texts = code.declarations(self.types), code.preamble, code.body, Snippet("resets", resets)

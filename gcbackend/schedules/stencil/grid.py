@@ -131,7 +131,8 @@ def _rows_that_fit(work: Workload) -> BlockRows:
     room -= max(work.span, unpacked) + (work.values if halo_rows else 0)
     streamed = max(min(room, tuning.most_total_words) // work.values, 0)
     # A formula that wants tall blocks shares nothing in one row, and does better in two passes.
-    if streamed == 1 and work.run.rows.streamed > tuning.short_block.streamed:
+    is_lone = streamed == 1 and work.run.rows.streamed > tuning.short_block.streamed
+    if is_lone or work.span > tuning.most_column_words:
         streamed = 0
     return BlockRows(max(held, 0), streamed)
 
