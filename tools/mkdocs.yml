@@ -22,6 +22,7 @@ nav:
       - pipelines.md
       - profiling.md
       - tuning.md
+      - vendors.md
       - numpy.md
       - dask.md
       - porting.md
