@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Mapping, Sequence
 from operator import index
+from struct import Struct
 from typing import Any, NamedTuple
 
 from gcbackend.compiler.reflection import Field
@@ -28,26 +29,30 @@ class Packer:
     """Knows where each of a block's fields lies."""
 
     def __init__(self, fields: Sequence[Field]) -> None:
-        self._slots = list(map(_slot_of, fields))
-        end = max((slot.start + slot.words for slot in self._slots), default=0)
+        slots = list(map(_slot_of, fields))
+        # Plain tuples unpack several times faster than named ones.
+        self._slots = [(*slot,) for slot in slots]
+        end = max((slot.start + slot.words for slot in slots), default=0)
         self._words = round_up(end * WORD_BYTES, VECTOR_BYTES) // WORD_BYTES
+        self._block = Struct(f"{self._words}I")
 
     def pack(self, parameters: Mapping[str, Parameter]) -> bytes:
-        block = [0] * self._words
+        block: list[Any] = [0] * self._words
         for name, start, words, is_float in self._slots:
-            if name not in parameters:
-                raise ValueError(f"the shader's parameter {name!r} was given no value")
-            value: Any = parameters[name]
+            try:
+                value: Any = parameters[name]
+            except KeyError:
+                raise ValueError(f"the shader's parameter {name!r} was given no value") from None
             if type(value) is int and not is_float:
-                block[start] = value & 0xFFFFFFFF
+                block[start] = value
                 continue
-            values = value if hasattr(value, "__len__") else (value,)
-            if len(values) > words:
-                raise ValueError(f"parameter {name!r} holds {words} numbers, got {len(values)}")
-            for number in array("I", array("f", values).tobytes()) if is_float else values:
-                block[start] = index(number) & 0xFFFFFFFF
-                start += 1
-        return array("I", block).tobytes()
+            values = value if type(value) is tuple or hasattr(value, "__len__") else (value,)
+            if (count := len(values)) > words:
+                raise ValueError(f"parameter {name!r} holds {words} numbers, got {count}")
+            if is_float:
+                values = array("I", array("f", values).tobytes())
+            block[start : start + count] = values
+        return self._block.pack(*[number & 0xFFFFFFFF for number in map(index, block)])
 
 
 def _slot_of(field: Field) -> _FieldPlace:

@@ -15,10 +15,15 @@ from gcbackend.core.quantization import Quantization, on_axis, select_channels
 from gcbackend.core.regions import ValidRegion
 from gcbackend.core.view import Key
 
+_SLICES = frozenset([slice])
+
 
 def as_key(key: Any, shape: tuple[int, ...]) -> Key:
     """What was written between square brackets, with an entry for every axis."""
-    items = list(key) if isinstance(key, tuple) else [key]
+    items = key if isinstance(key, tuple) else (key,)
+    if len(items) <= len(shape) and _SLICES.issuperset(map(type, items)):
+        # A crop, the commonest key, has no axis to add, drop or skip.
+        return (*map(_span, items, shape), *map(range, shape[len(items) :]))
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
     used = len([item for item in items if item is not None]) - len(ellipses)
     if len(ellipses) > 1:
@@ -26,14 +31,18 @@ def as_key(key: Any, shape: tuple[int, ...]) -> Key:
     if used > len(shape):
         raise IndexError(f"too many indices: got {used} for a tensor of shape {shape}")
     rest = ellipses[0] if ellipses else len(items)
-    items[rest : rest + 1] = [slice(None)] * (len(shape) - used)
+    items = (*items[:rest], *[slice(None)] * (len(shape) - used), *items[rest + 1 :])
     axes = iter(enumerate(shape))
     return tuple([None if item is None else _along(item, *next(axes)) for item in items])
 
 
+def _span(item: slice, length: int) -> range:
+    return range(length)[item] or range(0)
+
+
 def _along(item: Any, axis: int, length: int) -> int | range:
     if isinstance(item, slice):
-        return range(length)[item] or range(0)
+        return _span(item, length)
     if isinstance(item, bool | np.bool_) or not hasattr(item, "__index__") or np.ndim(item):
         raise IndexError(
             f"a tensor takes integers, slices, None and ... as indices, got {type(item).__name__}; "
@@ -50,17 +59,18 @@ def key_along(shape: tuple[int, ...], axis: int, item: int | range | None) -> Ke
 
 
 def indexed(info: TensorInfo, key: Key) -> TensorInfo:
-    quantization, axes = info.quantization, iter(range(info.ndim))
-    shape: list[int] = []
-    origins: list[int | None] = []
-    for item in key:
-        axis = None if item is None else next(axes)
-        if item is not None and info.quantization and info.quantization.axis == axis:
-            quantization = select_channels(info.quantization, item, len(shape))
-        if not isinstance(item, int):
-            shape.append(1 if item is None else len(item))
-            origins.append(axis)
-    return TensorInfo(shape, info.dtype, quantization, followed(info.layout, origins))
+    shape = [1 if item is None else len(item) for item in key if not isinstance(item, int)]
+    quantization, layout = info.quantization, info.layout
+    if quantization or layout:
+        axes, origins = iter(range(info.ndim)), list[int | None]()
+        for item in key:
+            axis = None if item is None else next(axes)
+            if item is not None and info.quantization and info.quantization.axis == axis:
+                quantization = select_channels(info.quantization, item, len(origins))
+            if not isinstance(item, int):
+                origins.append(axis)
+        layout = followed(layout, origins)
+    return TensorInfo(shape, info.dtype, quantization, layout)
 
 
 def indexed_region(region: ValidRegion, key: Key) -> ValidRegion:

@@ -73,6 +73,12 @@ class _Spacing(NamedTuple):
         return np.asarray((whole << bits) + fraction)
 
 
+def _centres(old: int, new: int, aligned: bool) -> _Spacing:
+    if aligned:
+        return _Spacing(0, old - 1, max(new - 1, 1))
+    return _Spacing(old - new, 2 * old, 2 * new)
+
+
 def _step_parameters(down: _Spacing, across: _Spacing) -> dict[str, Parameter]:
     x, y = (across.step << 64) // across.denominator, (down.step << 64) // down.denominator
     return {"steps": (x >> 32, x >> 64, y >> 32, y >> 64), "step_rest": (x, y)}
@@ -88,13 +94,12 @@ class _PointResize(Interpolator):
         self.output_size, self.contained = new, self.largest
         self.defines = {"AREA": False}
         self._is_doubled = not aligned and new == (2 * old[0], 2 * old[1])
-        self._spacings = down, across = [
-            _Spacing(0, m - 1, max(n - 1, 1)) if aligned else _Spacing(m - n, 2 * m, 2 * n)
-            for m, n in zip(old, new, strict=True)
-        ]
+        down, across = _centres(old[0], new[0], aligned), _centres(old[1], new[1], aligned)
+        self._spacings = down, across
         # Half of the last bit of fraction makes the shader's truncation round.
         lift = _SLACK + (1 << (31 - self.bits))
-        x, y = [(each.origin << 32) // each.denominator + lift for each in (across, down)]
+        x = (across.origin << 32) // across.denominator + lift
+        y = (down.origin << 32) // down.denominator + lift
         starts = {"start_x": (x, x >> 32), "start_y": (y, y >> 32)}
         self.parameters = _step_parameters(down, across) | starts
 

@@ -1,7 +1,8 @@
 """Turns a plan into steps that a driver can take as they are, or refuses it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from gcbackend.compiler import Program
@@ -50,29 +51,23 @@ def prepare(
     plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Shader], Program]
 ) -> tuple[list[Step], HazardRanges]:
     """Check and compile a plan's launches, and place its barriers. `sizes` is buffers' bytes."""
-    steps = []
+    steps = [
+        _step(launch, build(launch.shader), sizes, limits)
+        for launch in plan.launches
+        if launch.groups
+    ]
+    if len(steps) == 1:
+        accesses = _accesses(steps[0])
+        return steps, HazardRanges(accesses, accesses, False)
     hazards, buffers = Hazards(), range(len(sizes))
     opening = None
-    for launch in plan.launches:
-        if not launch.groups:
-            continue
-        program = build(launch.shader)
-        parameters = program.pack(launch.parameters)
-        # No API binds nothing, and even an empty allocation has room for a vector.
-        bindings = tuple([b if b.size else b._replace(size=VECTOR_BYTES) for b in launch.bindings])
-        for fault in (
-            *_excesses(launch, program, parameters, limits),
-            *_bad_bindings(bindings, program, sizes, limits),
-        ):
-            raise DeviceError(f"a launch of {launch.shader.path} was refused: {fault}")
-        accesses = _accesses(bindings, program)
-        waits = hazards.must_wait(accesses, buffers)
-        if waits and opening is None:
-            opening = hazards.accesses()
+    for place, step in enumerate(steps):
+        accesses = _accesses(step)
+        if waits := hazards.must_wait(accesses, buffers):
+            steps[place] = step._replace(waits=True)
+            if opening is None:
+                opening = hazards.accesses()
         hazards.note(accesses, buffers, waits)
-        steps.append(
-            Step(launch.shader, program, parameters, launch.groups, bindings, waits, launch.work)
-        )
     closing = hazards.accesses()
     return steps, HazardRanges(opening or closing, closing, has_barrier=opening is not None)
 
@@ -90,44 +85,64 @@ def in_batches(steps: Sequence[Step], most_work: int) -> list[list[Step]]:
     return batches
 
 
-def _accesses(bindings: Sequence[Binding], program: Program) -> list[Access]:
+def _step(launch: Launch, program: Program, sizes: Sequence[int], limits: Limits) -> Step:
+    shader, named, groups, bindings, group_work = launch
+    parameters = program.pack(named)
+    # No API binds nothing, and even an empty allocation has room for a vector.
+    bindings = tuple([b if b.size else b._replace(size=VECTOR_BYTES) for b in bindings])
+    if fault := (
+        _excess(groups, "max_group_count", limits)
+        or _bad_program(program, len(bindings), len(parameters), limits)
+        or _bad_binding(bindings, sizes, limits)
+    ):
+        raise DeviceError(f"a launch of {shader.path} was refused: {fault}")
+    return Step(shader, program, parameters, groups, bindings, False, groups * group_work)
+
+
+def _accesses(step: Step) -> list[Access]:
     accesses = []
-    for resource in program.reflection.bindings:
-        buffer, offset, size = bindings[resource.binding]
+    for resource in step.program.reflection.bindings:
+        buffer, offset, size = step.bindings[resource.binding]
         accesses.append((buffer, offset, offset + size, resource.access != "read"))
     return accesses
 
 
-def _excesses(launch: Launch, program: Program, parameters: bytes, limits: Limits) -> Iterator[str]:
+def _excess(need: int, name: str, limits: Limits) -> str | None:
     """Some drivers run past their limits in silence, and lowered limits bind only here."""
-    needs = {
-        "max_group_count": launch.groups,
-        "max_invocations": math.prod(program.reflection.local_size),
-        "max_shared_bytes": program.reflection.shared_bytes,
-        "max_bindings": len(launch.bindings),
-        "max_binding_bytes": max([0] + [binding.size for binding in launch.bindings]),
-    }
-    for name, need in needs.items():
-        if need > getattr(limits, name):
-            yield f"it needs {need:,}, but {name} is {getattr(limits, name):,}"
-    if len(parameters) > PARAMETER_BYTES:
-        yield f"it has {len(parameters)} bytes of parameters, but at most {PARAMETER_BYTES} fit"
+    room = getattr(limits, name)
+    return f"it needs {need:,}, but {name} is {room:,}" if need > room else None
 
 
-def _bad_bindings(
-    bindings: Sequence[Binding], program: Program, sizes: Sequence[int], limits: Limits
-) -> Iterator[str]:
-    declared = max([1] + [resource.binding + 1 for resource in program.reflection.bindings])
-    if len(bindings) < declared:
-        yield f"it has {len(bindings)} bindings, but the shader needs {declared}"
+@lru_cache(maxsize=512)
+def _bad_program(program: Program, bindings: int, nbytes: int, limits: Limits) -> str | None:
+    """What is wrong with any launch that has so many bindings, and bytes of parameters."""
+    reflection = program.reflection
+    if fault := (
+        _excess(math.prod(reflection.local_size), "max_invocations", limits)
+        or _excess(reflection.shared_bytes, "max_shared_bytes", limits)
+        or _excess(bindings, "max_bindings", limits)
+    ):
+        return fault
+    if nbytes > PARAMETER_BYTES:
+        return f"it has {nbytes} bytes of parameters, but at most {PARAMETER_BYTES} fit"
+    declared = max([1] + [resource.binding + 1 for resource in reflection.bindings])
+    if bindings < declared:
+        return f"it has {bindings} bindings, but the shader needs {declared}"
+    return None
+
+
+def _bad_binding(bindings: Sequence[Binding], sizes: Sequence[int], limits: Limits) -> str | None:
     for binding in bindings:
         buffer, offset, size = binding
+        if size > limits.max_binding_bytes:
+            return _excess(size, "max_binding_bytes", limits)
         if not 0 <= buffer < len(sizes):
-            yield f"{binding} names none of the {len(sizes)} buffers"
-        elif not 0 <= offset < offset + size <= padded(sizes[buffer]):
-            yield f"{binding} is outside its buffer, which has {sizes[buffer]:,} bytes"
-        elif offset % limits.offset_alignment:
-            yield f"{binding} does not start at a multiple of {limits.offset_alignment}"
+            return f"{binding} names none of the {len(sizes)} buffers"
+        if not 0 <= offset < offset + size <= padded(sizes[buffer]):
+            return f"{binding} is outside its buffer, which has {sizes[buffer]:,} bytes"
+        if offset % limits.offset_alignment:
+            return f"{binding} does not start at a multiple of {limits.offset_alignment}"
+    return None
 
 
 def padded(nbytes: int) -> int:

@@ -15,7 +15,7 @@ _MOST_TABLE_BYTES = 16 << 20
 _Recipe = TypeVar("_Recipe")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Prepared(Generic[_Recipe]):
     """With no `ranges`, it is ordered against all other commands."""
 

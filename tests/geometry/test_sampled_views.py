@@ -7,6 +7,7 @@ from support.sampling import interpolated, largest_error, noise, tolerance
 import gcbackend as gcb
 from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM
+from gcbackend.schedules.sample.kernel import kernel_for
 
 
 def pitched(x):
@@ -91,3 +92,15 @@ def test_crops_of_any_size_share_a_shader(interpolation):
 
     boxes = np.random.default_rng(0).integers([0, 0, 20, 20], [400, 900, 650, 650], (20, 4))
     assert len({shader(*box) for box in boxes.tolist()}) == 1
+
+
+def test_crops_that_share_a_kernel_read_their_own_pixels(device):
+    frame = noise((60, 80, 3))
+    x, before = gcb.asarray(frame), kernel_for.cache_info().misses
+    boxes = np.random.default_rng(0).integers([0, 0, 2, 16], [30, 48, 30, 32], (30, 4))
+    for top, left, height, width in boxes.tolist():
+        crop = np.s_[top : top + height, left : left + width]
+        result = gcb.resize(x[crop], (9, 16), layout="HWC")
+        assert largest_error(result, resized(frame[crop], (9, 16))) <= tolerance("uint8")
+    # One for each power of two, up to a vector, at which a crop may start.
+    assert kernel_for.cache_info().misses - before <= 5

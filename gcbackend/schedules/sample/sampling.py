@@ -4,10 +4,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import DType
 from gcbackend.core.quantization import one_scale
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
-from gcbackend.schedules.sample.sampler import Sampler
+from gcbackend.schedules.sample.sampler import Pair, Sampler
 
 
 class Arithmetic(IntEnum):
@@ -31,14 +32,40 @@ class Rescaling(NamedTuple):
     output_zero_point: int = 0
 
 
+class SampleWindow(NamedTuple):
+    """All that a shader may know of a sampling, which crops of many sizes have in common.
+
+    The fields mean what they do in `Sampler` and `Sampling`.
+    """
+
+    path: str
+    taps: Pair
+    stride: Pair | None
+    largest: bool
+    interpolates: bool
+    contained: bool
+    upright: bool
+    dtype: DType
+    border: Border
+    rescaling: Rescaling | None
+    arithmetic: Arithmetic
+    dropped_bits: int
+    weight_bits: int
+    # True if the source is no smaller than a window.
+    fits_source: bool
+
+    @property
+    def size(self) -> int:
+        return self.taps[0] * self.taps[1]
+
+
 class Sampling:
     def __init__(
         self, sampler: Sampler, image: Image, source: TensorInfo, result: TensorInfo, border: Border
     ) -> None:
         self.sampler, self.dtype, self.border = sampler, source.dtype, border
-        self.source = image
-        height, width = sampler.output_size
-        self.result = image._replace(height=height, width=width)
+        planes, _, _, channels, layout, planar = self.source = image
+        self.result = Image(planes, *sampler.output_size, channels, layout, planar)
         self.taps = sampler.taps[0] * sampler.taps[1]
         # The taps of all the result's elements.
         self.reads = result.size * self.taps
@@ -50,6 +77,26 @@ class Sampling:
         # The fraction bits that a row's sum loses, so that the whole sum fits 64 bits.
         is_long = sampler.interpolates and self.arithmetic is Arithmetic.WIDE_MEAN
         self.dropped_bits = 15 if is_long else 0
+
+    @property
+    def window(self) -> SampleWindow:
+        sampler, image = self.sampler, self.source
+        return SampleWindow(
+            sampler.path,
+            sampler.taps,
+            sampler.stride,
+            sampler.largest,
+            sampler.interpolates,
+            sampler.contained,
+            sampler.upright,
+            self.dtype,
+            self.border,
+            self.rescaling,
+            self.arithmetic,
+            self.dropped_bits,
+            (max(sampler.totals) - 1).bit_length(),
+            min(image.height, image.width) >= max(sampler.taps),
+        )
 
     def _arithmetic(self) -> Arithmetic:
         sampler, size = self.sampler, self.dtype.itemsize

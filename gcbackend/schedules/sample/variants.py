@@ -1,7 +1,6 @@
 """The defines with which a sampler's shader is built. No size, offset or pitch is among them."""
 
 import math
-from functools import lru_cache
 
 from gcbackend.core.numbers import DType, dtype_code
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
@@ -10,34 +9,30 @@ from gcbackend.core.view import View
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.sample import views
 from gcbackend.schedules.sample.sampler import Defines
-from gcbackend.schedules.sample.sampling import Sampling
+from gcbackend.schedules.sample.sampling import SampleWindow
 from gcbackend.schedules.sample.tiles import SampleTile, has_constant_stride
 from gcbackend.schedules.sample.views import CHANNEL, PIXEL, ROW
 
 
-def window_defines(sampling: Sampling, tuning: SampleTuning) -> Defines:
+def window_defines(window: SampleWindow, tuning: SampleTuning) -> Defines:
     """For `window.glsl` and `arithmetic.glsl`."""
-    sampler, image, dtype = sampling.sampler, sampling.source, sampling.dtype
-    is_copy = sampler.largest and sampling.taps == 1 and not sampling.rescaling
-    is_unrolled = sampling.taps <= tuning.most_unrolled_taps
+    is_copy = window.largest and window.size == 1 and not window.rescaling
+    is_unrolled = window.size <= tuning.most_unrolled_taps
+    is_reflected = window.border in (Border.REFLECT, Border.REFLECT101)
     defines: dict[str, int | str] = {
-        "DTYPE": _bits_code(dtype) if is_copy else dtype_code(dtype),
-        "CHANNELS": image.channels,
-        "QUANTISED": sampling.rescaling is not None,
-        "ARITHMETIC": sampling.arithmetic,
-        "INTERPOLATES": sampler.interpolates,
-        "DROPPED_BITS": sampling.dropped_bits,
-        "WEIGHT_BITS": (max(sampler.totals) - 1).bit_length(),
-        "TAPS": f"ivec2{sampler.taps[::-1]}" if is_unrolled else "p.taps",
-        "BORDER": sampling.border.number,
-        "CONTAINED": sampler.contained,
-        "NEAR": sampling.border in (Border.REFLECT, Border.REFLECT101)
-        and sampler.upright
-        and min(image.height, image.width) >= max(sampler.taps),
-        **sampler.defines,
+        "DTYPE": _bits_code(window.dtype) if is_copy else dtype_code(window.dtype),
+        "QUANTISED": window.rescaling is not None,
+        "ARITHMETIC": window.arithmetic,
+        "INTERPOLATES": window.interpolates,
+        "DROPPED_BITS": window.dropped_bits,
+        "WEIGHT_BITS": window.weight_bits,
+        "TAPS": f"ivec2{window.taps[::-1]}" if is_unrolled else "p.taps",
+        "BORDER": window.border.number,
+        "CONTAINED": window.contained,
+        "NEAR": is_reflected and window.upright and window.fits_source,
     }
-    if sampler.stride and has_constant_stride(sampling, tuning):
-        defines["STRIDE"] = f"ivec2{sampler.stride[::-1]}"
+    if window.stride and has_constant_stride(window, tuning):
+        defines["STRIDE"] = f"ivec2{window.stride[::-1]}"
     return defines
 
 
@@ -48,14 +43,6 @@ def tile_defines(tile: SampleTile) -> Defines:
 
 def load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     """For `taps.glsl`. Crops of one image have few answers between them."""
-    one_pixel = View(
-        view.dtype, (1, 1, 1, 1, view.shape[CHANNEL]), view.strides, view.offset % VECTOR_BYTES
-    )
-    return _load_defines(one_pixel, tile, is_regular)
-
-
-@lru_cache(maxsize=256)
-def _load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     cell_bytes, is_interleaved = tile.lanes * view.itemsize, views.is_interleaved(view)
     alignment = views.row_alignment(view)
     is_aligned = tile.lanes != 3 and math.gcd(alignment, view.strides[PIXEL]) % cell_bytes == 0
@@ -76,7 +63,6 @@ def _load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     }
 
 
-@lru_cache(maxsize=256)
 def store_defines(view: View, tile: SampleTile, border: Border) -> Defines:
     """For `runs.glsl`."""
     is_interleaved = views.is_interleaved(view)

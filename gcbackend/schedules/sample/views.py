@@ -14,16 +14,24 @@ FEW_CHANNELS = 4
 
 def as_images(view: View, image: Image) -> View:
     planes, height, width, channels, layout, planar = image
-    given, itemsize = dict(zip(layout, view.strides, strict=True)), view.dtype.itemsize
+    given, itemsize = view.strides, view.dtype.itemsize
     strides = (
-        given["N"] if planes > planar else 0,
-        given["C"] if planar > 1 else 0,
-        given["H"],
-        given["W"] if width > 1 else channels * itemsize,
-        given["C"] if channels > 1 else itemsize,
+        given[0] if planes > planar else 0,
+        given[layout.index("C")] if planar > 1 else 0,
+        given[row := layout.index("H")],
+        given[row + 1] if width > 1 else channels * itemsize,
+        given[-1] if channels > 1 else itemsize,
     )
     shape = planes // planar, planar, height, width, channels
     return View(view.dtype, shape, strides, view.offset)
+
+
+def any_crop(view: View) -> View:
+    """One pixel of each plane, which stands for all the crops that are aligned like this one."""
+    dtype, (pictures, planar, _, _, channels), strides, offset = view
+    start = origin(view)
+    offset += math.gcd(start, VECTOR_BYTES) - start
+    return View(dtype, (pictures, planar, 1, 1, channels), strides, offset)
 
 
 def with_planes(view: View, planes: range) -> View:
