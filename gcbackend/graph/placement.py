@@ -100,7 +100,7 @@ class _Placer:
         self._busy_until[slot] = self._last_use.get(value, self._now)
 
     def _run(self, node: Node, slots: tuple[int, ...]) -> None:
-        plan = self._target and node.plan(self._target)
+        plan = node.plan(self._target) if self._target else None
         scratch = tuple(map(self._temporary, plan.temporaries if plan else ()))
         self._placement.tasks.append(Task(node, plan, slots, scratch))
 

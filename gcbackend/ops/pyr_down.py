@@ -39,7 +39,7 @@ class _PyramidDown(Sampler):
         self.output_size = ceil_div(source_size[0], 2), ceil_div(source_size[1], 2)
 
     def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:
-        binomial = np.array([[1, 4, 6, 4, 1]])
+        binomial = np.array([[1, 4, 6, 4, 1]], np.int64)
         return Taps(2 * rows - 2, binomial, 16), Taps(2 * columns - 2, binomial, 16)
 
 

@@ -153,7 +153,7 @@ class _AreaResize(Sampler):
     def _taps_along(self, axis: int, pixels: Array) -> Taps:
         _, output_pixel, source_pixel = self._spacings[axis]
         first, uncovered = np.divmod(pixels * output_pixel, source_pixel)
-        edges = np.arange(self.taps[axis]) * source_pixel - uncovered[:, None]
+        edges = np.arange(self.taps[axis], dtype=np.int64) * source_pixel - uncovered[:, None]
         weights = np.diff(np.clip(edges, 0, output_pixel), append=output_pixel)
         return Taps(first, weights, output_pixel)
 

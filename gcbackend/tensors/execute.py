@@ -103,7 +103,7 @@ def _queue(
         return
     backend, target = device._backend, device._target
     if type(backend) is ReferenceBackend:
-        views = storages and operand_views(op, storages)
+        views = operand_views(op, storages) if storages else None
         run_reference(op, list(map(backend.contents, memories)), views)
     elif storages is None:
         try:

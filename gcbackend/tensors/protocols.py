@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gcbackend.core.numbers import dequantize_values
+from gcbackend.core.numbers import Array, dequantize_values
 from gcbackend.tensors.storage import Storage
 
 _OPERATORS = {
@@ -108,13 +108,13 @@ class ArrayProtocols(Storage):
             result = _try_on_device(function, args, kwargs)
             if result is not NotImplemented:
                 return result
-        if function in _CALL_TRANSPOSE:
-            return function(*on_host(args), **_inputs_changed(kwargs, on_host))
         if function not in _READ_NO_VALUES:
             # As tensors, because NumPy would write to an array in vain, and must refuse.
             args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)
         token = _INSIDE_NUMPY.set(True)
         try:
+            if function in _CALL_TRANSPOSE:
+                args, kwargs = on_host(args), _inputs_changed(kwargs, on_host)
             return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
         finally:
             _INSIDE_NUMPY.reset(token)
@@ -135,6 +135,13 @@ def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
     if key not in _on_device() or _INSIDE_NUMPY.get():
         return NotImplemented
     return _on_device()[key](*args, **kwargs)
+
+
+def host_copy(array: Array, copy: bool | None) -> Array:
+    """Where a NumPy function expects the tensor's own elements, a write would be lost."""
+    if not copy and _INSIDE_NUMPY.get():
+        array.flags.writeable = False
+    return array
 
 
 def _holds_tensors(value: Any) -> bool:

@@ -28,7 +28,7 @@ from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
-from gcbackend.tensors.protocols import ArrayProtocols, on_host
+from gcbackend.tensors.protocols import ArrayProtocols, host_copy, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
 from gcbackend.tensors.transfers import constant, download, transfer, upload
 
@@ -238,7 +238,7 @@ class Tensor(ArrayProtocols):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a tensor is on a device, so reading it needs a copy")
-        return np.asarray(self.numpy(), dtype)
+        return np.asarray(host_copy(self.numpy(), copy), dtype)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:

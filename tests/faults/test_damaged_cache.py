@@ -8,10 +8,11 @@ from support.processes import run_python
 
 PROGRAM = "print(gcb.add([1, 2], 3).numpy(), gcb.device().stats().compiles)"
 FULL_DISK = """
-import os, tempfile
-def on_a_full_disk(make=tempfile.mkstemp, **where):
-    return os.open("/dev/full", os.O_WRONLY), make(**where)[1]
-tempfile.mkstemp = on_a_full_disk
+from gcbackend.compiler import cache
+def on_a_full_disk(path, mode, **options):
+    open(path, mode, **options).close()
+    return open("/dev/full", "wb")
+cache.open = on_a_full_disk
 """
 OTHER_VERSION = "from gcbackend.compiler import program; program._ENTRY_FORMAT += 1\n"
 

@@ -17,7 +17,10 @@ from gcbackend.runtime.device import Rank
 def test_a_failure_of_each_call(gpu_spec, kind, required, allowed):
     outcomes = run_python(f"import failing_calls; failing_calls.main({kind!r})", gpu_spec).split()
     assert len(outcomes) >= 4
-    assert required <= set(outcomes) <= required | allowed
+    assert {"lost"} <= set(outcomes) <= required | allowed
+    # On a real GPU only a sample of the calls fails, which may miss the rarer outcome.
+    if gcb.device(gpu_spec)._adapter._rank is Rank.SOFTWARE:
+        assert required <= set(outcomes)
 
 
 def test_a_with_block_goes_on_with_a_fresh_device_and_the_lost_ones_go(gpu_spec):

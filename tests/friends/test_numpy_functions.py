@@ -168,3 +168,35 @@ def test_repr_shows_few_values_and_never_raises(gpu):
     before = gpu.stats().downloaded_bytes
     assert repr(gcb.zeros((9, 9))) == f"Tensor(shape=(9, 9), dtype=float32, device={gpu!r})"
     assert gpu.stats().downloaded_bytes == before
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.swapaxes(x, 0, 1)",
+        "np.moveaxis(x, 0, 1)",
+        "np.reshape(x, (6, 4))",
+        "np.ravel(x)",
+        "np.squeeze(x)",
+        "np.expand_dims(x, 0)",
+        "np.vsplit(x, 2)[1]",
+        "np.rot90(x)",
+    ],
+)
+def test_a_write_to_what_numpy_would_view_lands_or_raises(call):
+    expected, tensor = GRID.copy(), gcb.asarray(GRID)
+    view = eval(call, {"np": np, "x": tensor})
+    assert_array_equal(view, eval(call, {"np": np, "x": expected}))
+    if isinstance(view, np.ndarray):
+        with pytest.raises(ValueError, match="read-only"):
+            view[...] = 1
+    else:
+        view[...] = eval(call, {"np": np, "x": expected})[...] = 1
+    assert_array_equal(tensor, expected)
+
+
+@pytest.mark.parametrize("function", [np.copy, np.sort, np.nan_to_num, np.array, np.asarray])
+def test_what_numpy_would_copy_can_be_written(function):
+    result = function(gcb.asarray(GRID))
+    result[...] = 1
+    assert (result == 1).all()

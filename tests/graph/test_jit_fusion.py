@@ -148,7 +148,7 @@ def test_a_profile_has_an_event_for_each_fused_group(gpu):
     with gcb.profile() as profile:
         result = gcb.jit(fn)(FRAME[0].reshape(36, 192))
     events = [(event.name, event.bytes // result.size) for event in profile.events]
-    assert events == [("slice+add+box+cast", 1 + 4), ("softmax", 4 + 4)]
+    assert events == [("add+box+cast", 1 + 4), ("softmax", 4 + 4)]
     np.testing.assert_array_equal(result, fn(FRAME[0].reshape(36, 192)))
 
 

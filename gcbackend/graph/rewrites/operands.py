@@ -37,7 +37,7 @@ def with_store(call: Call, consumer: Map, value: Value, target: Target) -> Call 
         return None
     shape, ordered = dests[place].view.shape, assignment.in_order_of(source.view)
     alike = reshaped(ordered, shape) if ordered.size == dests[place].view.size else None
-    source = alike and alike.as_source()
+    source = alike.as_source() if alike else None
     if not (alike and source and is_all_of(value, source._replace(expr=None))):
         return None
     dests[place] = Operand(alike.dest.buffer, alike.dest.view.tidied(), source.expr)
@@ -52,4 +52,4 @@ def _if_accepted(call: Call, offered: Call, saved: Value, target: Target) -> Cal
         return None
     staged = call.planned(target).staged
     plan = plan_exactly(call.op, target, *offered.numbered, staged)
-    return plan and replace(offered, fused=Planned(plan, staged))
+    return replace(offered, fused=Planned(plan, staged)) if plan else None

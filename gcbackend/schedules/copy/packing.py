@@ -183,5 +183,5 @@ def _offsets(axes: Sequence[tuple[int, int]]) -> Integers:
     """Every sum of index times step over these (size, step) pairs, the last one fastest."""
     offsets = np.zeros(1, np.int64)
     for size, step in axes:
-        offsets = np.add.outer(offsets, np.arange(size) * step).ravel()
+        offsets = np.add.outer(offsets, np.arange(size, dtype=np.int64) * step).ravel()
     return offsets

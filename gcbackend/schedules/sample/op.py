@@ -110,7 +110,7 @@ class Sample(Op):
         whole = self.inputs[0].shape
         region = regions[0] or ValidRegion([0] * len(whole), whole)
         anchor, shape = list(region.anchor), list(region.shape)
-        all_taps = sampler.taps_of(*map(np.arange, sampler.output_size))
+        all_taps = sampler.taps_of(*(np.arange(n, dtype=np.int64) for n in sampler.output_size))
         for axis, taps in zip((image.height_axis, image.width_axis), all_taps, strict=True):
             valid = taps.inside(shape[axis], anchor[axis])
             anchor[axis], shape[axis] = int(valid.argmax()), int(valid.sum())

@@ -24,7 +24,7 @@ def _elements_read(sampling: Sampling, part: range) -> tuple[Array, Array]:
         plane = height * width * channels
         return planes[:1] * plane, (planes[1:] + 1) * plane
     if rows[0] != rows[1]:
-        columns = np.array([0, sampling.result.width - 1])
+        columns = np.array([0, sampling.result.width - 1], np.int64)
     down, across = sampling.sampler.taps_of(rows, columns)
     rows = _places_read(down, height, sampling.border) + planes[0] * height
     columns = _places_read(across, width, sampling.border)
@@ -37,6 +37,7 @@ def _places_read(ends: Taps, length: int, border: Border) -> Array:
     first, last = ends.first.min() - 1, ends.first.max() + ends.weights.shape[-1]
     if border in (Border.REFLECT, Border.REFLECT101, Border.WRAP):
         # Two lengths hold every place.
-        return border.sources(np.arange(first, min(last + 1, first + 2 * length)), length)
+        stop = min(last + 1, first + 2 * length)
+        return border.sources(np.arange(first, stop, dtype=np.int64), length)
     first, last = np.clip([first, last], 0, length - 1)
-    return np.arange(first, last + 1)
+    return np.arange(first, last + 1, dtype=np.int64)

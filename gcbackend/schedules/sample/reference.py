@@ -26,7 +26,9 @@ def sample_arrays(
         colours = np.broadcast_to(constant, one_pixel).reshape(planes, channels)
     count = max(1, _TAPS_AT_ONCE // (sampling.taps * planes * channels))
     for start in range(0, height * width, count):
-        rows, columns = np.divmod(np.arange(start, min(start + count, height * width)), width)
+        rows, columns = np.divmod(
+            np.arange(start, min(start + count, height * width), dtype=np.int64), width
+        )
         down, across = sampling.sampler.taps_of(rows, columns, *inputs)
         # The axes are plane, pixel, tap down, tap across and channel.
         taps = border.read(images, down.positions[:, :, None], across.positions[:, None], colours)
