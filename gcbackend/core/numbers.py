@@ -190,12 +190,10 @@ def converted_values(
     changed = stored_values(select(real_values(stored, source)), result)
     if source.quantization is None or result.quantization is None or source.dtype != result.dtype:
         return changed
+    before: tuple[Array, ...] = scales_and_zero_points(source.quantization, source.ndim)
+    after = scales_and_zero_points(result.quantization, result.ndim)
     same_scale, same_zero = (
-        select(np.broadcast_to(before, source.shape)) == after
-        for before, after in zip(
-            scales_and_zero_points(source.quantization, source.ndim),
-            scales_and_zero_points(result.quantization, result.ndim),
-            strict=True,
-        )
+        select(np.broadcast_to(old, source.shape)) == new
+        for old, new in zip(before, after, strict=True)
     )
     return np.where(same_scale & same_zero, select(stored), changed)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from gcbackend.core.limits import Limits
 from gcbackend.core.target import Target
-from gcbackend.core.tuning import DEFAULT, Tuning
+from gcbackend.core.tuning import Tuning
 from gcbackend.runtime.backend import Backend, Stats
 from gcbackend.runtime.drivers import Driver
 
@@ -41,7 +41,7 @@ class Device:
 
     __slots__ = ("__weakref__", "_adapter", "_backend", "_target")
 
-    def __init__(self, adapter: Adapter, limits: Limits, tuning: Tuning = DEFAULT) -> None:
+    def __init__(self, adapter: Adapter, limits: Limits, tuning: Tuning) -> None:
         self._adapter = adapter
         self._backend = adapter._open(limits)
         self._target = Target(limits, self._backend.traits, tuning)

@@ -14,7 +14,7 @@ from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS
 
 def fresh_device():
     shared = gcb.device("vulkan")
-    return Device(shared._adapter, shared.limits)
+    return Device(shared._adapter, shared.limits, shared._target.tuning)
 
 
 @pytest.fixture
