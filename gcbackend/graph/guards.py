@@ -63,9 +63,10 @@ class GuardWriter:
             self.require("id({}) == {}", found, id(found.value))
 
     def require_contents(self, found: Found, array: np.ndarray[Any, Any]) -> None:
+        """Its type is checked already."""
         if type(found.value) is np.ndarray and array.nbytes <= _COPIED_BYTES:
-            template = "type({0}) is {1} and ({0}.shape, {0}.dtype) == {2} and {0}.tobytes() == {3}"
-            self.require(template, found, np.ndarray, _form(array), array.tobytes())
+            template = "{0}.shape == {1} and {0}.dtype == {2} and {0}.tobytes() == {3}"
+            self.require(template, found, *_form(array), array.tobytes())
         else:
             self.require("{}({}, {}, {})", _has_contents, found, _form(array), array.tobytes())
 

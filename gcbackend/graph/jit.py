@@ -184,10 +184,11 @@ class Jitted(Generic[_Result]):
 def jit(fn: Callable[..., _Result]) -> Jitted[_Result]:
     """Trace `fn` once for each signature, fuse its operations, and replay them as one submit.
 
-    A signature is each tensor's device and `info`, and the other arguments, which must be hashable.
-    Arrays among the arguments are uploaded. Each call checks the variables, attributes and items
-    that `fn` reads, and traces again if one has changed. `fn` cannot read a tensor. It may use `+=`
-    and `out=`, and return a tuple, list or dict. `explain` on the result shows what was fused.
+    A signature is each tensor's device, `info`, strides and valid region, and the other arguments,
+    which must be hashable. Arrays among the arguments are uploaded. Each call checks the variables,
+    attributes and items that `fn` reads, and traces again if one has changed. `fn` cannot read a
+    tensor. It may use `+=` and `out=`, and return a tuple, list or dict. `explain` on the result
+    shows what was fused.
     """
     if not callable(fn):
         raise TypeError(f"jit takes a function, got {type(fn).__name__}")

@@ -25,6 +25,9 @@ def is_own(thing: FunctionType | ModuleType | type) -> bool:
     if package == "gcbackend":
         # The commands call the library as any program does.
         return name.startswith("gcbackend.cli.")
+    if package == "numpy":
+        # Wherever it is installed, since looking into it would slow every call that uses an array.
+        return False
     if any(folder in file for folder in _INSTALLED):
         return any(map(_is_ours, list(names.values())))
     is_standard = "__file__" not in names or file.startswith(sys.base_prefix)

@@ -236,6 +236,9 @@ class _Launch:
             if number != RESULT and not load.view.varying_axes:
                 # It may share its binding with values of any size.
                 unit = PAIR.itemsize
+            elif access == Access.REPEATED and item == PAIR.itemsize:
+                # On an H100, normalize is 4% slower if it loads only the pair.
+                unit = VECTOR_BYTES
             binding = next(n for n, each in enumerate(self._sharers.values()) if number in each)
             stream = _Stream(dtype_code(f"u{item}"), access, binding, unit)
             start = offset - self._bindings[binding].offset
