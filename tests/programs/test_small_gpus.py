@@ -50,6 +50,15 @@ def test_integers_are_exact(small_gpu, call):
     assert_array_equal(call(gcb.asarray(x)).numpy(), expected(call, x))
 
 
+def test_a_run_of_large_windows_is_summed_in_loops(small_gpu, gpu_spec):
+    x = RNG.integers(0, 256, (70, 257, 3), np.uint8)
+    rolled, unrolled = (
+        gcb.resize(gcb.asarray(x, device=device), (21, 76), interpolation="area").numpy()
+        for device in (small_gpu, gcb.device(gpu_spec, tuning="nvidia"))
+    )
+    assert_array_equal(rolled, unrolled)
+
+
 @pytest.mark.parametrize("epilogue", [lambda x: x, lambda x: x * 0.5], ids=["plain", "fused"])
 def test_blocks_sum_huge_values_again(small_gpu, epilogue):
     x = RNG.random((29, 40), np.float32)

@@ -10,8 +10,6 @@ import time
 from typing import Any
 
 from calls import CALLS, for_small_calls
-from gles_statistics import GlesStatistics
-from vulkan_statistics import VulkanStatistics
 
 import gcbackend as gcb
 from gcbackend.core.plan import Shader
@@ -22,8 +20,11 @@ _PATIENCE_SECONDS = 120
 
 
 def main(api: str, *names: str) -> None:
-    # Under qemu the extension module comes from another copy of the package.
+    # Under qemu the extension module comes from another copy of the package, and these need it.
     vulkan.__path__ += [f"{path}/gcbackend/runtime/vulkan" for path in sys.path]
+    from gles_statistics import GlesStatistics
+    from vulkan_statistics import VulkanStatistics
+
     statistics = GlesStatistics() if api == "gles" else VulkanStatistics()
     usual = gcb.device(api)
     if usual._adapter._driver.family == "software":

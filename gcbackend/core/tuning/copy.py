@@ -42,6 +42,8 @@ class DirectTuning:
         # What an invocation's loads have in flight. Rows at random places arrive sooner if more
         # invocations wait for them; other workgroup sizes and non-temporal loads gain nothing.
         self.vectors_in_flight, self.gathered_vectors_in_flight = 2, 1
+        # Each grain in flight takes registers for its address as well.
+        self.most_grains_in_flight = gpu.registers // 4
         # Moving a byte grain by grain takes as long as moving so many in vectors.
         self.piecemeal_cost = 4
         # And so few bytes moved that way take less time than another launch.

@@ -155,6 +155,8 @@ def _divided(builder: PlanBuilder, box: Box, expr: Expr | None, indices: Indices
         persistent_bytes: int = 0,
     ) -> _Division:
         turns = ceil_div(vectors * VECTOR_BYTES, slot_bytes * rows)
+        if slot_bytes == WORD_BYTES:
+            turns = min(turns, tuning.direct.most_grains_in_flight * grain // WORD_BYTES)
         wanted = tuning.gather.persistent_group_size if persistent_bytes else tuning.group_size
         group_size = largest_group(wanted, builder.limits)
         return _Division(grain, slot_bytes, rows, turns, group_size, persistent_bytes)

@@ -20,6 +20,9 @@ def window_defines(sampling: Sampling, tuning: SampleTuning) -> Defines:
     sampler, image, dtype = sampling.sampler, sampling.source, sampling.dtype
     is_copy = sampler.largest and sampling.taps == 1 and not sampling.rescaling
     is_unrolled = sampling.taps <= tuning.most_unrolled_taps
+    if tuning.has_few_registers and not has_constant_stride(sampling, tuning):
+        # These windows share no taps, and a run of large ones would all be loaded at once.
+        is_unrolled = is_unrolled and sampling.taps <= tuning.most_tiled_taps
     defines: dict[str, int | str] = {
         "DTYPE": _bits_code(dtype) if is_copy else dtype_code(dtype),
         "CHANNELS": image.channels,
