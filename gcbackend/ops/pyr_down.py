@@ -32,7 +32,7 @@ def pyr_down(
 
 class _PyramidDown(Sampler):
     path = "ops/pyr_down.comp"
-    taps = 5, 5
+    taps, has_fixed_taps = (5, 5), True
     totals = 16, 16
 
     def __init__(self, source_size: Pair, dtype: DType) -> None:

@@ -41,9 +41,10 @@ def expected(call, x):
         lambda x: gcb.median(x, 7),
         lambda x: gcb.integral(x),
         lambda x: gcb.resize(x, (20, 32), interpolation="nearest"),
+        lambda x: gcb.pyr_down(x),
         *SHORT_MOVES.values(),
     ],
-    ids=["gaussian", "box", "median", "integral", "resize", *SHORT_MOVES],
+    ids=["gaussian", "box", "median", "integral", "resize", "pyr_down", *SHORT_MOVES],
 )
 def test_integers_are_exact(small_gpu, call):
     x = RNG.integers(0, 256, (29, 257, 3), np.uint8)

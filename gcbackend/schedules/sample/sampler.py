@@ -49,6 +49,8 @@ class Sampler(ABC):
 
     output_size: Pair
     taps: Pair
+    # True if the shader is written for these alone, and has no `p.taps`.
+    has_fixed_taps = False
     # The most that the weights along each axis add up to.
     totals: Pair
     # From each window to the next, if that is fixed. The shader gets a small one as STRIDE.

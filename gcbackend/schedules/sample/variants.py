@@ -23,6 +23,7 @@ def window_defines(sampling: Sampling, tuning: SampleTuning) -> Defines:
     if tuning.has_few_registers and not has_constant_stride(sampling, tuning):
         # These windows share no taps, and a run of large ones would all be loaded at once.
         is_unrolled = is_unrolled and sampling.taps <= tuning.most_tiled_taps
+    is_unrolled = is_unrolled or sampler.has_fixed_taps
     defines: dict[str, int | str] = {
         "DTYPE": _bits_code(dtype) if is_copy else dtype_code(dtype),
         "CHANNELS": image.channels,
