@@ -125,10 +125,12 @@ def _rows_that_fit(work: Workload) -> BlockRows:
     is_shifted = any(elements % work.lanes for elements in _row_starts(work.dest))
     room = tuning.most_block_words - is_shifted * VECTOR_BYTES // WORD_BYTES
     held = (room - halo_rows * work.span) // (work.span + work.values)
-    # A streamed row is reduced across, and then added to the totals of each row that it reaches.
-    # Compilers unpack its elements before they use any.
+    # Compilers unpack a streamed row's elements before they use any.
     unpacked = 0 if work.is_paired else work.lanes + sum(work.margins)
-    room -= max(work.span, unpacked) + (work.values if halo_rows else 0)
+    room -= max(work.span, unpacked)
+    # Unless it is taken cell by cell, the row is reduced across before it joins the totals.
+    if halo_rows and work.run.defines.get("SEPARABLE", True):
+        room -= work.values
     streamed = max(min(room, tuning.most_total_words) // work.values, 0)
     # A formula that wants tall blocks shares nothing in one row, and does better in two passes.
     is_lone = streamed == 1 and work.run.rows.streamed > tuning.short_block.streamed
