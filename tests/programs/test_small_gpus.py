@@ -41,13 +41,23 @@ def expected(call, x):
         lambda x: gcb.median(x, 7),
         lambda x: gcb.integral(x),
         lambda x: gcb.resize(x, (20, 32), interpolation="nearest"),
+        lambda x: gcb.pyr_down(x),
         *SHORT_MOVES.values(),
     ],
-    ids=["gaussian", "box", "median", "integral", "resize", *SHORT_MOVES],
+    ids=["gaussian", "box", "median", "integral", "resize", "pyr_down", *SHORT_MOVES],
 )
 def test_integers_are_exact(small_gpu, call):
     x = RNG.integers(0, 256, (29, 257, 3), np.uint8)
     assert_array_equal(call(gcb.asarray(x)).numpy(), expected(call, x))
+
+
+def test_a_run_of_large_windows_is_summed_in_loops(small_gpu, gpu_spec):
+    x = RNG.integers(0, 256, (70, 257, 3), np.uint8)
+    rolled, unrolled = (
+        gcb.resize(gcb.asarray(x, device=device), (21, 76), interpolation="area").numpy()
+        for device in (small_gpu, gcb.device(gpu_spec, tuning="nvidia"))
+    )
+    assert_array_equal(rolled, unrolled)
 
 
 @pytest.mark.parametrize("epilogue", [lambda x: x, lambda x: x * 0.5], ids=["plain", "fused"])

@@ -45,6 +45,7 @@ class SampleWindow(NamedTuple):
     interpolates: bool
     contained: bool
     upright: bool
+    has_fixed_taps: bool
     dtype: DType
     border: Border
     rescaling: Rescaling | None
@@ -89,6 +90,7 @@ class Sampling:
             sampler.interpolates,
             sampler.contained,
             sampler.upright,
+            sampler.has_fixed_taps,
             self.dtype,
             self.border,
             self.rescaling,

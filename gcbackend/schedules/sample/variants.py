@@ -18,6 +18,10 @@ def window_defines(window: SampleWindow, tuning: SampleTuning) -> Defines:
     """For `window.glsl` and `arithmetic.glsl`."""
     is_copy = window.largest and window.size == 1 and not window.rescaling
     is_unrolled = window.size <= tuning.most_unrolled_taps
+    if tuning.has_few_registers and not has_constant_stride(window, tuning):
+        # These windows share no taps, and a run of large ones would all be loaded at once.
+        is_unrolled = is_unrolled and window.size <= tuning.most_tiled_taps
+    is_unrolled = is_unrolled or window.has_fixed_taps
     is_reflected = window.border in (Border.REFLECT, Border.REFLECT101)
     defines: dict[str, int | str] = {
         "DTYPE": _bits_code(window.dtype) if is_copy else dtype_code(window.dtype),
