@@ -134,13 +134,15 @@ def image(rng, x, y):
     if not 2 <= x.ndim <= 4:
         return x
     border = rng.choice(["replicate", "constant", "undefined"])
+    layout = ("HW", "HWC", "NHWC")[x.ndim - 2]
+    interpolation = rng.choice(["nearest", "linear"])
     return rng.choice(
         [
-            lambda: gcb.dilate(x, border=border, constant=7),
-            lambda: gcb.box(x, border=border, constant=7),
-            lambda: Slope()(x, border=border),
-            lambda: Double()(x),
-            lambda: gcb.resize(x, (9, 16), interpolation=rng.choice(["nearest", "linear"])),
+            lambda: gcb.dilate(x, border=border, constant=7, layout=layout),
+            lambda: gcb.box(x, border=border, constant=7, layout=layout),
+            lambda: Slope()(x, border=border, layout=layout),
+            lambda: Double()(x, layout=layout),
+            lambda: gcb.resize(x, (9, 16), interpolation=interpolation, layout=layout),
             lambda: gcb.pad(x, 1, constant=5),
         ]
     )()
@@ -149,7 +151,7 @@ def image(rng, x, y):
 def write(rng, x, y):
     target = rng.choice([y, gcb.asarray(y), gcb.zeros(y.shape, y.dtype, device=y.device)])
     key, kind = key_of(rng, x.shape), rng.randrange(5)
-    if kind == 0 and not target._is_slice:
+    if kind == 0:
         gcb.add(x, 1, out=target)
     elif kind == 1:
         target.copy_from(rng.choice([x, values(rng, x.shape, x.dtype.name)]))

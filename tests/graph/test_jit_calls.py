@@ -72,6 +72,7 @@ def test_each_description_of_a_tensor_is_a_signature(host):
     assert f.traces == len(tensors)
 
 
+@pytest.mark.filterwarnings("ignore:jit has traced")
 def test_numbers_that_only_compare_equal_are_other_signatures(host):
     f = counted(lambda x, value: repr(value))
     values = [1, 1.0, True, np.float32(1), 0.0, -0.0, (1,), (1.0,), "1", None]
@@ -299,6 +300,7 @@ def test_other_mistakes(gpu):
         gcb.jit(lambda x: x.to_device("reference"))(X)
 
 
+@pytest.mark.filterwarnings("ignore:jit has traced")
 def test_many_shapes_leave_memory_flat(host):
     table, held, before = np.arange(100_000, dtype=np.int32), [], host.stats().live_bytes
     f = gcb.jit(lambda indices: gcb.gather(table, indices, mode="clip"))
