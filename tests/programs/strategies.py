@@ -6,13 +6,10 @@ from functools import cache
 from itertools import product
 from unittest import mock
 
-import gcbackend as gcb
+from programs.drawing import ANY, PARTIAL, RAGGED
+from programs.generators import MODULES
 
-# What a strategy must be seen to write. A ragged destination is a partial one whose rows start on
-# a 16-byte vector and end within one.
-ANY = ("any",)
-PARTIAL = (*ANY, "partial")
-RAGGED = (*PARTIAL, "ragged")
+import gcbackend as gcb
 
 _STENCILS = "ops/weighted_sum", "ops/morphology", "ops/median", "ops/non_maxima", "kernels/user"
 _SAMPLERS = "ops/resize", "ops/warp.", "ops/pyr_down", "ops/pool"
@@ -55,18 +52,14 @@ STRATEGIES = {
     "sampler, relayed tiles": (_SAMPLERS, "RELAY", PARTIAL),
     "sampler, scattered": (_SAMPLERS, "SCATTERED", PARTIAL),
     "sampler, in passes": (_SAMPLERS, "PASS == 2", PARTIAL),
-    "scan, along": ("ops/scan", "ALONG", PARTIAL),
-    "scan, across": ("ops/scan", "not ALONG", PARTIAL),
-    "scan, scattered": ("ops/scan", "SCATTERED", PARTIAL),
-    "softmax, along": ("ops/softmax", "ALONG", PARTIAL),
-    "softmax, across": ("ops/softmax", "not ALONG", PARTIAL),
-    "softmax, segmented": ("ops/softmax", "SEGMENTED", PARTIAL),
 }
 # These take bindings smaller than any device's own.
 WHEN_CRAMPED = {
     "copy, in passes": (("copy/vectors", "copy/words"), "PASSES", ANY),
-    "scan, segmented": ("ops/scan", "SEGMENTED", ANY),
 }
+for module in MODULES:
+    STRATEGIES |= getattr(module, "STRATEGIES", {})
+    WHEN_CRAMPED |= getattr(module, "WHEN_CRAMPED", {})
 
 
 def goals(strategies, device):

@@ -1,0 +1,118 @@
+"""The built-in stencils."""
+
+import math
+
+import numpy as np
+from programs import oracles
+from programs.drawing import any_quantization, step
+from programs.images import Image
+from programs.oracles import Bounds
+
+
+def _weighted(image, name, arguments, window, sums, scale, gain=1, **options):
+    """`gain` is the sum of the weights' magnitudes, over `scale`."""
+    terms, quantization = sum(window), image.x.quantization
+    if name == "correlate":
+        terms = math.prod(window)
+
+    def oracle(x):
+        dtype = options.get("dtype", x.dtype)
+        x = oracles.dequantize(x, quantization) if quantization else x
+        error = (terms + 2) * 2**-23 * gain * oracles.magnitude(x)
+        if not quantization:
+            return oracles.quotient(sums(x), scale, dtype, error)
+        reals = oracles.quotient(sums(x), scale, "float32", 2 * error)
+        return Bounds(*(oracles.quantize(each, quantization, dtype) for each in reals))
+
+    if quantization:
+        options["exact"] = False
+    image.filter(name, arguments, window, oracle, **options)
+
+
+def filtered_image(p):
+    if p.chance(0.15):
+        return Image(p, ["int8", "uint8"], quantization=any_quantization(p))
+    return Image(p)
+
+
+@step(4)
+def blur(p):
+    name, window = (
+        p.choice("box", "gaussian"),
+        p.choice((3, 3), (3, 3), (5, 5), (1, 7), (9, 3), (17, 5)),
+    )
+    lines = [[math.comb(n - 1, i) if name == "gaussian" else 1 for i in range(n)] for n in window]
+    scale = math.prod(map(sum, lines))
+    _weighted(
+        filtered_image(p), name, window, window, lambda x: oracles.separable_sums(x, lines), scale
+    )
+
+
+@step(2)
+def correlate(p):
+    window, scale = p.choice((3, 3), (3, 3), (1, 5), (5, 5)), p.choice(1, 16, 18)
+    weights = [[p.form.randint(-4, 7) for _ in range(window[1])] for _ in range(window[0])]
+    arguments, gain = f"{weights}, scale={scale}", np.abs(weights).sum() / scale
+    _weighted(
+        filtered_image(p),
+        "correlate",
+        arguments,
+        window,
+        lambda x: oracles.dense_sums(x, weights),
+        scale,
+        gain,
+    )
+
+
+@step(1.5)
+def sobel(p):
+    image, size, which = Image(p), p.choice(3, 3, 5), p.choice(0, 1)
+    lines = {3: [[1, 2, 1], [-1, 0, 1]], 5: [[1, 4, 6, 4, 1], [-1, -2, 0, 2, 1]]}[size]
+    lines, gain = lines[:: -1 if which else 1], math.prod(np.abs(lines).sum(1))
+    dtype = (
+        "float32" if image.dtype.kind == "f" else "int32" if image.dtype.itemsize > 1 else "int16"
+    )
+
+    def sums(x):
+        return oracles.separable_sums(x, lines)
+
+    _weighted(image, "sobel", size, (size, size), sums, 1, gain, dtype=dtype, pick=f"[{which}]")
+
+
+def _morphology(p, image, window):
+    name, pick = p.choice(("dilate", np.maximum), ("erode", np.minimum))
+    image.filter(name, window, window, lambda x: oracles.extremum(pick, x, window), exact=True)
+
+
+@step(3)
+def morphology(p):
+    _morphology(p, filtered_image(p), p.choice((3, 3), (3, 3), (5, 5), (7, 1), (11, 11)))
+
+
+@step(1)
+def filter_of_a_large_image(p):
+    """Blocks grow tall from 2**20 elements, and are skewed from 16 MiB."""
+    dtype, size = p.choice(("uint8", 1_100_000), ("int32", 4_300_000))
+    _morphology(p, Image(p, [dtype], [size], [1], odd=dtype == "int32"), (3, 3))
+
+
+@step(0.7)
+def filter_of_many_channels(p):
+    _morphology(p, Image(p, sizes=[60], channels=[70]), (3, 3))
+
+
+@step(1.5)
+def median(p):
+    window = p.choice((3, 3), (3, 3), (1, 5), (5, 11))
+    image = Image(p, sizes=(200, 1500))
+    image.filter("median", window, window, lambda x: oracles.median(x, window), exact=True)
+
+
+@step(0.7)
+def non_maxima_suppression(p):
+    def oracle(x):
+        *before, centre = (cells := oracles.cells(x, (3, 3)))[:5]
+        kept = [centre >= cell for cell in before] + [centre > cell for cell in cells[5:]]
+        return np.where(np.all(kept, 0), centre, x.dtype.type(0))
+
+    Image(p).filter("non_maxima_suppression", "", (3, 3), oracle, exact=True)
