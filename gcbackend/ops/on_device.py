@@ -9,7 +9,9 @@ import numpy as np
 
 from gcbackend.ops import numpy_forms
 from gcbackend.ops.arithmetic import add, multiply, subtract
+from gcbackend.ops.array_indexing import INDEXING
 from gcbackend.ops.comparisons import RELATIONS, compare
+from gcbackend.ops.methods import METHODS
 from gcbackend.ops.python_operators import combine, negate, update
 from gcbackend.ops.quantize import dequantize
 
@@ -24,7 +26,8 @@ ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
     operator.imul: partial(update, multiply),
     operator.neg: negate,
     **{relation: partial(compare, name) for name, relation in RELATIONS.items()},
-    np.ndarray.astype: numpy_forms.astype,
+    **METHODS,
+    **INDEXING,
     np.transpose: numpy_forms.transpose,
     np.take: numpy_forms.take,
     np.split: numpy_forms.split,

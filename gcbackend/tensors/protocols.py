@@ -11,7 +11,6 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from gcbackend.core.numbers import Array, dequantize_values
 from gcbackend.tensors.storage import Storage
@@ -36,7 +35,7 @@ _INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
 
 
 @cache
-def _on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
+def on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
     # The one import that points up. It waits until now, because the ops import `Tensor`.
     from gcbackend.ops.on_device import ON_DEVICE
 
@@ -46,7 +45,7 @@ def _on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
 def _operator(key: Callable[..., Any], reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         operands = (other, self) if reflected else (self, other)
-        result = _on_device()[key](*operands)
+        result = on_device()[key](*operands)
         # Array types such as Dask's would decline a tensor, but take its values.
         if result is NotImplemented and hasattr(other, "__array_ufunc__"):
             return key(*on_host(operands))
@@ -59,7 +58,7 @@ def _comparison(key: Callable[..., Any]) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         if _INSIDE_NUMPY.get():
             return key(on_host(self), on_host(other))
-        return _on_device()[key](self, other)
+        return on_device()[key](self, other)
 
     return method
 
@@ -81,18 +80,13 @@ class ArrayProtocols(Storage):
     __imul__ = _operator(operator.imul)
 
     def __neg__(self) -> Self:
-        negated: Self = _on_device()[operator.neg](self)
+        negated: Self = on_device()[operator.neg](self)
         return negated
 
     @property
     def _data(self) -> Any:
         """What `masked_array + tensor` reads. It asks none of NumPy's protocols first."""
         return on_host(self)
-
-    def astype(self, dtype: DTypeLike, *, casting: str = "unsafe", copy: bool = True) -> Self:
-        """The stored values as NumPy converts them: unlike `cast`, it truncates and wraps."""
-        converted: Self = _on_device()[np.ndarray.astype](self, dtype, casting, copy)
-        return converted
 
     def __array_function__(
         self, function: Any, types: Collection[Any], args: Any, kwargs: Any
@@ -132,9 +126,9 @@ class ArrayProtocols(Storage):
 
 
 def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
-    if key not in _on_device() or _INSIDE_NUMPY.get():
+    if key not in on_device() or _INSIDE_NUMPY.get():
         return NotImplemented
-    return _on_device()[key](*args, **kwargs)
+    return on_device()[key](*args, **kwargs)
 
 
 def host_copy(array: Array, copy: bool | None) -> Array:
@@ -162,7 +156,7 @@ def on_host(value: Any) -> Any:
 
 def _dequantized(value: Any) -> Any:
     if isinstance(value, ArrayProtocols):
-        return _on_device()["dequantize"](value) if value._info.quantization else value
+        return on_device()["dequantize"](value) if value._info.quantization else value
     is_nested = type(value) in (list, tuple) and _holds_tensors(value)
     return type(value)(map(_dequantized, value)) if is_nested else value
 

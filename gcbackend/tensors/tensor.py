@@ -28,7 +28,8 @@ from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
-from gcbackend.tensors.protocols import ArrayProtocols, host_copy, on_host
+from gcbackend.tensors.methods import ArrayMethods
+from gcbackend.tensors.protocols import host_copy, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
 from gcbackend.tensors.transfers import constant, download, transfer, upload
 
@@ -37,7 +38,7 @@ _DLPACK_CPU = (1, 0)
 _MOST_SHOWN = 64
 
 
-class Tensor(ArrayProtocols):
+class Tensor(ArrayMethods):
     """An array on a device. Make one with `asarray`, `empty` or `zeros`.
 
     Indexing, iterating and transposing give views of the same elements, as in NumPy.

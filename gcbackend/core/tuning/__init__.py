@@ -4,12 +4,14 @@ from functools import cache
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.tuning.copy import CopyTuning
+from gcbackend.core.tuning.count import CountTuning
 from gcbackend.core.tuning.fusion import FusionTuning
 from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
+from gcbackend.core.tuning.sort import SortTuning
 from gcbackend.core.tuning.stencil import StencilTuning
 
 __all__ = ["DEFAULT", "H100", "LEAST", "ROWS", "Gpu", "Tuning", "named_row", "tuning_for"]
@@ -25,6 +27,8 @@ class Tuning:
         self.stencil = StencilTuning(gpu)
         self.sample = SampleTuning(gpu)
         self.reduce = ReduceTuning(gpu)
+        self.sort = SortTuning(gpu)
+        self.count = CountTuning(gpu)
         self.fusion = FusionTuning(gpu)
 
 
