@@ -83,7 +83,7 @@ Value at(int dy, int dx, int c) {
 void compute() {
     extent = p.extent;
     FOR_UNROLLED(row, ROWS) {
-        FOR_UNROLLED(i, VALUES) {
+        FOR_EACH_VALUE(i) {
             current = ivec2(row, i);
             pos = ivec2((origin.x + i - channel_of(i)) / CHANNELS, origin.y + row);
             channel = channel_of(i) + origin.z % PLANAR_CHANNELS;

@@ -100,6 +100,16 @@ ivec3 grid_place(uint index) {
 #else
 #define FOR_DOWN FOR_ROLLED
 #endif
+// For a long body. GLES has no UNROLL, and Mesa then unrolls only a loop that indexes an array of
+// its own length. Left rolled, it would keep the block's rows in memory.
+#if IN_BLOCKS && FEW_REGISTERS && !defined(VULKAN)
+#define FOR_EACH_VALUE(i) \
+    int next_value[VALUES]; \
+    FOR_UNROLLED(turn, VALUES) next_value[turn] = turn + 1; \
+    for (int turn = 0, i = 0; turn < VALUES; i = next_value[turn], turn++)
+#else
+#define FOR_EACH_VALUE(i) FOR_UNROLLED(i, VALUES)
+#endif
 
 #include "values.glsl"
 #include "source.glsl"
