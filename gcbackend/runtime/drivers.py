@@ -18,6 +18,11 @@ class Driver(NamedTuple):
     # The device and the driver's version. It is the same in every process.
     identity: str = ""
 
+    @property
+    def is_nouveau(self) -> bool:
+        """Whether it is Mesa's driver for NVIDIA's GPUs, which is NVK under Vulkan."""
+        return _has(_NOUVEAU, self.identity)
+
 
 # Each VkDriverId that serves one family. MoltenVK, Dozen and Venus pass on the GPU's vendor ID.
 _DRIVER_IDS: dict[Family, tuple[int, ...]] = {
@@ -42,10 +47,11 @@ _VENDOR_IDS: dict[int, Family] = {
     0x14E4: "videocore",
     0x1010: "powervr",
 }
+_NOUVEAU = r"nouveau|nvk|nv[0-9a-f]{2,3}"
 # The first match counts. Apple comes last, since it is also the vendor of its Macs' other GPUs.
 _NAMES: dict[Family, str] = {
     "software": r"llvmpipe|lavapipe|softpipe|swiftshader|microsoft basic render|software r\w+",
-    "nvidia": r"nvidia|geforce|quadro|tegra|nouveau|nvk|nv[0-9a-f]{2,3}",
+    "nvidia": rf"nvidia|geforce|quadro|tegra|{_NOUVEAU}",
     "amd": r"amd|ati|radeon|radeonsi|radv|xclipse",
     "intel": r"intel",
     "adreno": r"adreno|qualcomm|freedreno|turnip|fd\d{3}",

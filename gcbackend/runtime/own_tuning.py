@@ -28,6 +28,9 @@ def own_facts(adapter: Adapter) -> Gpu:
     gpu, size = ROWS[own_row(adapter)].gpu, adapter._driver.subgroup_size or 0
     if adapter._rank is Rank.SOFTWARE:
         return replace(gpu, compiles_slowly=True)
+    if adapter._driver.is_nouveau:
+        # Its compiler spills where NVIDIA's own does not.
+        gpu = replace(gpu, registers=96)
     if adapter._rank is Rank.HOST or size not in CHOICES["subgroup_size"]:
         return gpu
     return replace(gpu, subgroup_size=size, group_size=max(gpu.group_size, size))

@@ -84,6 +84,20 @@ def test_the_drivers_subgroup_size_is_used(plug, told, used):
     assert facts(gcb.device("vulkan", tuning="mali")) == MALI
 
 
+@pytest.mark.parametrize(
+    ("identity", "has_few"),
+    [
+        ("TU104 (NVK Mesa 26.1.6) [10de:1e84]", True),
+        ("NV134 (OpenGL ES 3.2 Mesa 25.0.7)", True),
+        ("NVIDIA H100 NVL (NVIDIA 580.95.05) [10de:2321]", False),
+    ],
+)
+def test_mesas_compiler_gets_fewer_of_an_nvidia_gpus_registers(plug, identity, has_few):
+    gpu = facts(plug("nvidia", 32, identity))
+    assert gpu.has_few_registers == has_few
+    assert is_plausible(gpu)
+
+
 def test_the_same_options_give_the_same_device(plug):
     own = plug("amd", 32)
     mali, nvidia = (gcb.device("vulkan", tuning=row) for row in ("mali", "nvidia"))
