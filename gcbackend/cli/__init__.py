@@ -1,6 +1,7 @@
 """The `gcbackend` command. Each module's `add_parser` sets `run`, which gives the exit status."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -22,7 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _run(arguments)
         finally:
             print(end="", flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if not _reader_has_left(error):
+            raise
         # Python flushes again at exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _READER_GONE
@@ -40,10 +43,17 @@ def _run(arguments: Sequence[str] | None) -> int:
         return int(args.run(args))
     except ShaderError as error:  # It begins with file:line, for editors and build tools.
         print(error, file=sys.stderr)
-    except BrokenPipeError:
-        raise
     except _REFUSALS as error:
+        if _reader_has_left(error):
+            raise
         print(f"gcbackend: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         return _INTERRUPTED
     return _FAILED
+
+
+def _reader_has_left(error: Exception) -> bool:
+    # Windows reports a closed pipe as EINVAL. The same error for a bad path names that path.
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)

@@ -1,11 +1,15 @@
+import errno
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import gcbackend as gcb
+from gcbackend.cli.compile import outputs
 from gcbackend.runtime.vulkan import swiftshader
 
 
@@ -119,3 +123,54 @@ def test_a_reader_that_has_left_gets_no_complaint(arguments, unbuffered, tmp_pat
     assert done.stderr == b""
     # argparse ignores a write of its own that fails.
     assert done.returncode == 141 or (arguments, done.returncode) == ("--help", 0)
+
+
+@pytest.mark.parametrize("failing", ["write", "flush"])
+def test_on_windows_a_reader_that_has_left_is_an_invalid_argument(cli, monkeypatch, failing):
+    def fail(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(swiftshader, "install_swiftshader", lambda: "here")
+    with open("pipe", "w") as pipe, monkeypatch.context() as windows:
+        stdout = {"write": pipe.write, "flush": pipe.flush, "fileno": pipe.fileno, failing: fail}
+        windows.setattr(sys, "stdout", SimpleNamespace(**stdout))
+        windows.setattr(sys, "platform", "win32")
+        assert cli("install-swiftshader") == (141, "", "")
+
+
+@pytest.mark.parametrize(("platform", "path"), [("win32", "what?"), ("linux", None)])
+def test_any_other_invalid_argument_is_reported(cli, monkeypatch, platform, path):
+    def fail():
+        raise OSError(errno.EINVAL, "Invalid argument", path)
+
+    monkeypatch.setattr(swiftshader, "install_swiftshader", fail)
+    monkeypatch.setattr(sys, "platform", platform)
+    status, _, err = cli("install-swiftshader")
+    assert status == 1
+    assert "Invalid argument" in err
+
+
+@pytest.mark.parametrize(
+    ("held", "may_be_renamed"), [("a.spv", False), ("a.json", False), ("a.spv", True)]
+)
+def test_on_windows_an_open_output_is_named_and_no_file_changes(
+    cli, monkeypatch, held, may_be_renamed
+):
+    def replace(source, target):
+        if target.name == held and not (may_be_renamed and source == target):
+            raise PermissionError(errno.EACCES, "Access is denied", str(source))
+        return os.replace(source, target)
+
+    files = {
+        "a.comp": "#version 310 es\nlayout(local_size_x=1) in; void main() {}",
+        "a.spv": "old code",
+        "a.json": "old reflection",
+    }
+    for name, text in files.items():
+        Path(name).write_text(text)
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(outputs, "sys", SimpleNamespace(platform="win32"))
+    status, _, err = cli("compile", "a.comp", "-o", "a.spv", "--reflect", "a.json")
+    assert status == 1
+    assert f"cannot write {Path(held).resolve()}: Access is denied; if another program" in err
+    assert {path.name: path.read_text() for path in Path().iterdir()} == files

@@ -6,8 +6,8 @@ import re
 import secrets
 import struct
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from gcbackend.compiler import TargetEnv
@@ -63,7 +63,8 @@ def write_all(files: Sequence[tuple[Path, bytes]], sources: Iterable[Path]) -> N
             else:
                 path.write_bytes(data)
         for path, draft in drafts.items():
-            draft.replace(path)
+            with _writing(path):
+                draft.replace(path)
 
 
 def _is_stream(path: Path) -> bool:
@@ -87,10 +88,22 @@ def _distinct(files: Sequence[tuple[Path, bytes]], sources: Iterable[Path]) -> M
 def _draft(path: Path, data: bytes, cleanup: ExitStack) -> Path:
     # Not tempfile, whose files ignore the umask.
     draft = path.with_name(f".gcbackend-{secrets.token_hex(8)}")
-    try:
+    with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         cleanup.callback(draft.unlink, missing_ok=True)
         draft.write_bytes(data)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from None
+        if path.exists():
+            # Windows refuses even this if the file is open, so we learn it before replacing any.
+            path.replace(path)
     return draft
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Errors name the output, and not its draft."""
+    try:
+        yield
+    except OSError as error:
+        may_be_open = sys.platform == "win32" and isinstance(error, PermissionError)
+        hint = "; if another program has it open, close it there" if may_be_open else ""
+        raise OSError(f"cannot write {path}: {error.strerror}{hint}") from None
