@@ -12,13 +12,12 @@ from small_cases import CHANGING, FLOATS, GREY, SMALL_CASES
 import gcbackend as gcb
 from gcbackend.cli.bench import clocks, command, contender, ours, session
 from gcbackend.cli.bench.case_files import BUILT_IN, parse_case, read_cases
-from gcbackend.cli.bench.cases import MOVES
 from gcbackend.cli.bench.check import Expected, WrongResultError, check
 from gcbackend.cli.bench.contender import Contender
 from gcbackend.cli.bench.host import Host
-from gcbackend.cli.bench.oracles import expect
+from gcbackend.cli.bench.operations import OPERATIONS, expect, pipelines
 from gcbackend.cli.bench.peers.numpy_style import numpy_style
-from gcbackend.cli.bench.random_cases import random_cases
+from gcbackend.cli.bench.random_cases import MOVES, random_cases
 
 TRANSPOSE = {"op": "permute", "name": "small", **FLOATS, "axes": [1, 0]}
 GATHER = {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20}
@@ -103,7 +102,7 @@ def test_one_wrong_element_fails_the_run(bench, monkeypatch, case):
     ("program", "cause"), [("result = x.T + 1", "elements are wrong"), ("1 / 0", "ZeroDivision")]
 )
 def test_a_new_process_that_is_wrong_or_fails_fails_the_run(bench, monkeypatch, program, cause):
-    monkeypatch.setattr(ours, "_FIRST_RESULT", program)
+    monkeypatch.setattr(pipelines, "_FIRST_RESULT", program)
     status, out, _ = bench([{"op": "startup", "name": "x", **FLOATS}], "--device", "reference")
     assert status == 1
     assert cause in out
@@ -129,7 +128,7 @@ def test_a_case_that_waits_submits_each_call_beside_an_empty_submit(bench, gpu_s
 def test_opencv_runs_the_same_round_trip_and_its_time_is_shown(bench):
     trip = {"op": "round_trip", "name": "grey", **GREY, "count": 6}
     case = parse_case(trip, "mine")
-    inputs = Host().inputs(case)
+    inputs = OPERATIONS[case.op].inputs(case, Host())
     check(command.load_peer("opencv").function(case)(*inputs), *expect(case, inputs))
     out = bench([trip, TRANSPOSE], "--peers", "opencv", "--device", "reference").out
     assert [list(r["peers"]) for r in saved()] == [["opencv"], []]
@@ -140,7 +139,7 @@ def test_opencv_runs_the_same_round_trip_and_its_time_is_shown(bench):
 @pytest.mark.parametrize("entry", CHANGING, ids=lambda case: f"{case['op']} {case['name']}")
 def test_opencv_gives_the_oracles_values_and_every_call_has_new_arguments(entry):
     case = parse_case(entry, "mine")
-    inputs = Host().inputs(case)
+    inputs = OPERATIONS[case.op].inputs(case, Host())
     for library in command.load_peer("opencv"), ours.Ours(gcb.device("reference")):
         function, operands = library.function(case), session._operands(library, case, inputs)
         first, second = (np.asarray(function(*operands)) for _ in range(2))

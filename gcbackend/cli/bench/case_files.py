@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.cli.bench.cases import COMMON_KEYS, KEYS, Case
+from gcbackend.cli.bench.cases import Case
+from gcbackend.cli.bench.operations import OPERATIONS
 from gcbackend.core.arguments import as_axis, as_choice, as_integer, as_integers
 from gcbackend.core.info import as_dtype
 
@@ -16,6 +17,7 @@ BUILT_IN = [
     for name in ("cases", "more-cases", "pipelines", "views")
 ]
 
+_COMMON_KEYS = ("op", "name", "shape", "dtype")
 _OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins")
 
 
@@ -38,8 +40,8 @@ def read_cases(path: Path) -> list[Case]:
 def parse_case(entry: Any, suite: str) -> Case:
     if not isinstance(entry, Mapping):
         raise TypeError(f"a case must be an object, got {entry!r}")
-    op = as_choice(entry.get("op"), KEYS, "op")
-    keys = COMMON_KEYS + KEYS[op]
+    op = as_choice(entry.get("op"), OPERATIONS, "op")
+    keys = _COMMON_KEYS + OPERATIONS[op].keys
     for key in entry:
         as_choice(key, keys, f"a key of a {op} case")
     if missing := [key for key in keys if key not in entry and key not in _OPTIONAL_KEYS]:
@@ -47,19 +49,16 @@ def parse_case(entry: Any, suite: str) -> Case:
     rank = len(_lengths(entry["shape"], "shape"))
     values = {key: _parse_value(key, value, rank) for key, value in entry.items()}
     case = Case(suite, **{"stride": values.get("size", 0), **values})
-    if "axes" in keys and sorted(case.axes) != list(range(rank)):
-        raise ValueError(f"axes must name each of the {rank} axes once, got {entry['axes']}")
-    if "sizes" in keys and sum(case.sizes) != case.shape[case.axis]:
-        raise ValueError(f"sizes must add up to {case.shape[case.axis]}, got {sum(case.sizes)}")
-    if op == "frame" and (case.shape[3:], len(case.output)) != ((3,), 2):
-        raise ValueError("a frame case needs a shape of (N, H, W, 3) and an output of (H, W)")
-    if op in ("faces", "crops") and (rank not in (2, 3) or len(case.output) != 2):
-        raise ValueError(
-            f"a {op} case needs a shape of (H, W) or (H, W, C), and an output of (H, W)"
-        )
+    OPERATIONS[op].validate(case)
     if (case.margins or case.given_as) and not 2 <= rank <= 4:
         raise ValueError(f"the shape must be an image's, got {entry['shape']}")
     return case
+
+
+def entry_of(case: Case) -> dict[str, Any]:
+    """The case as a cases file holds it."""
+    keys = _COMMON_KEYS + OPERATIONS[case.op].keys
+    return {key: getattr(case, key) for key in keys if key != "margins" or case.margins}
 
 
 def _parse_value(key: str, value: Any, rank: int) -> Any:

@@ -8,55 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MOVES = ("permute", "gather", "concat", "split")
+Array = NDArray[Any]
 
 # What `preprocess` normalises with: ImageNet's statistics, for values of 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 STD = np.array([58.395, 57.12, 57.375], np.float32)
 
 SHARPEN_WEIGHTS = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
-
-COMMON_KEYS = ("op", "name", "shape", "dtype")
-# The ops whose time is more than one kernel's bandwidth.
-_PIPELINE_KEYS = {
-    "call": ("axes", "wait"),
-    "mixed": ("count", "wait"),
-    "pointwise": ("count", "wait"),
-    "frame": ("output", "wait"),
-    "upload": (),
-    "download": (),
-    "startup": (),
-    "round_trip": ("count",),
-    "faces": ("count", "output"),
-    "crops": ("count", "output"),
-    "threshold": ("count", "given_as"),
-    "gain": ("count", "given_as"),
-}
-# What each op takes beside the common keys.
-KEYS = {
-    "permute": ("axes",),
-    "gather": ("axis", "count"),
-    "concat": ("axis", "sizes"),
-    "split": ("axis", "sizes"),
-    "box": ("size", "margins"),
-    "gaussian": ("size",),
-    "dilate": ("size",),
-    "erode": ("size",),
-    "median": ("size",),
-    "sharpen": (),
-    "resize": ("output", "interpolation", "margins"),
-    "warp_affine": ("matrix",),
-    "warp_perspective": ("matrix",),
-    "integral": (),
-    "max_pool": ("size", "stride"),
-    "avg_pool": ("size", "stride"),
-    "softmax": ("axis",),
-    "relu": (),
-    "gelu": (),
-    "cast": ("to",),
-    "preprocess": (),
-    **_PIPELINE_KEYS,
-}
 
 
 @dataclass(frozen=True)
@@ -90,17 +48,9 @@ class Case:
         return f"{self.op} {self.name}"
 
     @property
-    def is_pipeline(self) -> bool:
-        return self.op in _PIPELINE_KEYS or bool(self.margins)
-
-    @property
     def frames(self) -> int:
         """How many times one call goes over its input."""
         return self.count if self.given_as else 1
-
-    @property
-    def starts_on_host(self) -> bool:
-        return self.op in ("upload", "startup", "round_trip", "faces", "crops")
 
     @property
     def cuts(self) -> list[int]:
@@ -124,11 +74,6 @@ class Case:
     def resized(self, height: int, width: int) -> tuple[int, ...]:
         axis = self.height_axis
         return (*self.shape[:axis], height, width, *self.shape[axis + 2 :])
-
-    def entry(self) -> dict[str, Any]:
-        """The case as a cases file holds it."""
-        keys = COMMON_KEYS + KEYS[self.op]
-        return {key: getattr(self, key) for key in keys if key != "margins" or self.margins}
 
 
 def binomial(size: int) -> NDArray[np.float64]:

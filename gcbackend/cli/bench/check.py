@@ -1,15 +1,19 @@
 """Compare a result with an oracle: whole if it is small, else at many sampled places."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gcbackend.cli.bench.cases import Array
+
 # One array of coordinates per axis.
 Index = tuple[NDArray[np.intp], ...]
+
+FLOAT_TOLERANCES = {"float32": (1e-4, 1e-5), "float16": (2e-3, 1e-3)}
 
 _MOST_SAMPLES = 1 << 18
 _MOST_READS = 1 << 22
@@ -26,18 +30,36 @@ class Expected:
 
     shape: tuple[int, ...]
     dtype: DTypeLike
-    at: Callable[[Index], NDArray[Any]]
+    at: Callable[[Index], Array]
     # How many input elements one element costs.
     reads: int = 1
     # Relative and absolute. None asks for the same bits.
     tolerance: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> Self:
+    def of(cls, array: Array) -> Self:
         return cls(array.shape, array.dtype, array.__getitem__)
 
 
-def check(result: NDArray[Any], expected: Expected, parts: int = 1) -> None:
+def computed(
+    shape: tuple[int, ...], dtype: DTypeLike, at: Callable[[Index], Array], reads: int = 1
+) -> Expected:
+    """Real values as a tensor holds them: floats closely, integers rounded and saturated."""
+    stored: np.dtype[Any] = np.dtype(dtype)
+    if stored.kind == "f":
+        return Expected(shape, dtype, at, reads, FLOAT_TOLERANCES.get(stored.name, (0, 0)))
+    limits = np.iinfo(stored)
+    return Expected(
+        shape, dtype, lambda index: np.floor(at(index) + 0.5).clip(limits.min, limits.max), reads
+    )
+
+
+def index_with(index: Sequence[Any], axis: int, *coordinates: Any) -> Index:
+    """The index with other coordinates from `axis` on."""
+    return (*index[:axis], *coordinates, *index[axis + len(coordinates) :])
+
+
+def check(result: Array, expected: Expected, parts: int = 1) -> None:
     """Raise WrongResultError on any difference. The `parts` of a result share the samples."""
     dtype = np.dtype(expected.dtype)
     if (result.shape, result.dtype) != (expected.shape, dtype):

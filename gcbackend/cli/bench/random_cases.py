@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gcbackend.cli.bench.case_files import parse_case
-from gcbackend.cli.bench.cases import MOVES, Case
+from gcbackend.cli.bench.cases import Case
 
+MOVES = ("permute", "gather", "concat", "split")
 # One of each element width.
 _DTYPES = ("uint8", "float16", "float32", "float64", "complex128")
 _MOST_PARTS = 32

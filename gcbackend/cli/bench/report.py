@@ -6,7 +6,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from gcbackend.cli.bench.case_files import entry_of
 from gcbackend.cli.bench.cases import Case
+from gcbackend.cli.bench.operations import is_pipeline
 from gcbackend.cli.bench.session import Measurement
 
 
@@ -51,7 +53,7 @@ class Report:
 
     def summarize(self) -> None:
         """Shares of copy for each op of each cases file, and for all. Pipelines are left out."""
-        kernels = [result for result in self._measurements if not result.case.is_pipeline]
+        kernels = [result for result in self._measurements if not is_pipeline(result.case)]
         groups = defaultdict(list)
         for result in kernels:
             groups[f"{result.case.suite}: {result.case.op}"].append(result)
@@ -73,7 +75,7 @@ class Report:
         """A peer's share of copy, or its time where that says more."""
         if (seconds := result.peers.get(peer)) is None:
             return "-"
-        if result.case.is_pipeline:
+        if is_pipeline(result.case):
             return f"{seconds * 1e3:.3f} ms"
         return f"{self._share(result, seconds):.1%}"
 
@@ -96,7 +98,7 @@ class Report:
                 "peers": result.peers,
                 "bytes": result.nbytes,
                 "suite": result.case.suite,
-                "case": result.case.entry(),
+                "case": entry_of(result.case),
                 "dispatches": result.dispatches,
                 "empty_submit_seconds": result.empty_submit_seconds,
                 "share_of_dense": result.dense_seconds and result.dense_seconds / result.seconds,

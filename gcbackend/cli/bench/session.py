@@ -12,7 +12,7 @@ from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.check import check
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.host import Host
-from gcbackend.cli.bench.oracles import expect
+from gcbackend.cli.bench.operations import OPERATIONS, expect
 from gcbackend.cli.bench.ours import Ours
 from gcbackend.cli.bench.startup import NewProcess
 
@@ -55,7 +55,7 @@ class Session:
             except MemoryError:
                 break
         if "torch" in self._peers:
-            self._add_peer("torch", copy, self._host.inputs(copy.case))
+            self._add_peer("torch", copy, self._inputs(copy.case))
         return copy
 
     def measure(self, case: Case) -> Measurement:
@@ -69,10 +69,13 @@ class Session:
             self._add_peer(name, measurement, inputs)
         return measurement
 
+    def _inputs(self, case: Case) -> list[NDArray[Any]]:
+        return OPERATIONS[case.op].inputs(case, self._host)
+
     def _measure_ours(self, case: Case) -> tuple[Measurement, list[NDArray[Any]]]:
         # Let the device refuse a size before the host spends memory on it.
         gcb.empty(case.shape, case.dtype, device=self._ours.device)
-        inputs = self._host.inputs(case)
+        inputs = self._inputs(case)
         operands = _operands(self._ours, case, inputs)
         function = self._ours.function(case)
         before = self._ours.device.stats().dispatches
@@ -81,7 +84,7 @@ class Session:
         dispatches = self._ours.device.stats().dispatches - before
         written = self._check(case, inputs, result)
         del result
-        read = written + inputs[1].nbytes if case.op == "gather" else sum(x.nbytes for x in inputs)
+        read = OPERATIONS[case.op].bytes_read(case, *inputs)
         seconds = _seconds(self._ours, case, function, operands)
         nbytes, compiles = (read + written) * case.frames, len(shaders) if case.given_as else None
         return Measurement(case, nbytes, seconds, dispatches, compiles), inputs
@@ -112,7 +115,7 @@ class Session:
 def _operands(library: Contender, case: Case, inputs: list[NDArray[Any]]) -> list[Any]:
     if case.margins:
         return [_as_crop(library, case, *inputs)]
-    return inputs if case.starts_on_host else [library.upload(array) for array in inputs]
+    return inputs if OPERATIONS[case.op].starts_on_host else list(map(library.upload, inputs))
 
 
 def _as_crop(library: Contender, case: Case, image: NDArray[Any]) -> Any:

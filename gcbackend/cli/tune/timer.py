@@ -15,7 +15,7 @@ import gcbackend as gcb
 from gcbackend.cli.bench.check import Expected, Index, WrongResultError, check
 from gcbackend.cli.bench.clocks import Clocks
 from gcbackend.cli.bench.host import Host
-from gcbackend.cli.bench.oracles import expect
+from gcbackend.cli.bench.operations import OPERATIONS, expect
 from gcbackend.cli.bench.session import describe
 from gcbackend.cli.compile.recording import record
 from gcbackend.cli.tune.search import RejectedError
@@ -40,10 +40,12 @@ _FAILURES = WrongResultError, gcb.ShaderError, gcb.DeviceError, MemoryError
 class _Trial:
     """A workload with its inputs, and what is known of its right result."""
 
-    def __init__(self, workload: Workload, inputs: list[NDArray[Any]]) -> None:
-        self.title, self.call, self.inputs = workload.case.title, workload.call, inputs
+    def __init__(self, workload: Workload, host: Host) -> None:
+        case = workload.case
+        self.title, self.call = case.title, workload.call
+        self.inputs = OPERATIONS[case.op].inputs(case, host)
         self.tensors: list[gcb.Tensor] = []
-        self.expected: Expected = expect(workload.case, inputs)[0]
+        self.expected: Expected = expect(case, self.inputs)[0]
         self._total: int | None = None
 
     def verify(self, values: NDArray[Any]) -> None:
@@ -73,7 +75,7 @@ class DeviceTimer:
         self._open()
         self.nbytes = self._fitting_size()
         self._host = Host()
-        self._trials = [_Trial(x, self._host.inputs(x.case)) for x in workloads(self.nbytes)]
+        self._trials = [_Trial(x, self._host) for x in workloads(self.nbytes)]
         self.titles = [trial.title for trial in self._trials]
         self._plans: dict[tuple[Gpu, int], Hashable] = {}
         # For each plan that was checked, None or why it failed.

@@ -11,6 +11,7 @@ from gcbackend.cli.bench import changing
 from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.chains import chained
 from gcbackend.cli.bench.contender import Contender, Function
+from gcbackend.cli.bench.operations import is_pipeline
 
 _INTERPOLATIONS = {
     "nearest": cv2.INTER_NEAREST_EXACT,
@@ -34,7 +35,7 @@ class OpenCV(Contender):
 
     def function(self, case: Case) -> Function | None:
         build = _BUILDERS.get(case.op)
-        return build(case) if build and case.is_pipeline and len(case.shape) < 4 else None
+        return build(case) if build and is_pipeline(case) and len(case.shape) < 4 else None
 
     def wait(self, result: Any) -> None:
         pass

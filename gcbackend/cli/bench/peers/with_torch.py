@@ -12,6 +12,7 @@ from torch.nn import functional
 from gcbackend.cli.bench.cases import MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.contender import Contender, Function
+from gcbackend.cli.bench.operations import OPERATIONS
 from gcbackend.cli.bench.startup import NewProcess
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -82,7 +83,7 @@ class Torch(Contender):
 
 class CompiledTorch(Torch):
     def function(self, case: Case) -> Function | None:
-        if case.starts_on_host or case.op == "download":
+        if OPERATIONS[case.op].starts_on_host or case.op == "download":
             return None
         if len(case.sizes) > _MOST_COMPILED_PARTS:
             raise TimeoutError(f"more than {_MOST_COMPILED_PARTS} parts take too long to compile")

@@ -1,0 +1,87 @@
+"""Resize and the warps."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import gcbackend as gcb
+from gcbackend.cli.bench.cases import Array, Case
+from gcbackend.cli.bench.check import Expected, Index, computed
+from gcbackend.cli.bench.contender import Function
+from gcbackend.cli.bench.operation import Operation, SingleCall
+from gcbackend.cli.bench.operations.windows import patches
+
+# Along one axis, for each place: the source pixels and their weights.
+Taps = tuple[Array, Array]
+
+
+def _blend(case: Case, x: Array, index: Index, down: Taps, across: Taps) -> Any:
+    pixels = patches(case, x, index, down[0], across[0])
+    return np.einsum("prc,pr,pc->p", pixels, down[1], across[1])
+
+
+def _interpolated(expected: Expected, float_error: float) -> Expected:
+    floats = np.dtype(expected.dtype).kind == "f"
+    return replace(expected, tolerance=(2e-3, float_error) if floats else (0, 1))
+
+
+def _linear_taps(positions: Array) -> Taps:
+    pixels = np.floor(positions)[:, None].astype(np.intp) + np.arange(2)
+    return pixels, 1 - abs(pixels - positions[:, None])
+
+
+def _resize_taps(interpolation: str, places: Array, before: int, after: int) -> Taps:
+    scale = before / after
+    if interpolation == "linear":
+        return _linear_taps((places + 0.5) * scale - 0.5)
+    places = places[:, None]
+    if interpolation == "nearest":
+        return (2 * places + 1) * before // (2 * after), np.ones(places.shape)
+    pixels = places * before // after + np.arange(math.ceil(scale) + 1)
+    covered = np.minimum(pixels + 1, (places + 1) * scale) - np.maximum(pixels, places * scale)
+    return pixels, covered.clip(0) / scale
+
+
+def resized(case: Case, x: Array) -> Expected:
+    def at(index: Index) -> Any:
+        axes = zip(index[case.height_axis :], case.image_size, case.output, strict=False)
+        return _blend(case, x, index, *(_resize_taps(case.interpolation, *axis) for axis in axes))
+
+    shape = case.resized(*case.output)
+    reads = 4 * math.ceil(x.size / math.prod(shape))
+    return _interpolated(computed(shape, x.dtype, at, reads), 1e-3)
+
+
+def warped(case: Case, x: Array) -> Expected:
+    to_source = np.linalg.inv([*case.matrix, (0, 0, 1)][:3])
+
+    def taps(positions: Array, length: int) -> Taps:
+        pixels, weights = _linear_taps(positions)
+        return pixels, weights * ((pixels >= 0) & (pixels < length))
+
+    def at(index: Index) -> Any:
+        row, column = index[case.height_axis : case.height_axis + 2]
+        u, v, w = to_source @ [column, row, np.ones(len(row))]
+        return _blend(case, x, index, *map(taps, (v / w, u / w), case.image_size))
+
+    # Positions are float32 on the device, and the image is noise: as steep as an image can be.
+    return _interpolated(computed(x.shape, x.dtype, at, 4), 1e-3 + 4e-6 * max(case.image_size))
+
+
+def _warp(function: Function) -> Operation:
+    return SingleCall(
+        lambda case, x: function(x, case.matrix, case.image_size), oracle=warped, keys=("matrix",)
+    )
+
+
+OPERATIONS: dict[str, Operation] = {
+    "resize": SingleCall(
+        lambda case, x: gcb.resize(x, case.output, interpolation=case.interpolation),
+        oracle=resized,
+        keys=("output", "interpolation", "margins"),
+    ),
+    "warp_affine": _warp(gcb.warp_affine),
+    "warp_perspective": _warp(gcb.warp_perspective),
+}
