@@ -86,6 +86,14 @@ def as_axis(value: Any, rank: int, name: str = "axis") -> int:
     return axis % rank
 
 
+def as_distinct_axes(values: Any, rank: int, name: str = "axis") -> tuple[int, ...]:
+    """One axis or several, each counted from the front."""
+    axes = tuple(as_axis(value, rank, name) for value in as_integers(values, name))
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"{name} names an axis twice: {values}")
+    return axes
+
+
 def as_choice(value: Any, allowed: Collection[str], name: str) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}")

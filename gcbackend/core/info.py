@@ -13,7 +13,7 @@ from gcbackend.core.quantization import Quantization, fitted
 
 ELEMENT_SIZES = (1, 2, 4, 8, 16)
 # NumPy's.
-_LARGEST_RANK = 64
+LARGEST_RANK = 64
 
 
 @dataclass(frozen=True, init=False)
@@ -68,8 +68,8 @@ def as_shape(value: Any) -> tuple[int, ...]:
     shape = as_integers(value, "shape")
     if shape and min(shape) < 0:
         raise ValueError(f"shape must not have negative lengths, got {shape}")
-    if len(shape) > _LARGEST_RANK:
-        raise ValueError(f"shape has {len(shape)} axes, but at most {_LARGEST_RANK} are allowed")
+    if len(shape) > LARGEST_RANK:
+        raise ValueError(f"shape has {len(shape)} axes, but at most {LARGEST_RANK} are allowed")
     return shape
 
 

@@ -13,6 +13,7 @@ from gcbackend.core.indexing import indexed, key_along, numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import common_layout
 from gcbackend.core.numbers import Array, converted_values
+from gcbackend.core.promotion import promoted
 from gcbackend.core.quantization import Quantization
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
@@ -28,23 +29,26 @@ from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply, as_tensors, device_of
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import host_array, narrowed
 from gcbackend.tensors.tensor import Tensor
 
 
 def concat(
     tensors: Iterable[ArrayLike],
-    axis: int = 0,
+    axis: int | None = 0,
     *,
     quantization: Quantization | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Join any number of tensors of one dtype along `axis`.
+    """Join any number of tensors along `axis`, or flattened if it is None. Dtypes are promoted.
 
     Quantised ones are requantised to `quantization`, or dequantised to a float `dtype`.
     """
-    return _join(concat_op, tensors, axis, ResultType.of(quantization, dtype), out)
+    parts = _listed(tensors, out)
+    if axis is None:
+        parts, axis = [part.reshape(-1) for part in parts], 0
+    return _join(concat_op, parts, axis, ResultType.of(quantization, dtype), out)
 
 
 def stack(
@@ -56,19 +60,27 @@ def stack(
     out: Tensor | None = None,
 ) -> Tensor:
     """Join tensors of one shape along a new axis. The options are those of `concat`."""
-    return _join(_stack_op, tensors, axis, ResultType.of(quantization, dtype), out)
+    return _join(_stack_op, _listed(tensors, out), axis, ResultType.of(quantization, dtype), out)
 
 
 def _join(
-    build: Callable[..., Op], tensors: Any, axis: int, asked: ResultType, out: Tensor | None
+    build: Callable[..., Op],
+    parts: Sequence[Tensor | Array],
+    axis: int,
+    asked: ResultType,
+    out: Tensor | None,
 ) -> Tensor:
-    parts = _listed(tensors, out)
     infos = as_parts([_described(part) for part in parts])
+    if len({info.dtype for info in infos}) > 1 and not any(info.quantization for info in infos):
+        dtype = promoted(*{x.dtype if isinstance(x, Tensor) else narrowed(x) for x in parts})
+        infos = tuple(TensorInfo(info.shape, dtype, layout=info.layout) for info in infos)
     asked = asked if out is None else asked.into(infos[0], out.info)
     op = build(infos, as_integer(axis, "axis"), asked)
     # The result comes before any upload, so that one too large is refused at once.
     out = Tensor(op.outputs[0], resolve(device_of(*parts))) if out is None else out
-    return apply(op, *as_tensors(*parts, out=out), out=out)
+    pairs = zip(as_tensors(*parts, out=out), infos, strict=True)
+    inputs = [x if x._info.dtype == info.dtype else x.astype(info.dtype) for x, info in pairs]
+    return apply(op, *inputs, out=out)
 
 
 def _listed(tensors: Any, out: Tensor | None) -> Sequence[Tensor | Array]:

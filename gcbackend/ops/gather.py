@@ -47,6 +47,19 @@ def gather(
     return _run(gather_op, x, indices, (axis, batch_dims), mode, asked, out)
 
 
+def take(
+    x: ArrayLike,
+    indices: ArrayLike,
+    /,
+    axis: int | None = None,
+    *,
+    mode: str = "raise",
+    out: Tensor | None = None,
+) -> Tensor:
+    """`gather` under the array API's name. With no axis, x is flattened."""
+    return gather(x, indices, axis, mode=mode, out=out)
+
+
 def take_along_axis(
     x: ArrayLike,
     indices: ArrayLike,

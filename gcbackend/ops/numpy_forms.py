@@ -6,15 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from gcbackend.core.arguments import as_array, as_axis, as_integers, check_plain
-from gcbackend.core.info import as_dtype
 from gcbackend.ops import concat, gather
-from gcbackend.ops.cast import cast_op
 from gcbackend.ops.split import as_sizes, part_lengths
-from gcbackend.tensors.calls import apply
-from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.storage import share_elements
 from gcbackend.tensors.tensor import Tensor
 
@@ -35,15 +30,6 @@ def _or_numpy(form: _Form) -> _Form:
             return NotImplemented
 
     return attempt
-
-
-def astype(x: Tensor, dtype: DTypeLike, casting: Any = "unsafe", copy: bool = False) -> Tensor:
-    dtype = as_dtype(dtype)
-    if not np.can_cast(x.dtype, dtype, casting):
-        raise TypeError(f"cannot cast {x.dtype} to {dtype} with casting={casting!r}")
-    if dtype == x.dtype:
-        return asarray(x) if copy else x
-    return apply(cast_op(x.info, dtype, saturate=False, truncate=True), x)
 
 
 def shares_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import is_castable
+from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
@@ -19,25 +19,26 @@ from gcbackend.tensors.transfers import clear, transfer, upload
 
 def empty(
     shape: int | Sequence[int],
-    dtype: DTypeLike = "float32",
+    dtype: DTypeLike | None = None,
     *,
     device: Device | str | None = None,
     quantization: Quantization | None = None,
     layout: str | None = None,
 ) -> Tensor:
-    """A tensor whose contents are undefined."""
+    """A tensor whose contents are undefined, by default float32."""
+    dtype = FLOAT32 if dtype is None else dtype
     return Tensor(TensorInfo(shape, dtype, quantization, layout), resolve(device))
 
 
 def zeros(
     shape: int | Sequence[int],
-    dtype: DTypeLike = "float32",
+    dtype: DTypeLike | None = None,
     *,
     device: Device | str | None = None,
     quantization: Quantization | None = None,
     layout: str | None = None,
 ) -> Tensor:
-    """A tensor whose stored bits are all zero."""
+    """A tensor whose stored bits are all zero, by default float32."""
     tensor = empty(shape, dtype, device=device, quantization=quantization, layout=layout)
     clear(tensor)
     return tensor
@@ -50,18 +51,24 @@ def asarray(
     device: Device | str | None = None,
     quantization: Quantization | None = None,
     layout: str | None = None,
+    copy: bool | None = None,
 ) -> Tensor:
     """Upload a snapshot of anything that NumPy or DLPack can read.
 
     Python floats and integers become float32 and int32, unless `dtype` says otherwise. A tensor
-    is copied, and keeps whichever of its device, quantization and layout are not given.
+    is copied, and keeps whichever of its device, quantization and layout are not given. With
+    `copy=False` the result is a view of it, and whatever would need a copy raises ValueError.
     """
+    if copy is False and not _can_share(obj, dtype, device):
+        raise ValueError("copy=False, but only a tensor of that dtype and device needs no copy")
     if isinstance(obj, Tensor):
         device, layout = device or obj.device, layout or obj.info.layout
         if dtype is None or np.dtype(dtype) == obj.dtype:
             info = TensorInfo(obj.shape, obj.dtype, quantization or obj.quantization, layout)
-            transfer(obj, copy := Tensor(info, resolve(device)))
-            return copy
+            if copy is False:
+                return obj if info == obj.info else obj._seen_as(info, view_of(obj))
+            transfer(obj, result := Tensor(info, resolve(device)))
+            return result
         info = TensorInfo(obj.shape, dtype, quantization, layout)
         if resolve(device) is obj.device and is_castable(obj.dtype) and is_castable(info.dtype):
             stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
@@ -72,3 +79,20 @@ def asarray(
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
     upload(tensor, array)
     return tensor
+
+
+def from_dlpack(
+    x: Any, /, *, device: Device | str | None = None, copy: bool | None = None
+) -> Tensor:
+    """`asarray` of an object that has `__dlpack__`. Only a tensor can meet `copy=False`."""
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"a {type(x).__name__} has no __dlpack__: use asarray")
+    if copy is False and not _can_share(x, None, device):
+        raise BufferError("copy=False, but only a tensor on that device needs no copy")
+    return asarray(x, device=device, copy=copy)
+
+
+def _can_share(obj: Any, dtype: DTypeLike | None, device: Device | str | None) -> bool:
+    if not isinstance(obj, Tensor):
+        return False
+    return resolve(device or obj.device) is obj.device and (dtype is None or obj.dtype == dtype)

@@ -19,11 +19,17 @@ def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     array = as_array(obj, _NAME, dtype)
     if dtype is not None or not _holds_python_numbers(obj):
         return array
-    if array.dtype == np.float64:
-        return array.astype(np.float32)
-    if array.dtype == np.int64 and np.array_equal(array, narrow := array.astype(np.int32)):
-        return narrow
-    return array
+    return array.astype(narrowed(array), copy=False)
+
+
+def narrowed(array: NDArray[Any]) -> np.dtype[Any]:
+    """The dtype that an array counts as: float32 for float64, and int32 for int64 that fits it."""
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+    if dtype == np.float64:
+        return np.dtype(np.float32)
+    if dtype == np.int64 and np.array_equal(array, array.astype(np.int32)):
+        return np.dtype(np.int32)
+    return dtype
 
 
 def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -104,6 +104,35 @@ def test_narrow_parts_under_lower_limits(gpu, limits):
         check_both_ways(noise((4099, 17), "uint8"), [1, 7, 2, 3, 4], 1)
 
 
+def test_mixed_dtypes_are_promoted(gpu):
+    x, y = counting(2, 3, dtype="uint8") + 250, counting(2, 3, dtype="int8") - 3
+    assert_same(gcb.concat([gcb.asarray(x), y]), np.concatenate([x, y]))
+    out = gcb.zeros((2, 2, 4), "int16")[..., 1:]
+    assert_same(gcb.stack([x, gcb.asarray(y)], out=out), np.stack([x, y]))
+
+
+@pytest.mark.parametrize(
+    ("other", "dtype"),
+    [
+        (np.array([7], "int64"), "int32"),
+        (np.array([2**40], "int64"), "int64"),
+        (np.array([0.5], ">f8"), "float32"),
+        (np.array([True]), "int32"),
+        (np.array([7], "uint32"), "int64"),
+        ([0.5], "float32"),
+    ],
+)
+def test_an_array_is_promoted_as_an_operand_is(other, dtype):
+    joined = gcb.concat([gcb.asarray([1, 2], device="reference"), other])
+    assert_same(joined, np.array([1, 2, other[0]], dtype))
+
+
+def test_no_axis_flattens_the_parts(gpu):
+    x = counting(2, 3)
+    joined = gcb.concat([gcb.asarray(x).T, x, x[0, 1]], axis=None)
+    assert_same(joined, np.concatenate([x.T, x, x[0, 1]], axis=None))
+
+
 @pytest.mark.parametrize("dtype", WIDTHS[:3])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_tensors_past_one_binding(cramped, dtype, axis):
@@ -177,7 +206,7 @@ def test_layouts_last_while_the_rank_does(device):
         (lambda x: gcb.gather(x, np.broadcast_to(1, 10**12)), MemoryError, "bytes"),
         (lambda x: gcb.concat([]), ValueError, "at least one"),
         (lambda x: gcb.concat([x, x.T]), ValueError, r"tensor 1 has shape \(6, 2\)"),
-        (lambda x: gcb.concat([x, x.astype("f4")]), TypeError, "tensor 1 has dtype float32"),
+        (lambda x: gcb.concat([x, x.astype("c8")]), TypeError, "no common dtype"),
         (lambda x: gcb.concat([x[0, 0]]), ValueError, "use stack"),
         (lambda x: gcb.stack([x, x[:1]]), ValueError, "one shape"),
     ],

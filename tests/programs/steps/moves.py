@@ -119,6 +119,26 @@ def pad(p):
     _move(p, text, lambda x, value: oracles.pad(x, widths, border, value), [x, constant], shape)
 
 
+@step(2)
+def roll(p):
+    x = moved_input(p)
+    axes = p.form.sample(range(x.ndim), p.form.randint(1, min(x.ndim, 3)))
+    shifts = [p.choice(1, -1, 16, x.shape[axis] // 2) for axis in axes]
+    _move(p, f"gcb.roll({x}, {shifts}, {axes})", lambda x: np.roll(x, shifts, axes), [x], x.shape)
+
+
+@step(2)
+def tile_or_repeat(p):
+    x = moved_input(p)
+    axis, count = p.form.randrange(x.ndim), p.choice(2, 2, 3)
+    shape = with_lengths(x.shape, axis, count * x.shape[axis])
+    if p.chance(0.5):
+        _move(p, f"gcb.repeat({x}, {count}, {axis})", lambda x: x.repeat(count, axis), [x], shape)
+    else:
+        counts = with_lengths((1,) * x.ndim, axis, count)
+        _move(p, f"gcb.tile({x}, {counts})", lambda x: np.tile(x, counts), [x], shape)
+
+
 def _indices(p, shape, below):
     dtype = p.choice("int32", "int32", "int64")
     if p.chance(0.5):
