@@ -67,16 +67,23 @@ class Assignment:
 
     def as_source(self) -> Operand | None:
         """What is computed, as an operand that another op can read in place of the result."""
+        source = self.as_any_source()
+        if source is None or self.copied:
+            return source
+        others = [load for load in self.loads if load != source.load]
+        axes = {axis for load in others for axis in load.view.varying_axes}
+        if len(axes) > 1 or max(source.view.itemsize, self.dest.view.itemsize) > WORD_BYTES:
+            return None
+        return None if any(map(_is_unfusable, self.terms)) else source
+
+    def as_any_source(self) -> Operand | None:
+        """The same, for an op that `takes_any_expr`."""
         if self.copied:
             return Operand(*self.copied)
         loads = [load for load in self.loads if not is_on_host(load)]
-        if not loads or any(_is_unfusable(term) for term in self.terms):
+        if not loads:
             return None
         main = max(loads, key=_distinct_elements)
-        others = [load for load in self.loads if load != main]
-        axes = {axis for load in others for axis in load.view.varying_axes}
-        if len(axes) > 1 or max(main.view.itemsize, self.dest.view.itemsize) > WORD_BYTES:
-            return None
         stand_in = element(main.type)
         return Operand(*main, substituted(self.expr, lambda x: stand_in if x == main else x))
 

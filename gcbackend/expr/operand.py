@@ -14,7 +14,8 @@ class Operand(NamedTuple):
 
     A source's expression leads from the `element` in memory to the one that the op expects, and
     comes before any border. A destination's leads from the op's result to what is stored. Either
-    may also load values that vary along one axis at most. An op changes no byte outside the view.
+    may also load values that vary along one axis at most, unless the op `takes_any_expr`. An op
+    changes no byte outside the view.
     """
 
     buffer: Hashable

@@ -7,7 +7,7 @@ import numpy as np
 
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.integers import round_up
-from gcbackend.core.plan import Binding, Snippet
+from gcbackend.core.plan import WORD_BYTES, Binding, Snippet
 from gcbackend.expr import glsl
 from gcbackend.expr.terms import (
     PAIR,
@@ -39,7 +39,9 @@ def fuse(
     table: bytearray | None = None,
     **functions: Expr | None,
 ) -> Fused:
-    """For `#include "fused"`: a function that gives a `uint` for each expression, by its keyword.
+    """For `#include "fused"`: a function for each expression, by its keyword.
+
+    It gives a `uint`, or a `uvec2` for 64 bits.
 
     The `parameters` are the expressions' variables. `position` counts along the one axis on which
     their loads vary, and is inside it. Declines if the device has too few bindings, or too small.
@@ -51,7 +53,9 @@ def fuse(
     values = _ValueBindings(builder, first_binding, in_order(*roots.values()), table)
     lines = [glsl.preambles(*roots.values()), *values.declarations]
     for name, root in roots.items():
-        lines.append(glsl.function(f"uint {name}({parameters})", root, values.code, "{}.x"))
+        is_wide = isinstance(root.type, np.dtype) and root.type.itemsize > WORD_BYTES
+        result, code = ("uvec2", "{}") if is_wide else ("uint", "{}.x")
+        lines.append(glsl.function(f"{result} {name}({parameters})", root, values.code, code))
     return Fused((Snippet("fused", "\n".join(lines)),), tuple(values.bindings))
 
 

@@ -31,6 +31,8 @@ class Op(ABC):
     outputs: tuple[TensorInfo, ...]
     # True if some elements of the outputs are left as they were.
     partial = False
+    # True if a source's expression may load any views, tables and 64-bit elements.
+    takes_any_expr = False
     _plans: Mapping[Hashable, Planned] = {}
 
     @abstractmethod

@@ -50,6 +50,7 @@ def _least() -> Tuning:
     least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
+    least.reduce.smallest_specialised_bytes = never
     return least
 
 

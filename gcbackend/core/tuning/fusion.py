@@ -7,8 +7,8 @@ class FusionTuning:
     def __init__(self, gpu: Gpu) -> None:
         # So many instructions for each element hide behind its loads.
         self.cheap_cost = gpu.instructions_per_byte + 2
-        # A shader may have its store in several places, and each has these branches.
-        self.most_store_branches = 3
+        # A shader may have its store, or a reduction its load, in several places. Each has these.
+        self.most_branches = 3
         # So few parts of a split, however narrow, share their cache lines well enough.
         self.few_parts = 4
         # A constant with no more elements travels with the launch, and needs no binding of its own.

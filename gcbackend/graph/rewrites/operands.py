@@ -12,14 +12,15 @@ from gcbackend.schedules.planning import Planned, plan_exactly
 
 def with_load(call: Call, producer: Map, target: Target) -> Call | None:
     """The call, reading what the producer reads."""
-    # A load is repeated for each tap, and its branches with it.
-    if branches_of(producer.assignment.expr):
+    # A load is repeated for each tap, and its branches with it. A reduction has no taps.
+    takes_any = call.op.takes_any_expr
+    if branches_of(producer.assignment.expr) > target.tuning.fusion.most_branches * takes_any:
         return None
     (value,), sources = producer.outputs, list(call.sources)
     for place, operand in enumerate(sources):
         if operand.buffer is value and operand.expr is None and operand.view.size:
             seen = seen_through(producer.assignment, operand.view)
-            if not (source := seen and seen.as_source()):
+            if not (source := seen and (seen.as_any_source() if takes_any else seen.as_source())):
                 return None
             sources[place] = source._replace(view=source.view.tidied())
     offered = replace(call, names=producer.names + call.names, sources=tuple(sources))
@@ -33,7 +34,7 @@ def with_store(call: Call, consumer: Map, value: Value, target: Target) -> Call 
     source = assignment.as_source()
     if place is None or source is None or value in call.bases:
         return None
-    if branches_of(assignment.expr) > target.tuning.fusion.most_store_branches:
+    if branches_of(assignment.expr) > target.tuning.fusion.most_branches:
         return None
     shape, ordered = dests[place].view.shape, assignment.in_order_of(source.view)
     alike = reshaped(ordered, shape) if ordered.size == dests[place].view.size else None

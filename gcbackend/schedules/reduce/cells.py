@@ -1,0 +1,243 @@
+"""Shares a box out in cells, teams and slices, which `shaders/reduce/cells.glsl` explains."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gcbackend.core.box import Axis, Box
+from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
+from gcbackend.core.view import dense_strides
+from gcbackend.schedules.builder import PlanBuilder, largest_group
+from gcbackend.schedules.reduce.reducers import Reducer
+
+# The views of a box. The middle three are counts and not bytes: see the shaders' `Place`.
+DEST, LINE, POSITION, CUT, FIRST_SOURCE = range(5)
+
+# Some drivers allow an invocation's loops 32,768 turns in all, and an element takes a few.
+_MOST_ELEMENTS = 4096
+# A member adds up its rounds one after another, so each brings a float one more rounding.
+_MOST_ROUNDS = 64
+# A scan that is sliced reads everything twice, so it goes on for longer.
+_MOST_SCAN_ROUNDS = 128
+
+
+def is_kept(axis: Axis) -> bool:
+    return axis.strides[LINE] != 0
+
+
+def size_of(axes: Iterable[Axis], kept: bool) -> int:
+    return math.prod(axis.size for axis in axes if is_kept(axis) == kept)
+
+
+def numbered(box: Box) -> Box:
+    """Fused, and with its lines numbered in order from 0."""
+    numbers = iter(dense_strides([axis.size for axis in box.axes if is_kept(axis)], 1))
+    axes = (
+        Axis(axis.size, _with(axis.strides, LINE, next(numbers))) if is_kept(axis) else axis
+        for axis in box.axes
+    )
+    return Box(tuple(axes), _with(box.offsets, LINE, 0), box.items).fused()
+
+
+class Cell(NamedTuple):
+    # Its three, from the innermost. The last is cut from an axis of `cut_length`.
+    axes: tuple[Axis, ...]
+    cut_length: int
+    # Those that lead from cell to cell, from the outermost.
+    outer: tuple[Axis, ...]
+
+    @staticmethod
+    def of(box: Box, vector: int, most_elements: int, most_lines: int) -> "Cell":
+        """The innermost axes while they are short, and then enough to fill whole vectors."""
+        unit = Axis(1, (0,) * len(box.offsets))
+        outer, whole = list(box.axes), list[Axis]()
+        while True:
+            axis, span = outer.pop() if outer else unit, math.prod(x.size for x in whole)
+            room = most_elements // span
+            if is_kept(axis):
+                room = min(room, most_lines // size_of(whole, kept=True))
+            step = _floor_power(room)
+            # Nothing else gives an invocation more to do where its lines end within the cell.
+            if not is_kept(axis) or size_of(outer, kept=False) > 1:
+                step = min(step, vector // math.gcd(vector, span))
+            if axis.size > room or (is_kept(axis) and axis.size % step == 0):
+                break
+            if len(whole) == 2 or not outer:
+                step = axis.size
+                break
+            whole.append(axis)
+        strides = _with(axis.strides, CUT, 1)
+        if axis.size > step:
+            outer.append(Axis(ceil_div(axis.size, step), tuple(step * each for each in strides)))
+        return Cell((*[unit] * (2 - len(whole)), *whole, Axis(step, strides)), axis.size, (*outer,))
+
+    @property
+    def span(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+    @property
+    def lines(self) -> int:
+        return size_of(self.axes, kept=True)
+
+    @property
+    def is_ragged(self) -> bool:
+        return self.cut_length % self.axes[-1].size != 0
+
+    @property
+    def teams(self) -> int:
+        return size_of(self.outer, kept=True)
+
+    @property
+    def depth(self) -> int:
+        """The cells of a team."""
+        return size_of(self.outer, kept=False)
+
+    @property
+    def side_by_side(self) -> int:
+        """The teams whose cells are neighbours."""
+        return self.outer[-1].size if self.outer and is_kept(self.outer[-1]) else 1
+
+
+class Grid(NamedTuple):
+    """A member takes `turns` cells in a round, and holds states of `state_bytes`."""
+
+    box: Box
+    cell: Cell
+    state_bytes: int
+    turns: int
+    group_size: int
+    members: int
+    abreast: int
+    slice_depth: int
+    # False where the data is too small to pay for a shader that fits it.
+    is_specialised: bool
+
+    @property
+    def slices(self) -> int:
+        return ceil_div(self.cell.depth, self.slice_depth)
+
+    @property
+    def group_teams(self) -> int:
+        return self.group_size // (self.members * self.abreast) * self.abreast
+
+    @property
+    def blocks(self) -> int:
+        return ceil_div(self.cell.teams, self.group_teams)
+
+    @property
+    def lines(self) -> int:
+        return size_of(self.box.axes, kept=True)
+
+    def into_slots(self, offset: int, item: int) -> "Grid":
+        """With a destination that has an item for each line, in order."""
+
+        def moved(axes: Iterable[Axis]) -> tuple[Axis, ...]:
+            return tuple(Axis(n, _with(steps, DEST, steps[LINE] * item)) for n, steps in axes)
+
+        (axes, offsets, items), cell = self.box, self.cell
+        box = Box(moved(axes), _with(offsets, DEST, offset), _with(items, DEST, item))
+        return self._replace(
+            box=box, cell=Cell(moved(cell.axes), cell.cut_length, moved(cell.outer))
+        )
+
+
+def reduction_grid(
+    builder: PlanBuilder, box: Box, reducer: Reducer, cost: int, most_slices: int
+) -> Grid:
+    """`cost` is that of the expression that each element goes through."""
+    tuning, items = builder.tuning.reduce, box.items[FIRST_SOURCE:]
+    state_bytes = WORD_BYTES if reducer.short_sum_length() else reducer.state_bytes
+    cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
+    if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
+        most_elements = min(tuning.cell_bytes // max(items), tuning.most_round_cost // (cost + 1))
+        most_lines = tuning.held_bytes // max(reducer.state_bytes, reducer.dest_bytes)
+        cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, most_lines)
+        turns = min(tuning.round_bytes // sum(items), most_elements) // cell.span
+        turns = min(turns, tuning.most_turns)
+
+    grid = _teams(builder, box, cell, _busy_turns(builder, cell), tuning.reducing_abreast)
+    if is_specialised:
+        turns = _floor_power(min(turns, cell.depth // grid.members))
+    most_cells = grid.members * min(_MOST_ELEMENTS // cell.span, _MOST_ROUNDS * tuning.most_turns)
+    if reducer.in_floats:
+        most_cells = min(most_cells, grid.members * _MOST_ROUNDS * max(turns, tuning.plain_turns))
+    if length := reducer.short_sum_length():
+        # Half leaves room for slices to be rounded up to whole rounds.
+        most_cells = min(most_cells, length // 2 * cell.lines // cell.span)
+    grid = grid._replace(state_bytes=state_bytes, turns=turns, is_specialised=is_specialised)
+    return _sliced(builder, grid, tuning.enough_reducing, most_cells, most_slices)
+
+
+def scan_grid(
+    builder: PlanBuilder, box: Box, reducer: Reducer, cost: int, most_slices: int
+) -> Grid:
+    tuning, items = builder.tuning.reduce, box.items[FIRST_SOURCE:]
+    is_short = reducer.short_sum_length() > 1 << 32
+    state_bytes = WORD_BYTES if is_short else reducer.state_bytes
+    # A member holds a state for each element of its round.
+    most_elements = tuning.cell_bytes // max(state_bytes, *items)
+    most_elements = min(most_elements, tuning.most_round_cost // (cost + 1)) or 1
+    cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
+    if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
+        vector = max(VECTOR_BYTES // max(reducer.dest_bytes, *items), WORD_BYTES // max(items))
+        cell = Cell.of(box, vector, most_elements, tuning.held_bytes // 2 // reducer.state_bytes)
+        turns = min(most_elements // cell.span, cell.depth)
+        if cell.side_by_side == 1:
+            turns = min(turns, tuning.scanned_run_bytes // (cell.span * reducer.dest_bytes))
+        turns = _floor_power(turns)
+
+    cells_each = turns if cell.side_by_side == 1 else _busy_turns(builder, cell)
+    grid = _teams(builder, box, cell, cells_each, tuning.neighbouring_teams)
+    grid = grid._replace(state_bytes=state_bytes, turns=turns, is_specialised=is_specialised)
+    grid = grid._replace(members=_floor_power(grid.members))
+    # In a round, a member also reads about two square roots of its team's states for each line.
+    round_elements = turns * cell.span + cell.lines * math.isqrt(grid.members)
+    most_cells = grid.members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
+    return _sliced(builder, grid, tuning.enough_scanning, most_cells, most_slices)
+
+
+def _busy_turns(builder: PlanBuilder, cell: Cell) -> int:
+    """The cells that a member can take and still leave work for the whole GPU."""
+    tuning = builder.tuning.reduce
+    share = cell.teams * cell.depth // tuning.busy_invocations
+    return min(max(share, tuning.plain_turns), tuning.usual_member_cells)
+
+
+def _teams(builder: PlanBuilder, box: Box, cell: Cell, cells_each: int, abreast: int) -> Grid:
+    """With at least so many teams `abreast`, if there are that many. It has one slice."""
+    tuning, limits = builder.tuning.reduce, builder.limits
+    # Shared memory holds a cell's states for each invocation, and a little more.
+    room = limits.max_shared_bytes // (tuning.held_bytes + WORD_BYTES)
+    group_size = largest_group(min(tuning.group_size, room), limits)
+    abreast = min(abreast, cell.side_by_side, group_size // 4)
+    # Between them, neighbouring invocations should read whole cache lines.
+    fewest = min(tuning.neighbouring_teams // abreast, cell.depth // 2)
+    members = 1 << (max(ceil_div(cell.depth, cells_each), fewest) - 1).bit_length()
+    members = min(members, group_size // abreast)
+    if abreast < cell.side_by_side:
+        abreast = group_size // members
+    return Grid(box, cell, 0, 1, group_size, members, abreast, cell.depth, is_specialised=False)
+
+
+def _sliced(
+    builder: PlanBuilder, grid: Grid, enough_invocations: int, most_cells: int, most_slices: int
+) -> Grid:
+    """Slices cost more launches, so they are for lines that are too long, or too few."""
+    cell, tuning = grid.cell, builder.tuning.reduce
+    cells_each = max(_busy_turns(builder, cell), tuning.fewest_sliced_cells)
+    slices = min(ceil_div(cell.depth, grid.members * cells_each), most_slices)
+    if slices <= 2 or cell.teams * grid.members >= enough_invocations:
+        slices = 1
+    slices = max(slices, ceil_div(cell.depth, most_cells))
+    depth = round_up(ceil_div(cell.depth, slices), grid.members * grid.turns)
+    return grid._replace(slice_depth=depth)
+
+
+def _with(values: tuple[int, ...], view: int, value: int) -> tuple[int, ...]:
+    return (*values[:view], value, *values[view + 1 :])
+
+
+def _floor_power(count: int) -> int:
+    """The largest power of two that is at most `count`, or else 1."""
+    return 1 << max(count.bit_length() - 1, 0)

@@ -1,0 +1,192 @@
+"""Plans a reduction or a scan of any expression, over any axes of any views.
+
+A line that one workgroup cannot finish is cut: into segments where it spans several bindings, and
+into slices within a launch. Each leaves its state in scratch memory. A reduction then reduces those
+states. A scan scans them, and goes over its elements again, with no workgroup waiting for another.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import cast
+
+import numpy as np
+
+from gcbackend.core.bindings import binding_capacity
+from gcbackend.core.box import Box
+from gcbackend.core.splitter import Footprint, Part, split
+from gcbackend.core.view import View
+from gcbackend.expr.terms import Apply, Expr, Leaf, Load, Term, in_order, sealed, substituted
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.reduce.cells import (
+    DEST,
+    FIRST_SOURCE,
+    LINE,
+    Grid,
+    is_kept,
+    numbered,
+    reduction_grid,
+    scan_grid,
+    size_of,
+)
+from gcbackend.schedules.reduce.launches import MOST_SOURCES, Job, launch_reduction, launch_scan
+from gcbackend.schedules.reduce.reducers import Reducer
+
+# Scratch memory is at most this share of the input or so many bytes. With the states of states,
+# that is under 1% or 1 MiB.
+_SCRATCH_SHARE, _SMALL_SCRATCH = 128, 768 << 10
+# The dtype of a view whose strides are counts.
+_COUNT = np.dtype(np.uint8)
+
+
+def plan_reduction(
+    builder: PlanBuilder, reducer: Reducer, expr: Expr, dest: Load, axes: Collection[int]
+) -> None:
+    """The loads have elements, and the shape of `dest`, which repeats along the reduced `axes`."""
+    _Planner(builder, scans=False).start(reducer, expr, dest, axes)
+
+
+def plan_scan(builder: PlanBuilder, reducer: Reducer, expr: Expr, dest: Load, axis: int) -> None:
+    """The loads have elements, and the shape of `dest`."""
+    _Planner(builder, scans=True).start(reducer, expr, dest, [axis])
+
+
+class _Planner:
+    def __init__(self, builder: PlanBuilder, scans: bool) -> None:
+        self._builder, self._scans = builder, scans
+        self._capacity = binding_capacity(builder.limits)
+        # The buffer and size of each temporary, which one bundle after another uses.
+        self._scratch: dict[tuple[int, int], tuple[int, int]] = {}
+
+    def start(self, reducer: Reducer, expr: Expr, dest: Load, axes: Collection[int]) -> None:
+        loads = [term for term in in_order(expr) if isinstance(term, Load)]
+        loads.sort(key=lambda load: (-_distinct_bytes(load.view), isinstance(load.buffer, bytes)))
+        # `fuse` reads single values.
+        loads[1:] = [load for load in loads[1:] if load.view.varying_axes]
+        if len(loads) > MOST_SOURCES:
+            raise DeclinedError
+
+        def read(leaf: Leaf) -> Term:
+            is_source = isinstance(leaf, Load) and leaf in loads
+            return Apply(f"at[{loads.index(leaf)}]", (), leaf.type, cost=0) if is_source else leaf
+
+        fused = None if isinstance(expr, Load) else sealed(substituted(expr, read))
+        job = Job(reducer, self._buffer_of(dest), tuple(map(self._buffer_of, loads)), fused)
+        views = [load.view for load in loads]
+        self._plan(job, self._box_of(dest.view, views, axes, reducer.seeks_position), 0)
+
+    def _buffer_of(self, load: Load) -> int:
+        if isinstance(load.buffer, bytes):
+            return self._builder.table(load.buffer).buffer
+        return cast(int, load.buffer)
+
+    def _box_of(
+        self, dest: View, sources: Sequence[View], axes: Collection[int], has_positions: bool
+    ) -> Box:
+        """With axes that walk the first source forwards, where the results allow that."""
+        shape, strides = dest.shape, sources[0].strides
+        lengths = [length if axis in axes else 1 for axis, length in enumerate(shape)]
+        nowhere = View(_COUNT, shape, (0,) * len(shape))
+        lines = nowhere._replace(strides=tuple(int(n not in axes) for n in range(len(shape))))
+        positions = View.dense(_COUNT, lengths).broadcast_to(shape) if has_positions else nowhere
+        key = [
+            range(length)[:: -1 if strides[axis] < 0 and not (self._scans and axis in axes) else 1]
+            for axis, length in enumerate(shape)
+        ]
+        order = sorted(range(len(shape)), key=lambda axis: -(abs(strides[axis]) or math.inf))
+        views = (dest, lines, positions, nowhere, *sources)
+        return numbered(Box.of(*(view.at(key).permuted(order) for view in views)))
+
+    def _plan(self, job: Job, box: Box, level: int) -> None:
+        state_bytes = job.reducer.state_bytes
+        room = max(box.size * box.items[FIRST_SOURCE] // _SCRATCH_SHARE, _SMALL_SCRATCH)
+        # A scan has the states twice, and all of a later level must be small beside the first.
+        room //= (1 + self._scans) * (16 if level else 1)
+        grid_of: Callable[..., Grid] = scan_grid if self._scans else reduction_grid
+        bundles = []
+        for segments in self._bundles(box, state_bytes, room):
+            slot_bytes = size_of(segments[0].axes, kept=True) * state_bytes
+            most_slices = min(room // len(segments), self._capacity) // slot_bytes
+            arguments = job.reducer, job.cost, most_slices
+            bundles.append([grid_of(self._builder, x.fused(), *arguments) for x in segments])
+
+        slots = [sum(grid.slices for grid in grids) for grids in bundles]
+        nbytes = state_bytes * max(
+            n * x[0].lines * (n > 1) for n, x in zip(slots, bundles, strict=True)
+        )
+        for count, grids in zip(slots, bundles, strict=True):
+            if count > 1:
+                self._in_stages(job, grids, level, nbytes)
+            else:
+                (launch_scan if self._scans else launch_reduction)(self._builder, job, grids[0])
+
+    def _in_stages(self, job: Job, grids: Sequence[Grid], level: int, nbytes: int) -> None:
+        builder, item = self._builder, job.reducer.state_bytes
+        states, slot_bytes = self._temporary((level, 0), nbytes), grids[0].lines * item
+        leaving = job._replace(reducer=job.reducer._replace(to_states=True), dest=states)
+        starts = [0]
+        for grid in grids:
+            launch_reduction(builder, leaving, grid.into_slots(starts[-1], item))
+            starts.append(starts[-1] + grid.slices * slot_bytes)
+
+        first, merging = grids[0].box, job.reducer._replace(from_states=True)
+        kept = [axis for axis in first.axes if is_kept(axis)]
+        slots = View.dense(
+            np.dtype(f"V{item}"), [starts[-1] // slot_bytes, *(x.size for x in kept)]
+        )
+        if not self._scans:
+            strides = (0, *(axis.strides[DEST] for axis in kept))
+            dest = View(
+                np.dtype(f"V{first.items[DEST]}"), slots.shape, strides, first.offsets[DEST]
+            )
+            box = self._box_of(dest, [slots], [0], has_positions=False)
+            self._plan(Job(merging, job.dest, (states,)), box, level + 1)
+            return
+        carries = self._temporary((level, 1), nbytes)
+        box = self._box_of(slots, [slots], [0], has_positions=False)
+        self._plan(Job(merging._replace(to_states=True), carries, (states,)), box, level + 1)
+        for grid, start in zip(grids, starts, strict=False):
+            launch_scan(builder, job, grid, (carries, start))
+
+    def _temporary(self, key: tuple[int, int], nbytes: int) -> int:
+        if self._scratch.get(key, (0, 0))[1] < nbytes:
+            self._scratch[key] = self._builder.temporary(nbytes), nbytes
+        return self._scratch[key][0]
+
+    def _bundles(self, box: Box, state_bytes: int, room: int) -> Iterator[list[Box]]:
+        """For each set of lines that run together, its segments in order. Each fits a launch."""
+
+        def segments_of(bundle: Box) -> list[Box]:
+            parts = split(bundle.whole, lambda x: self._footprints(bundle.within(x), kept=False))
+            return list(map(bundle.within, parts))
+
+        def footprints(part: Part) -> Iterator[Footprint]:
+            bundle = box.within(part)
+            yield from self._footprints(bundle, kept=True)
+            if (count := len(segments_of(bundle))) > 1:
+                # Several segments' states must fit a binding, or combining them would never end.
+                need = size_of(bundle.axes, kept=True) * state_bytes
+                strides = [axis.strides[LINE] for axis in bundle.axes]
+                yield Footprint(need, min(room // count, self._capacity // 4), strides)
+
+        for part in split(box.whole, footprints):
+            yield segments_of(numbered(box.within(part)))
+
+    def _footprints(self, box: Box, kept: bool) -> Iterator[Footprint]:
+        """For cutting one kind of axis. Kept ones are cut first, and leave half to the others."""
+        cut = [is_kept(axis) == kept for axis in box.axes]
+        for view in (DEST, *range(FIRST_SOURCE, len(box.offsets))):
+            strides = [axis.strides[view] * each for axis, each in zip(box.axes, cut, strict=True)]
+            start, stop = box.extent(view)
+            need = stop - start
+            if kept:
+                own = sum(
+                    (x.size - 1) * abs(step) for x, step in zip(box.axes, strides, strict=True)
+                )
+                need = min(need, own + box.items[view] + self._capacity // 2)
+            yield Footprint(need, self._capacity, strides)
+        # Views that repeat may have more elements than bytes, and shaders count in 31 bits.
+        yield Footprint(size_of(box.axes, kept=True) if kept else box.size, self._capacity, cut)
+
+
+def _distinct_bytes(view: View) -> int:
+    return view.itemsize * math.prod(view.shape[axis] for axis in view.varying_axes)

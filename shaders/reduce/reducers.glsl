@@ -1,0 +1,267 @@
+// What a reduction computes. A State stands for some of a line's elements, in STATE_BYTES of bits:
+//
+//   NO_STATE                  that of no elements
+//   state_of(bits, position)  that of one element of DTYPE
+//   combined(a, b)            that of two sets of elements, in any order
+//   result_of(state)          the bits of the result, of RESULT_DTYPE
+#include "../ops/wide.glsl"
+
+// The host's `Kind`.
+#define KIND_SUM 0
+#define KIND_MEAN 1
+#define KIND_PRODUCT 2
+#define KIND_MAX 3
+#define KIND_MIN 4
+#define KIND_ARGMAX 5
+#define KIND_ARGMIN 6
+#define KIND_VARIANCE 7
+#define KIND_DEVIATION 8
+
+#if STATE_BYTES == 4
+#define State uint
+#elif STATE_BYTES == 8
+#define State uvec2
+#else
+#define State uvec4
+#endif
+
+const bool IS_IDEMPOTENT = KIND >= KIND_MAX && KIND <= KIND_ARGMIN;
+
+uvec4 as_vector(uint unit) { return uvec4(unit, 0u, 0u, 0u); }
+uvec4 as_vector(uvec2 unit) { return uvec4(unit, 0u, 0u); }
+uvec4 as_vector(uvec4 unit) { return unit; }
+
+// An integer or a bool, in 64 bits.
+uvec2 extended(int dtype, uvec2 bits) {
+    if (BYTES_OF(dtype) == 8) return bits;
+    int value = dtype == BOOL ? int(min(bits.x, 1u)) : integer_of(dtype, bits.x);
+    return uvec2(value, IS_SIGNED_INTEGER(dtype) ? value >> 31 : 0);
+}
+
+// A 64-bit integer as the float of its first 24 bits, and that of the rest.
+vec2 head_and_rest(uvec2 value, bool is_signed) {
+    bool is_negative = is_signed && value.y >= SIGN_BIT;
+    uvec2 magnitude = mix(value, negated(value), bvec2(is_negative));
+    ivec2 tops = findMSB(magnitude);
+    int spare = mix(tops.y + 32, tops.x, tops.y < 0) - 23;
+    uvec2 rest = magnitude & low_ones(max(spare, 0)), head = magnitude - rest;
+    vec2 low = vec2(head.x, rest.x), high = vec2(head.y, rest.y);
+    return (high * 4294967296.0 + low) * mix(1.0, -1.0, is_negative);
+}
+
+// An element is the sum of these, of which the second is what float32 would lose.
+vec2 floats_of(uvec2 bits) {
+    if (IS_FLOAT(DTYPE)) return vec2(to_float(DTYPE, bits.x), 0.0);
+    if (BYTES_OF(DTYPE) < 4) return vec2(int(extended(DTYPE, bits).x), 0.0);
+    return head_and_rest(extended(DTYPE, bits), IS_SIGNED_INTEGER(DTYPE));
+}
+
+float float_of(uvec2 bits) {
+    if (BYTES_OF(DTYPE) == 4) return to_float(DTYPE, bits.x);
+    vec2 parts = floats_of(bits);
+    return BYTES_OF(DTYPE) == 8 ? parts.x + parts.y : parts.x;
+}
+
+uvec2 float_result(float value) {
+    return uvec2(from_float(RESULT_DTYPE, value), 0u);
+}
+
+// Correctly rounded, so that the mean of equal numbers is that number wherever their sum is exact.
+float over_divisor(float value) {
+    return mix(divide_exactly(value, p.divisor), value, is_nan(value));
+}
+
+uvec2 wrapped_result(uvec2 value) {
+    return BYTES_OF(RESULT_DTYPE) == 8 ? value : uvec2(value.x & mask_of(RESULT_DTYPE), 0u);
+}
+
+#if KIND <= KIND_MEAN && IN_FLOATS
+
+const State NO_STATE = 0u;
+
+State state_of(uvec2 bits, uint position) {
+    return floatBitsToUint(float_of(bits));
+}
+
+State combined(State a, State b) {
+    return floatBitsToUint(uintBitsToFloat(a) + uintBitsToFloat(b));
+}
+
+uvec2 result_of(State state) {
+    float sum = uintBitsToFloat(state);
+    return float_result(KIND == KIND_MEAN ? over_divisor(sum) : sum);
+}
+
+#elif KIND <= KIND_MEAN
+// The state has 32 bits where the host knows that those will do for one workgroup.
+
+const State NO_STATE = State(0u);
+
+State state_of(uvec2 bits, uint position) {
+    return State(extended(DTYPE, bits));
+}
+
+State combined(State a, State b) {
+    return State(plus(as_vector(a).xy, as_vector(b).xy));
+}
+
+uvec2 whole_sum(State state) {
+    uvec2 sum = as_vector(state).xy;
+    return STATE_BYTES == 8 ? sum : extended(IS_SIGNED_INTEGER(DTYPE) ? INT32 : UINT32, sum);
+}
+
+uvec2 result_of(State state) {
+#if KIND == KIND_SUM
+    return wrapped_result(whole_sum(state));
+#elif STATE_BYTES == 4
+    return float_result(over_divisor(to_float(IS_SIGNED_INTEGER(DTYPE) ? INT32 : UINT32, state)));
+#else
+    vec2 parts = head_and_rest(state, IS_SIGNED_INTEGER(DTYPE));
+    return float_result(over_divisor(parts.x + parts.y));
+#endif
+}
+
+#elif KIND == KIND_PRODUCT && IN_FLOATS
+// A float from 1 to 2 in magnitude, and a power of two. Otherwise one part of a line could overflow
+// and another underflow, which would give NaN. Zero, infinity and NaN stand for themselves.
+
+const uint ONE_BITS = 0x3f800000u;
+const State NO_STATE = uvec2(ONE_BITS, 0u);
+
+State normalised(float value, int power) {
+    uint bits = floatBitsToUint(value);
+    int exponent;
+    uint scaled_bits = bits & SIGN_BIT | ONE_BITS | mantissa_of(value, exponent) & 0x7fffffu;
+    bool is_ordinary = magnitude_bits(value) - 1u < INFINITY_BITS - 1u;
+    int sum = clamp(power + exponent - 127, -(1 << 29), 1 << 29);
+    return mix(uvec2(bits, 0u), uvec2(scaled_bits, sum), bvec2(is_ordinary));
+}
+
+State state_of(uvec2 bits, uint position) {
+    return normalised(float_of(bits), 0);
+}
+
+State combined(State a, State b) {
+    return normalised(uintBitsToFloat(a.x) * uintBitsToFloat(b.x), int(a.y + b.y));
+}
+
+uvec2 result_of(State state) {
+    int power = int(state.y);
+    uint normal = state.x + (state.y << 23), sign = state.x & SIGN_BIT;
+    uint subnormal = (state.x & 0x7fffffu | 0x800000u) >> clamp(-126 - power, 0, 31);
+    uint bits = mix(mix(normal, sign | subnormal, power < -126), sign | INFINITY_BITS, power > 127);
+    return float_result(uintBitsToFloat(bits));
+}
+
+#elif KIND == KIND_PRODUCT
+
+const State NO_STATE = uvec2(1u, 0u);
+
+State state_of(uvec2 bits, uint position) {
+    return extended(DTYPE, bits);
+}
+
+State combined(State a, State b) {
+    uint high, low;
+    umulExtended(a.x, b.x, high, low);
+    return uvec2(low, high + a.x * b.y + a.y * b.x);
+}
+
+uvec2 result_of(State state) {
+    return wrapped_result(state);
+}
+
+#elif KIND <= KIND_ARGMIN
+// Elements are compared as unsigned keys, so that no driver can lose a NaN or flush a subnormal.
+// Where the result is a position, that follows the key.
+
+const bool SEEKS_LARGEST = KIND == KIND_MAX || KIND == KIND_ARGMAX;
+const bool SEEKS_POSITION = KIND >= KIND_ARGMAX, HAS_LONG_KEY = BYTES_OF(DTYPE) == 8;
+const uint TOP_BIT = 1u << (BITS_OF(DTYPE) - 1) % 32;
+const uint WORST = SEEKS_LARGEST ? 0u : ~0u;
+const State NO_STATE = State(uvec4(WORST, HAS_LONG_KEY ? WORST : ~0u, ~0u, 0u));
+
+// From an integer to its key, and back.
+uvec2 biased(uvec2 bits) {
+    uint bias = IS_SIGNED_INTEGER(DTYPE) ? TOP_BIT : 0u;
+    return bits ^ (HAS_LONG_KEY ? uvec2(0u, bias) : uvec2(bias, 0u));
+}
+
+// A NaN is the best. The two zeros tie for a position, but a value keeps its sign.
+uint float_rank(uint bits) {
+    uint magnitude = bits & ~TOP_BIT, below = TOP_BIT - magnitude - uint(!SEEKS_POSITION);
+    bool is_unordered = magnitude > (DTYPE == FLOAT16 ? 0x7c00u : INFINITY_BITS);
+    return mix(mix(bits + TOP_BIT, below, bits >= TOP_BIT), ~WORST & mask_of(DTYPE), is_unordered);
+}
+
+State state_of(uvec2 bits, uint position) {
+    uvec2 key = IS_FLOAT(DTYPE) ? uvec2(float_rank(bits.x), 0u) : biased(bits);
+    if (DTYPE == BOOL && SEEKS_POSITION) key.x = min(key.x, 1u);
+    return State(uvec4(key.x, HAS_LONG_KEY ? key.y : position, position, 0u));
+}
+
+uint position_in(State state) {
+    return as_vector(state)[HAS_LONG_KEY ? 2 : 1];
+}
+
+State combined(State a, State b) {
+#if STATE_BYTES == 4
+    return SEEKS_LARGEST ? max(a, b) : min(a, b);
+#else
+    uvec2 first = uvec2(a.x, HAS_LONG_KEY ? a.y : 0u), second = uvec2(b.x, HAS_LONG_KEY ? b.y : 0u);
+    bool is_better = SEEKS_LARGEST ? is_below(first, second) : is_below(second, first);
+    bool is_earlier = SEEKS_POSITION && position_in(b) < position_in(a);
+    return mix(is_better, is_earlier, first == second) ? b : a;
+#endif
+}
+
+uvec2 result_of(State state) {
+    uvec2 key = as_vector(state).xy;
+    if (SEEKS_POSITION) return uvec2(position_in(state), 0u);
+    if (DTYPE == BOOL) return min(key, 1u);
+    if (!IS_FLOAT(DTYPE)) return biased(key);
+    return uvec2(mix(~key.x & mask_of(DTYPE), key.x - TOP_BIT, key.x >= TOP_BIT), 0u);
+}
+
+#else
+// Four floats: a count, a pivot, the mean less the pivot, and the sum of squares about the mean. They
+// combine as in Chan, Golub and LeVeque (1979). The pivot is one of the elements, so a mean that is
+// far larger than the spread costs no accuracy.
+
+const State NO_STATE = uvec4(0u);
+// Measured in ones, the squares of a few 64-bit integers would overflow.
+const float MEASURE = BYTES_OF(DTYPE) == 8 ? 16777216.0 : 1.0;
+
+State state_of(uvec2 bits, uint position) {
+    vec2 parts = floats_of(bits) * (1.0 / MEASURE);
+    bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(parts.x) < INFINITY_BITS;
+    return uvec4(floatBitsToUint(vec3(1.0, parts)), is_finite ? 0u : ~SIGN_BIT);
+}
+
+State combined(State first, State second) {
+    vec4 a = uintBitsToFloat(first), b = uintBitsToFloat(second);
+    float count = a.x + b.x, share = b.x / max(count, 1.0), pivot = mix(a.y, b.y, a.x == 0.0);
+    // Behind a zero that the driver cannot see, or it might subtract in another order.
+    float apart = uintBitsToFloat(floatBitsToUint(b.y - pivot) + gl_WorkGroupID.y);
+    float step = mix(apart + (b.z - a.z), 0.0, b.x == 0.0), shift = step * share;
+    return floatBitsToUint(vec4(count, pivot, a.z + shift, a.w + b.w + step * (shift * a.x)));
+}
+
+uvec2 result_of(State state) {
+    float variance = over_divisor(uintBitsToFloat(state.w)) * (MEASURE * MEASURE);
+    bool has_root = KIND == KIND_DEVIATION && magnitude_bits(variance) - 1u < INFINITY_BITS - 1u;
+    return float_result(mix(variance, sqrt(variance), has_root));
+}
+
+#endif
+
+// What a launch stores: the result, or else a state for a later launch to go on from.
+uvec4 stored_bits(State state) {
+#if !TO_STATES
+    return as_vector(result_of(state));
+#elif KIND <= KIND_MEAN && !IN_FLOATS
+    return as_vector(whole_sum(state));
+#else
+    return as_vector(state);
+#endif
+}

@@ -1,0 +1,96 @@
+#version 310 es
+// One result for each element: that of its line up to it, and including it unless EXCLUSIVE. A team
+// moves along its slice in rounds, of which each of its MEMBERS takes TURNS consecutive cells.
+#include "cells.glsl"
+#define RESULT_SHAPE CELL
+#include "results.glsl"
+
+#ifdef CARRY_BINDING
+// For each slice, the state of each line before it.
+INPUT(CARRY_BINDING) Carries { CARRY_UNIT carries[]; };
+#endif
+
+#if MEMBERS > 1
+shared State member_states[LINES * GROUP_SIZE], squad_states[LINES * GROUP_SIZE];
+#endif
+
+uint slot_of(int line, uint local) {
+    return uint(line * GROUP_SIZE) + local;
+}
+
+// Turns each member's states into those of all that comes before it, and adds the team's to `carry`.
+// Members do so within a SQUAD, and then from squad to squad.
+void scan_team(Member member, inout State states[LINES], inout State carry[LINES]) {
+#if MEMBERS == 1
+    UNROLL for (int line = 0; line < LINES; ++line) {
+        State before = carry[line];
+        carry[line] = combined(before, states[line]);
+        states[line] = before;
+    }
+#else
+    uint local = gl_LocalInvocationIndex, rank = member.rank % uint(SQUAD);
+    UNROLL for (int line = 0; line < LINES; ++line) member_states[slot_of(line, local)] = states[line];
+    SHARED_BARRIER();
+    UNROLL for (int line = 0; line < LINES; ++line) {
+        State before = NO_STATE;
+        UNROLL for (uint i = 0u; i < uint(SQUAD - 1); ++i) {
+            State other = member_states[slot_of(line, teammate(member, member.rank - rank + i))];
+            before = combined(before, i < rank ? other : NO_STATE);
+        }
+        squad_states[slot_of(line, local)] = combined(before, states[line]);
+        states[line] = before;
+    }
+    SHARED_BARRIER();
+    UNROLL for (int line = 0; line < LINES; ++line) {
+        State before = NO_STATE, total = NO_STATE;
+        UNROLL for (uint last = uint(SQUAD - 1); last < uint(MEMBERS); last += uint(SQUAD)) {
+            total = combined(total, squad_states[slot_of(line, teammate(member, last))]);
+            before = last < member.rank ? total : before;
+        }
+        states[line] = combined(carry[line], combined(before, states[line]));
+        carry[line] = combined(carry[line], total);
+    }
+#endif
+}
+
+void main() {
+    Member member = own_member();
+    State carry[LINES];
+    UNROLL for (int line = 0; line < LINES; ++line) {
+#ifdef CARRY_BINDING
+        uint number = within(member.place, coordinates_of(line, KEPT)).marks.y;
+        carry[line] = State(as_vector(carries[member.slice * p.lines + number]));
+#else
+        carry[line] = NO_STATE;
+#endif
+    }
+
+    for (uint done = member.start; done < member.stop; done += uint(MEMBERS * TURNS)) {
+        uint first = done + member.rank * uint(TURNS);
+        State own[LINES], running[TURNS * SPAN];
+        Place places[TURNS];
+        int excesses[TURNS];
+        UNROLL for (int line = 0; line < LINES; ++line) own[line] = NO_STATE;
+        // A cell past the end repeats the last. It is not stored, and nothing that is comes after it.
+        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+            Cell cell = load_cell(member, min(first + uint(turn), member.stop - 1u));
+            places[turn] = cell.place;
+            excesses[turn] = cell.excess;
+            UNROLL for (int i = 0; i < SPAN; ++i) {
+                State before = own[line_of(i)], after = combined(before, state_at(cell, i));
+                running[turn * SPAN + i] = EXCLUSIVE == 1 ? before : after;
+                own[line_of(i)] = after;
+            }
+        }
+        scan_team(member, own, carry);
+        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+            State results[SPAN];
+            UNROLL for (int i = 0; i < SPAN; ++i) {
+                results[i] = combined(own[line_of(i)], running[turn * SPAN + i]);
+            }
+            if (first + uint(turn) < member.stop && !member.is_spare) {
+                store_results(places[turn], excesses[turn], results);
+            }
+        }
+    }
+}
