@@ -1,9 +1,9 @@
 // How the invocations of a reduction or a scan find their elements, and load them.
 //
-// A cell is what an invocation loads at once: a box of the innermost axes, of shape CELL. Its z axis
-// is cut from a longer one, and its x and y axes are whole. A kept axis in it leads from one line to
-// another, so a cell has a part in LINES lines. A team shares those lines, and its members take their
-// cells in turn. Lines that are too long for one workgroup are cut into slices.
+// A cell is what an invocation loads at once: a box of the innermost axes, of shape CELL. Its z
+// axis is cut from a longer one, and its x and y axes are whole. A kept axis in it leads from one
+// line to another, so a cell has a part in LINES lines. A team shares those lines, and its members
+// take their cells in turn. Lines that are too long for one workgroup are cut into slices.
 //
 // If the cut axis is RAGGED, its last cell is moved back to end with it. It then repeats some
 // elements of the one before, but reads nothing outside the tensor.
@@ -25,7 +25,8 @@ PARAMETERS {
     float divisor;
 } p;
 
-// The strides of a cell's three axes, as places; then the kept axes and the reduced ones outside it.
+// The strides of a cell's three axes, as places; then the kept axes and the reduced ones outside
+// it.
 INPUT(1) Table { uvec4 table[]; };
 #include "axes.glsl"
 

@@ -1,6 +1,7 @@
 #version 310 es
 // One result for each line, or for each slice of it. A member takes TURNS cells in a round, so that
-// their loads are in flight together, and the members of a team then combine their states in a tree.
+// their loads are in flight together, and the members of a team then combine their states in a
+// tree.
 #include "cells.glsl"
 #define RESULT_SHAPE KEPT
 #include "results.glsl"

@@ -224,9 +224,9 @@ uvec2 result_of(State state) {
 }
 
 #else
-// Four floats: a count, a pivot, the mean less the pivot, and the sum of squares about the mean. They
-// combine as in Chan, Golub and LeVeque (1979). The pivot is one of the elements, so a mean that is
-// far larger than the spread costs no accuracy.
+// Four floats: a count, a pivot, the mean less the pivot, and the sum of squares about the mean.
+// They combine as in Chan, Golub and LeVeque (1979). The pivot is one of the elements, so a mean
+// that is far larger than the spread costs no accuracy.
 
 const State NO_STATE = uvec4(0u);
 // Measured in ones, the squares of a few 64-bit integers would overflow.

@@ -18,8 +18,8 @@ uint slot_of(int line, uint local) {
     return uint(line * GROUP_SIZE) + local;
 }
 
-// Turns each member's states into those of all that comes before it, and adds the team's to `carry`.
-// Members do so within a SQUAD, and then from squad to squad.
+// Turns each member's states into those of all that comes before it, and adds the team's to
+// `carry`. Members do so within a SQUAD, and then from squad to squad.
 void scan_team(Member member, inout State states[LINES], inout State carry[LINES]) {
 #if MEMBERS == 1
     UNROLL for (int line = 0; line < LINES; ++line) {
@@ -29,7 +29,7 @@ void scan_team(Member member, inout State states[LINES], inout State carry[LINES
     }
 #else
     uint local = gl_LocalInvocationIndex, rank = member.rank % uint(SQUAD);
-    UNROLL for (int line = 0; line < LINES; ++line) member_states[slot_of(line, local)] = states[line];
+    UNROLL for (int i = 0; i < LINES; ++i) member_states[slot_of(i, local)] = states[i];
     SHARED_BARRIER();
     UNROLL for (int line = 0; line < LINES; ++line) {
         State before = NO_STATE;
@@ -71,7 +71,8 @@ void main() {
         Place places[TURNS];
         int excesses[TURNS];
         UNROLL for (int line = 0; line < LINES; ++line) own[line] = NO_STATE;
-        // A cell past the end repeats the last. It is not stored, and nothing that is comes after it.
+        // A cell past the end repeats the last. It is not stored, and nothing that is comes after
+        // it.
         UNROLL for (int turn = 0; turn < TURNS; ++turn) {
             Cell cell = load_cell(member, min(first + uint(turn), member.stop - 1u));
             places[turn] = cell.place;

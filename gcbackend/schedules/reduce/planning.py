@@ -15,7 +15,7 @@ from gcbackend.core.bindings import binding_capacity
 from gcbackend.core.box import Box
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
-from gcbackend.expr.terms import Apply, Expr, Leaf, Load, Term, in_order, sealed, substituted
+from gcbackend.expr.terms import Apply, Expr, Leaf, Load, in_order, sealed, substituted
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.reduce.cells import (
     DEST,
@@ -65,11 +65,8 @@ class _Planner:
         if len(loads) > MOST_SOURCES:
             raise DeclinedError
 
-        def read(leaf: Leaf) -> Term:
-            is_source = isinstance(leaf, Load) and leaf in loads
-            return Apply(f"at[{loads.index(leaf)}]", (), leaf.type, cost=0) if is_source else leaf
-
-        fused = None if isinstance(expr, Load) else sealed(substituted(expr, read))
+        read: dict[Leaf, Expr] = {x: Apply(f"at[{n}]", (), x.type, 0) for n, x in enumerate(loads)}
+        fused = None if expr in read else sealed(substituted(expr, lambda x: read.get(x, x)))
         job = Job(reducer, self._buffer_of(dest), tuple(map(self._buffer_of, loads)), fused)
         views = [load.view for load in loads]
         self._plan(job, self._box_of(dest.view, views, axes, reducer.seeks_position), 0)
