@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gcbackend.compiler.source import MAX_SOURCE_BYTES, NESTING, TOO_LARGE, Line, Source
 from gcbackend.core.errors import ShaderError
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Shader, Snippet
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when it is installed, and beside it in a checkout.
@@ -26,9 +26,11 @@ _FLATTENED_EXTENSIONS = ("GL_GOOGLE_include_directive", "GL_GOOGLE_cpp_style_lin
 
 
 class Flattened:
-    """The text of a shader that is read from `path`. `files` lists all that went into it."""
+    """The text of a shader that starts from `main`. `files` lists all that went into it."""
 
-    def __init__(self, path: Path, shader: Shader, folders: Sequence[Path] = (INCLUDES,)) -> None:
+    def __init__(
+        self, main: Path | Snippet, shader: Shader, folders: Sequence[Path] = (INCLUDES,)
+    ) -> None:
         self._snippets = {snippet.name: snippet for snippet in shader.snippets}
         self._folders = folders
         self._seen_guards: set[str] = set()
@@ -37,9 +39,12 @@ class Flattened:
         self._size = 0
         self.files: list[Path] = []
 
-        source = Source.from_file(path)
+        if isinstance(main, Path):
+            self.name, source = str(main), Source.from_file(main)
+        else:
+            self.name, source = main.name, Source.from_snippet(main)
         if not source.lines or source.lines[0].directive != "version":
-            first = source.lines[0] if source.lines else Line("", file=str(path), number=1)
+            first = source.lines[0] if source.lines else Line("", file=self.name, number=1)
             raise first.error("a shader must begin with #version, such as '#version 310 es'")
         self.version = source.lines[0]
         self._lines = [self.version, *(_define(*define) for define in shader.defines)]
@@ -49,7 +54,7 @@ class Flattened:
     def error(self, message: str, number: int | None) -> ShaderError:
         """An error at a line of the flattened text, told in terms of the sources."""
         if not number:
-            return ShaderError(message, str(self.files[0]))
+            return ShaderError(message, self.name)
         index = min(number, len(self._lines)) - 1
         # An unfinished snippet is noticed just outside it, in lines that its author cannot see.
         for span in self._snippet_spans:
@@ -68,7 +73,7 @@ class Flattened:
             self._seen_guards.add(guard)
         self._size += source.size
         if self._size > MAX_SOURCE_BYTES:
-            raise ShaderError(f"with its includes, {TOO_LARGE}", str(self.files[0]))
+            raise ShaderError(f"with its includes, {TOO_LARGE}", self.name)
         depth = -1 if guard else 0
         for line in source.lines:
             if not line.directive:

@@ -49,6 +49,10 @@ _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
         "spvOptimizerOptionsCreate": (c_void_p,),
         "spvOptimizerOptionsDestroy": (None, c_void_p),
         "spvBinaryDestroy": (None, c_void_p),
+        "spvContextCreate": (c_void_p, c_int),
+        "spvContextDestroy": (None, c_void_p),
+        "spvValidateBinary": (c_int, c_void_p, c_char_p, c_size_t, c_void_p),
+        "spvDiagnosticDestroy": (None, c_void_p),
     },
     "glslang-default-resource-limits": {"default_resource": (c_void_p,)},
 }
@@ -56,7 +60,7 @@ _FUNCTIONS: dict[str, dict[str, tuple[type | None, ...]]] = {
 _GLSL, _COMPUTE, _NO_PROFILE = 1, 5, 1
 _SPIRV_RULES, _VULKAN_RULES = 8, 16
 _AUTO_MAP_BINDINGS_AND_LOCATIONS = 3
-_OPTIMIZER_VULKAN_1_1 = 18
+_TOOLS_VULKAN_1_1 = 18
 _ENVIRONMENTS: dict[TargetEnv | None, dict[str, int]] = {
     "vulkan1.1": {
         "client": 1,
@@ -100,6 +104,10 @@ class _Binary(ctypes.Structure):
     _fields_ = (("code", c_void_p), ("words", c_size_t))
 
 
+class _Diagnostic(ctypes.Structure):
+    _fields_ = (("position", c_size_t * 3), ("message", c_char_p))
+
+
 class Library(Glslang):
     """Loaded at the first compile. Threads may compile at the same time."""
 
@@ -130,6 +138,18 @@ class Library(Glslang):
         with _linked(_load(self.path), text, None) as (preprocessed, _):
             return preprocessed
 
+    def fault_in(self, spirv: bytes) -> str | None:
+        """Why a module is not valid for Vulkan 1.1, if it is not."""
+        api, diagnostic = _load(self.path), ctypes.POINTER(_Diagnostic)()
+        with ExitStack() as cleanup:
+            context = api.spvContextCreate(_TOOLS_VULKAN_1_1)
+            cleanup.callback(api.spvContextDestroy, context)
+            cleanup.callback(api.spvDiagnosticDestroy, diagnostic)
+            if not api.spvValidateBinary(context, spirv, len(spirv) // 4, ctypes.byref(diagnostic)):
+                return None
+            message = diagnostic.contents.message if diagnostic else b"no reason was given"
+        return " ".join(message.decode(errors="replace").split())
+
 
 class _Dll(Library):
     """Gets a stack of its own: Python's are 2 to 4 MB on Windows, too little for a deep tree."""
@@ -145,6 +165,9 @@ class _Dll(Library):
     def checked_glsl(self, text: str) -> str:
         return on_deep_stack(partial(super().checked_glsl, text))
 
+    def fault_in(self, spirv: bytes) -> None:
+        """It has no validator."""
+
 
 @cache
 def _load(path: Path) -> SimpleNamespace:
@@ -153,9 +176,9 @@ def _load(path: Path) -> SimpleNamespace:
         file = path if is_dll else path.with_name(_FILE_NAME.format(library_name))
         library = ctypes.CDLL(str(file))
         for name, (result, *arguments) in functions.items():
-            if (of_optimizer := name.startswith("spv")) and is_dll:
+            if (of_tools := name.startswith("spv")) and is_dll:
                 continue
-            function = library[name if of_optimizer else f"glslang_{name}"]
+            function = library[name if of_tools else f"glslang_{name}"]
             function.restype, function.argtypes = result, arguments  # type: ignore[assignment]
             setattr(api, name, function)
     api.initialize_process()
@@ -206,7 +229,7 @@ def _escaped_twice(text: str) -> str:
 def _optimized(api: SimpleNamespace, code: bytes) -> bytes:
     """Run the passes of `glslc -O`. glslang's own option optimises only for size."""
     with ExitStack() as cleanup:
-        optimizer = api.spvOptimizerCreate(_OPTIMIZER_VULKAN_1_1)
+        optimizer = api.spvOptimizerCreate(_TOOLS_VULKAN_1_1)
         cleanup.callback(api.spvOptimizerDestroy, optimizer)
         options = api.spvOptimizerOptionsCreate()
         cleanup.callback(api.spvOptimizerOptionsDestroy, options)

@@ -35,6 +35,7 @@ class Packer:
         end = max((slot.start + slot.words for slot in slots), default=0)
         self._words = round_up(end * WORD_BYTES, VECTOR_BYTES) // WORD_BYTES
         self._block = Struct(f"{self._words}I")
+        self.nbytes = self._block.size
 
     def pack(self, parameters: Mapping[str, Parameter]) -> bytes:
         block: list[Any] = [0] * self._words

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -34,6 +34,11 @@ class Program:
         """
         return self._packer.pack(parameters)
 
+    @property
+    def parameter_bytes(self) -> int:
+        """What the parameters take as push constants."""
+        return self._packer.nbytes
+
     @cached_property
     def _packer(self) -> Packer:
         return Packer(self.reflection.parameters)
@@ -48,20 +53,27 @@ class _Slot:
 
 
 @lru_cache(maxsize=512)
-def _slot(shader: Shader, target: TargetEnv) -> _Slot:
+def _slot(key: Hashable, target: TargetEnv) -> _Slot:
     return _Slot()
+
+
+def built_once(key: Hashable, target: TargetEnv, make: Callable[[], Program]) -> Program:
+    """What `make` gives, unless a recent call had the same key and target."""
+    slot = _slot(key, target)
+    with slot.lock:
+        slot.program = slot.program or make()
+        return slot.program
 
 
 def build(
     shader: Shader, target: TargetEnv, on_compile: Callable[[], None] = lambda: None
 ) -> Program:
     """The program for a variant. `on_compile` is called if neither memory nor disk holds it."""
-    slot = _slot(shader, target)
-    with slot.lock:
-        if slot.program is None:
-            source = Flattened(SHADERS / shader.path, shader)
-            slot.program = translate(source, target, on_compile=on_compile)
-        return slot.program
+
+    def make() -> Program:
+        return translate(Flattened(SHADERS / shader.path, shader), target, on_compile=on_compile)
+
+    return built_once(shader, target, make)
 
 
 def translate(
@@ -72,7 +84,19 @@ def translate(
     compiler: Glslang | None = None,
     on_compile: Callable[[], None] = lambda: None,
 ) -> Program:
-    """The program for a flattened text, from the disk cache or from glslang."""
+    """The program for a flattened text."""
+    spirv, code = compiled(source, target, optimize, compiler, on_compile)
+    return Program(code, reflect(spirv, target))
+
+
+def compiled(
+    source: Flattened,
+    target: TargetEnv,
+    optimize: bool = False,
+    compiler: Glslang | None = None,
+    on_compile: Callable[[], None] = lambda: None,
+) -> tuple[bytes, bytes]:
+    """SPIR-V that has its names, and the code to run, from the disk cache or from glslang."""
     if target == "gles3.1" and source.version.argument.split() != ["310", "es"]:
         raise source.version.error("the target gles3.1 needs '#version 310 es'")
     glslang = compiler or _find_glslang()
@@ -85,7 +109,7 @@ def translate(
             raise source.error(_explained(error, glslang), error.line) from None
         cache.store(key, entry)
     spirv, code = _separate(entry)
-    return Program(code or spirv, reflect(spirv, target))
+    return spirv, code or spirv
 
 
 def _compile(glslang: Glslang, text: str, target: TargetEnv, optimize: bool) -> tuple[bytes, bytes]:

@@ -9,7 +9,7 @@ from gcbackend.compiler.spirv import Decoration, Module, Opcode, StorageClass
 SCHEMA = 1
 
 # OpenGL ES has no push constants; the uniform block of this name stands in for them.
-_PARAMETER_BLOCK = "Parameters"
+PARAMETER_BLOCK = "Parameters"
 # Which operand of an image type says how it is read, and what that is for a storage image.
 _SAMPLED_OPERAND, _WITHOUT_A_SAMPLER = 5, 2
 
@@ -52,16 +52,11 @@ def reflect(spirv: bytes, target: TargetEnv) -> Reflection:
     bindings, parameters, shared = [], [], []
     for variable, type_id, storage in module.variables:
         block = module.element(type_id)
-        is_buffer = (
-            storage == StorageClass.STORAGE_BUFFER
-            or Decoration.BUFFER_BLOCK in module.decorations[block]
-        )
-        stands_in = target == "gles3.1" and module.name(block) == _PARAMETER_BLOCK
         if storage == StorageClass.WORKGROUP:
             shared.append(type_id)
-        elif storage == StorageClass.PUSH_CONSTANT or (stands_in and not is_buffer):
+        elif holds_parameters(module, block, storage, target):
             parameters = _fields(module, block)
-        elif is_buffer or _is_storage_image(module, block):
+        elif is_buffer(module, block, storage) or _is_storage_image(module, block):
             bindings.append(_resource(module, variable, block, _access(module, variable, block)))
         elif Decoration.SET in module.decorations[variable]:
             bindings.append(_resource(module, variable, block, "read"))
@@ -73,6 +68,17 @@ def reflect(spirv: bytes, target: TargetEnv) -> Reflection:
         tuple(parameters),
         module.extent(shared),
     )
+
+
+def is_buffer(module: Module, block: int, storage: int) -> bool:
+    is_old_form = Decoration.BUFFER_BLOCK in module.decorations[block]
+    return storage == StorageClass.STORAGE_BUFFER or is_old_form
+
+
+def holds_parameters(module: Module, block: int, storage: int, target: TargetEnv) -> bool:
+    if target == "gles3.1":
+        return module.name(block) == PARAMETER_BLOCK and not is_buffer(module, block, storage)
+    return storage == StorageClass.PUSH_CONSTANT
 
 
 def _fields(module: Module, block: int) -> list[Field]:

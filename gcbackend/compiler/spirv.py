@@ -1,23 +1,31 @@
-"""A reader for the declarations at the head of a SPIR-V module."""
+"""A SPIR-V module's instructions, and a reader for the declarations at its head."""
 
 import operator
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.integers import round_up
 
-_HEADER_WORDS = 5
+HEADER_WORDS = 5
 _LOCAL_SIZE_MODE = 17
+_WORKGROUP_SIZE_BUILT_IN = 25
+
+# The opcode, and then the operands.
+Instruction = list[int]
 
 
 class Opcode(IntEnum):
+    UNDEF = 1
     NAME = 5
     MEMBER_NAME = 6
+    EXTENSION = 10
+    EXTENDED = 12
     ENTRY_POINT = 15
     EXECUTION_MODE = 16
+    CAPABILITY = 17
     BOOL = 20
     INT = 21
     FLOAT = 22
@@ -38,14 +46,40 @@ class Opcode(IntEnum):
     SPEC_COMPOSITE = 51
     SPEC_OPERATION = 52
     FUNCTION = 54
+    CALL = 57
     VARIABLE = 59
+    LOAD = 61
+    STORE = 62
+    COPY_MEMORY = 63
+    ACCESS_CHAIN = 65
+    IN_BOUNDS_ACCESS_CHAIN = 66
+    ARRAY_LENGTH = 68
     DECORATE = 71
     MEMBER_DECORATE = 72
     COMPOSITE_EXTRACT = 81
+    COPY_OBJECT = 83
+    SUBTRACT = 130
+    SELECT = 169
+    UNSIGNED_LESS = 176
+    ATOMIC_LOAD = 227
+    ATOMIC_STORE = 228
+    ATOMIC_EXCHANGE = 229
+    ATOMIC_XOR = 242
+    PHI = 245
+    LOOP_MERGE = 246
+    SELECTION_MERGE = 247
+    LABEL = 248
+    BRANCH = 249
+    BRANCH_IF = 250
 
 
 class Decoration(IntEnum):
+    SPEC_ID = 1
     BUFFER_BLOCK = 3
+    ROW_MAJOR = 4
+    ARRAY_STRIDE = 6
+    MATRIX_STRIDE = 7
+    BUILT_IN = 11
     NON_WRITABLE = 24
     NON_READABLE = 25
     BINDING = 33
@@ -54,7 +88,9 @@ class Decoration(IntEnum):
 
 
 class StorageClass(IntEnum):
+    INPUT = 1
     WORKGROUP = 4
+    PRIVATE = 6
     PUSH_CONSTANT = 9
     STORAGE_BUFFER = 12
 
@@ -97,14 +133,18 @@ class Module:
         # The id, the type pointed to and the storage class.
         self.variables: list[tuple[int, int, int]] = []
 
-        words, at = array("I", code), _HEADER_WORDS
-        while at < len(words) and (opcode := words[at] & 0xFFFF) != Opcode.FUNCTION:
-            end = at + (words[at] >> 16)
-            self._note(opcode, words[at + 1 : end].tolist())
-            at = end
+        for instruction in instructions(code):
+            if instruction[0] == Opcode.FUNCTION:
+                break
+            self._note(instruction)
+        for constant, decorations in self.decorations.items():
+            if decorations.get(Decoration.BUILT_IN) == _WORKGROUP_SIZE_BUILT_IN:
+                assert isinstance(constant, int)
+                self.local_size = tuple(map(self.integer, self.definitions[constant][1:]))
 
-    def _note(self, opcode: int, operands: list[int]) -> None:
-        match opcode, *operands:
+    def _note(self, instruction: Instruction) -> None:
+        opcode = instruction[0]
+        match instruction:
             case Opcode.NAME, target, *text:
                 self._names[target] = text
             case Opcode.MEMBER_NAME, target, member, *text:
@@ -114,7 +154,7 @@ class Module:
             case Opcode.MEMBER_DECORATE, target, member, decoration, *values:
                 self.decorations[target, member][decoration] = values[0] if values else 0
             case Opcode.ENTRY_POINT, _, _, *text:
-                self.entry_point = _string(text)
+                self.entry_point = string_of(text)
             case Opcode.EXECUTION_MODE, _, mode, *size if mode == _LOCAL_SIZE_MODE:
                 self.local_size = tuple(size)
             case Opcode.VARIABLE, pointer, result, storage, *_:
@@ -125,7 +165,7 @@ class Module:
                 self.definitions[result] = (opcode, *rest)
 
     def name(self, target: int | tuple[int, int]) -> str:
-        return _string(self._names.get(target, ()))
+        return string_of(self._names.get(target, ()))
 
     def element(self, type_id: int) -> int:
         """The type that is left when arrays are taken off."""
@@ -202,5 +242,22 @@ class Module:
                 raise ShaderError("an array's length is too intricate to reflect: simplify it")
 
 
-def _string(words: Sequence[int]) -> str:
+def instructions(code: bytes) -> Iterator[Instruction]:
+    words, at = array("I", code), HEADER_WORDS
+    while at < len(words):
+        end = at + (words[at] >> 16)
+        if not at < end <= len(words):
+            raise ValueError(f"the instruction at word {at} is cut short")
+        yield [words[at] & 0xFFFF, *words[at + 1 : end]]
+        at = end
+
+
+def assembled(header: Sequence[int], body: Iterable[Instruction]) -> bytes:
+    words = array("I", header)
+    for opcode, *operands in body:
+        words.extend([(1 + len(operands)) << 16 | opcode, *operands])
+    return words.tobytes()
+
+
+def string_of(words: Sequence[int]) -> str:
     return array("I", words).tobytes().partition(b"\0")[0].decode(errors="replace")

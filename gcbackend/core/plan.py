@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 # Allocations and bindings are whole multiples of the widest access, a uvec4.
 VECTOR_BYTES = 16
 # The narrowest access, a uint.
 WORD_BYTES = 4
+# The most push constants that every Vulkan device accepts.
+PARAMETER_BYTES = 128
 # The elements read by a workgroup that only streams through memory.
 PLAIN_GROUP_WORK = 4096
 # Less work than this takes a GPU less time than it takes Python to ask, even with a barrier.
@@ -16,6 +18,7 @@ SLIGHT_WORK = 1 << 20
 
 # A number, or the numbers of a vector or array. The shader's declaration gives the type.
 Parameter = int | float | Sequence[int] | Sequence[float]
+Grid = tuple[int, int, int]
 
 
 class Snippet(NamedTuple):
@@ -29,11 +32,13 @@ class Snippet(NamedTuple):
 
 
 class Shader(NamedTuple):
-    """One variant of a source under `shaders/`."""
+    """One variant of a source under `shaders/`, or a user's whole shader."""
 
     path: str
     defines: tuple[tuple[str, int | str], ...] = ()
     snippets: tuple[Snippet, ...] = ()
+    # A whole shader's `Program`, which is built before it is planned. `path` then only names it.
+    whole: Any = None
 
     @classmethod
     def variant(cls, path: str, *snippets: Snippet, **defines: int | str) -> Self:
@@ -57,7 +62,7 @@ class Binding(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """One dispatch of `groups` workgroups along x. `bindings[i]` is the shader's binding i.
+    """One dispatch of `groups` workgroups. `bindings[i]` is the shader's binding i.
 
     `group_work` is about how many elements each workgroup reads.
     """
@@ -67,6 +72,8 @@ class Launch(NamedTuple):
     groups: int
     bindings: tuple[Binding, ...]
     group_work: int = PLAIN_GROUP_WORK
+    # How the workgroups are laid out in x, y and z, unless all are along x.
+    grid: Grid | None = None
 
     @property
     def work(self) -> int:

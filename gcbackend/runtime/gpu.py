@@ -43,6 +43,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
     """A recipe is an API's own form of some steps, which it submits together."""
 
     target_env: ClassVar[TargetEnv]
+    # What a shader's SPIR-V may declare. OpenGL ES takes text, which its driver judges.
+    capabilities: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -140,6 +142,9 @@ class GpuBackend(Backend, Generic[_Recipe]):
                 live_bytes=stats.live_bytes - self._prepared.table_bytes(),
             )
 
+    def count_compile(self) -> None:
+        self._compiles += 1
+
     def create_block(self, number: int, nbytes: int) -> None:
         self._commands.create_block(number, nbytes)
 
@@ -202,10 +207,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
         if self.built is not None:
             self.built.add(shader)
         variant = Shader(shader.path, shader.defines + self._defines, shader.snippets)
-        return build(variant, self.target_env, self._count_compile)
-
-    def _count_compile(self) -> None:
-        self._compiles += 1
+        return shader.whole or build(variant, self.target_env, self.count_compile)
 
     def _upload_table(self, table: bytes) -> Memory:
         memory = self.pool.allocate(len(table))

@@ -9,11 +9,12 @@ from gcbackend.compiler import Program
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.integers import round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Plan, Shader
+from gcbackend.core.plan import PARAMETER_BYTES, VECTOR_BYTES, Binding, Grid, Launch, Plan, Shader
 from gcbackend.runtime.hazards import Access, Hazards
 
-# The most that every Vulkan device accepts.
-PARAMETER_BYTES = 128
+# The most that every device accepts.
+_MOST_GROUPS_IN_Y_OR_Z = 65535
+_MOST_INVOCATIONS_IN_Z = 64
 
 
 class Step(NamedTuple):
@@ -22,7 +23,7 @@ class Step(NamedTuple):
     shader: Shader
     program: Program
     parameters: bytes
-    groups: int
+    grid: Grid
     bindings: tuple[Binding, ...]
     waits: bool
     work: int
@@ -85,18 +86,24 @@ def in_batches(steps: Sequence[Step], most_work: int) -> list[list[Step]]:
     return batches
 
 
+def check_launch(launch: Launch, program: Program, sizes: Sequence[int], limits: Limits) -> None:
+    grid = launch.grid
+    if fault := (
+        (_bad_grid(grid, limits) if grid else _excess(launch.groups, "max_group_count", limits))
+        or _bad_program(program, len(launch.bindings), limits)
+        or _bad_binding(launch.bindings, sizes, limits)
+    ):
+        raise DeviceError(f"a launch of {launch.shader.path} was refused: {fault}")
+
+
 def _step(launch: Launch, program: Program, sizes: Sequence[int], limits: Limits) -> Step:
-    shader, named, groups, bindings, group_work = launch
+    shader, named, groups, bindings, group_work, grid = launch
     parameters = program.pack(named)
+    check_launch(launch, program, sizes, limits)
     # No API binds nothing, and even an empty allocation has room for a vector.
     bindings = tuple([b if b.size else b._replace(size=VECTOR_BYTES) for b in bindings])
-    if fault := (
-        _excess(groups, "max_group_count", limits)
-        or _bad_program(program, len(bindings), len(parameters), limits)
-        or _bad_binding(bindings, sizes, limits)
-    ):
-        raise DeviceError(f"a launch of {shader.path} was refused: {fault}")
-    return Step(shader, program, parameters, groups, bindings, False, groups * group_work)
+    grid = grid or (groups, 1, 1)
+    return Step(shader, program, parameters, grid, bindings, False, groups * group_work)
 
 
 def _accesses(step: Step) -> list[Access]:
@@ -113,9 +120,15 @@ def _excess(need: int, name: str, limits: Limits) -> str | None:
     return f"it needs {need:,}, but {name} is {room:,}" if need > room else None
 
 
+def _bad_grid(grid: Grid, limits: Limits) -> str | None:
+    if (count := max(grid[1:])) > _MOST_GROUPS_IN_Y_OR_Z:
+        return f"it has {count:,} groups in y or z, but at most {_MOST_GROUPS_IN_Y_OR_Z:,} fit"
+    return _excess(max(grid), "max_group_count", limits)
+
+
 @lru_cache(maxsize=512)
-def _bad_program(program: Program, bindings: int, nbytes: int, limits: Limits) -> str | None:
-    """What is wrong with any launch that has so many bindings, and bytes of parameters."""
+def _bad_program(program: Program, bindings: int, limits: Limits) -> str | None:
+    """What is wrong with any launch that has so many bindings."""
     reflection = program.reflection
     if fault := (
         _excess(math.prod(reflection.local_size), "max_invocations", limits)
@@ -123,9 +136,11 @@ def _bad_program(program: Program, bindings: int, nbytes: int, limits: Limits) -
         or _excess(bindings, "max_bindings", limits)
     ):
         return fault
-    if nbytes > PARAMETER_BYTES:
+    if (depth := reflection.local_size[2]) > _MOST_INVOCATIONS_IN_Z:
+        return f"its local_size_z is {depth}, but at most {_MOST_INVOCATIONS_IN_Z} fit"
+    if (nbytes := program.parameter_bytes) > PARAMETER_BYTES:
         return f"it has {nbytes} bytes of parameters, but at most {PARAMETER_BYTES} fit"
-    declared = max([1] + [resource.binding + 1 for resource in reflection.bindings])
+    declared = max((resource.binding + 1 for resource in reflection.bindings), default=0)
     if bindings < declared:
         return f"it has {bindings} bindings, but the shader needs {declared}"
     return None
@@ -134,6 +149,7 @@ def _bad_program(program: Program, bindings: int, nbytes: int, limits: Limits) -
 def _bad_binding(bindings: Sequence[Binding], sizes: Sequence[int], limits: Limits) -> str | None:
     for binding in bindings:
         buffer, offset, size = binding
+        size = size or VECTOR_BYTES
         if size > limits.max_binding_bytes:
             return _excess(size, "max_binding_bytes", limits)
         if not 0 <= buffer < len(sizes):

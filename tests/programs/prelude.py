@@ -35,3 +35,29 @@ class Gain(gcb.SimpleKernel):
 
     def reference(self, at, gain):
         return gain * at(0, 0) - 9
+
+
+ADD_LANES = gcb.Shader("""#version 310 es
+layout(local_size_x = 64) in;
+layout(binding = 0) readonly buffer Source { uvec4 source[]; };
+layout(binding = 2) buffer Dest { uvec4 dest[]; };
+uniform Parameters { uint top_bits; };
+void main() {
+    uint i = gl_WorkGroupID.y * 128u + gl_GlobalInvocationID.x;
+    if (i >= uint(dest.length())) return;
+    uvec4 a = source[i], b = dest[i];
+    dest[i] = ((a & ~top_bits) + (b & ~top_bits)) ^ ((a ^ b) & top_bits);
+}""")
+
+
+def add_by_shader(x, dest):
+    """`dest += x`, for at most 4 KiB of integers."""
+    if x.device.kind == "reference":
+        dest += x
+        return
+    dense = np.empty(x.shape, x.dtype).strides
+    source, total = (each if each.strides == dense else each.copy() for each in (x, dest))
+    top_bits = {1: 0x80808080, 2: 0x80008000, 4: 0x80000000}[x.dtype.itemsize]
+    ADD_LANES(source, total, groups=(2, 2), top_bits=top_bits)
+    if total is not dest:
+        dest.copy_from(total)

@@ -23,7 +23,7 @@ def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines
 
 @cache
 def whole_plan(count, step=1, spins=0):
-    shader, parameters, groups, bindings, _ = increment(count, step, spins=spins)
+    shader, parameters, groups, bindings, *_ = increment(count, step, spins=spins)
     del parameters["first_group"]
     builder = PlanBuilder(2, Target(MINIMUM))
     builder.launch(shader, parameters, groups, bindings)

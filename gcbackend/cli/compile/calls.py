@@ -15,6 +15,7 @@ from gcbackend.cli.compile.recording import Recording, record
 from gcbackend.core.arguments import as_choice, as_integer
 from gcbackend.core.limits import LARGEST_BINDING, MINIMUM, Limits, for_watchdog, lower
 from gcbackend.core.tuning import DEFAULT, Tuning, named_row
+from gcbackend.kernels.shader import Shader
 from gcbackend.ops.examples import with_arguments
 
 # A kernel's shader depends little on the size of its image.
@@ -79,6 +80,8 @@ def _kernel_class(name: str) -> type[gcb.SimpleKernel]:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     found = getattr(importlib.import_module(module_name), class_name, None)
+    if isinstance(found, Shader):
+        raise ValueError("a Shader is one launch and has no plan: compile its file, with --reflect")
     if not (isinstance(found, type) and issubclass(found, gcb.SimpleKernel)):
         raise ValueError(f"{module_name} has no subclass of SimpleKernel named {class_name!r}")
     return found

@@ -30,6 +30,7 @@ _INPUT_ARRAY = re.compile(r"\breadonly [^{;]*\{[^}]*?(\w+)\[\];\s*\}\s*(\w*);")
 # It refuses, or crashes on, a constant index into an unsized array. Grids are one-dimensional,
 # but it cannot know that.
 _UNKNOWN_ZERO = "gl_WorkGroupID.y"
+_UNKNOWN_ZERO_IN_ANY_GRID = "uint(gl_WorkGroupID.y >= gl_NumWorkGroups.y)"
 # It takes a loaded vector's component by a chain of branches, each of which waits for the load.
 _COMPONENT = (
     "highp uint gcb_component(highp uvec2 v, highp uint k) "
@@ -55,14 +56,23 @@ def adapt(source: str, snippets: Iterable[Snippet]) -> str:
     merged = 1
     while merged:
         source, merged = _EARLY_RETURN.subn(r"\1return (\2) ? (\3) : (\4);", source)
-    for member, instance in _INPUT_ARRAY.findall(source):
-        source = _rewrite_loads(source, f"{instance}.{member}" if instance else member)
+    for array in _input_arrays(source):
+        source = _rewrite_loads(source, array, _UNKNOWN_ZERO, has_words=True)
     turns = _most_turns("\n".join(snippet.text for snippet in snippets))
     if turns == math.inf:
-        source = _hide_conditions(source)
+        source = _hide_conditions(source, _UNKNOWN_ZERO)
     pragmas = [_KEEP_ORDER, _UNROLL] if turns <= _MOST_TURNS else [_KEEP_ORDER]
     directives, code = _DIRECTIVES.split(source, maxsplit=1)[1:]
     return "\n".join([directives.replace(_STANDARD_FLOAT16, _FLOAT16), *pragmas, _COMPONENT, code])
+
+
+def adapt_whole(source: str) -> str:
+    """For a user's whole shader, only what the compiler would otherwise get wrong."""
+    for array in _input_arrays(source):
+        source = _rewrite_loads(source, array, _UNKNOWN_ZERO_IN_ANY_GRID, has_words=False)
+    source = _hide_conditions(source, _UNKNOWN_ZERO_IN_ANY_GRID)
+    directives, code = _DIRECTIVES.split(source, maxsplit=1)[1:]
+    return "\n".join([directives, _KEEP_ORDER, code])
 
 
 def without_unrolling(adapted: str) -> str:
@@ -80,23 +90,28 @@ def _most_turns(text: str) -> float:
     )
 
 
-def _hide_conditions(source: str) -> str:
+def _hide_conditions(source: str, zero: str) -> str:
     for loop in reversed(list(_CONDITION.finditer(source))):
         head, tail = source[: loop.end()], source[loop.end() :]
         if not _TOWARDS_BOUND.match(tail):
             stop = tail.index(";") if loop[0].endswith(";") else len(_bracketed(tail, "()")[0])
-            source = f"{head}({tail[:stop]}) ^^ {_UNKNOWN_ZERO} != 0u{tail[stop:]}"
+            source = f"{head}({tail[:stop]}) ^^ {zero} != 0u{tail[stop:]}"
     return source
 
 
-def _rewrite_loads(source: str, array: str) -> str:
+def _input_arrays(source: str) -> list[str]:
+    found = _INPUT_ARRAY.findall(source)
+    return [f"{instance}.{member}" if instance else member for member, instance in found]
+
+
+def _rewrite_loads(source: str, array: str, zero: str, has_words: bool) -> str:
     for use in reversed(list(re.finditer(rf"(\w+ )?(?<![\w.]){re.escape(array)}\[", source))):
         is_declaration = use[1] not in (None, "return ", "else ")
         if is_declaration:
             continue
         index, rest = _bracketed(source[use.end() :])
-        load = f"{array}[uint({index}) + {_UNKNOWN_ZERO}]"
-        if rest.startswith("["):
+        load = f"{array}[uint({index}) + {zero}]"
+        if has_words and rest.startswith("["):
             component, rest = _bracketed(rest[1:])
             load = f"gcb_component({load}, uint({component}))"
         source = f"{source[: use.start()]}{use[1] or ''}{load}{rest}"

@@ -20,7 +20,8 @@ def link(source: bytes, shader: Shader) -> int:
     """A linked program. This runs on the context's thread."""
     rolled = source
     if api.is_nvidia():
-        adapted = nvidia.adapt(source.decode(), shader.snippets)
+        text = source.decode()
+        adapted = nvidia.adapt_whole(text) if shader.whole else nvidia.adapt(text, shader.snippets)
         source, rolled = adapted.encode(), nvidia.without_unrolling(adapted).encode()
     key = cache.key_of(gl.glGetString(api.RENDERER), gl.glGetString(api.VERSION), source)
     program: int = gl.glCreateProgram()

@@ -133,7 +133,7 @@ class Queue:
             for slot, operand, offset, length in changes:
                 number, start = locate(addresses[operand] + offset)
                 bind(api.SHADER_STORAGE_BUFFER, slot, blocks[number].buffer, size(start), length)
-            gl.glDispatchCompute(step.groups, 1, 1)
+            gl.glDispatchCompute(*step.grid)
         if recipe.groups >= _WORTHWHILE_GROUPS:
             self._context.flush_unless_busy()
 

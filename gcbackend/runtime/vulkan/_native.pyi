@@ -52,6 +52,8 @@ class Context:
     @property
     def maps_blocks(self) -> bool:
         """Whether the host can reach some blocks directly."""
+    def capabilities(self) -> list[str]:
+        """What shaders may use, by SPIR-V's names."""
     def new_staging(self, nbytes: int, /) -> Buffer: ...
     def build_pipeline(self, spirv: bytes, bindings: int, saved: bytes, /) -> Pipeline:
         """`saved` is empty, or the `cache_data` of the same device and driver."""
@@ -79,7 +81,7 @@ class Recipe:
         self,
         pipeline: Pipeline,
         parameters: bytes,
-        groups: int,
+        groups: int | Sequence[int],
         bindings: Sequence[tuple[int, int, int]],
         waits: bool,
         /,

@@ -36,6 +36,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         if physical not in _contexts or _contexts[physical].lost:
             _contexts[physical] = physical.open()
         self._context = _contexts[physical]
+        self.capabilities = frozenset(self._context.capabilities())
         self._queue = queue = self._context.new_queue(limits.max_launch_work)
         self._staging = Staging(self._context, queue)
         self._host_writes = self._host_reads = self._context.maps_blocks
@@ -89,7 +90,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
                 pipeline = _pipeline(self._context, self._builder, step.program, len(step.bindings))
             except RefusedShaderError as error:
                 raise self._builder.refusal(error.message, step.shader.path) from None
-            recipe.add(pipeline, step.parameters, step.groups, step.bindings, step.waits)
+            recipe.add(pipeline, step.parameters, step.grid, step.bindings, step.waits)
         return recipe
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace gcb {
 
@@ -15,11 +16,9 @@ vk::Device create_device(vk::PhysicalDevice adapter, uint32_t family) {
     // A device that has the first requires it. The second lets shaders ask for float modes.
     for (auto name : {"VK_KHR_portability_subset", VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME})
         if (has_extension(adapter, name)) extensions.push_back(name);
-    vk::PhysicalDeviceShaderFloat16Int8Features float16(true);
-    if (has_float16(adapter)) {
-        extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
-        info.pNext = &float16;
-    }
+    NumberFeatures numbers(adapter);
+    extensions.insert(extensions.end(), numbers.extensions.begin(), numbers.extensions.end());
+    info.pNext = &numbers.core;
     info.setPEnabledExtensionNames(extensions);
     return adapter.createDevice(info);
 }
@@ -68,11 +67,21 @@ bool has_extension(vk::PhysicalDevice adapter, const char* name) {
     return false;
 }
 
-bool has_float16(vk::PhysicalDevice adapter) {
-    using Features = vk::PhysicalDeviceShaderFloat16Int8Features;
-    if (!has_extension(adapter, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME)) return false;
-    auto chain = adapter.getFeatures2<vk::PhysicalDeviceFeatures2, Features>();
-    return chain.get<Features>().shaderFloat16;
+NumberFeatures::NumberFeatures(vk::PhysicalDevice adapter) {
+    core.pNext = &storage16;
+    auto chain = [&](auto& features, const char* extension) {
+        if (!has_extension(adapter, extension)) return;
+        extensions.push_back(extension);
+        features.pNext = std::exchange(core.pNext, &features);
+    };
+    chain(arithmetic, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
+    chain(storage8, VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
+    adapter.getFeatures2(&core);
+    // Some of the other core features would slow every shader down.
+    core.features = vk::PhysicalDeviceFeatures()
+                        .setShaderFloat64(core.features.shaderFloat64)
+                        .setShaderInt64(core.features.shaderInt64)
+                        .setShaderInt16(core.features.shaderInt16);
 }
 
 Context::Context(vk::PhysicalDevice adapter)

@@ -89,7 +89,18 @@ struct Pipeline : std::enable_shared_from_this<Pipeline> {
 std::optional<uint32_t> compute_family(vk::PhysicalDevice adapter);
 
 bool has_extension(vk::PhysicalDevice adapter, const char* name);
-// Whether shaders can compute in float16. A Context enables that where they can.
-bool has_float16(vk::PhysicalDevice adapter);
+
+// The optional types of number that a device has, all of which a Context enables.
+struct NumberFeatures {
+    explicit NumberFeatures(vk::PhysicalDevice adapter);
+    NumberFeatures(const NumberFeatures&) = delete;
+
+    // The others are chained to this one.
+    vk::PhysicalDeviceFeatures2 core;
+    vk::PhysicalDeviceShaderFloat16Int8Features arithmetic;
+    vk::PhysicalDevice16BitStorageFeatures storage16;
+    vk::PhysicalDevice8BitStorageFeatures storage8;
+    std::vector<const char*> extensions;
+};
 
 }  // namespace gcb

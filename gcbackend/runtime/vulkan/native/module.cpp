@@ -5,9 +5,11 @@
 #include "queue.hpp"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -50,11 +52,47 @@ void describe_floats(vk::PhysicalDevice adapter, nb::dict& facts) {
     if (controls.shaderRoundingModeRTEFloat16) widths.push_back(16);
     if (controls.shaderRoundingModeRTEFloat32) widths.push_back(32);
     if (controls.shaderRoundingModeRTEFloat64) widths.push_back(64);
-    facts["float16"] = has_float16(adapter);
+    facts["float16"] = bool(NumberFeatures(adapter).arithmetic.shaderFloat16);
     facts["nearest_even_widths"] = widths;
     facts["widths_round_alike"] =
         controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eNone;
     facts["preserves_specials"] = bool(controls.shaderSignedZeroInfNanPreserveFloat32);
+}
+
+// What shaders may use, by SPIR-V's names.
+std::vector<std::string> capabilities(const Context& context) {
+    NumberFeatures numbers(*context.physical);
+    using Subgroups = vk::PhysicalDeviceSubgroupProperties;
+    auto chain = context.physical->getProperties2<vk::PhysicalDeviceProperties2, Subgroups>();
+    auto operations = VkFlags(chain.get<Subgroups>().supportedOperations);
+    std::pair<const char*, uint32_t> all[] = {
+        {"Matrix", true},
+        {"Shader", true},
+        {"Float16", numbers.arithmetic.shaderFloat16},
+        {"Float64", numbers.core.features.shaderFloat64},
+        {"Int8", numbers.arithmetic.shaderInt8},
+        {"Int16", numbers.core.features.shaderInt16},
+        {"Int64", numbers.core.features.shaderInt64},
+        {"StorageBuffer8BitAccess", numbers.storage8.storageBuffer8BitAccess},
+        {"StorageBuffer16BitAccess", numbers.storage16.storageBuffer16BitAccess},
+        {"StoragePushConstant8", numbers.storage8.storagePushConstant8},
+        {"StoragePushConstant16", numbers.storage16.storagePushConstant16},
+        {"UniformAndStorageBuffer8BitAccess", numbers.storage8.uniformAndStorageBuffer8BitAccess},
+        {"UniformAndStorageBuffer16BitAccess",
+         numbers.storage16.uniformAndStorageBuffer16BitAccess},
+        {"GroupNonUniform", operations & VK_SUBGROUP_FEATURE_BASIC_BIT},
+        {"GroupNonUniformVote", operations & VK_SUBGROUP_FEATURE_VOTE_BIT},
+        {"GroupNonUniformArithmetic", operations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT},
+        {"GroupNonUniformBallot", operations & VK_SUBGROUP_FEATURE_BALLOT_BIT},
+        {"GroupNonUniformShuffle", operations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT},
+        {"GroupNonUniformShuffleRelative", operations & VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT},
+        {"GroupNonUniformClustered", operations & VK_SUBGROUP_FEATURE_CLUSTERED_BIT},
+        {"GroupNonUniformQuad", operations & VK_SUBGROUP_FEATURE_QUAD_BIT},
+    };
+    std::vector<std::string> names;
+    for (auto [name, has] : all)
+        if (has) names.push_back(name);
+    return names;
 }
 
 nb::dict describe(vk::PhysicalDevice adapter) {
@@ -122,10 +160,13 @@ nb::bytes cache_data(const Pipeline& pipeline) {
     return nb::bytes(data.data(), data.size());
 }
 
-void add_launch(Recipe& recipe, Pipeline& pipeline, nb::bytes parameters, uint32_t groups,
-                decltype(Launch::bindings) bindings, bool waits) {
+void add_launch(Recipe& recipe, Pipeline& pipeline, nb::bytes parameters,
+                std::variant<uint32_t, kp::Workgroup> groups, decltype(Launch::bindings) bindings,
+                bool waits) {
+    auto* along_x = std::get_if<uint32_t>(&groups);
+    auto grid = along_x ? kp::Workgroup{*along_x, 1, 1} : std::get<kp::Workgroup>(groups);
     recipe.launches.push_back({pipeline.shared_from_this(), {parameters.c_str(), parameters.size()},
-                               groups, std::move(bindings), waits});
+                               grid, std::move(bindings), waits});
 }
 
 template <typename Byte> using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig>;
@@ -197,6 +238,7 @@ NB_MODULE(_native, module) {
     nb::class_<Context>(module, "Context")
         .def_ro("timestamp_bits", &Context::timestamp_bits)
         .def_ro("maps_blocks", &Context::maps_blocks)
+        .def("capabilities", capabilities)
         .def("new_staging", [](Context& context, uint32_t bytes) {
             return make<Buffer>(context, bytes, context.staging_type);
         })

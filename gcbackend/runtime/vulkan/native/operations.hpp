@@ -12,7 +12,7 @@ namespace gcb {
 struct Launch {
     std::shared_ptr<Pipeline> pipeline;
     std::string parameters;
-    uint32_t groups;
+    kp::Workgroup groups;
     // Operand, offset and size.
     std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> bindings;
     // Whether it must wait for the launches before it.
@@ -72,7 +72,7 @@ inline void record_recipe(vk::CommandBuffer buffer, const Recipe& recipe,
         if (!launch.parameters.empty())
             buffer.pushConstants(*pipeline.layout, vk::ShaderStageFlagBits::eCompute, 0,
                                  launch.parameters.size(), launch.parameters.data());
-        pipeline.algorithm.setWorkgroup({launch.groups, 1, 1});
+        pipeline.algorithm.setWorkgroup(launch.groups);
         pipeline.algorithm.recordDispatch(buffer);
     }
 }
