@@ -83,7 +83,7 @@ class Assignment:
         loads = [load for load in self.loads if not is_on_host(load)]
         if not loads:
             return None
-        main = max(loads, key=_distinct_elements)
+        main = max(loads, key=distinct_elements)
         stand_in = element(main.type)
         return Operand(*main, substituted(self.expr, lambda x: stand_in if x == main else x))
 
@@ -116,5 +116,5 @@ def _is_unfusable(term: Term) -> bool:
     return isinstance(term, Table) or (isinstance(term, Apply) and term.is_wide)
 
 
-def _distinct_elements(load: Load) -> int:
+def distinct_elements(load: Load) -> int:
     return math.prod(load.view.shape[axis] for axis in load.view.varying_axes)

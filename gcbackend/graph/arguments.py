@@ -10,8 +10,10 @@ import numpy as np
 
 from gcbackend.graph.trees import contents_of, leaves_of, mapped
 from gcbackend.runtime.device import ENTERED, Device
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.calls import device_of
 from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.host import host_array, narrowed
 from gcbackend.tensors.tensor import Tensor
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -88,9 +90,15 @@ def with_arrays_uploaded(arguments: Arguments, otherwise: Device | None = None) 
     arrays = {id(leaf): leaf for leaf in leaves if is_array(leaf)}
     if not arrays:
         return arguments
-    tensors = {key: asarray(each, device=device) for key, each in arrays.items()}
+    tensors = {key: _uploaded(each, device) for key, each in arrays.items()}
     uploaded: Arguments = mapped(arguments, lambda leaf: tensors.get(id(leaf), leaf))
     return uploaded
+
+
+def _uploaded(array: Any, device: Device | None) -> Tensor:
+    tensor = asarray(array := host_array(array), device=device)
+    is_long = tensor.dtype == np.int64 and narrowed(array) == np.int64
+    return tensor if is_long else ArrayArgument.of(tensor)
 
 
 def _described(tree: Any, tensors: list[Tensor], objects: list[Any]) -> tuple[Any, ...]:
@@ -98,7 +106,7 @@ def _described(tree: Any, tensors: list[Tensor], objects: list[Any]) -> tuple[An
         tensors.append(tree)
         # Not where a view starts, so that one trace serves every row, or every crop of a size.
         strides = None if tree._view is None or tree._view.is_dense else tree._view.strides
-        return tree._info, tree._device, tree._region, strides, tree._writeable
+        return tree._info, tree._device, tree._region, strides, tree._writeable, type(tree)
     kind = type(tree)
     if kind in _PLAIN:
         return kind, tree

@@ -14,6 +14,7 @@ from gcbackend.graph.slots import Slots
 from gcbackend.graph.trace import Cell, Trace, is_traced
 from gcbackend.graph.trees import leaves_of, mapped
 from gcbackend.runtime.backend import Memory
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.storage import TRACER, Storage, view_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -60,7 +61,7 @@ class _Recording:
             memory = cast(Memory, self.trace.given(self._span_bytes(number)))
         else:
             memory = self._stand_ins[holder]._memory if isinstance(holder, int) else holder
-        whole = Tensor(leaf._info, leaf._device, memory)
+        whole = type(leaf)(leaf._info, leaf._device, memory)
         tensor = whole._seen_as(leaf._info, view.shifted(offset - view.extent[0]))
         tensor._region, tensor._writeable = leaf._region, leaf._writeable
         self._regions.append(leaf._region)
@@ -123,6 +124,9 @@ class _Recording:
         if not isinstance(leaf, Tensor):
             return leaf
         argument = next((n for n, each in enumerate(self._stand_ins) if each is leaf), None)
+        if isinstance(leaf, ArrayArgument):
+            # The caller gets an ordinary tensor on its memory.
+            argument = None
         if argument is None and not is_traced(leaf) and self._is_fixed(leaf):
             return leaf
         made = Made(argument, leaf._info, leaf._device, leaf._region, leaf._view, leaf._writeable)

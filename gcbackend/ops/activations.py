@@ -20,6 +20,7 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.expr.quantization import real_of, stored
 from gcbackend.expr.rounding import Rounded, float_of
 from gcbackend.expr.terms import Apply, Expr, Load, include
+from gcbackend.ops.elementwise import as_arguments, evaluate
 from gcbackend.ops.examples import GREY, REAL, example
 from gcbackend.ops.pointwise import (
     Holders,
@@ -104,7 +105,10 @@ def sigmoid(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
 
 def tanh(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent of a float or quantised tensor."""
-    return _activate("tanh", x, "tanh", ACTIVATIONS["tanh"].defaults, out)
+    (argument,) = as_arguments((x,), out)
+    if not isinstance(argument, Tensor):
+        argument = evaluate("positive", argument, out=out)
+    return _activate("tanh", argument, "tanh", ACTIVATIONS["tanh"].defaults, out)
 
 
 def gelu(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:

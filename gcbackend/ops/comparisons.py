@@ -1,4 +1,4 @@
-"""`==`, `!=`, `<`, `<=`, `>` and `>=` on tensors. Each gives a bool tensor.
+"""`==`, `!=`, `<`, `<=`, `>` and `>=`, as operators and as functions. Each gives a bool tensor.
 
 As in NumPy 2 they are exact, except that a 64-bit integer is rounded to float64 to meet a float.
 """
@@ -10,6 +10,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
@@ -20,6 +21,7 @@ from gcbackend.core.numbers import (
     dtype_code,
     is_castable,
     real_values,
+    require_castable,
 )
 from gcbackend.expr.rounding import Rounded, rounded
 from gcbackend.expr.terms import PAIR, Apply, Constant, Expr, Load, include
@@ -58,7 +60,50 @@ _GLSL = include("ops/comparison.glsl")
 _FLOAT64, _ANSWERS = np.dtype(np.float64), np.dtype(np.uint8)
 
 
-def compare(name: str, x: Any, y: Any) -> Any:
+def equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 == x2`, exactly, as a bool tensor."""
+    return _compare_on_device("equal", x1, x2, out)
+
+
+def not_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 != x2`, exactly, as a bool tensor."""
+    return _compare_on_device("not_equal", x1, x2, out)
+
+
+def less(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 < x2`, exactly, as a bool tensor."""
+    return _compare_on_device("less", x1, x2, out)
+
+
+def less_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 <= x2`, exactly, as a bool tensor."""
+    return _compare_on_device("less_equal", x1, x2, out)
+
+
+def greater(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 > x2`, exactly, as a bool tensor."""
+    return _compare_on_device("greater", x1, x2, out)
+
+
+def greater_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 >= x2`, exactly, as a bool tensor."""
+    return _compare_on_device("greater_equal", x1, x2, out)
+
+
+def _compare_on_device(name: str, x: Any, y: Any, out: Tensor | None) -> Tensor:
+    if isinstance(x, int | float):
+        name, x, y = _MIRRORED.get(name, name), y, x
+    x, *_ = as_tensors(x, *[y] * isinstance(y, Tensor), out=out)
+    if not isinstance(y, int | float | Tensor):
+        y = as_array(y, "x2") if isinstance(y, Sequence) else host_array(y)
+    for operand in x, y:
+        if not isinstance(operand, int | float):
+            require_castable(operand.dtype, "an operand")
+    result: Tensor = compare(name, x, y, out)
+    return result
+
+
+def compare(name: str, x: Any, y: Any, out: Tensor | None = None) -> Any:
     """One of `RELATIONS`, where either operand is a tensor."""
     if not isinstance(x, Tensor):
         name, x, y = _MIRRORED.get(name, name), y, x
@@ -68,10 +113,10 @@ def compare(name: str, x: Any, y: Any) -> Any:
     if is_castable(x._info.dtype):
         if is_number:
             op, options = _with_number(name, x._info, y)
-            return apply_with_options(op, x, options, None)
+            return apply_with_options(op, x, options, out)
         if (isinstance(y, Tensor) or type(y) is np.ndarray) and is_castable(y.dtype):
             x, y = as_tensors(x, y)
-            return apply(_of_tensors(name, x.info, y.info), x, y)
+            return apply(_of_tensors(name, x.info, y.info), x, y, out=out)
         if not (isinstance(y, Number) or hasattr(y, "__array__")):
             return NotImplemented
     # No device has such values, as with complex numbers, or the array has rules of its own.

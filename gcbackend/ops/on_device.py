@@ -8,23 +8,37 @@ from typing import Any
 import numpy as np
 
 from gcbackend.ops import numpy_forms
-from gcbackend.ops.arithmetic import add, multiply, subtract
 from gcbackend.ops.array_indexing import INDEXING
 from gcbackend.ops.comparisons import RELATIONS, compare
+from gcbackend.ops.elementwise import evaluate
 from gcbackend.ops.methods import METHODS
 from gcbackend.ops.python_operators import combine, negate, update
 from gcbackend.ops.quantize import dequantize
 
+# By the name of its formula: each operator, and its in-place form.
+_OPERATORS = {
+    "add": (operator.add, operator.iadd),
+    "subtract": (operator.sub, operator.isub),
+    "multiply": (operator.mul, operator.imul),
+    "divide": (operator.truediv, operator.itruediv),
+    "floor_divide": (operator.floordiv, operator.ifloordiv),
+    "remainder": (operator.mod, operator.imod),
+    "pow": (operator.pow, operator.ipow),
+    "bitwise_and": (operator.and_, operator.iand),
+    "bitwise_or": (operator.or_, operator.ior),
+    "bitwise_xor": (operator.xor, operator.ixor),
+    "bitwise_left_shift": (operator.lshift, operator.ilshift),
+    "bitwise_right_shift": (operator.rshift, operator.irshift),
+}
 # By the function of NumPy or `operator` that each stands for, or else by its name. One may give
 # NotImplemented.
 ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
-    operator.add: partial(combine, add),
-    operator.sub: partial(combine, subtract),
-    operator.mul: partial(combine, multiply),
-    operator.iadd: partial(update, add),
-    operator.isub: partial(update, subtract),
-    operator.imul: partial(update, multiply),
+    **{plain: partial(combine, name) for name, (plain, _) in _OPERATORS.items()},
+    **{in_place: partial(update, name) for name, (_, in_place) in _OPERATORS.items()},
     operator.neg: negate,
+    operator.pos: partial(evaluate, "positive"),
+    operator.abs: partial(evaluate, "abs"),
+    operator.invert: partial(evaluate, "bitwise_invert"),
     **{relation: partial(compare, name) for name, relation in RELATIONS.items()},
     **METHODS,
     **INDEXING,

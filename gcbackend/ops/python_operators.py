@@ -1,104 +1,81 @@
-"""`+`, `-` and `*` on tensors. They promote and wrap as NumPy's do."""
+"""Python's arithmetic and bitwise operators on tensors. They promote and wrap as NumPy's do."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gcbackend.core.numbers import FLOAT32, DType
+from gcbackend.core.numbers import is_castable
+from gcbackend.ops.arithmetic import raised
+from gcbackend.ops.elementwise import as_arguments, description_of, dtype_of, evaluate
+from gcbackend.ops.elementwise_op import Scalar, computed_dtype
+from gcbackend.ops.formulas import ARITHMETIC
+from gcbackend.ops.quantize import dequantize
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.tensor import Tensor
 
-
-def combine(function: Callable[..., Tensor], x: Any, y: Any) -> Any:
-    """`x + y` and the like, where `function` is `add` and either operand is a tensor."""
-    tensor, other = (x, y) if isinstance(x, Tensor) else (y, x)
-    if isinstance(other, Tensor) and _is_number(tensor):
-        tensor, other = other, tensor
-    if isinstance(other, np.float64) and (_computes(tensor.dtype) or tensor.dtype.kind == "b"):
-        # It is a Python float too, and what `np.sqrt(2)` or a mean gives unasked.
-        x, y = (tensor, float(other)) if tensor is x else (float(other), tensor)
-        return combine(function, x, y)
-    dtype = _result_dtype(tensor, other)
-    if dtype is None:
-        return NotImplemented
-    if _is_numpy(other) and not _takes(tensor, other, dtype):
-        # No device gives NumPy's values here, so NumPy answers.
-        return NotImplemented
-    if _computes(dtype) and not tensor.quantization:
-        x, y = _as_operand(x, dtype), _as_operand(y, dtype)
-    return function(x, y, saturate=tensor.quantization is not None)
+_PLAIN = (Tensor, int, float)
+_BETWEEN_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and"}
 
 
-def _takes(tensor: Tensor, array: Any, dtype: DType) -> bool:
-    return not array.ndim if tensor.quantization else _computes(dtype)
+def combine(name: str, x: Any, y: Any) -> Any:
+    """`x + y` and the like, where `name` is the formula's and either operand is a tensor."""
+    is_reflected = not isinstance(x, Tensor)
+    tensor, other = (y, x) if is_reflected else (x, y)
+    if not isinstance(other, _PLAIN):
+        if isinstance(other, list | tuple):
+            other = _listed(name, tensor, other)
+        elif not _takes(tensor, other):
+            return NotImplemented
+        elif tensor.quantization and other.ndim:
+            tensor = dequantize(tensor)
+        x, y = (other, tensor) if is_reflected else (tensor, other)
+    result = _evaluate(name, tensor, x, y)
+    if type(tensor) is ArrayArgument and type(other) is not Tensor:
+        # In a plain call, this would have been NumPy's own arithmetic.
+        return ArrayArgument.of(result)
+    return result
 
 
-def update(function: Callable[..., Tensor], tensor: Tensor, other: Any) -> Any:
+def update(name: str, tensor: Tensor, other: Any) -> Any:
     """`tensor += other` and the like."""
-    if hasattr(other, "__array__") and not isinstance(other, Tensor | np.generic):
-        # Left to its own operator, it would replace the name and leave the tensor as it was.
-        other = host_array(other)
-    dtype = _result_dtype(tensor, other)
-    if dtype is None:
+    if isinstance(other, list | tuple):
+        other = _listed(name, tensor, other)
+    elif not (isinstance(other, _PLAIN) or hasattr(other, "__array__")):
         return NotImplemented
-    saturate = tensor.quantization is not None
-    if not tensor.quantization:
-        if not np.can_cast(dtype, tensor.dtype, "same_kind"):
-            raise TypeError(
-                f"the result has dtype {dtype}, so it cannot replace a tensor of {tensor.dtype}; "
-                "convert the other operand with astype"
-            )
-        other = _as_operand(other, tensor.dtype)
-    function(tensor, other, saturate=saturate, out=tensor)
-    return tensor
+    if tensor._info.dtype == np.float16 and name in ARITHMETIC:
+        # These round the other operand first. For any other dtype, that makes no difference.
+        (other,) = as_arguments((other,), tensor)
+        if isinstance(other, Tensor | np.generic) and not description_of(other).quantization:
+            other = other.astype(np.float16, copy=False)
+    return _evaluate(name, tensor, tensor, other, tensor)
 
 
-def negate(tensor: Tensor) -> Any:
-    # Subtracting would lose the sign of a zero, and -1 fits no unsigned dtype.
-    return tensor * -1.0 if tensor.dtype.kind == "f" else 0 - tensor
+def negate(tensor: Tensor) -> Tensor:
+    """A quantised tensor stays one, as it does in a subtraction."""
+    return evaluate("subtract", 0, tensor) if tensor.quantization else evaluate("negative", tensor)
 
 
-def _result_dtype(tensor: Tensor, other: Any) -> DType | None:
-    """None for an operand that is not ours to handle."""
-    if _is_number(other):
-        other = 0.0 if other.dtype.kind == "f" else 0
-    if isinstance(other, Tensor):
-        return np.promote_types(tensor.dtype, other.dtype)
-    if _is_numpy(other):
-        is_real = other.dtype.kind in "biuf" and tensor.dtype.kind in "biuf"
-        return np.result_type(tensor.dtype, other) if is_real else None
-    if isinstance(other, int | float | list | tuple):
-        if tensor.dtype.kind == "b":
-            return host_array(other).dtype
-        promotes = (
-            tensor.dtype.kind in "iu"
-            and type(other) is not int
-            and host_array(other).dtype.kind == "f"
-        )
-        return FLOAT32 if promotes else tensor.dtype
-    return None
+def _evaluate(name: str, tensor: Tensor, x: Any, y: Any, out: Tensor | None = None) -> Tensor:
+    if name == "pow":
+        return raised(x, y, out, converts=True)
+    if tensor._info.dtype.kind == "b" and name in _BETWEEN_BOOLS:
+        x, y = as_arguments((x, y), out)
+        name = _BETWEEN_BOOLS[name] if dtype_of(x) == dtype_of(y) else name
+    return evaluate(name, x, y, out=out, converts=True)
 
 
-def _as_operand(value: Any, dtype: DType) -> Any:
-    if isinstance(value, Tensor):
-        return value if value.quantization or _is_number(value) else value.astype(dtype, copy=False)
-    if _is_numpy(value):
-        return np.asarray(value, dtype)
-    return assignable(value, dtype).astype(dtype) if isinstance(value, list | tuple) else value
+def _listed(name: str, tensor: Tensor, numbers: list[Any] | tuple[Any, ...]) -> Any:
+    """A list takes the dtype that one of its numbers would."""
+    array = host_array(numbers)
+    if tensor.quantization or tensor.dtype.kind == "b" or not is_castable(array.dtype):
+        return array
+    own = tensor.counted_dtype if isinstance(tensor, ArrayArgument) else tensor.dtype
+    dtype = computed_dtype(name, [Scalar(own, is_weak=False), Scalar(array.dtype)])
+    return assignable(numbers, dtype).astype(dtype)
 
 
-def _is_number(value: Any) -> bool:
-    """Whether it is a 0-d tensor of 64 bits, which acts as the Python number would."""
-    if not isinstance(value, Tensor) or value._info.shape:
-        return False
-    return value.dtype.itemsize == 8 and value.dtype.kind in "iuf"
-
-
-def _is_numpy(value: Any) -> bool:
-    """Subclasses of ndarray are left out, since they have their own rules."""
-    return type(value) is np.ndarray or isinstance(value, np.generic)
-
-
-def _computes(dtype: DType) -> bool:
-    return dtype.kind in "iuf" and dtype.itemsize <= 4
+def _takes(tensor: Tensor, other: Any) -> bool:
+    """Subclasses of ndarray have their own rules, and NumPy alone has complex numbers."""
+    is_numpy = type(other) is np.ndarray or isinstance(other, np.generic)
+    return is_numpy and is_castable(other.dtype) and is_castable(tensor.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.arguments import as_choice
-from gcbackend.tensors.protocols import _INSIDE_NUMPY, ArrayProtocols, on_device, on_host
+from gcbackend.tensors.protocols import INSIDE_NUMPY, ArrayProtocols, on_device, on_host
 
 # Of the array API standard. Programs written for the earlier ones run under the last.
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
@@ -24,7 +24,7 @@ def _not_for_numpy(method: _Method) -> _Method:
 
     @functools.wraps(method)
     def choose(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _INSIDE_NUMPY.get():
+        if INSIDE_NUMPY.get():
             return getattr(on_host(self), method.__name__)(*args, **kwargs)
         return method(self, *args, **kwargs)
 

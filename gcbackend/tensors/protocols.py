@@ -8,17 +8,29 @@ import operator
 from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gcbackend.core.numbers import Array, dequantize_values
 from gcbackend.tensors.storage import Storage
 
+_Method = Callable[[Any, Any], Any]
+_Self = TypeVar("_Self")
+
 _OPERATORS = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv,
+    np.remainder: operator.mod,
+    np.power: operator.pow,
+    np.bitwise_and: operator.and_,
+    np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor,
+    np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift,
     np.equal: operator.eq,
     np.not_equal: operator.ne,
     np.less: operator.lt,
@@ -31,7 +43,7 @@ _CALL_TRANSPOSE = (np.moveaxis, np.rollaxis)
 _READ_NO_VALUES = (np.shape, np.ndim, np.size)
 _ARRAY = np.empty(0)
 # NumPy's functions call one another, and expect arrays back.
-_INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
+INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
 
 
 @cache
@@ -42,9 +54,29 @@ def on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
     return ON_DEVICE
 
 
-def _operator(key: Callable[..., Any], reflected: bool = False) -> Callable[[Any, Any], Any]:
+def _unary(key: Callable[..., Any]) -> Callable[[_Self], _Self]:
+    def method(self: Any) -> Any:
+        return key(on_host(self)) if INSIDE_NUMPY.get() else on_device()[key](self)
+
+    return method
+
+
+def _forms(
+    key: Callable[..., Any], in_place: Callable[..., Any]
+) -> tuple[_Method, _Method, _Method]:
+    """An operator's three methods: plain, reflected and in place."""
+
+    def update(self: Any, other: Any) -> Any:
+        return on_device()[in_place](self, other)
+
+    return _operator(key, reflected=False), _operator(key, reflected=True), update
+
+
+def _operator(key: Callable[..., Any], reflected: bool) -> _Method:
     def method(self: Any, other: Any) -> Any:
         operands = (other, self) if reflected else (self, other)
+        if INSIDE_NUMPY.get():
+            return key(*on_host(operands))
         result = on_device()[key](*operands)
         # Array types such as Dask's would decline a tensor, but take its values.
         if result is NotImplemented and hasattr(other, "__array_ufunc__"):
@@ -54,9 +86,9 @@ def _operator(key: Callable[..., Any], reflected: bool = False) -> Callable[[Any
     return method
 
 
-def _comparison(key: Callable[..., Any]) -> Callable[[Any, Any], Any]:
+def _comparison(key: Callable[..., Any]) -> _Method:
     def method(self: Any, other: Any) -> Any:
-        if _INSIDE_NUMPY.get():
+        if INSIDE_NUMPY.get():
             return key(on_host(self), on_host(other))
         return on_device()[key](self, other)
 
@@ -72,16 +104,20 @@ class ArrayProtocols(Storage):
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
     __hash__ = Storage.__hash__
 
-    __add__, __radd__ = _operator(operator.add), _operator(operator.add, reflected=True)
-    __sub__, __rsub__ = _operator(operator.sub), _operator(operator.sub, reflected=True)
-    __mul__, __rmul__ = _operator(operator.mul), _operator(operator.mul, reflected=True)
-    __iadd__ = _operator(operator.iadd)
-    __isub__ = _operator(operator.isub)
-    __imul__ = _operator(operator.imul)
-
-    def __neg__(self) -> Self:
-        negated: Self = on_device()[operator.neg](self)
-        return negated
+    __add__, __radd__, __iadd__ = _forms(operator.add, operator.iadd)
+    __sub__, __rsub__, __isub__ = _forms(operator.sub, operator.isub)
+    __mul__, __rmul__, __imul__ = _forms(operator.mul, operator.imul)
+    __truediv__, __rtruediv__, __itruediv__ = _forms(operator.truediv, operator.itruediv)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(operator.floordiv, operator.ifloordiv)
+    __mod__, __rmod__, __imod__ = _forms(operator.mod, operator.imod)
+    __pow__, __rpow__, __ipow__ = _forms(operator.pow, operator.ipow)
+    __and__, __rand__, __iand__ = _forms(operator.and_, operator.iand)
+    __or__, __ror__, __ior__ = _forms(operator.or_, operator.ior)
+    __xor__, __rxor__, __ixor__ = _forms(operator.xor, operator.ixor)
+    __lshift__, __rlshift__, __ilshift__ = _forms(operator.lshift, operator.ilshift)
+    __rshift__, __rrshift__, __irshift__ = _forms(operator.rshift, operator.irshift)
+    __neg__, __pos__ = _unary(operator.neg), _unary(operator.pos)
+    __abs__, __invert__ = _unary(operator.abs), _unary(operator.invert)
 
     @property
     def _data(self) -> Any:
@@ -105,13 +141,13 @@ class ArrayProtocols(Storage):
         if function not in _READ_NO_VALUES:
             # As tensors, because NumPy would write to an array in vain, and must refuse.
             args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)
-        token = _INSIDE_NUMPY.set(True)
+        token = INSIDE_NUMPY.set(True)
         try:
             if function in _CALL_TRANSPOSE:
                 args, kwargs = on_host(args), _inputs_changed(kwargs, on_host)
             return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
         finally:
-            _INSIDE_NUMPY.reset(token)
+            INSIDE_NUMPY.reset(token)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         # `array + tensor` arrives here, and not at __radd__.
@@ -126,14 +162,14 @@ class ArrayProtocols(Storage):
 
 
 def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
-    if key not in on_device() or _INSIDE_NUMPY.get():
+    if key not in on_device() or INSIDE_NUMPY.get():
         return NotImplemented
     return on_device()[key](*args, **kwargs)
 
 
 def host_copy(array: Array, copy: bool | None) -> Array:
     """Where a NumPy function expects the tensor's own elements, a write would be lost."""
-    if not copy and _INSIDE_NUMPY.get():
+    if not copy and INSIDE_NUMPY.get():
         array.flags.writeable = False
     return array
 

@@ -83,7 +83,7 @@ float activate_logistic(float x) {
 
 float activate_tanh(float x, float a, float b) {
     float risen = rise(2.0 * b * x);
-    return mix(a, -a, b * x < 0.0) * (risen / (2.0 - risen));
+    return mix(a, -a, floatBitsToInt(b * x) < 0) * (risen / (2.0 - risen));
 }
 
 float activate_swish(float x, float a) {

@@ -1,4 +1,4 @@
-"""`+`, `-` and `*` on tensors. The oracle is the same expression on arrays."""
+"""Python's operators on tensors. The oracle is the same expression on arrays."""
 
 import operator
 
@@ -11,6 +11,8 @@ import gcbackend as gcb
 PIXELS = np.array([[0, 10, 200], [255, 128, 7]], np.uint8)
 SIGNED = np.array([-100, 3, 100], np.int8)
 REALS = np.array([[0.1], [-2.5]], np.float32)
+BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]
+BINARY += ["and_", "or_", "xor", "lshift", "rshift"]
 
 each_operator = pytest.mark.parametrize("combine", [operator.add, operator.sub, operator.mul])
 
@@ -26,6 +28,37 @@ def test_arrays_and_tensors_promote_broadcast_and_wrap(gpu, combine, other):
     x, y = gcb.asarray(PIXELS), gcb.asarray(other)
     for pair in (x, y), (x, other), (PIXELS, y):
         assert_on_device(combine(*pair), combine(PIXELS, other))
+
+
+@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("other", [3, [1, 2, 3], np.uint8(3), np.uint16([1, 300, 3])], ids=str)
+def test_every_operator_is_plain_reflected_and_in_place(name, other):
+    combine, update = getattr(operator, name), getattr(operator, f"i{name.rstrip('_')}")
+    values = PIXELS.astype("float32") + 1 if name == "truediv" else PIXELS | 1
+    array = np.asarray(other, getattr(other, "dtype", values.dtype))
+    x = alias = gcb.asarray(values, device="reference")
+    assert_on_device(combine(x, other), combine(values, array))
+    assert_on_device(combine(other, x), combine(array, values))
+    assert update(x, other) is alias
+    assert_on_device(x, update(values, array))
+
+
+def test_an_update_computes_in_the_promoted_dtype(gpu):
+    for name, values, other in [
+        ("ifloordiv", SIGNED, np.int32([300, -2, 256])),
+        ("itruediv", np.float16([60000, -3, 1]), np.float32([1e5, 7, 0.1])),
+    ]:
+        update = getattr(operator, name)
+        assert_on_device(update(gcb.asarray(values), other), update(values.copy(), other))
+
+
+def test_unary_operators_and_masks(gpu):
+    x, first, second = gcb.asarray(SIGNED), PIXELS > 9, PIXELS % 2 == 0
+    for unary in operator.pos, abs, operator.invert:
+        assert_on_device(unary(x), unary(SIGNED))
+    assert_on_device(~gcb.asarray(first), ~first)
+    for combine in operator.add, operator.mul, operator.xor:
+        assert_on_device(combine(gcb.asarray(first), second), combine(first, second))
 
 
 @each_operator
@@ -57,8 +90,8 @@ def test_python_floats_and_lists_stay_within_32_bits(gpu):
 
 @pytest.mark.parametrize(
     "other",
-    [np.arange(3), np.arange(3) / 7, np.arange(3) * 1j, np.ma.array(SIGNED, mask=[0, 1, 0])],
-    ids=["int64", "float64", "complex", "masked"],
+    [np.arange(3) * 1j, np.ma.array(SIGNED, mask=[0, 1, 0])],
+    ids=["complex", "masked"],
 )
 def test_numpy_computes_what_no_device_can(gpu, other):
     x = gcb.asarray(PIXELS)
@@ -111,8 +144,12 @@ def test_refusals_name_their_cause_and_change_nothing(gpu):
         x += np.zeros((2, 2, 3), "uint8")
     with pytest.raises(ValueError, match="300 does not fit uint8"):
         x + 300
+    with pytest.raises(TypeError, match=r"float32.*cannot replace"):
+        x /= 2
+    with pytest.raises(TypeError, match=r"takes integers.*float32"):
+        x & 0.5
     with pytest.raises(TypeError, match="use cast"):
-        gcb.asarray([1]) + gcb.asarray([1.0])
+        gcb.zeros(3, "float64") / 2
     with pytest.raises(ValueError, match="two devices"):
         x + x.to_device("reference")
     with pytest.raises(TypeError, match="unsupported operand"):

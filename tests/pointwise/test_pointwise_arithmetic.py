@@ -141,8 +141,8 @@ def test_three_sets_of_scales_share_the_smallest_binding(gpu):
 
 def test_refusals(either):
     x = gcb.zeros((2, 3), "uint8")
-    with pytest.raises(TypeError, match=r"uint8.*int32.*cast"):
-        gcb.add(x, [1, 2, 3])
+    with pytest.raises(TypeError, match=r"bool.*cast\(x, 'uint8'\)"):
+        gcb.add([True], [False])
     with pytest.raises(ValueError, match=r"\(2, 3\).*\(2,\).*do not broadcast"):
         gcb.add(x, gcb.zeros(2, "uint8"))
     with pytest.raises(ValueError, match=r"y 300 does not fit uint8.*0 to 255"):
@@ -150,4 +150,4 @@ def test_refusals(either):
     with pytest.raises(TypeError, match="only one of x and y is quantised"):
         gcb.add(x, gcb.zeros(3, "uint8", quantization=gcb.Quantization(2)))
     with pytest.raises(TypeError, match=r"cast\(y, 'float32'\)"):
-        gcb.add(1, np.zeros(3))
+        gcb.add(1, gcb.zeros(3, "float64"))

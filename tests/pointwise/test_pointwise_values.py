@@ -89,20 +89,17 @@ def test_a_comparison_with_a_float64_tensor_is_exact(gpu, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16"])
-def test_an_integer_in_a_tensor_need_not_fit(either, dtype):
-    x = every_value(dtype)
+def test_an_integer_in_a_jitted_functions_array_need_not_fit(either, dtype):
+    x, brighten = every_value(dtype), gcb.jit(lambda x, step: gcb.add(x, step - 1))
     for number in -20, 70000:
-        held = gcb.asarray(np.array(number))
-        assert_same(gcb.add(x, held), fitted(x.astype(int) + number, dtype))
-        assert_same(gcb.asarray(x) * held, fitted(x.astype(int) * number, dtype, saturate=False))
+        assert_same(brighten(x, np.array(number + 1)), fitted(x.astype(int) + number, dtype))
 
 
 @pytest.mark.parametrize("stored", [PIXELS, REALS.astype("f2"), PIXELS > 99], ids=lambda x: x.dtype)
-@pytest.mark.parametrize("number", [3, 0.1])
-def test_operators_take_a_wide_0d_tensor_as_the_number(either, stored, number):
-    x, held = gcb.asarray(stored), gcb.asarray(np.array(number))
-    assert_same(x * held, (x * number).numpy())
-    assert_same(held - x, (number - x).numpy())
+def test_operators_take_a_0d_float64_tensor_as_the_number(either, stored):
+    x, held = gcb.asarray(stored), gcb.asarray(np.array(0.1))
+    assert_same(x * held, (x * 0.1).numpy())
+    assert_same(held - x, (0.1 - x).numpy())
 
 
 def test_a_blend_with_a_weight_that_changes(device):

@@ -29,3 +29,4 @@ class MapTuning:
         # Drivers take long over more, and a pass through memory is no longer what costs.
         self.most_terms = 256
         self.most_branches = 12
+        self.most_cost = 1024

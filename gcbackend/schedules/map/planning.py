@@ -14,7 +14,7 @@ from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.target import Target
 from gcbackend.core.view import View
 from gcbackend.expr import glsl
-from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.assignment import Assignment, distinct_elements
 from gcbackend.expr.terms import (
     PAIR,
     Constant,
@@ -52,10 +52,11 @@ def plan_map(builder: PlanBuilder, assignment: Assignment, *, accumulates: bool 
         partial(plan_in_tiles, builder, operand, dest)
     ):
         return
-    if not _fits(assignment, builder.target):
-        assignment = _with_single_values_pooled(builder, assignment)
+    for relieve in _with_single_values_pooled, _with_repeats_written_out:
         if not _fits(assignment, builder.target):
-            raise DeclinedError
+            assignment = relieve(builder, assignment)
+    if not _fits(assignment, builder.target):
+        raise DeclinedError
     assignment = assignment.in_order_of(dest.view)
     box = _box_of(assignment).fused()
     for part in split(box.whole, partial(_footprints, box, assignment, builder.target)):
@@ -67,6 +68,7 @@ def fits_a_launch(assignment: Assignment, target: Target) -> bool:
     tuning = target.tuning.map
     is_short = len(assignment.terms) <= tuning.most_terms
     is_short = is_short and branches_of(assignment.expr) <= tuning.most_branches
+    is_short = is_short and cost_of(assignment.expr) <= tuning.most_cost
     return is_short and _fits(assignment, target)
 
 
@@ -92,6 +94,8 @@ def _fits(assignment: Assignment, target: Target) -> bool:
 def _with_single_values_pooled(builder: PlanBuilder, assignment: Assignment) -> Assignment:
     """Copy them side by side, where they share a binding."""
     singles = [x for x in assignment.loads if not (x.view.varying_axes or is_on_host(x))]
+    if len(singles) < 2:
+        return assignment
     pool, pooled = builder.temporary(len(singles) * PAIR.itemsize), dict[Term, Load]()
     for number, load in enumerate(singles):
         place = pooled[load] = Load(pool, load.view._replace(offset=number * PAIR.itemsize))
@@ -103,6 +107,18 @@ def _with_single_values_pooled(builder: PlanBuilder, assignment: Assignment) -> 
             pool,
         )
     return assignment.with_leaves(lambda leaf: pooled.get(leaf, leaf))
+
+
+def _with_repeats_written_out(builder: PlanBuilder, assignment: Assignment) -> Assignment:
+    """Copy each broadcast operand to full size, since dense views need no binding for a table."""
+    copies: dict[Term, Load] = {}
+    for load in assignment.loads:
+        view = load.view
+        if 1 < distinct_elements(load) < view.size and not is_on_host(load):
+            copy = Load(builder.temporary(view.nbytes), View.dense(view.dtype, view.shape))
+            plan_copy(builder, Box.of(view, copy.view), _number(load), _number(copy))
+            copies[load] = copy
+    return assignment.with_leaves(lambda leaf: copies.get(leaf, leaf))
 
 
 def _number(leaf: Load | Table) -> int:

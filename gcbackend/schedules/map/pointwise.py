@@ -180,16 +180,18 @@ class Pointwise(Elementwise):
             return self.compute((np.arange(256) + np.iinfo(dtype).min).astype(dtype), *options)
 
 
-def broadcast_axes(x: TensorInfo, y: TensorInfo) -> tuple[tuple[int, ...], str | None]:
-    """The shape and layout of a result that two operands share."""
+def broadcast_axes(*operands: TensorInfo) -> tuple[tuple[int, ...], str | None]:
+    """The shape and layout of a result that the operands share."""
+    if len(operands) == 1:
+        return operands[0].shape, operands[0].layout
     try:
-        shape = np.broadcast_shapes(x.shape, y.shape)
+        shape = np.broadcast_shapes(*(x.shape for x in operands))
     except ValueError:
         raise ValueError(
-            f"x of shape {x.shape} and y of shape {y.shape} do not broadcast: "
+            f"operands of shapes {' and '.join(str(x.shape) for x in operands)} do not broadcast: "
             "counted from the last axis, lengths must be equal or 1"
         ) from None
-    return shape, common_layout((x, y), len(shape))
+    return shape, common_layout(operands, len(shape))
 
 
 def result_like(x: TensorInfo, quantization: Quantization | None) -> TensorInfo:
