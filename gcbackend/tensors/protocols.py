@@ -38,8 +38,8 @@ _OPERATORS = {
     np.greater: operator.gt,
     np.greater_equal: operator.ge,
 }
-# These would give what the method gives, and not an array.
-_CALL_TRANSPOSE = (np.moveaxis, np.rollaxis)
+# These transpose or index their argument, and so would give a tensor.
+_NEED_ARRAYS = (np.moveaxis, np.rollaxis, np.flip, np.take_along_axis)
 _READ_NO_VALUES = (np.shape, np.ndim, np.size)
 _ARRAY = np.empty(0)
 # NumPy's functions call one another, and expect arrays back.
@@ -143,7 +143,7 @@ class ArrayProtocols(Storage):
             args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)
         token = INSIDE_NUMPY.set(True)
         try:
-            if function in _CALL_TRANSPOSE:
+            if function in _NEED_ARRAYS:
                 args, kwargs = on_host(args), _inputs_changed(kwargs, on_host)
             return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
         finally:

@@ -46,6 +46,8 @@ CONVERTED = [
     "np.where(GRID > 0, x, y)",
     "np.reshape(x, (4, 6), order='F')",
     "np.moveaxis(x, 0, 2)",
+    "np.flip(x, 1)",
+    "np.take_along_axis(x, BYTES % 4, 2)",
     "np.vstack([x, y])",
     "np.pad(x, 1)",
     "np.hsplit(x, 3)[0]",
@@ -87,7 +89,9 @@ REFUSED = [
 
 
 def evaluate(call, convert):
-    return eval(call, {"np": np, "GRID": GRID, "x": convert(GRID), "y": convert(BYTES)})
+    return eval(
+        call, {"np": np, "GRID": GRID, "BYTES": BYTES, "x": convert(GRID), "y": convert(BYTES)}
+    )
 
 
 def as_list(result):
