@@ -19,6 +19,7 @@ from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.quantization import converted
 from gcbackend.expr.terms import Load
+from gcbackend.ops.dtypes import counted_dtype
 from gcbackend.ops.examples import GREY, ODD, USUAL, example
 from gcbackend.ops.result_type import ResultType, converts
 from gcbackend.ops.split import check_part_count, unstack
@@ -29,7 +30,7 @@ from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply, as_tensors, device_of
-from gcbackend.tensors.host import host_array, narrowed
+from gcbackend.tensors.host import host_array
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -72,7 +73,7 @@ def _join(
 ) -> Tensor:
     infos = as_parts([_described(part) for part in parts])
     if len({info.dtype for info in infos}) > 1 and not any(info.quantization for info in infos):
-        dtype = promoted(*{x.dtype if isinstance(x, Tensor) else narrowed(x) for x in parts})
+        dtype = promoted(*dict.fromkeys(map(counted_dtype, parts)))
         infos = tuple(TensorInfo(info.shape, dtype, layout=info.layout) for info in infos)
     asked = asked if out is None else asked.into(infos[0], out.info)
     op = build(infos, as_integer(axis, "axis"), asked)

@@ -13,8 +13,10 @@ from gcbackend.core.promotion import promoted
 from gcbackend.ops.cast import cast_op
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.creation import asarray
+from gcbackend.tensors.host import narrowed
 from gcbackend.tensors.tensor import Tensor
 
 bool: DType = np.dtype("bool")
@@ -68,14 +70,22 @@ def astype(
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype to which operators promote these tensors, arrays, dtypes and Python numbers."""
-    numbers = [type(x) for x in arrays_and_dtypes if type(x) in (builtins.bool, int, float)]
-    dtypes = [_dtype_of(x) for x in arrays_and_dtypes if type(x) not in numbers]
+    numbers = [x for x in arrays_and_dtypes if isinstance(x, int | float)]
+    dtypes = [counted_dtype(x) for x in arrays_and_dtypes if not isinstance(x, int | float)]
     if not dtypes:
         raise ValueError("result_type needs at least one tensor, array or dtype")
     dtype = promoted(*dtypes)
-    if float in numbers and dtype.kind in "biu":
+    if dtype.kind in "biu" and any(isinstance(x, float) for x in numbers):
         return float32
-    return int32 if int in numbers and dtype == bool else dtype
+    return int32 if dtype == bool and any(type(x) is int for x in numbers) else dtype
+
+
+def counted_dtype(operand: Any) -> DType:
+    """The dtype with which a tensor, an array or a dtype takes part in promotion."""
+    if isinstance(operand, ArrayArgument):
+        return operand.counted_dtype
+    is_numpy = isinstance(operand, np.ndarray | np.generic)
+    return narrowed(np.asarray(operand)) if is_numpy else _dtype_of(operand)
 
 
 def can_cast(from_: Any, to: DTypeLike, /) -> builtins.bool:

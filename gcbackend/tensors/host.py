@@ -27,7 +27,7 @@ def narrowed(array: NDArray[Any]) -> np.dtype[Any]:
     dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if dtype == np.float64:
         return np.dtype(np.float32)
-    if dtype == np.int64 and np.array_equal(array, array.astype(np.int32)):
+    if dtype == np.int64 and _is_within(array, np.iinfo(np.int32)):
         return np.dtype(np.int32)
     return dtype
 
@@ -43,10 +43,7 @@ def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         if array.dtype == np.float64 and dtype.itemsize == 8 and np.isfinite(array).all():
             # float64 rounds such integers, and their bounds. Python's own numbers are exact.
             array = np.asarray(obj, object)
-        # A broadcast array can be absurdly large, and repeats itself where its stride is zero.
-        values = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
-        fits = not array.size or bounds.min <= values.min() <= values.max() <= bounds.max
-        if not fits or (numbers and np.any(array % 1)):
+        if not _is_within(array, bounds) or (numbers and np.any(array % 1)):
             raise ValueError(
                 f"values do not fit {dtype}: use whole numbers from {bounds.min} to {bounds.max}"
             )
@@ -60,6 +57,12 @@ def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
             "convert them with astype"
         )
     return array
+
+
+def _is_within(array: NDArray[Any], bounds: "np.iinfo[Any]") -> bool:
+    # A broadcast array can be absurdly large, and repeats itself where its stride is zero.
+    values = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+    return not array.size or bool(bounds.min <= values.min() <= values.max() <= bounds.max)
 
 
 def _holds_python_numbers(obj: Any) -> bool:

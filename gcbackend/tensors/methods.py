@@ -34,6 +34,9 @@ def _not_for_numpy(method: _Method) -> _Method:
 class ArrayMethods(ArrayProtocols):
     __slots__ = ()
 
+    # An ndarray's. Dask reads it from chunks, which may be tensors.
+    __array_priority__ = 0.0
+
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None:
             as_choice(api_version, API_VERSIONS, "api_version")

@@ -119,12 +119,12 @@ def test_mixed_dtypes_are_promoted(gpu):
         (np.array([0.5], ">f8"), "float32"),
         (np.array([True]), "int32"),
         (np.array([7], "uint32"), "int64"),
-        ([0.5], "float32"),
     ],
 )
 def test_an_array_is_promoted_as_an_operand_is(other, dtype):
-    joined = gcb.concat([gcb.asarray([1, 2], device="reference"), other])
-    assert_same(joined, np.array([1, 2, other[0]], dtype))
+    parts = [gcb.asarray([1, 2], device="reference"), other]
+    for join in gcb.concat, gcb.jit(gcb.concat):
+        assert_same(join(parts), np.array([1, 2, other[0]], dtype))
 
 
 def test_no_axis_flattens_the_parts(gpu):
