@@ -2,7 +2,7 @@
 
 from gcbackend.core.errors import DeviceError
 
-# 2 to 4 are as in shaders/stencil/at.glsl.
+# 2 to 4 are as in shaders/kernels/terms.glsl.
 _FAULTS: dict[int, tuple[type[Exception], str]] = {
     1: (
         IndexError,
@@ -11,12 +11,12 @@ _FAULTS: dict[int, tuple[type[Exception], str]] = {
     ),
     2: (
         IndexError,
-        "a kernel that called at() with an offset beyond its border_size; "
+        "a kernel that read an input at an offset beyond its border_size; "
         "enlarge border_size, or clamp the offset",
     ),
     3: (
         IndexError,
-        "a kernel that called at() with a channel that the image lacks; "
+        "a kernel that read a channel that its input lacks; "
         "check the image's layout, or clamp the channel",
     ),
     4: (

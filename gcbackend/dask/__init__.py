@@ -39,7 +39,9 @@ def apply(
 ) -> Any:
     """A lazy Dask array of `fn(array)`, computed chunk by chunk on each worker's own device.
 
-    `fn` takes a tensor and gives one of the same shape. It is copied now, with what it captures.
+    `fn` takes a tensor and gives one of the same shape, but for its channels. It is copied now,
+    with what it captures.
+
     Each chunk gets the halo that `fn` needs, or a larger `border_size`, and `border` is how the
     array continues past its edges. An axis along which `fn` is not local must be in one chunk.
     """
@@ -67,8 +69,8 @@ def apply(
     halo = _halo(found, asked, array.chunks)
     task = ChunkTask(sealed, where, layout, halo)
     borders = _added_borders(edge, found, letters)
-    dtype = task(np.zeros(info.shape, info.dtype)).dtype if found.dtype is None else found.dtype
-    return map_with_halo(task, array, dtype, halo, borders, colour)
+    made = found.result or task(np.zeros(info.shape, info.dtype))
+    return map_with_halo(task, array, TensorInfo(made.shape, made.dtype), halo, borders, colour)
 
 
 def _asked_halo(info: TensorInfo, border_size: Any) -> Halo:

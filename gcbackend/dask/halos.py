@@ -1,13 +1,14 @@
 """The graph that gives each chunk its surroundings, and takes them off the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.array.overlap import ensure_minimum_chunksize
+from dask.array.overlap import ensure_minimum_chunksize, overlap, trim_internal
 
-from gcbackend.core.numbers import Array, DType
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import Array
 from gcbackend.schedules.borders import Border
 
 # How far a function reads before and after an element, along each axis where it can be cut.
@@ -21,15 +22,23 @@ def along(axis: int, start: int | None, end: int | None) -> tuple[slice, ...]:
 def map_with_halo(
     function: Callable[..., Any],
     array: Any,
-    dtype: DType,
+    made: TensorInfo,
     halo: Halo,
     borders: dict[int, Border],
     colour: Array,
 ) -> Any:
-    """Along an axis with no border, the chunks at the array's edge end there."""
-    if not array.size:
-        return da.empty_like(array, dtype=dtype)
+    """Along an axis with no border, the chunks at the array's edge end there.
+
+    `made` describes the result. An axis whose length changes is in one chunk, and has no halo.
+    """
     shape, chunks = array.shape, array.chunks
+
+    def of_result(chunks: Sequence[tuple[int, ...]]) -> tuple[tuple[int, ...], ...]:
+        axes = zip(chunks, shape, made.shape, strict=True)
+        return tuple(own if old == new else (new,) for own, old, new in axes)
+
+    if not array.size:
+        return da.zeros(made.shape, dtype=made.dtype, chunks=of_result(chunks))
     halo = {axis: reaches for axis, reaches in halo.items() if any(reaches)}
     inside = [slice(None)] * array.ndim
     for axis, (before, after) in halo.items():
@@ -44,9 +53,11 @@ def map_with_halo(
         axis: ensure_minimum_chunksize(min(sum(reaches), array.shape[axis]), array.chunks[axis])
         for axis, reaches in halo.items()
     }
-    meta = np.empty((0,) * array.ndim, dtype)
-    result = array.rechunk(merged).map_overlap(function, depth, "none", dtype=dtype, meta=meta)
-    result = result[tuple(inside)].rechunk(chunks)
+    meta, array = np.empty((0,) * array.ndim, made.dtype), array.rechunk(merged)
+    array = overlap(array, depth, "none") if depth else array
+    result = array.map_blocks(function, chunks=of_result(array.chunks), dtype=made.dtype, meta=meta)
+    result = trim_internal(result, depth, "none") if depth else result
+    result = result[tuple(inside)].rechunk(of_result(chunks))
 
     for axis, (before, after) in halo.items():
         if axis in borders and borders[axis] is Border.UNDEFINED:

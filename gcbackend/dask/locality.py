@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import DType
 from gcbackend.dask.links import Link, Local
 from gcbackend.dask.shipping import Function
 from gcbackend.dask.tracing import Outcome, ReachTracer, ReadError
@@ -15,7 +14,7 @@ Chunks = Sequence[Sequence[int]]
 class Locality(NamedTuple):
     links: Sequence[Link]
     # Both are None if only a real run can tell.
-    dtype: DType | None = None
+    result: TensorInfo | None = None
     borders: frozenset[str] | None = None
 
 
@@ -28,7 +27,7 @@ def locality_of(fn: Function, info: TensorInfo, chunks: Chunks) -> Locality:
         found = Locality(["fn reads values on the host"] * info.ndim)
     else:
         links = [_cuttable(tracer, whole, info, *pair) for pair in enumerate(chunks)]
-        found = Locality(links, whole.dtype, whole.borders)
+        found = Locality(links, whole.result, whole.borders)
     for axis, link in enumerate(found.links):
         if isinstance(link, str) and len(chunks[axis]) > 1 and info.size:
             raise ValueError(

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.layouts import DEFAULT_LAYOUTS
 from gcbackend.core.numbers import Array
 from gcbackend.dask.halos import Halo, along
 from gcbackend.dask.places import Place
@@ -38,9 +40,8 @@ class ChunkTask:
     def _in_parts(self, chunk: Array) -> Array:
         """A chunk that is too large for the device is halved, with a halo along the cut."""
         try:
-            return checked_result(
-                self._fn(asarray(chunk, layout=self._layout)), chunk.shape
-            ).numpy()
+            info = TensorInfo(chunk.shape, chunk.dtype, layout=self._layout)
+            return checked_result(self._fn(asarray(chunk, layout=self._layout)), info).numpy()
         except MemoryError:
             spare = {
                 axis: chunk.shape[axis] - 2 * max(reaches) for axis, reaches in self._halo.items()
@@ -59,9 +60,15 @@ class ChunkTask:
         return ChunkTask, (self._fn, place, self._layout, self._halo)
 
 
-def checked_result(result: object, shape: tuple[int, ...]) -> Tensor:
+def checked_result(result: object, given: TensorInfo) -> Tensor:
     if not isinstance(result, Tensor):
         raise TypeError(f"fn must return one Tensor, got {type(result).__name__}")
-    if result.shape != shape:
-        raise ValueError(f"fn must keep the shape, but made {result.shape} of {shape}")
+    letters = given.layout or DEFAULT_LAYOUTS.get(given.ndim, "")
+    lengths = enumerate(zip(result.shape, given.shape, strict=False))
+    changed = {axis for axis, (new, old) in lengths if new != old}
+    if result.ndim != given.ndim or changed - {letters.find("C")}:
+        raise ValueError(
+            "fn must keep the shape, apart from the number of channels, "
+            f"but made {result.shape} of {given.shape}"
+        )
     return result

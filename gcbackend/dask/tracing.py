@@ -9,7 +9,7 @@ from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import Array, DType
+from gcbackend.core.numbers import Array
 from gcbackend.core.view import View
 from gcbackend.dask.links import Link, Local, Provenance, ingredients, result_of
 from gcbackend.dask.shipping import Function
@@ -25,7 +25,7 @@ from gcbackend.tensors.tensor import Tensor
 
 
 class Outcome(NamedTuple):
-    dtype: DType
+    result: TensorInfo
     # For each axis of the array. Views hide one of length 1, whose link therefore means nothing.
     links: tuple[Link, ...]
     borders: frozenset[str]
@@ -107,11 +107,11 @@ class ReachTracer:
             x = Tensor(info, reference)
             links = tuple(map(Local, range(info.ndim)))
             self._write(x._memory, view_of(x), Provenance(info.shape, self._recipe("array"), links))
-            result = checked_result(self._fn(x), info.shape)
+            result = checked_result(self._fn(x), info)
         found = self._read(result._memory, view_of(result))
         ends = tuple(self._final_link(found, axis) for axis in range(info.ndim))
         borders = frozenset(self._borders)
-        return Outcome(result.dtype, ends, borders, found.recipe, self._axis_orders)
+        return Outcome(result.info, ends, borders, found.recipe, self._axis_orders)
 
     def _final_link(self, result: Provenance, axis: int) -> Link:
         if self._has_state:

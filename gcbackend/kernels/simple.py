@@ -1,4 +1,4 @@
-"""The base of every kernel with one input and one output of the same shape."""
+"""The base of every kernel that computes one image from others of its size."""
 
 import copy
 import dataclasses
@@ -13,21 +13,23 @@ from numpy.typing import ArrayLike, DTypeLike
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.numbers import DType
-from gcbackend.core.regions import BorderSize, Window, part_of
+from gcbackend.core.regions import BorderSize, ValidRegion, Window, part_of
 from gcbackend.core.status import Status
 from gcbackend.kernels.kernel import Kernel, info_of, require_tensor, status_of
 from gcbackend.kernels.user.code import UserCode, user_code
 from gcbackend.kernels.user.formula import UserFormula
-from gcbackend.kernels.user.op import on_gpu, on_reference_device
-from gcbackend.kernels.user.params import Params
+from gcbackend.kernels.user.inputs import ONE_INPUT, as_channels, as_input_names
+from gcbackend.kernels.user.lineup import constant_inputs, line_up, pixel_op
+from gcbackend.kernels.user.op import apply_checked, on_gpu, on_reference_device
+from gcbackend.kernels.user.params import Params, UnlessParameter
 from gcbackend.kernels.windows import border_name, border_size_of, window_of, window_step
-from gcbackend.ops.filtering import border_inputs, filter_op
+from gcbackend.ops.filtering import filter_op
 from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import kernel_event
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import Op
-from gcbackend.schedules.stencil.op import Stencil
+from gcbackend.schedules.stencil.op import Windowed
 from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.calls import (
     apply,
@@ -38,20 +40,21 @@ from gcbackend.tensors.execute import common_device, execute
 from gcbackend.tensors.gathers import execute_checked
 from gcbackend.tensors.storage import check_writeable, guard, share_elements
 from gcbackend.tensors.tensor import Tensor
-from gcbackend.tensors.transfers import clear
 
 # The attributes that make a user's kernel. Each use of the kernel reads them.
 _DEFINITION = ("body", "preamble", "border_size", "params", "compute_type", "reference")
+_SIGNATURE = ("inputs", "channels")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Configuration:
-    input: Tensor
+    inputs: tuple[Tensor, ...]
     output: Tensor
     options: ImageOptions
     window: Window
     # The kernel's own at the time, and the arguments from which the options and the window follow.
     border_size: BorderSize
+    signature: object
     asked_size: BorderSize | None
     elements: int | None
 
@@ -64,9 +67,10 @@ class SimpleKernel(Kernel):
             params = {"gain": 1.0}
             body = "return at(0,0) + gain * (2.0 * at(0,0) - at(0,-1) - at(0,1));"
 
-    Call an instance on an image, or `configure` it once and `run` it many times. The constructor
-    takes values for `params`, and the result's `dtype`. An optional method,
-    `reference(self, at, **params)`, serves the reference device.
+    `inputs` names the images, if there are more than `at`, and `channels` gives the result another
+    number of them than the first has. Call an instance on the images, or `configure` it once and
+    `run` it many times. The constructor takes values for `params`, and the result's `dtype`. An
+    optional method, `reference(self, *inputs, **params)`, serves the reference device.
     """
 
     # GLSL ES 3.10: the inside of a function that returns one result, and what it may call.
@@ -75,6 +79,8 @@ class SimpleKernel(Kernel):
     border_size: BorderSize = BorderSize(0)
     params: Any = {}  # noqa: RUF012 (a class's defaults; each instance has its own)
     compute_type: str = "float"
+    inputs: Sequence[str] = cast(Any, UnlessParameter("inputs", ONE_INPUT))
+    channels: int | None = cast(Any, UnlessParameter("channels", None))
 
     # Whether a tensor that is no image will do.
     _any_rank = False
@@ -119,7 +125,8 @@ class SimpleKernel(Kernel):
             self._read_code = _code_reader(type(self))
 
     def _is_settable(self, name: str) -> bool:
-        return not self._is_built_in if name in _DEFINITION else super()._is_settable(name)
+        is_own = name in _DEFINITION + _SIGNATURE
+        return not self._is_built_in if is_own else super()._is_settable(name)
 
     def _advice(self) -> str:
         advice = "give it to the constructor, to configure or to the call"
@@ -129,7 +136,7 @@ class SimpleKernel(Kernel):
     def validate(
         cls,
         /,
-        input: TensorInfo,
+        input: TensorInfo | Sequence[TensorInfo],
         output: TensorInfo,
         num_elems_processed_per_iteration: int | None = None,
         border_undefined: bool = False,
@@ -145,8 +152,9 @@ class SimpleKernel(Kernel):
         def check() -> None:
             kernel = cls(**settings)
             options = kernel._image_options(border_undefined, border_size, border, constant, layout)
-            infos = info_of(input, "input"), info_of(output, "output")
-            kernel._checked_window(*infos, options, num_elems_processed_per_iteration)
+            sources = tuple(info_of(x, "input") for x in _as_sequence(input))
+            dest = info_of(output, "output")
+            kernel._checked_window(sources, dest, options, num_elems_processed_per_iteration)
 
         try:
             return status_of(check)
@@ -155,7 +163,7 @@ class SimpleKernel(Kernel):
 
     def configure(
         self,
-        input: Tensor,
+        input: Tensor | Sequence[Tensor],
         output: Tensor,
         num_elems_processed_per_iteration: int | None = None,
         border_undefined: bool = False,
@@ -166,14 +174,15 @@ class SimpleKernel(Kernel):
         layout: str | None = None,
     ) -> None:
         """Choose the tensors and the border. Elements per iteration set only the window's step."""
-        common_device([require_tensor(input, "input"), require_tensor(output, "output")])
+        inputs = tuple(require_tensor(x, "input") for x in _as_sequence(input))
+        common_device([*inputs, require_tensor(output, "output")])
         check_writeable(output, "output")
         constant = constant if isinstance(constant, Tensor) else copy.deepcopy(constant)
         options = self._image_options(border_undefined, border_size, border, constant, layout)
         step = num_elems_processed_per_iteration
-        window = self._checked_window(input.info, output.info, options, step)
+        window = self._checked_window(_infos(inputs), output.info, options, step)
         self._configuration = _Configuration(
-            input, output, options, window, self.border_size, border_size, step
+            inputs, output, options, window, self.border_size, self._signature(), border_size, step
         )
 
     @property
@@ -184,23 +193,19 @@ class SimpleKernel(Kernel):
     @kernel_event
     def run(self, window: Iterable[Sequence[int]] | None = None) -> None:
         """Write the output, or only a part of `self.window`."""
-        guard(lambda: (self._configuration, self.border_size))
+        guard(lambda: (self._configuration, self.border_size, self._signature()))
         chosen = self._current_configuration()
-        input, output, options, whole = chosen.input, chosen.output, chosen.options, chosen.window
+        images, output, options, whole = chosen.inputs, chosen.output, chosen.options, chosen.window
         part = part_of(whole, window)
         if part is not whole and [axis[:2] for axis in part] != [axis[:2] for axis in whole]:
-            read = input, *self._option_tensors(options.constant)
+            read = *images, *self._option_tensors(options.constant)
             if any(share_elements(tensor, output) for tensor in read):
                 raise ValueError(
-                    "the output overlaps the input or an option, so one part would change what "
+                    "the output overlaps an input or an option, so one part would change what "
                     "the next reads: run the whole window, or configure another output"
                 )
             options = options._replace(window=part)
-        options = options._replace(valid_region=input._region)
-        operation = self._operation(input._info, output._info, options)
-        inputs = input, *self._values(operation, input, options)
-        if not self._is_built_in:
-            operation = self._for_device(operation, input._device)
+        operation, inputs = self._prepared(images, output._info, options)
         if len(operation.outputs) > 1:
             execute_checked(operation, inputs, output)
         else:
@@ -210,7 +215,7 @@ class SimpleKernel(Kernel):
     def __call__(
         self,
         x: Tensor | ArrayLike,
-        *,
+        *others: Tensor | ArrayLike,
         border: str | None = None,
         constant: Tensor | ArrayLike | None = None,
         layout: str | None = None,
@@ -218,43 +223,69 @@ class SimpleKernel(Kernel):
         out: Tensor | None = None,
     ) -> Tensor:
         """Apply the kernel as a function. A user's kernel stores `dtype`, by default x's."""
-        x = as_tensor_beside(x, self._option_tensors(constant), out)
+        if others:
+            beside = x, *others, *self._option_tensors(constant)
+            images = tuple(as_tensor_beside(each, beside, out) for each in (x, *others))
+        else:
+            images = (as_tensor_beside(x, self._option_tensors(constant), out),)
         dest = None if out is None else out._info
+        options = self._image_options(False, None, border, constant, layout)
         if dtype is not None:
-            dest = TensorInfo(x.shape, as_dtype(dtype), quantization_of(dest))
-        options = self._image_options(False, None, border, constant, layout)._replace(
-            valid_region=x._region
-        )
-        operation = self._operation(x._info, dest, options)
-        if dest is not None:
-            check_matches(dest, operation.outputs[0], "out" if dtype is None else "the request")
-        inputs = x, *self._values(operation, x, options)
-        if not self._is_built_in:
-            operation = self._for_device(operation, x._device)
-            if len(operation.outputs) > 1:
-                return _apply_checked(operation, inputs, out)
+            shape = self._result_shape(_infos(images), layout)
+            dest = TensorInfo(shape, as_dtype(dtype), quantization_of(dest))
+        name = "out" if dtype is None else "the request"
+        operation, inputs = self._prepared(images, dest, options, name)
+        if len(operation.outputs) > 1:
+            return apply_checked(operation, inputs, out)
         return apply(operation, *inputs, out=out)
+
+    def _prepared(
+        self,
+        images: tuple[Tensor, ...],
+        dest: TensorInfo | None,
+        options: ImageOptions,
+        dest_name: str = "output",
+    ) -> tuple[Op, Sequence[Tensor]]:
+        """The op, ready for the images' device, and all its inputs."""
+        first, sources = images[0], _infos(images)
+        operation = self._any_operation(sources, dest, options, [x._region for x in images])
+        if dest is not None:
+            check_matches(dest, operation.outputs[0], dest_name)
+        if self._is_built_in:
+            return operation, (first, *self._values(operation, first, options))
+        stencil, params = cast(Windowed, operation), self._checked_params()
+        inputs = *images, *constant_inputs(stencil, images, options)
+        words = [params._input(first._device)] if params else []
+        return self._for_device(stencil, first._device), (*inputs, *words)
+
+    def _any_operation(
+        self,
+        sources: tuple[TensorInfo, ...],
+        dest: TensorInfo | None,
+        options: ImageOptions,
+        regions: Sequence[ValidRegion | None] = (),
+    ) -> Op:
+        if self._has_one_shape(sources):
+            if regions and regions[0] is not None:
+                options = options._replace(valid_region=regions[0])
+            return self._operation(sources[0], dest, options)
+        formula = self._user_formula(options)
+        return pixel_op(formula, sources, dest, options, self._result_dtype(dest), regions)
 
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
         """What a built-in subclass overrides, with `_values`. With no `dest`, it is inferred.
 
         `validate` calls this with no device, so it raises for all that is wrong, and runs nothing.
         """
-        guard(self._definition)
-        halo = options.border_size or self.border_size
-        code = self._read_code(self.body, self.preamble, self.compute_type)
-        formula = UserFormula(self.name, code, halo, self._checked_params()._types)
+        formula = self._user_formula(options)
         return filter_op(formula, source, dest, options, self._result_dtype(dest))
 
     def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
-        """The inputs of `_operation`'s result that follow x, as `operation.inputs` describes them.
+        """The inputs of a built-in's op that follow x, as `operation.inputs` describes them.
 
         Each run asks again. A subclass gives its tensors, and `as_input` of its host arrays.
         """
-        if self._is_built_in:
-            return ()
-        params = self._checked_params()
-        return *border_inputs(x, options), *([params._input(x._device)] if params else ())
+        return ()
 
     def _option_tensors(self, constant: Any) -> Iterator[Tensor]:
         """The user's own tensors from which `_values` makes its inputs."""
@@ -262,29 +293,60 @@ class SimpleKernel(Kernel):
             if isinstance(value, Tensor):
                 yield value
 
+    def _signature(self) -> tuple[tuple[str, ...], int | None]:
+        """The names of the inputs, and the result's channels if the kernel sets them."""
+        if self._is_built_in:
+            return ONE_INPUT, None
+        names = ONE_INPUT if "inputs" in self.params else as_input_names(self.inputs)
+        return names, None if "channels" in self.params else as_channels(self.channels)
+
+    def _has_one_shape(self, sources: Sequence[TensorInfo]) -> bool:
+        """Whether it is a filter, from `at` to a result like it. Checks the count of inputs."""
+        names, channels = self._signature()
+        if len(sources) != len(names):
+            raise TypeError(
+                f"{self.name} takes {len(names)} input{'s' * (len(names) > 1)} "
+                f"({', '.join(names)}), got {len(sources)}"
+            )
+        return names == ONE_INPUT and channels is None
+
+    def _result_shape(self, sources: tuple[TensorInfo, ...], layout: str | None) -> tuple[int, ...]:
+        if self._has_one_shape(sources):
+            return sources[0].shape
+        return line_up(*self._signature(), sources, layout).shape
+
+    def _user_formula(self, options: ImageOptions) -> UserFormula:
+        guard(self._definition)
+        (names, channels), halo = self._signature(), options.border_size or self.border_size
+        code = self._read_code(self.body, self.preamble, self.compute_type, names)
+        return UserFormula(self.name, code, halo, self._checked_params()._types, channels)
+
     def _definition(self) -> object:
         """All that a trace of a user's kernel depends on."""
-        code = self._read_code(self.body, self.preamble, self.compute_type)
-        params = self._checked_params()
-        return code, self.border_size, params._types, params._state()
+        (names, channels), params = self._signature(), self._checked_params()
+        code = self._read_code(self.body, self.preamble, self.compute_type, names)
+        return code, channels, self.border_size, params._types, params._state()
 
-    def _for_device(self, operation: Op, device: Device) -> Op:
+    def _for_device(self, stencil: Windowed, device: Device) -> Op:
         """A user's kernel, ready to run. Only here is its GLSL compiled, so not by `validate`."""
         if device.kind != "reference":
-            return on_gpu(cast(Stencil, operation))
+            return on_gpu(stencil)
         guard(lambda: getattr(self, "reference", None))
-        return on_reference_device(cast(Stencil, operation), getattr(self, "reference", None))
+        return on_reference_device(stencil, getattr(self, "reference", None))
 
     def _current_configuration(self) -> _Configuration:
-        """It follows a `border_size` that has changed since `configure`."""
-        chosen = self._configured(self._configuration)
-        if chosen.border_size is not self.border_size:
+        """It follows a `border_size`, `inputs` or `channels` that has changed since `configure`."""
+        chosen, signature = self._configured(self._configuration), self._signature()
+        if chosen.border_size is not self.border_size or chosen.signature != signature:
             size = border_size_of(self.name, self.border_size, chosen.asked_size)
             options = chosen.options._replace(border_size=size)
-            infos = chosen.input.info, chosen.output.info
-            window = self._checked_window(*infos, options, chosen.elements)
+            infos = _infos(chosen.inputs), chosen.output.info
             chosen = self._configuration = dataclasses.replace(
-                chosen, options=options, window=window, border_size=self.border_size
+                chosen,
+                options=options,
+                window=self._checked_window(*infos, options, chosen.elements),
+                border_size=self.border_size,
+                signature=signature,
             )
         return chosen
 
@@ -309,13 +371,20 @@ class SimpleKernel(Kernel):
         )
 
     def _checked_window(
-        self, source: TensorInfo, dest: TensorInfo, options: ImageOptions, elements: int | None
+        self,
+        sources: tuple[TensorInfo, ...],
+        dest: TensorInfo,
+        options: ImageOptions,
+        elements: int | None,
     ) -> Window:
-        step = window_step(elements, source)
-        if dest.shape != source.shape:
+        is_filter = self._has_one_shape(sources)
+        source, step = sources[0], window_step(elements, sources[0])
+        if is_filter and dest.shape != source.shape:
             raise ValueError(f"output has shape {dest.shape}, but the input has {source.shape}")
-        check_matches(dest, self._operation(source, dest, options).outputs[0], "output")
-        return window_of(source, self._image(source, options), options, step)
+        operation = self._any_operation(sources, dest, options)
+        check_matches(dest, operation.outputs[0], "output")
+        image = self._image(source, options) if is_filter else cast(Windowed, operation).image
+        return window_of(dest, image, options, step)
 
     def _image(self, source: TensorInfo, options: ImageOptions) -> Image | None:
         try:
@@ -332,6 +401,14 @@ class SimpleKernel(Kernel):
             raise
 
 
+def _as_sequence(given: Any) -> Sequence[Any]:
+    return given if isinstance(given, list | tuple) else (given,)
+
+
+def _infos(tensors: Sequence[Tensor]) -> tuple[TensorInfo, ...]:
+    return tuple([x._info for x in tensors])
+
+
 def _code_reader(kind: type) -> Callable[..., UserCode]:
     return functools.lru_cache(maxsize=1)(functools.partial(user_code, kind))
 
@@ -340,15 +417,3 @@ def _has_value(kind: type, name: Any) -> bool:
     """Whether the class has a number, or several, by the name of a parameter."""
     value = getattr(kind, name, None) if isinstance(name, str) and name not in _DEFINITION else None
     return isinstance(value, int | float | tuple | list | np.generic | np.ndarray)
-
-
-def _apply_checked(operation: Op, inputs: Sequence[Tensor], out: Tensor | None) -> Tensor:
-    if out is None:
-        out = Tensor(operation.outputs[0], inputs[0]._device)
-        if operation.partial:
-            clear(out)
-    else:
-        check_matches(out._info, operation.outputs[0], "out")
-        check_writeable(out, "out")
-    execute_checked(operation, inputs, out)
-    return out

@@ -59,11 +59,7 @@ def filter_op(
     """
     require_arithmetic(source)
     dtype = source.dtype if dtype is None else dtype
-    if dtype.kind not in "iuf" or dtype.itemsize > 4:
-        raise TypeError(
-            "the result's dtype must be an 8-, 16- or 32-bit integer, float16 or float32; "
-            f"got {dtype}"
-        )
+    check_result_dtype(dtype)
     quantization = source.quantization if dtype == source.dtype else None
     if dest is not None and (dest.shape, dest.dtype) == (source.shape, dtype):
         require_arithmetic(dest, "out")
@@ -82,6 +78,14 @@ def filter_op(
             shape = host_constant(constant, source, axis).shape
     where = layout, border_size, window, region if border is Border.UNDEFINED else None
     return _stencil(formula, source, dtype, quantization, border, shape, *where)
+
+
+def check_result_dtype(dtype: DType) -> None:
+    if dtype.kind not in "iuf" or dtype.itemsize > 4:
+        raise TypeError(
+            "the result's dtype must be an 8-, 16- or 32-bit integer, float16 or float32; "
+            f"got {dtype}"
+        )
 
 
 def border_inputs(x: Tensor, options: ImageOptions) -> tuple[Tensor, ...]:
@@ -115,8 +119,7 @@ def sized_examples(function: Any) -> list[Example]:
 
 @cached
 def _channel_axis(source: TensorInfo, layout: str | None) -> int | None:
-    axis = Image.of(source, layout).layout.find("C")
-    return None if axis < 0 else axis
+    return Image.of(source, layout).channel_axis
 
 
 @cached

@@ -48,6 +48,11 @@ class Border(StrEnum):
             sources = np.where(phase < length, phase, period - phase - repeated)
         return sources
 
+    @property
+    def needs_table(self) -> bool:
+        """Whether a shader must look up its `sources`, and cannot take the nearest position."""
+        return self in (Border.REFLECT, Border.REFLECT101, Border.WRAP)
+
     def read(self, images: Array, rows: Array, columns: Array, constant: Array | None) -> Array:
         """`images[:, rows, columns]` of an array in an `Image`'s shape, at any positions.
 

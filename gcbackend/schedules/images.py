@@ -6,6 +6,10 @@ from typing import NamedTuple, Self
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import DEFAULT_LAYOUTS, IMAGE_LAYOUTS, name_of
+from gcbackend.core.view import View
+
+# The axes by which images of any layout are lined up with each other.
+PIXELS = "NHWC"
 
 # So few rows of so many channels are more likely the planes of a picture.
 _FEW_ROWS, _MANY_CHANNELS = 4, 16
@@ -37,6 +41,15 @@ class Image(NamedTuple):
         return self.planes, self.height, self.width, self.channels
 
     @property
+    def pictures(self) -> int:
+        return self.planes // self.planar_channels if self.planar_channels else 0
+
+    @property
+    def all_channels(self) -> int:
+        """Interleaved or planar."""
+        return self.channels * self.planar_channels
+
+    @property
     def height_axis(self) -> int:
         return self.layout.index("H")
 
@@ -44,9 +57,21 @@ class Image(NamedTuple):
     def width_axis(self) -> int:
         return self.layout.index("W")
 
+    @property
+    def channel_axis(self) -> int | None:
+        return self.layout.index("C") if "C" in self.layout else None
+
     def resized(self, shape: tuple[int, ...], height: int, width: int) -> tuple[int, ...]:
         """The tensor's `shape` with another height and width."""
         return (*shape[: self.height_axis], height, width, *shape[self.width_axis + 1 :])
+
+
+def as_pixels(view: View, layout: str) -> View:
+    """With the axes of `PIXELS`. One that is missing has length 1, and any such has no stride."""
+    axes = dict(zip(layout, zip(view.shape, view.strides, strict=True), strict=True))
+    shape, strides = zip(*(axes.get(letter, (1, 0)) for letter in PIXELS), strict=True)
+    strides = tuple(stride * (length != 1) for length, stride in zip(shape, strides, strict=True))
+    return View(view.dtype, shape, strides, view.offset)
 
 
 def result_layout(info: TensorInfo, layout: str | None) -> str | None:

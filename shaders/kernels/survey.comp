@@ -9,8 +9,9 @@ ivec2 extent;
 int channel;
 
 uint kernel_word(int index) { return 0u; }
-COMPUTE at(int dy, int dx) { return COMPUTE(0); }
-COMPUTE at(int dy, int dx, int c) { return COMPUTE(0); }
+#define READ(source, dy, dx) COMPUTE(0)
+#define READ_CHANNEL(source, dy, dx, c) COMPUTE(0)
+#include "inputs"
 COMPUTE kernel_body();
 
 void main() {

@@ -1,23 +1,10 @@
 // The terms in which a user's kernel is written: one element at a time, through `at`.
 // Whoever includes this defines `formula`.
 #include "reals.glsl"
-
-#if COMPUTE == FLOAT32
-#define Value float
-#elif COMPUTE == INT32
-#define Value int
-#else
-#define Value uint
-#endif
-
-ivec2 pos;
-ivec2 extent;
-int channel;
+#include "../kernels/terms.glsl"
 
 // The row and element of the block that is being computed.
 ivec2 current;
-
-Value formula();
 
 Value value_of(uint bits, int element, int planes_on) {
 #if COMPUTE == FLOAT32 || SOURCE_SCALES
@@ -34,15 +21,6 @@ uint bits_of(Value value, int element) {
 }
 
 #ifdef ERROR_FLAG_BINDING
-// What went wrong in this element, and in any that is stored. The numbers are as in error_flags.py.
-const uint BAD_OFFSET = 2u, BAD_CHANNEL = 3u, CUT_SHORT = 4u;
-uint element_fault, stored_fault = 0u;
-
-// No branch, so that it folds away where the value is a constant.
-void check_range(int value, int low, int high, uint fault) {
-    element_fault = mix(element_fault, fault, uint(value - low) > uint(high - low));
-}
-
 // A block also computes elements outside the window, from any data, and drops them.
 bool is_stored(int row, int element) {
     ivec2 place = origin.xy + ivec2(element, row);
@@ -52,10 +30,8 @@ bool is_stored(int row, int element) {
 #endif
 
 ivec2 neighbour(int dy, int dx) {
-#ifdef ERROR_FLAG_BINDING
     check_range(dy, -TOP, BOTTOM, BAD_OFFSET);
     check_range(dx, -LEFT, RIGHT, BAD_OFFSET);
-#endif
     return current + ivec2(clamp(dy, -TOP, BOTTOM), clamp(dx, -LEFT, RIGHT) * CHANNELS);
 }
 
@@ -68,9 +44,7 @@ Value at(int dy, int dx) {
 #if MIXES_CHANNELS
 Value at(int dy, int dx, int c) {
     ivec2 place = neighbour(dy, dx);
-#ifdef ERROR_FLAG_BINDING
     check_range(c, 0, CHANNELS * PLANAR_CHANNELS - 1, BAD_CHANNEL);
-#endif
     int shift = clamp(c, 0, CHANNELS * PLANAR_CHANNELS - 1) - channel;
 #if PLANAR_CHANNELS > 1
     return value_of(stored(place.x, place.y, shift), current.y, shift);

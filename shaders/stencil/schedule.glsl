@@ -9,6 +9,7 @@
 #endif
 #include "common.glsl"
 #include "bytes.glsl"
+#include "loops.glsl"
 #include "numbers.glsl"
 
 layout(local_size_x = THREADS) in;
@@ -87,9 +88,6 @@ ivec3 grid_place(uint index) {
 }
 
 // Loops over taps are unrolled where the taps are in registers, or where that makes little code.
-// Otherwise the count is hidden behind a zero, since some compilers unroll whatever they can.
-#define FOR_UNROLLED(i, count) UNROLL for (int i = 0; i < (count); i++)
-#define FOR_ROLLED(i, count) for (int i = 0; i < (count) + int(gl_WorkGroupID.y); i++)
 #if IN_BLOCKS || HEIGHT * WIDTH <= 25
 #define FOR_ACROSS FOR_UNROLLED
 #else

@@ -108,6 +108,27 @@ def test_chunks_larger_than_the_device_from_many_threads(gpu_spec):
     assert_array_equal(result.compute(scheduler="threads", num_workers=4), expected)
 
 
+class _Contrast(gcb.SimpleKernel):
+    inputs = ("image", "guide")
+    channels = 2
+    border_size = gcb.BorderSize(1)
+    body = "return image(0, 1, channel + 1) - guide(-1, 0);"
+
+    def reference(self, image, guide):
+        return np.concatenate([image(0, 1, 1), image(0, 1, 2)], -1) - guide(-1, 0)
+
+
+@pytest.mark.parametrize("border", ["replicate", "wrap"])
+def test_a_kernel_with_several_inputs_and_other_channels(any_spec, border):
+    def contrast(x):
+        return _Contrast()(x, gcb.dilate(x[..., 0], border=border), border=border)
+
+    image = noise(12, 14, 3)
+    result = apply(contrast, da.from_array(image, (5, 7, 2)), device=any_spec)
+    assert result.chunks == ((5, 5, 2), (7, 7), (2,))
+    assert_array_equal(result.compute(), contrast(gcb.asarray(image, device="reference")).numpy())
+
+
 def test_a_device_too_small_for_any_part():
     tiny = gcb.device("reference", limits={"max_memory_bytes": 64})
     with pytest.raises(MemoryError):

@@ -42,24 +42,39 @@ class Image:
     def constant(self):
         return border_value(self.p, self.x, self.channels)
 
+    def beside(self, dtypes, has_channels):
+        """Another input of a user's kernel."""
+        axes = zip(self.layout, self.x.shape, strict=True)
+        return self.p.input(tuple(n for axis, n in axes if has_channels or axis != "C"), dtypes)
+
+    def as_planes(self, x):
+        """An array of this image's size, as its oracles see it."""
+        return x.reshape(math.prod(self.x.shape[: self.axis]) if x.ndim > 2 else 1, *self.size, -1)
+
     def call(self, function, arguments, oracle, size=None, *, values=(), dtype=None, **options):
         """`oracle` takes the image and then the `values`. `pick` chooses one of two results."""
-        dtype, shape = np.dtype(dtype or self.dtype), self._shape(size or self.size)
+        dtype = np.dtype(dtype or self.dtype)
+        shape = options.pop("shape", None) or self._shape(size or self.size)
         text, inputs = self._text(function, arguments) + options.pop("pick", ""), [self.x, *values]
         options = {"exact": dtype.kind != "f", "quantization": self.x.quantization} | options
         out = text.endswith(")")
         self.p.call(text, self._adapted(oracle, shape), inputs, shape, dtype, out=out, **options)
 
-    def filter(self, function, arguments, window, oracle, *, values=(), **options):
-        """`oracle` takes the image with its halo."""
+    def filter(self, function, arguments, window, oracle, *, values=(), beside=(), **options):
+        """`oracle` takes the image, and those `beside` it, with their halos."""
         p, inner = self.p, [n - each + 1 for n, each in zip(self.size, window, strict=True)]
         may_be_undefined = min(inner) > 0 and "pick" not in options
         border = p.choice(*BORDERS, "undefined" if may_be_undefined else "replicate")
-        values = [self.constant(), *values]
+        constant = border_value(p, self.x, ()) if beside else self.constant()
+        values = [constant, *beside, *values]
         arguments = f"{arguments}, border='{border}', constant={values[0]}"
 
         def bordered(x, constant, *others):
-            return oracle(oracles.bordered(x, window, border, constant), *others)
+            images = [oracles.bordered(x, window, border, constant)]
+            for y in others[: len(beside)]:
+                stored = oracles.cast(constant, y.dtype)
+                images.append(oracles.bordered(self.as_planes(y), window, border, stored))
+            return oracle(*images, *others[len(beside) :])
 
         if border != "undefined":
             return self.call(function, arguments, bordered, values=values, **options)
@@ -81,7 +96,7 @@ class Image:
 
     def _adapted(self, oracle, shape):
         def adapted(x, *values):
-            result = oracle(x.reshape(math.prod(x.shape[: self.axis]), *self.size, -1), *values)
+            result = oracle(self.as_planes(x), *values)
             if isinstance(result, Bounds):
                 return Bounds(*(each.reshape(shape) for each in result))
             return result.reshape(shape)

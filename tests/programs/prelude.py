@@ -61,3 +61,35 @@ def add_by_shader(x, dest):
     ADD_LANES(source, total, groups=(2, 2), top_bits=top_bits)
     if total is not dest:
         dest.copy_from(total)
+
+
+class Mix(gcb.SimpleKernel):
+    inputs = ("a", "b", "mask")
+    compute_type = "int"
+    params = {"gain": 1}  # noqa: RUF012
+    body = "return gain * a(0, 0) - b(0, 0) + mask(0, 0);"
+
+    def reference(self, a, b, mask, gain):
+        return gain * a(0, 0) - b(0, 0) + mask(0, 0)
+
+
+class Drift(Mix):
+    border_size = gcb.BorderSize(1, 2)
+    body = "return gain * a(0, 2) - b(-1, -1) + mask(1, -2);"
+
+    def reference(self, a, b, mask, gain):
+        return gain * a(0, 2) - b(-1, -1) + mask(1, -2)
+
+
+class Tint(gcb.SimpleKernel):
+    """From the first and the last of `count` channels, any number of others."""
+
+    compute_type = "int"
+
+    def __init__(self, count, channels):
+        self.last, self.channels = count - 1, channels
+        self.body = f"return channel * at(0, 0, 0) + at(0, 0, {self.last});"
+
+    def reference(self, at):
+        first, last = at(0, 0, 0), at(0, 0, self.last)
+        return np.arange(self.channels) * first + last

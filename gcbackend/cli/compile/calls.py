@@ -30,8 +30,10 @@ def record_call(name: str, args: argparse.Namespace) -> Recording:
         arguments["border"] = args.border
     if "quantization" in arguments:
         arguments["quantization"] = _quantization(arguments["quantization"])
-    call = _kernel_call(name, arguments) if ":" in name else _function_call(name, arguments)
-    return record(call, _inputs(args), parse_limits(args), _tuning(args))
+    call, count = (
+        _kernel_call(name, arguments) if ":" in name else (_function_call(name, arguments), 1)
+    )
+    return record(call, _inputs(args, count), parse_limits(args), _tuning(args))
 
 
 def _function_call(name: str, arguments: dict[str, Any]) -> Callable[..., Any]:
@@ -62,14 +64,15 @@ def parse_limits(args: argparse.Namespace) -> Limits:
     return lower(limits, {"max_binding_bytes": LARGEST_BINDING})
 
 
-def _kernel_call(name: str, arguments: Mapping[str, Any]) -> Callable[..., Any]:
+def _kernel_call(name: str, arguments: Mapping[str, Any]) -> tuple[Callable[..., Any], int]:
+    """With the number of its inputs."""
     options = {key: value for key, value in arguments.items() if key in _CALL_OPTIONS}
     own = {key: value for key, value in arguments.items() if key not in options}
     try:
         kernel = _kernel_class(name)(**own)
     except Exception as error:  # The user's module and constructor may raise anything.
         raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from None
-    return lambda *tensors: kernel(*tensors, **options)
+    return lambda *tensors: kernel(*tensors, **options), len(kernel._signature()[0])
 
 
 def _kernel_class(name: str) -> type[gcb.SimpleKernel]:
@@ -87,8 +90,8 @@ def _kernel_class(name: str) -> type[gcb.SimpleKernel]:
     return found
 
 
-def _inputs(args: argparse.Namespace) -> list[gcb.TensorInfo]:
-    shapes, dtypes = args.shape or [_ANY_IMAGE], args.dtype or ["float32"]
+def _inputs(args: argparse.Namespace, usual_count: int) -> list[gcb.TensorInfo]:
+    shapes, dtypes = args.shape or [_ANY_IMAGE] * usual_count, args.dtype or ["float32"]
     if len(dtypes) not in (1, len(shapes)):
         raise ValueError(f"give --dtype once, or once for each of the {len(shapes)} inputs")
     quantization = _quantization(_value(args.quantization)) if args.quantization else None

@@ -16,7 +16,7 @@ from gcbackend import ops
 from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM, Limits
 from gcbackend.core.plan import Shader
-from gcbackend.ops.examples import GREY, USUAL, Example, Shape
+from gcbackend.ops.examples import COLOUR, GREY, USUAL, Example, Shape
 
 _QUANTIZATION = gcb.Quantization(0.1, 3)
 
@@ -32,6 +32,24 @@ class _CheckedKernel(_ExampleKernel):
     body = "return at(0, int(at(0,0)) / 256);"
 
 
+class _Blend(gcb.SimpleKernel):
+    inputs = ("a", "b", "mask")
+    body = "return mix(a(0,0), b(0,0), mask(0,0) / 255.0);"
+
+
+class _Grey(gcb.SimpleKernel):
+    channels = 1
+    body = "return 0.299*at(0,0,0) + 0.587*at(0,0,1) + 0.114*at(0,0,2);"
+
+
+class _Guided(gcb.SimpleKernel):
+    """It has a window, so the image's sides take a shader of their own."""
+
+    inputs = ("image", "guide")
+    border_size = gcb.BorderSize(1)
+    body = "return image(0,0) + guide(0,1) - guide(0,-1) + image(1,0) - image(-1,0);"
+
+
 def examples() -> list[Example]:
     """Every operator's own, users' kernels, and a jitted chain."""
     names = (found.name for found in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."))
@@ -40,6 +58,9 @@ def examples() -> list[Example]:
         *(example for module in modules for example in getattr(module, "EXAMPLES", ())),
         Example("sharpen", _ExampleKernel(), USUAL, (GREY,)),
         Example("checked", _CheckedKernel(), "uint8", (GREY,)),
+        Example("blend", _Blend(), "uint8", (COLOUR, COLOUR, COLOUR[-3:-1])),
+        Example("grey", _Grey(), "uint8", (COLOUR,)),
+        Example("guided", _Guided(), "uint8", (COLOUR, COLOUR[-3:-1])),
         Example("jit", gcb.jit(lambda x, y: gcb.absdiff(gcb.add(x, 1), y)), USUAL, (GREY, GREY)),
     ]
 

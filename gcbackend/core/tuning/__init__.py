@@ -8,6 +8,7 @@ from gcbackend.core.tuning.count import CountTuning
 from gcbackend.core.tuning.fusion import FusionTuning
 from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
+from gcbackend.core.tuning.pixels import PixelsTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
@@ -25,6 +26,7 @@ class Tuning:
         self.copy = CopyTuning(gpu)
         self.map = MapTuning(gpu)
         self.stencil = StencilTuning(gpu)
+        self.pixels = PixelsTuning(gpu)
         self.sample = SampleTuning(gpu)
         self.reduce = ReduceTuning(gpu)
         self.sort = SortTuning(gpu)
@@ -46,7 +48,7 @@ def _least() -> Tuning:
     """The smallest shaders that still work, at any cost in speed: no blocks and no tiles."""
     least, never = Tuning(GPUS["generic"]), 1 << 62
     least.copy.smallest_tiled_bytes = least.copy.gather.large_bytes = never
-    least.stencil.smallest_blocked_bytes = never
+    least.stencil.smallest_blocked_bytes = least.pixels.smallest_run_bytes = never
     least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2

@@ -14,6 +14,7 @@ from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
+from gcbackend.kernels.user.inputs import ONE_INPUT
 from gcbackend.kernels.user.params import KERNEL_NAMES, Param, initializers
 from gcbackend.schedules.op import cached
 
@@ -25,10 +26,9 @@ _POSITION = {
     "C": re.compile(r"\bchannel\b"),
 }
 _HIDES_NAMES = re.compile(r"#\s*include|##|\bgl_")
+_HIDES_CALLS = re.compile(r"#\s*include|##")
 _LOOP = re.compile(r"\b(for|while)\b")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_CALL = re.compile(r"\bat\s*\(")
-_ALIAS = re.compile(r"\bat\b(?!\s*\()")
 _LITERAL = re.compile(r"[\s(]*([-+]?)[\s(]*([1-9]\d*)[\s)]*")
 _INNERMOST_GROUP = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
 # A name after a type or a comma, in text whose bracketed groups have each become an @.
@@ -45,12 +45,19 @@ class UserCode:
     body: Snippet
     preamble: Snippet
     compute_type: str
+    inputs: tuple[str, ...]
 
     @cached_property
+    def mixed(self) -> tuple[bool, ...]:
+        """For each input, whether it is given a channel, or may be, behind a macro."""
+        given = {call[1] for _, call, arguments in self._calls() if len(arguments) != 2}
+        aliases = {x for x in self.inputs if re.search(rf"(?<![.\w]){x}\b(?!\s*\()", self.text)}
+        is_hidden = bool(_HIDES_CALLS.search(self.text))
+        return tuple(is_hidden or name in given | aliases for name in self.inputs)
+
+    @property
     def mixes_channels(self) -> bool:
-        """Whether `at` is given a channel, or may be, behind a macro."""
-        has_three = any(len(arguments) == 3 for _, _, arguments in self._calls())
-        return has_three or bool(_ALIAS.search(self.text))
+        return any(self.mixed)
 
     @cached_property
     def texts(self) -> tuple[str, str]:
@@ -74,14 +81,20 @@ class UserCode:
 
     def names(self, params: Sequence[Param]) -> set[str]:
         """The user's own global names."""
-        return {*_global_names(self.texts[0]), *(param.name for param in params)} - KERNEL_NAMES
+        own = *_global_names(self.texts[0]), *(param.name for param in params), *self.inputs
+        return set(own) - KERNEL_NAMES
 
     def is_short(self, most_characters: int) -> bool:
         """Whether a block can afford to repeat the body for several rows."""
         return len("".join(self.text.split())) <= most_characters and not _LOOP.search(self.text)
 
-    def check(self, border: BorderSize) -> None:
+    def check(self, border: BorderSize, params: Sequence[Param]) -> None:
         """Refuse a literal offset beyond the border. survey.py sees to computed ones."""
+        taken = dict.fromkeys(_global_names(self.texts[0]), "something in the preamble")
+        taken |= dict.fromkeys((param.name for param in params), "a parameter")
+        for name in self.inputs if self.inputs != ONE_INPUT else ():
+            if name in taken:
+                raise ValueError(f"{name!r} is the name of an input and of {taken[name]}")
         if not self.texts[1].strip():
             message = "the body is empty: it must return a value"
             raise ShaderError(message, self.body.file, self.body.first_line)
@@ -92,37 +105,58 @@ class UserCode:
                 if literal and not low <= int("".join(literal.groups())) <= high:
                     line = call.string.count("\n", 0, call.start())
                     raise ShaderError(
-                        f"at({','.join(arguments)}) reads beyond border_size: {name} must be from "
-                        f"{low} to {high}, or border_size must grow",
+                        f"{call[1]}({','.join(arguments)}) reads beyond border_size: {name} must "
+                        f"be from {low} to {high}, or border_size must grow",
                         snippet.file,
                         snippet.first_line + line,
                         snippet.text.split("\n")[line],
                     )
 
     def declarations(self, params: Sequence[Param]) -> Snippet:
-        """What user.comp needs before the user's text, whose names must not meet ours."""
+        """What our shaders need before the user's text, whose names must not meet ours."""
         names = self.names(params)
         lines = [f"#undef {name}" for name in sorted(self.macros | names)]
-        lines += [f"#define {n} user_{n}" for n in sorted(names) if not _LEFT_ALONE.fullmatch(n)]
+        lines += [
+            f"#define {name} {new}" for name in sorted(names) if (new := renamed(name)) != name
+        ]
         lines.append(f"#define KERNEL_VALUE {self.compute_type}")
         lines += [f"{param.glsl_type} {param.name};" for param in params]
         settings = initializers(params, "kernel_word({})".format)
         lines += ["void load_kernel_params() {", *settings, "}"]
         return Snippet("declarations", "\n".join(lines))
 
+    def readers(self) -> Snippet:
+        """The functions by which the user's text reads its inputs."""
+        lines = []
+        for n, (name, is_mixed) in enumerate(zip(self.inputs, self.mixed, strict=True)):
+            head = f"{self.compute_type} {renamed(name)}(int dy, int dx"
+            lines.append(f"{head}) {{ return READ(SOURCE_{n}, dy, dx); }}")
+            # Only a launch that the host has planned for it may read other channels.
+            if is_mixed:
+                lines.append(f"{head}, int c) {{ return READ_CHANNEL(SOURCE_{n}, dy, dx, c); }}")
+        return Snippet("inputs", "\n".join(lines))
+
     def _calls(self) -> Iterator[tuple[Snippet, re.Match[str], list[str]]]:
-        """Each call of `at`: its snippet, its place, and its arguments."""
+        """Each read of an input: its snippet, its name and place, and its arguments."""
         for snippet, text in zip((self.preamble, self.body), self.texts, strict=True):
-            for call in _CALL.finditer(text):
+            for call in re.finditer(rf"\b({'|'.join(self.inputs)})\s*\(", text):
                 yield snippet, call, _arguments(text, call.end())
 
 
-def user_code(kernel_class: type, body: Any, preamble: Any, compute_type: Any) -> UserCode:
+def user_code(
+    kernel_class: type, body: Any, preamble: Any, compute_type: Any, inputs: tuple[str, ...]
+) -> UserCode:
     return UserCode(
         _as_snippet("body", body, kernel_class),
         _as_snippet("preamble", preamble, kernel_class),
         as_choice(compute_type, COMPUTE_TYPES, "compute_type"),
+        inputs,
     )
+
+
+def renamed(name: str) -> str:
+    """One of the user's global names, as the shader has it."""
+    return name if name in KERNEL_NAMES or _LEFT_ALONE.fullmatch(name) else f"user_{name}"
 
 
 def _as_snippet(name: str, source: Any, kernel_class: type) -> Snippet:

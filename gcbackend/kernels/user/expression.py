@@ -1,7 +1,8 @@
-"""A user's kernel that reads only its own element, as an expression that `jit` can fuse."""
+"""A user's kernel that reads one element of each input, as an expression that `jit` can fuse."""
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,18 +20,18 @@ _NAME = re.compile(r"(\.\s*)?\w+")
 _OPERATOR = re.compile(r"[-+*/%<>&|^?(]")
 _BRANCH = re.compile(r"\b(?:if|case)\b|\?|&&|\|\|")
 
-_OURS = {"at", "channel", "kernel_element", "kernel_body", "kernel_apply"}
+_OURS = {"at", "channel", "kernel_body", "kernel_apply"}
 _TEMPLATE = """
-{type} kernel_element;
+{elements}
 int channel;
 {variables}
-{type} at(int dy, int dx) {{ return kernel_element; }}
+{readers}
 {preamble}
 {type} kernel_body() {{
 {body}
 }}
-{type} kernel_apply({type} _element, uvec2 _channel{words}) {{
-    kernel_element = _element;
+{type} kernel_apply({arguments}, uvec2 _channel{words}) {{
+    {settings}
     channel = int(_channel.x);
     {initializers}
     return kernel_body();
@@ -39,13 +40,17 @@ int channel;
 
 
 def user_expression(
-    formula: UserFormula, source: Operand, params: Operand | None, layout: str, dtype: DType
+    formula: UserFormula,
+    sources: Sequence[Operand],
+    params: Operand | None,
+    layout: str,
+    dtype: DType,
 ) -> Expr | None:
-    """None if the kernel needs what only a stencil gives it."""
-    code, shape = formula.code, source.view.shape
+    """None if the kernel needs what only a stencil gives it. The sources have the result's axes."""
+    code, shape = formula.code, sources[0].view.shape
     if any(formula.halo) or code.mixes_channels or _UNSUITABLE.search(code.text):
         return None
-    if not source.view.size or survey(code, formula.types).resets:
+    if 0 in shape or survey(code, formula.types).resets:
         return None
 
     channel: Expr = Constant(WORD, 0)
@@ -56,19 +61,29 @@ def user_expression(
     words = [Load(params.buffer, view.broadcast_to(shape)) for view in views if params]
 
     function, definitions = _definitions(formula, len(words))
-    kind, others = code.compute_type, "".join(f", {{{n + 1}}}" for n in range(1 + len(words)))
-    result = f"{function}(to_{kind}({dtype_code(source.view.dtype)}, {{0}}.x){others})"
+    kind = code.compute_type
+    given = [f"to_{kind}({dtype_code(x.view.dtype)}, {{{n}}}.x)" for n, x in enumerate(sources)]
+    given += [f"{{{len(sources) + n}}}" for n in range(1 + len(words))]
+    result = f"{function}({', '.join(given)})"
     call = f"uvec2(from_{kind}({dtype_code(dtype)}, {result}), 0u)"
     cost, branches = (len(pattern.findall(code.text)) for pattern in (_OPERATOR, _BRANCH))
-    arguments = sealed(source.load), channel, *words
+    arguments = *(sealed(source.load) for source in sources), channel, *words
     return sealed(Apply(call, arguments, dtype, cost, branches, preamble=definitions))
 
 
 def _definitions(formula: UserFormula, word_count: int) -> tuple[str, str]:
-    """The name of a function of the element, its channel and the params' words, and its GLSL."""
+    """The name of a function of the elements, their channel and the params' words, and its GLSL."""
     code, types = formula.code, formula.types
+    kind, elements = code.compute_type, [f"_element{n or ''}" for n in range(len(code.inputs))]
     text = _TEMPLATE.format(
-        type=code.compute_type,
+        type=kind,
+        elements="\n".join(f"{kind} kernel{element};" for element in elements),
+        readers="\n".join(
+            f"{kind} {name}(int dy, int dx) {{ return kernel{element}; }}"
+            for name, element in zip(code.inputs, elements, strict=True)
+        ),
+        arguments=", ".join(f"{kind} {element}" for element in elements),
+        settings="\n".join(f"kernel{element} = {element};" for element in elements),
         variables="\n".join(f"{param.glsl_type} {param.name};" for param in types),
         preamble=code.texts[0],
         body=code.texts[1],
@@ -77,6 +92,6 @@ def _definitions(formula: UserFormula, word_count: int) -> tuple[str, str]:
     )
     # Other kernels that use the same names may come into the same shader.
     prefix = f"user{hashlib.sha256(text.encode()).hexdigest()[:12]}n"
-    own = code.names(types) | code.macros | _OURS
+    own = code.names(types) | code.macros | _OURS | {f"kernel{element}" for element in elements}
     text = _NAME.sub(lambda name: prefix + name[0] if name[0] in own else name[0], text)
     return f"{prefix}kernel_apply", text

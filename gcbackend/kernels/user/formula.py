@@ -1,8 +1,9 @@
 """A user's kernel as a stencil's formula."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,26 @@ from gcbackend.core.numbers import (
 )
 from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
+from gcbackend.core.tuning import Tuning
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.kernels.user.code import COMPUTE_TYPES, UserCode
 from gcbackend.kernels.user.params import WORD, Param, values_of
-from gcbackend.kernels.user.survey import survey
-from gcbackend.schedules.stencil.formula import Padded, StencilFormula, StencilPass
+from gcbackend.kernels.user.survey import MOST_LOOPING_ELEMENTS, survey
+from gcbackend.schedules.images import PIXELS
+from gcbackend.schedules.pixels.formula import PixelFormula, PixelPass
+from gcbackend.schedules.stencil.formula import Padded, StencilPass
 
 
 @dataclass(frozen=True)
-class UserFormula(StencilFormula):
+class UserFormula(PixelFormula):
     band_size = sys.maxsize
 
     name: str
     code: UserCode
     border_size: BorderSize
     types: tuple[Param, ...]
+    # The result's, if the kernel sets them.
+    channels: int | None
     # The kernel's `reference`. Caches leave it out, since it would keep its kernel's tensors alive.
     function: Callable[..., Any] | None = field(default=None, compare=False)
 
@@ -44,14 +50,14 @@ class UserFormula(StencilFormula):
 
     @property
     def params(self) -> TensorInfo | None:
-        count = sum(param.length or 1 for param in self.types)
+        count = sum(param.size for param in self.types)
         return TensorInfo((count,), WORD) if count else None
 
     def is_uniform(self, axis: str) -> bool:
-        return self.code.is_uniform(axis)
+        return self.code.is_uniform(axis) and not (axis == "C" and self.channels)
 
     def check(self, dest: TensorInfo) -> None:
-        self.code.check(self.border_size)
+        self.code.check(self.border_size, self.types)
 
     def passes(
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
@@ -60,52 +66,96 @@ class UserFormula(StencilFormula):
         taps = (top + 1 + bottom) * (left + 1 + right)
         is_short = code.is_short(tuning.short_formula_characters)
         rows = tuning.short_formula_rows if is_short else tuning.long_formula_rows
-        found = survey(code, self.types)
-        # An offset that is known only at run time would move a block from registers to memory.
-        if tuning.has_few_registers and not found._replace(channels=()).is_safe(
-            self.border_size, 1
-        ):
+        if not self._fits_registers(tuning):
             rows = BlockRows(0)
-        defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
-        resets = ""
-        if statements := found.resets:
-            resets = "\n".join(["void reset_kernel_globals() {", *statements, "}"])
-            defines["RESETS_GLOBALS"] = True
-        texts = code.declarations(self.types), code.preamble, code.body, Snippet("resets", resets)
+        defines, texts = self._texts()
         yield StencilPass(
             "kernels/user.comp", self.halo, defines, rows, taps, (), texts, code.mixes_channels
         )
 
+    def pixel_pass(self, tuning: Tuning) -> PixelPass:
+        code, most_elements = self.code, tuning.pixels.most_short_elements
+        is_short = code.is_short(tuning.stencil.short_formula_characters)
+        if not is_short or survey(code, self.types).turns:
+            most_elements = MOST_LOOPING_ELEMENTS
+        most_elements *= self._fits_registers(tuning.stencil)
+        defines, texts = self._texts()
+        snippets = code.readers(), *texts
+        return PixelPass("kernels/pixels.comp", defines, snippets, code.mixed, most_elements)
+
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
+        return self.evaluate_pixels([padded], [source], dest, padded.image.layout)
+
+    def evaluate_pixels(
+        self, padded: Sequence[Padded], sources: Sequence[TensorInfo], dest: TensorInfo, layout: str
+    ) -> Array:
         if self.function is None:
             raise DeviceError(
                 f"the reference device cannot run GLSL: give {self.name} a method "
-                "reference(self, at, **params), or use a GPU device"
+                f"reference(self, {', '.join(self.code.inputs)}, **params), or use a GPU device"
             )
         compute = np.dtype(COMPUTE_TYPES[self.code.compute_type])
-        padded = padded._replace(values=_computed(padded.values, source, compute))
-        top, right, bottom, left = self.border_size
-        channels = padded.image.channels * padded.image.planar_channels
+        own = dest.shape[layout.index("C")] if "C" in layout else 1
+        counts = servable_channels([each.image.all_channels for each in padded], own)
+        readers = [
+            self._reader(name, each._replace(values=_computed(each.values, info, compute)), *rest)
+            for name, each, info, *rest in zip(
+                self.code.inputs, padded, sources, counts, repeat(own), repeat(layout), strict=False
+            )
+        ]
+        words = padded[0].params
+        values = {} if words is None else values_of(self.types, words)
+        result = _as_result(self.function(*readers, **values), dest.shape, self.name)
+        return stored_values(result.astype(compute) if compute == FLOAT32 else result, dest)
 
-        def at(dy: int, dx: int, c: int | None = None) -> Array:
+    def _reader(
+        self, name: str, padded: Padded, count: int, own: int, layout: str
+    ) -> Callable[..., Array]:
+        """An input that serves `count` channels, for a result of `own` in some layout."""
+        top, right, bottom, left = self.border_size
+
+        def read(dy: int, dx: int, c: int | None = None) -> Array:
             if not (-top <= dy <= bottom and -left <= dx <= right):
                 raise IndexError(
-                    f"{self.name}.reference called at({dy}, {dx}), which is beyond its "
+                    f"{self.name}.reference called {name}({dy}, {dx}), which is beyond its "
                     f"border_size, {self.border_size}"
                 )
-            if c is not None and not 0 <= c < channels:
+            if c is not None and not 0 <= c < count:
                 raise IndexError(
-                    f"{self.name}.reference called at() with channel {c}, "
-                    f"but the image has {channels}"
+                    f"{self.name}.reference called {name}() with channel {c}, "
+                    f"but the image has {padded.image.all_channels}"
                 )
-            values = padded.at(dy, dx)
-            if c is None or "C" not in padded.image.layout:
-                return values.copy()
-            return values.take([c], padded.image.layout.index("C"))
+            values = _rearranged(padded.at(dy, dx), padded.image.layout, PIXELS)
+            values = values[..., :own] if c is None else values.take([c], -1, mode="clip")
+            return _rearranged(values, PIXELS, layout).copy()
 
-        values = {} if padded.params is None else values_of(self.types, padded.params)
-        result = _as_result(self.function(at, **values), source.shape, self.name)
-        return stored_values(result.astype(compute) if compute == FLOAT32 else result, dest)
+        return read
+
+    def _fits_registers(self, tuning: StencilTuning) -> bool:
+        """An offset that is known only at run time would move them to memory."""
+        return not tuning.has_few_registers or survey(self.code, self.types).is_near(self.halo)
+
+    def _texts(self) -> tuple[dict[str, int], tuple[Snippet, ...]]:
+        """The defines and the snippets of user_text.glsl."""
+        code, resets = self.code, ""
+        defines = {"COMPUTE": dtype_code(COMPUTE_TYPES[code.compute_type])}
+        if statements := survey(code, self.types).resets:
+            resets = "\n".join(["void reset_kernel_globals() {", *statements, "}"])
+            defines["RESETS_GLOBALS"] = True
+        texts = code.declarations(self.types), code.preamble, code.body, Snippet("resets", resets)
+        return defines, texts
+
+
+def servable_channels(sources: Sequence[int], result: int) -> list[int]:
+    """An input of one channel serves as many as any image has."""
+    return [max(result, *sources) if count == 1 else count for count in sources]
+
+
+def _rearranged(values: Array, old: str, new: str) -> Array:
+    """In another layout. The axes that are added or dropped have length 1."""
+    lengths = dict(zip(old, values.shape, strict=True))
+    order = sorted(range(len(old)), key=lambda axis: new.find(old[axis]))
+    return values.transpose(order).reshape([lengths.get(letter, 1) for letter in new])
 
 
 def _as_result(value: Any, shape: tuple[int, ...], name: str) -> Array:
@@ -119,7 +169,7 @@ def _as_result(value: Any, shape: tuple[int, ...], name: str) -> Array:
 
 
 def _computed(stored: Array, info: TensorInfo, compute: DType) -> Array:
-    """What `at` gives in at.glsl."""
+    """What an input gives in a shader."""
     if compute.kind == "f" or info.dtype.kind == "f" or info.quantization is not None:
         return cast_values(real_values(stored, info), compute)
     return stored.astype(compute)

@@ -5,28 +5,34 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from gcbackend.core.numbers import Array
+from gcbackend.core.numbers import Array, stored_zeros
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
 from gcbackend.core.regions import ValidRegion
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.kernels.user.expression import user_expression
-from gcbackend.kernels.user.formula import UserFormula
+from gcbackend.kernels.user.formula import UserFormula, servable_channels
 from gcbackend.kernels.user.survey import survey
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.error_flag import ERROR_FLAG
+from gcbackend.schedules.map.planning import fits_a_launch, plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
-from gcbackend.schedules.stencil.op import Stencil
+from gcbackend.schedules.stencil.op import Stencil, Windowed
+from gcbackend.tensors.calls import check_matches
+from gcbackend.tensors.gathers import execute_checked
+from gcbackend.tensors.storage import check_writeable
+from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.transfers import clear
 
 
 class UserStencil(Op):
     """If it is checked, its second output is an error flag, for a bad read or a loop cut short."""
 
-    def __init__(self, stencil: Stencil) -> None:
+    def __init__(self, stencil: Windowed) -> None:
         self._stencil, self._formula = stencil, cast(UserFormula, stencil.formula)
         self.name, self.inputs, self.partial = stencil.name, stencil.inputs, stencil.partial
-        self._is_checked = bool(stencil.inputs[0].size) and not self._is_safe()
+        self._is_checked = bool(stencil.outputs[0].size) and not self._is_safe()
         self.outputs = (*stencil.outputs, ERROR_FLAG) if self._is_checked else stencil.outputs
 
     def plan(
@@ -35,20 +41,27 @@ class UserStencil(Op):
         if self._is_checked:
             error_flag = Binding(dests[1].number, 0, VECTOR_BYTES)
             builder.launch(Shader("kernels/clear_error_flag.comp"), {}, 1, (error_flag,))
-        self._stencil.plan(builder, sources, dests)
+        # A map takes any number of channels at full speed, where runs take only a few.
+        if not isinstance(self._stencil, Stencil) and not any(x.expr for x in (*sources, *dests)):
+            for assignment in self.assignments(sources, dests) or ():
+                if fits_a_launch(assignment, builder.target):
+                    return plan_map(builder, assignment)
+        return self._stencil.plan(builder, sources, dests)
 
     def assignments(
         self, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> Sequence[Assignment] | None:
+        images = self._stencil.images
         if (
             self._is_checked
+            or any(image != self._stencil.image for image in images)
             or self.partial
             or any(x.quantization for x in self.inputs + self.outputs)
         ):
             return None
         params = None if self._formula.params is None else sources[-1]
         layout, dtype = self._stencil.image.layout, self.outputs[0].dtype
-        expr = user_expression(self._formula, sources[0], params, layout, dtype)
+        expr = user_expression(self._formula, sources[: len(images)], params, layout, dtype)
         return None if expr is None else [Assignment(dests[0].load, expr)]
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -66,17 +79,33 @@ class UserStencil(Op):
 
     def _is_safe(self) -> bool:
         """This takes the compiler, and raises ShaderError for a mistake in the GLSL."""
-        formula, image = self._formula, self._stencil.image
-        channels = image.channels * image.planar_channels
-        found = survey(formula.code, formula.types, channels)
+        formula, own = self._formula, self._stencil.image.all_channels
+        counts = servable_channels([image.all_channels for image in self._stencil.images], own)
+        found = survey(formula.code, formula.types, own)
+        is_safe = found.is_near(formula.border_size) and found.has_channels(counts)
         # The survey sees only Vulkan's branch of such a condition.
-        return found.is_safe(formula.border_size, channels) and "VULKAN" not in formula.code.text
+        return is_safe and "VULKAN" not in formula.code.text
 
 
 on_gpu = cached(UserStencil)
 
 
-def on_reference_device(stencil: Stencil, reference: Callable[..., Any] | None) -> Op:
+def on_reference_device(stencil: Windowed, reference: Callable[..., Any] | None) -> Op:
     twin = copy.copy(stencil)
     twin.formula = replace(cast(UserFormula, stencil.formula), function=reference)
     return twin
+
+
+def apply_checked(operation: Op, inputs: Sequence[Tensor], out: Tensor | None) -> Tensor:
+    """As `apply`, for an op whose second output is an error flag."""
+    if out is None:
+        out = Tensor(operation.outputs[0], inputs[0]._device)
+        if operation.partial and out.quantization:
+            out[...] = stored_zeros(out.info)
+        elif operation.partial:
+            clear(out)
+    else:
+        check_matches(out._info, operation.outputs[0], "out")
+        check_writeable(out, "out")
+    execute_checked(operation, inputs, out)
+    return out

@@ -1,6 +1,7 @@
 """The parameters of a user's kernel. Their values reach the shader as data, never as text."""
 
 import itertools
+import math
 import re
 from collections import UserDict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ WORD = np.dtype(np.uint32)
 # What a kernel's GLSL finds declared.
 KERNEL_NAMES = frozenset({"at", "pos", "extent", "channel"})
 
+_SHAPES = (), (2,), (3,), (4,), (2, 2), (3, 3), (4, 4)
 _NAME = re.compile(r"[A-Za-z_]\w{0,255}", re.ASCII)
 # The keywords of GLSL ES 3.10 and of Vulkan's GLSL, and the words that they keep for later.
 _RESERVED = re.compile(
@@ -61,37 +63,48 @@ _KINDS = {
 }
 
 
+def check_name(name: Any, what: str) -> None:
+    """Refuse a name for a parameter or an input that cannot be declared beside ours."""
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError(f"{what}'s name must be a GLSL identifier, got {name!r}")
+    if name in KERNEL_NAMES or _RESERVED.fullmatch(name):
+        raise ValueError(f"{what}'s name cannot be {name!r}, which is reserved: choose another")
+
+
 class Param(NamedTuple):
-    """A name and a type: a NumPy kind, and the length of a vector, or 0 for a scalar."""
+    """A name and a type: a NumPy kind, and the shape of a scalar, a vector or a matrix."""
 
     name: str
     kind: str
-    length: int
+    shape: tuple[int, ...]
 
     @classmethod
     def declare(cls, name: Any, default: Any) -> "Param":
-        if not isinstance(name, str) or not _NAME.fullmatch(name):
-            raise ValueError(f"a parameter's name must be a GLSL identifier, got {name!r}")
-        if name in KERNEL_NAMES or _RESERVED.fullmatch(name):
-            raise ValueError(f"the parameter name {name!r} is reserved: choose another")
+        check_name(name, "a parameter")
         array = default if isinstance(default, Tensor) else as_array(default, f"parameter {name!r}")
-        if array.dtype.kind not in _KINDS or array.shape not in ((), (2,), (3,), (4,)):
+        if array.dtype.kind not in _KINDS or array.shape not in _SHAPES:
             raise TypeError(
-                f"parameter {name!r} must default to a bool, an int, a float, or 2 to 4 of them; "
-                f"got {default!r}"
+                f"parameter {name!r} must default to a bool, an int, a float, 2 to 4 of them, or a "
+                f"square matrix of side 2 to 4; got {default!r}"
             )
-        return cls(name, array.dtype.kind, array.size if array.ndim else 0)
+        # GLSL's only matrices are of floats.
+        return cls(name, "f" if array.ndim == 2 else array.dtype.kind, array.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def glsl_type(self) -> str:
         kind = _KINDS[self.kind]
-        return f"{kind.vector}{self.length}" if self.length else kind.scalar
+        if not self.shape:
+            return kind.scalar
+        return f"{kind.vector if len(self.shape) == 1 else 'mat'}{self.shape[0]}"
 
     def checked(self, value: Any) -> Any:
-        """A value of this type, as a Python number or a tuple of them. A tensor is not read."""
+        """A value of this type, as a Python number or tuples of them. A tensor is not read."""
         array = value if isinstance(value, Tensor) else as_array(value, f"parameter {self.name!r}")
-        shape = (self.length,) if self.length else ()
-        if array.dtype.kind not in _KINDS[self.kind].accepts or array.shape != shape:
+        if array.dtype.kind not in _KINDS[self.kind].accepts or array.shape != self.shape:
             raise TypeError(
                 f"parameter {self.name!r} has its default's type, {self.glsl_type}; got {value!r}"
             )
@@ -101,12 +114,12 @@ class Param(NamedTuple):
         converted = array.astype({"b": "?", "i": "i4", "u": "u4", "f": "f8"}[self.kind])
         if self.kind in "iu" and not np.array_equal(converted, array):
             raise ValueError(f"parameter {self.name!r} is a 32-bit {self.glsl_type}, got {value!r}")
-        return tuple(converted.tolist()) if self.length else converted.item()
+        return _as_tuples(converted.tolist())
 
     def words(self, value: Any) -> Array:
         """Of a checked value on the host."""
         with np.errstate(over="ignore"):
-            return np.array(value, _KINDS[self.kind].dtype, ndmin=1).view(WORD)
+            return np.array(value, _KINDS[self.kind].dtype).ravel().view(WORD)
 
     def tensor_words(self, value: Tensor) -> Tensor:
         dtype = _KINDS[self.kind].dtype
@@ -187,6 +200,17 @@ class Params(UserDict[str, Any]):
         return None if name in self._traced else (self[name]._memory, view_of(self[name]))
 
 
+class UnlessParameter:
+    """The default of a kernel's attribute, whose name may be given to a parameter instead."""
+
+    def __init__(self, name: str, default: Any) -> None:
+        self._name, self._default = name, default
+
+    def __get__(self, kernel: Any, kind: type) -> Any:
+        is_parameter = kernel is not None and self._name in kernel.params
+        return kernel.params[self._name] if is_parameter else self._default
+
+
 class UnknownParameterError(TypeError, ValueError):
     """Wrong as a constructor's keyword, and as a key of `params`."""
 
@@ -196,17 +220,22 @@ def initializers(params: Sequence[Param], word: Callable[[int], str]) -> Iterato
     words = itertools.count()
     for param in params:
         read = _KINDS[param.kind].read
-        parts = (f"{read}({word(next(words))})" for _ in range(param.length or 1))
+        # A matrix's words come row by row, and GLSL takes them column by column.
+        order = np.reshape([next(words) for _ in range(param.size)], param.shape).T.flat
+        parts = (f"{read}({word(int(index))})" for index in order)
         yield f"{param.name} = {param.glsl_type}({', '.join(parts)});"
 
 
 def values_of(params: Sequence[Param], words: Array) -> dict[str, Any]:
-    """The Python values that some words hold."""
-    values = {}
+    """What some words hold: numbers, tuples for vectors, and arrays for matrices."""
+    values: dict[str, Any] = {}
     for param in params:
-        own, words = np.split(words, [param.length or 1])
-        numbers = (
-            own.astype(bool) if param.kind == "b" else own.view(_KINDS[param.kind].dtype)
-        ).tolist()
-        values[param.name] = tuple(numbers) if param.length else numbers[0]
+        own, words = np.split(words, [param.size])
+        array = own.astype(bool) if param.kind == "b" else own.view(_KINDS[param.kind].dtype)
+        array = array.reshape(param.shape)
+        values[param.name] = array.copy() if array.ndim == 2 else _as_tuples(array.tolist())
     return values
+
+
+def _as_tuples(numbers: Any) -> Any:
+    return tuple(map(_as_tuples, numbers)) if isinstance(numbers, list) else numbers

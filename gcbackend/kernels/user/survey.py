@@ -1,6 +1,6 @@
 """What a user's kernel can do, read from its SPIR-V, where no macro or include hides anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gcbackend.compiler import build
@@ -9,45 +9,53 @@ from gcbackend.compiler.spirv import Module, Opcode, StorageClass
 from gcbackend.core.errors import ShaderError
 from gcbackend.core.plan import Shader
 from gcbackend.core.regions import BorderSize
-from gcbackend.kernels.user.code import UserCode
+from gcbackend.kernels.user.code import UserCode, renamed
 from gcbackend.kernels.user.params import Param
 from gcbackend.schedules.op import cached
 
-# Mesa's software drivers end an invocation's loops after 65,535 turns in all. It computes up to 16
-# elements, and has loops of ours too.
+# Mesa's software drivers end an invocation's loops after 65,535 turns in all. It computes up to so
+# many elements of a kernel that has loops, and has loops of ours too.
+MOST_LOOPING_ELEMENTS = 16
 _MOST_TURNS = 2000
 _PRIVATE = 6
 _FROM_BITS = {"float": "uintBitsToFloat", "int": "int", "uint": "uint"}
 
 
 class Survey(NamedTuple):
-    """`offsets` and `channels` bound the arguments of `at`, and `turns` an element's loops."""
+    """`offsets` and `channels` bound what each input is asked, and `turns` an element's loops."""
 
     offsets: tuple[tuple[Range, Range], ...]
-    channels: tuple[Range, ...]
+    channels: tuple[tuple[Range, ...], ...]
     turns: float
     # Statements that give the globals which the kernel changes their first values again.
     resets: tuple[str, ...]
 
-    def is_safe(self, border: BorderSize, channels: int) -> bool:
-        """Whether the kernel needs no checks as it runs."""
+    def is_near(self, border: BorderSize) -> bool:
+        """Whether its offsets stay within the border, and its loops are short."""
         allowed = (-border.top, border.bottom), (-border.left, border.right)
-        pairs = [pair for read in self.offsets for pair in zip(read, allowed, strict=True)]
-        pairs += [(read, (0, channels - 1)) for read in self.channels]
+        pairs = (pair for read in self.offsets for pair in zip(read, allowed, strict=True))
         is_inside = all(low <= read[0] and read[1] <= high for read, (low, high) in pairs)
         return is_inside and self.turns <= _MOST_TURNS
+
+    def has_channels(self, counts: Sequence[int]) -> bool:
+        """Whether each input is asked only for channels below its count."""
+        pairs = zip(self.channels, counts, strict=True)
+        return all(low >= 0 and high < count for reads, count in pairs for low, high in reads)
 
 
 @cached
 def survey(code: UserCode, params: tuple[Param, ...], channels: int = 1) -> Survey:
-    """Raises ShaderError for a mistake in the GLSL. Only the bounds depend on `channels`."""
-    snippets = code.declarations(params), code.preamble, code.body
+    """Raises ShaderError for a mistake in the GLSL. The result's `channels` change only bounds."""
+    snippets = code.readers(), code.declarations(params), code.preamble, code.body
     shader = Shader.variant("kernels/survey.comp", *snippets, COMPUTE=code.compute_type)
     ranges = Ranges(build(shader, "vulkan1.1").code, {"channel": (0, channels - 1)})
-    plain, mixing = ranges.arguments("at(i1;i1;"), ranges.arguments("at(i1;i1;i1;")
-    offsets = tuple((read[0], read[1]) for read in (plain, mixing) if read)
+    offsets, asked = [], []
+    for name in map(renamed, code.inputs):
+        plain, mixing = ranges.arguments(f"{name}(i1;i1;"), ranges.arguments(f"{name}(i1;i1;i1;")
+        offsets += [(read[0], read[1]) for read in (plain, mixing) if read]
+        asked.append((*mixing[2:], *[(0, channels - 1)] * bool(plain)))
     resets = tuple(_resets(ranges, code))
-    return Survey(offsets, tuple(mixing[2:]), ranges.turns("kernel_body("), resets)
+    return Survey(tuple(offsets), tuple(asked), ranges.turns("kernel_body("), resets)
 
 
 def _resets(ranges: Ranges, code: UserCode) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The op behind every filter: a formula over a window of an image, with a border."""
 
+import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TypeVar
 
@@ -17,15 +18,68 @@ from gcbackend.schedules.op import Op
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.formula import Padded, StencilFormula
 from gcbackend.schedules.stencil.grid import Piece
-from gcbackend.schedules.stencil.planning import StencilPlanner, intersect, widen
+from gcbackend.schedules.stencil.pieces import intersect, widen
+from gcbackend.schedules.stencil.planning import StencilPlanner
 
 # Shaders hold positions in an int, and reflecting one doubles it.
-_LONGEST_AXIS = (1 << 30) - 1
+LONGEST_AXIS = (1 << 30) - 1
 
 _Input = TypeVar("_Input")
 
 
-class Stencil(Op):
+class Windowed(Op):
+    """A formula's window in its result, which is `image`. The first inputs are the `images`."""
+
+    def __init__(
+        self,
+        formula: StencilFormula,
+        images: tuple[Image, ...],
+        dest: TensorInfo,
+        image: Image,
+        border: Border,
+        border_size: BorderSize | None,
+        window: Window | None,
+        region: ValidRegion | None,
+    ) -> None:
+        self.name, self.outputs = formula.name, (dest,)
+        self.formula, self.images, self.image, self.border = formula, images, image, border
+        formula.check(dest)
+
+        self._window, self._margins = window, border_size or formula.halo
+        self._region = None
+        self._box = whole = [range(length) for length in dest.shape]
+        if border is Border.UNDEFINED:
+            self._region = shrink(region, dest.shape, image, self._margins)
+            corners = zip(self._region.anchor, self._region.shape, strict=True)
+            self._box = [range(start, start + length) for start, length in corners]
+        if window is not None:
+            self._box = list(map(intersect, self._box, (range(a, b) for a, b, _ in window)))
+        self.partial = self._box != whole
+
+    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
+        return self._region
+
+    def reach(self, axis: int) -> Reach | None:
+        letter = self.image.layout[axis]
+        if not self.formula.is_uniform(letter):
+            return None
+        if self._window is not None and self._window[axis][:2] != (0, self.outputs[0].shape[axis]):
+            return None
+        top, right, bottom, left = self._margins
+        halo = {"H": (top, bottom), "W": (left, right)}.get(letter, (0, 0))
+        # A constant has its image's axes, or none. The params have one of their own.
+        axes = tuple(
+            image.layout.index(letter) if info.ndim > 1 and letter in image.layout else None
+            for info, image in zip(self.inputs, itertools.cycle(self.images))
+        )
+        return Reach(axes, *halo, self.border.value if any(halo) else None)
+
+    @property
+    def settings(self) -> Hashable:
+        return self.formula, self.border
+
+
+class Stencil(Windowed):
     """Its inputs are the image, a constant border's values, and the formula's `params`."""
 
     def __init__(
@@ -44,39 +98,9 @@ class Stencil(Op):
         dest = TensorInfo(source.shape, dtype, quantization, result_layout(source, layout))
         constant = None if constant_shape is None else TensorInfo(constant_shape, source.dtype)
         self.inputs = tuple(info for info in (source, constant, formula.params) if info is not None)
-        self.name, self.outputs = formula.name, (dest,)
-        self.formula, self.image, self.border = formula, Image.of(source, layout), border
-        _check_image(self.image, source, dest)
-        formula.check(dest)
-
-        self._window, self._margins = window, border_size or formula.halo
-        self._region = None
-        self._box = whole = [range(length) for length in source.shape]
-        if border is Border.UNDEFINED:
-            self._region = shrink(region, source.shape, self.image, self._margins)
-            corners = zip(self._region.anchor, self._region.shape, strict=True)
-            self._box = [range(start, start + length) for start, length in corners]
-        if window is not None:
-            self._box = list(map(intersect, self._box, (range(a, b) for a, b, _ in window)))
-        self.partial = self._box != whole
-
-    def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
-        return self._region
-
-    def reach(self, axis: int) -> Reach | None:
-        letter = self.image.layout[axis]
-        if not self.formula.is_uniform(letter):
-            return None
-        if self._window is not None and self._window[axis][:2] != (0, self.inputs[0].shape[axis]):
-            return None
-        top, right, bottom, left = self._margins
-        halo = {"H": (top, bottom), "W": (left, right)}.get(letter, (0, 0))
-        axes = tuple(axis if info.ndim == self.inputs[0].ndim else None for info in self.inputs)
-        return Reach(axes, *halo, self.border.value if any(halo) else None)
-
-    @property
-    def settings(self) -> Hashable:
-        return self.formula, self.border
+        image = Image.of(source, layout)
+        check_image(image, source, dest)
+        super().__init__(formula, (image,), dest, image, border, border_size, window, region)
 
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
@@ -92,18 +116,11 @@ class Stencil(Op):
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         source, dest, image = self.inputs[0], self.outputs[0], self.image
-        images, (constant, params) = inputs[0].reshape(image.shape), self._values(inputs)
-        if constant is not None:
-            constant = np.broadcast_to(constant, image.resized(source.shape, 1, 1))
-            constant = constant.reshape(image.planes, image.channels)
-        top, right, bottom, left = halo = self.formula.halo
-        axis, columns = image.height_axis, np.arange(-left, image.width + right)
+        (constant, params), halo, axis = self._values(inputs), self.formula.halo, image.height_axis
         height = max(1, self.formula.band_size * image.height // source.size)
         for start in range(0, image.height if all(self._box) else 0, height):
             band = range(start, min(start + height, image.height))
-            rows = np.array(widen(band, top, bottom))
-            values = self.border.read(images, rows[:, None], columns[None], constant)
-            values = values.reshape(image.resized(source.shape, len(rows), len(columns)))
+            values = padded_rows(inputs[0], image, band, halo, self.border, constant)
             result = self.formula.evaluate(Padded(values, image, halo, params), source, dest)
 
             kept = intersect(band, self._box[axis])
@@ -130,6 +147,19 @@ class Stencil(Op):
             yield Piece(planes, spans["H"], spans["W"], range(1))
 
 
+def padded_rows(
+    x: Array, image: Image, rows: range, halo: BorderSize, border: Border, constant: Array | None
+) -> Array:
+    """Some rows of an array, in its own layout, with a halo around them."""
+    if constant is not None:
+        constant = np.broadcast_to(constant, image.resized(x.shape, 1, 1))
+        constant = constant.reshape(image.planes, image.channels)
+    down = np.array(widen(rows, halo.top, halo.bottom))
+    across = np.arange(-halo.left, image.width + halo.right)
+    values = border.read(x.reshape(image.shape), down[:, None], across[None], constant)
+    return values.reshape(image.resized(x.shape, len(down), len(across)))
+
+
 def shrink(
     region: ValidRegion | None, shape: tuple[int, ...], image: Image, border: BorderSize
 ) -> ValidRegion:
@@ -145,10 +175,10 @@ def shrink(
     return ValidRegion(anchor, lengths)
 
 
-def _check_image(image: Image, *infos: TensorInfo) -> None:
-    if max(image.planes, image.height, image.width * image.channels) > _LONGEST_AXIS:
+def check_image(image: Image, *infos: TensorInfo) -> None:
+    if max(image.planes, image.height, image.width * image.channels) > LONGEST_AXIS:
         raise ValueError(
-            f"an image has at most {_LONGEST_AXIS} planes, rows, and elements in a row; "
+            f"an image has at most {LONGEST_AXIS} planes, rows, and elements in a row; "
             f"got shape {infos[0].shape}"
         )
     for info in infos:

@@ -26,6 +26,7 @@ from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.stencil.formula import StencilFormula, StencilPass, TwoPasses
 from gcbackend.schedules.stencil.grid import Piece, Workload, choose_block, choose_grid
+from gcbackend.schedules.stencil.pieces import border_table, copy_piece, holding, read_span, widen
 
 # It follows the source's and the destination's.
 _TABLE_BINDING = 2
@@ -108,7 +109,7 @@ class StencilPlanner:
             rows = Piece(band.planes, band.rows, range(image.width), range(image.channels))
             # In step with the destination, so that both passes know their shifts.
             lead = dest.at(rows).offset // dest.itemsize * dtype.itemsize % VECTOR_BYTES
-            between = Operand(temporary, _holding(rows, whole).shifted(lead))
+            between = Operand(temporary, holding(rows, whole).shifted(lead))
             first = band._replace(columns=across.sources(band).columns)
             replace(down, dest=between).plan(first)
             replace(across, source=between).plan(band)
@@ -158,8 +159,8 @@ class _Pass:
         """The least piece of the source that holds all that `piece` reads."""
         around, image, border = self._with_halo(piece), self.planner.image, self.planner.border
         return around._replace(
-            rows=_sources(around.rows, image.height, border),
-            columns=_sources(around.columns, image.width, border),
+            rows=read_span(around.rows, image.height, border),
+            columns=read_span(around.columns, image.width, border),
         )
 
     @property
@@ -199,15 +200,8 @@ class _Pass:
 
     def _stage(self, piece: Piece) -> Operand:
         """A dense copy of a piece of the source. Any part of it outside the image wraps round."""
-        source, image = self.source, self.planner.image
-        staged = Operand(self.planner.staging, _holding(piece, source.view))
-        for (rows, source_rows), (columns, source_columns) in itertools.product(
-            _wrapped_runs(piece.rows, image.height), _wrapped_runs(piece.columns, image.width)
-        ):
-            read = source.view.at(piece._replace(rows=source_rows, columns=source_columns))
-            written = staged.view.at(piece._replace(rows=rows, columns=columns))
-            copy = Assignment(Load(staged.buffer, written), Load(source.buffer, read))
-            plan_map(self.planner.builder, copy)
+        staged = Operand(self.planner.staging, holding(piece, self.source.view))
+        copy_piece(self.planner.builder, piece, self.source.load, staged.load)
         return staged
 
     def _workload(self, piece: Piece, source: View) -> Workload:
@@ -253,15 +247,11 @@ class _Pass:
 
     def _table(self, is_padded: bool) -> bytes:
         """As values.glsl describes it, and empty if the shader reads none of it."""
-        (top, right, bottom, left), image = self.run.halo, self.planner.image
-        border, own = self.planner.border, [*itertools.chain(*map(scale_words, self.scales))]
-        own += self.run.words
-        if not own and border in (Border.REPLICATE, Border.CONSTANT, Border.UNDEFINED):
+        image, border = self.planner.image, self.planner.border
+        own = [*itertools.chain(*map(scale_words, self.scales)), *self.run.words]
+        if not own and not border.needs_table:
             return b""
-        words: list[int] = []
-        for before, length, after in ((top, image.height, bottom), (left, image.width, right)):
-            positions = np.r_[-before:1, length : length + after]
-            words += (positions if is_padded else border.sources(positions, length)).tolist()
+        words = border_table(None if is_padded else border, self.run.halo, *image.shape[1:3])
         return table_bytes(words + own)
 
     def _values(self, table: bytes) -> _Values:
@@ -316,38 +306,6 @@ class _Pass:
                 **(_positions(fused, image, operand.axis) if operand.expr else {}),
             }
         return defines
-
-
-def widen(span: range, before: int, after: int) -> range:
-    return range(span.start - before, span.stop + after)
-
-
-def intersect(first: range, second: range) -> range:
-    start = max(first.start, second.start)
-    return range(start, max(start, min(first.stop, second.stop)))
-
-
-def _sources(span: range, length: int, border: Border) -> range:
-    """The least range of an axis from which positions that overlap it are all read."""
-    inside = intersect(span, range(length))
-    if inside == span:
-        return span
-    outside = np.r_[span.start : inside.start, inside.stop : span.stop]
-    read = [i for i in border.sources(outside, length).tolist() if i >= 0]
-    return range(min(inside[0], *read, length), max(inside[-1], *read, 0) + 1)
-
-
-def _wrapped_runs(span: range, length: int) -> Iterator[tuple[range, range]]:
-    """Cut a span where it wraps round an axis. Yields each part, and where it is read from."""
-    for start in range(round_down(span.start, length), span.stop, length):
-        part = intersect(span, range(start, start + length))
-        yield part, range(part.start - start, part.stop - start)
-
-
-def _holding(piece: Piece, image: View) -> View:
-    """The image, in a buffer that holds only a piece of it. The rest would lie outside."""
-    view = image._replace(strides=View.dense(image.dtype, list(map(len, piece))).strides)
-    return view.shifted(-view.at(piece).offset)
 
 
 def _joined(builder: PlanBuilder, loads: dict[str, Load]) -> tuple[dict[str, Load], Binding]:

@@ -1,0 +1,1 @@
+"""Runs a formula over several images, whose channels need not be the result's."""
