@@ -1,0 +1,1 @@
+"""The sort schedule: stable sorts of lines, and the selection of their first elements."""
