@@ -1,8 +1,47 @@
 """The thresholds of histograms, and of finding and writing elements by mask or index."""
 
+from typing import NamedTuple
+
+from gcbackend.core.plan import WORD_BYTES
 from gcbackend.core.tuning.gpu import Gpu
 
 
 class CountTuning:
     def __init__(self, gpu: Gpu) -> None:
         self.group_size = gpu.group_size
+        # The loads that an invocation makes before it uses the first.
+        self.loads_in_flight = 2 if gpu.has_few_registers else 4
+        self.histogram = HistogramTuning(gpu)
+        # Each workgroup that finds true elements adds up the counts of all those before it.
+        self.most_mask_groups = 8 * gpu.cores
+        # A scatter settles repeated indices in a word for each position, so many at a time.
+        self.most_claims = 16 * gpu.launch_bytes // WORD_BYTES
+
+
+class Workgroups(NamedTuple):
+    """Their invocations, their words of shared memory, and about how many a launch has."""
+
+    size: int
+    counters: int
+    per_launch: int
+
+
+class HistogramTuning:
+    def __init__(self, gpu: Gpu) -> None:
+        # With a replica of the counters in each bank, no two invocations of a subgroup collide,
+        # whatever the values.
+        self.most_replicas = gpu.shared_memory_banks
+        # Those of 256 values take most of a core's shared memory, so the workgroup that has them
+        # must fill the core by itself. Each ends with an atomic for every bin, so there are few.
+        counters = min(256 * self.most_replicas, gpu.shared_bytes_per_core // WORD_BYTES)
+        size = (2 if gpu.has_few_registers else 8) * gpu.group_size
+        self.large = Workgroups(size, counters, per_launch=4 * gpu.cores)
+        # Short lines and small tensors would leave most of such a workgroup idle.
+        self.small = Workgroups(gpu.group_size, counters=2048, per_launch=16 * gpu.cores)
+        self.shortest_large_line_bytes = gpu.launch_bytes // 16
+        # Shorter lines than this share a workgroup.
+        self.shortest_own_line = 8 * gpu.group_size
+        # A replica must be cleared and summed, which takes so many elements a counter to repay.
+        self.elements_a_counter = 4
+        # In shorter runs, most of a vector would be masked.
+        self.shortest_vector_run_bytes = 48

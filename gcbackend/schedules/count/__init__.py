@@ -1,0 +1,1 @@
+"""Counting: histograms, and the positions of the true elements of a mask."""
