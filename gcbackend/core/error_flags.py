@@ -6,8 +6,8 @@ from gcbackend.core.errors import DeviceError
 _FAULTS: dict[int, tuple[type[Exception], str]] = {
     1: (
         IndexError,
-        "a gather with an index out of range; correct the indices, "
-        "or choose mode='clip', 'wrap' or 'fill'",
+        "a gather or an assignment with an index out of range; correct the indices, "
+        "or give the gather mode='clip', 'wrap' or 'fill'",
     ),
     2: (
         IndexError,

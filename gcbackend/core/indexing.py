@@ -16,14 +16,17 @@ from gcbackend.core.regions import ValidRegion
 from gcbackend.core.view import Key
 
 _SLICES = frozenset([slice])
+_BASIC = frozenset([int, slice, type(None), type(...)])
 
 
-def as_key(key: Any, shape: tuple[int, ...]) -> Key:
-    """What was written between square brackets, with an entry for every axis."""
+def as_key(key: Any, shape: tuple[int, ...]) -> Key | None:
+    """What was written in square brackets, with an entry for every axis. None if it has arrays."""
     items = key if isinstance(key, tuple) else (key,)
     if len(items) <= len(shape) and _SLICES.issuperset(map(type, items)):
         # A crop, the commonest key, has no axis to add, drop or skip.
         return (*map(_span, items, shape), *map(range, shape[len(items) :]))
+    if not _BASIC.issuperset(map(type, items)) and any(map(is_index_array, items)):
+        return None
     ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
     used = len([item for item in items if item is not None]) - len(ellipses)
     if len(ellipses) > 1:
@@ -36,6 +39,12 @@ def as_key(key: Any, shape: tuple[int, ...]) -> Key:
     return tuple([None if item is None else _along(item, *next(axes)) for item in items])
 
 
+def is_index_array(item: Any) -> bool:
+    """Whether an item of a key is an array, a tensor or a sequence, of any rank."""
+    is_array = hasattr(item, "__array__") and not isinstance(item, np.generic)
+    return is_array or isinstance(item, list | tuple | range)
+
+
 def _span(item: slice, length: int) -> range:
     return range(length)[item] or range(0)
 
@@ -43,10 +52,10 @@ def _span(item: slice, length: int) -> range:
 def _along(item: Any, axis: int, length: int) -> int | range:
     if isinstance(item, slice):
         return _span(item, length)
-    if isinstance(item, bool | np.bool_) or not hasattr(item, "__index__") or np.ndim(item):
+    if isinstance(item, bool | np.bool_) or not hasattr(item, "__index__"):
         raise IndexError(
-            f"a tensor takes integers, slices, None and ... as indices, got {type(item).__name__}; "
-            "use gather for an array of indices"
+            "a tensor takes integers, slices, None, ..., and arrays of integers or bools as "
+            f"indices, got {type(item).__name__}"
         )
     if not -length <= operator.index(item) < length:
         raise IndexError(f"index {item} is out of range for axis {axis} of length {length}")

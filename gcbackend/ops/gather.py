@@ -105,7 +105,7 @@ def _run(
     raises = as_choice(mode, _MODES, "mode") == "raise"
     on_device = isinstance(indices, Tensor)
     x = as_tensors(x, indices, out=out)[0] if on_device else as_tensors(x, out=out)[0]
-    indices = indices if on_device else _host_indices(indices)
+    indices = indices if on_device else host_indices(indices)
     info = indices.info if on_device else TensorInfo(indices.shape, indices.dtype)
     asked = asked if out is None else asked.into(x.info, out.info)
     if raises and on_device:
@@ -118,11 +118,12 @@ def _run(
     # The upload comes first, since it refuses an absurd count at once.
     operands = as_tensors(x, indices)
     if raises:
-        _check_on_host(indices, op.lengths, op.selected.start)
+        advice = "; correct it, or choose mode='clip', 'wrap' or 'fill'"
+        check_on_host(indices, op.lengths, op.selected.start, advice)
     return apply(op, *operands, out=out)
 
 
-def _host_indices(indices: Any) -> Array:
+def host_indices(indices: Any) -> Array:
     array = host_array(indices)
     # An empty list has no dtype of its own.
     if not array.size and isinstance(indices, list | tuple | range):
@@ -155,15 +156,19 @@ def _spacing(indices: Array, length: int, mode: str) -> tuple[int, int] | None:
     return (start + first, step) if is_even else None
 
 
-def _check_on_host(indices: Array, lengths: tuple[int, ...], first_axis: int) -> None:
+def check_on_host(
+    indices: Array, lengths: tuple[int, ...], first_axis: int, advice: str = ""
+) -> None:
     """Raise for an index out of range. With several lengths, the last axis holds the tuples."""
     for level, length in enumerate(lengths if indices.size else ()):
         column = indices[..., level] if len(lengths) > 1 else indices
+        # A broadcast array can be absurdly large, and repeats itself where its stride is zero.
+        column = column[*(slice(None if stride else 1) for stride in column.strides), ...]
         for index in int(column.max()), int(column.min()):
             if not -length <= index < length:
                 raise IndexError(
                     f"index {index} is out of range for axis {first_axis + level} of length "
-                    f"{length}; correct it, or choose mode='clip', 'wrap' or 'fill'"
+                    f"{length}{advice}"
                 )
 
 

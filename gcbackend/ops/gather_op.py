@@ -195,7 +195,7 @@ class GatherOp(Op):
         (x, indices), result, info = inputs, outputs[0], self.outputs[0]
         if self._mode == "raise":
             columns = zip(indices.reshape(-1, len(self.lengths)).T, self.lengths, strict=True)
-            outputs[1][...] = not all(_positions_of(*pair, "raise")[1].all() for pair in columns)
+            outputs[1][...] = not all(positions_of(*pair, "raise")[1].all() for pair in columns)
         if not result.size:
             return
         places: list[Array | int] = [0] * x.ndim
@@ -209,7 +209,7 @@ class GatherOp(Op):
         found = np.asarray(True)
         for level, axis_of_x in enumerate(self.selected):
             column = np.asarray(tuples[*tuple_places, level])
-            places[axis_of_x], in_range = _positions_of(column, x.shape[axis_of_x], self._mode)
+            places[axis_of_x], in_range = positions_of(column, x.shape[axis_of_x], self._mode)
             found = found & in_range
 
         def select(array: Array) -> Array:
@@ -223,7 +223,7 @@ class GatherOp(Op):
             np.copyto(result, values, where=found)
 
 
-def _positions_of(indices: Array, length: int, mode: str) -> tuple[Array, Array]:
+def positions_of(indices: Array, length: int, mode: str) -> tuple[Array, Array]:
     """In NumPy: the position that each index names, and whether it names one at all."""
     wide = indices.astype(np.uint64 if indices.dtype.kind == "u" else np.int64)
     found = (mode in ("clip", "wrap")) | ((wide >= -length) & (wide < length))

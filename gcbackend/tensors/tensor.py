@@ -22,6 +22,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import name_of
 from gcbackend.core.quantization import Quantization
 from gcbackend.core.regions import ValidRegion
+from gcbackend.core.view import Key
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.schedules.copy.op import assign
@@ -29,7 +30,7 @@ from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.methods import ArrayMethods
-from gcbackend.tensors.protocols import host_copy, on_host
+from gcbackend.tensors.protocols import host_copy, on_device, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
 from gcbackend.tensors.transfers import constant, download, transfer, upload
 
@@ -126,8 +127,10 @@ class Tensor(ArrayMethods):
         else:
             upload(self, values)
 
-    def to_device(self, device: Device | str) -> Self:
-        """A copy on the given device."""
+    def to_device(self, device: Device | str, *, stream: None = None) -> Self:
+        """A copy on the given device. `stream` is the array API standard's, and must be None."""
+        if stream is not None:
+            raise ValueError(f"a device has no streams, so stream must be None; got {stream!r}")
         moved = type(self)(self._info, resolve(device))
         transfer(self, moved)
         return moved
@@ -156,29 +159,36 @@ class Tensor(ArrayMethods):
         return self.transpose()
 
     def __getitem__(self, key: Any) -> Self:
-        """A view of the elements that a basic NumPy index selects."""
-        key = as_key(key, self._info.shape)
+        """The elements that a NumPy index selects: a view, unless it has arrays or tensors."""
+        if (basic := as_key(key, self._info.shape)) is None:
+            selected: Self = on_device()[operator.getitem](self, key)
+            return selected
+        return self._at(basic)
+
+    def _at(self, key: Key) -> Self:
         view = self._seen_as(indexed(self._info, key), view_of(self).at(key))
         view._region = self._region and indexed_region(self._region, key)
         return view
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         """Write a tensor, an array or a scalar to the selected elements, broadcast as in NumPy."""
-        place = self[key]
-        check_writeable(place, "the tensor")
+        basic = as_key(key, self._info.shape)
+        check_writeable(self, "the tensor")
         if not isinstance(value, Tensor):
             array = self._assignable(value)
             info = TensorInfo(array.shape, self.dtype)
             value = Tensor(info, self._device, constant(array, self._device, self.dtype))
         elif value.quantization or self.quantization:
             self._check_assignable(value.dtype, value.quantization)
-        op = assign("assign", value._info, place._info)
-        # `t[key] += x` ends by assigning a view to itself.
-        if value._memory is not self._memory or (value._info, value._view) != (
-            place._info,
-            place._view,
-        ):
-            execute(op, [value], [place])
+        if basic is None:
+            on_device()[operator.setitem](self, key, value)
+        else:
+            place = self._at(basic)
+            op = assign("assign", value._info, place._info)
+            # `t[key] += x` ends by assigning a view to itself.
+            is_shared = value._memory is self._memory
+            if not is_shared or (value._info, value._view) != (place._info, place._view):
+                execute(op, [value], [place])
         self._region = None
 
     def _assignable(self, values: ArrayLike) -> NDArray[Any]:

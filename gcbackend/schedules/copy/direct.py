@@ -64,7 +64,7 @@ def plan_direct(
     run_table = axes_table(runs.axes, (0, 0)) if runs.axes else []
     channel_table = axes_table(channels.axes) if channels else []
     table = bytearray(table_bytes([*origins, *run_table, *channel_table, *indices.table()]))
-    passes = list(_source_passes(builder, box, source, indices))
+    passes = list(source_passes(builder, box, source, indices))
     written, looked_up = box.binding(DEST, dest, limits), indices.bindings(box, limits)
     channel_steps = channels.axes[-1].strides if channels and channels.axes else (0, 0)
     # Over half of the shared memory leaves no room on a core for a second workgroup.
@@ -181,7 +181,7 @@ def _divided(builder: PlanBuilder, box: Box, expr: Expr | None, indices: Indices
     return division(item, VECTOR_BYTES, 1 if one_row_a_run else _rows_a_vector(row_bytes))
 
 
-def _source_passes(
+def source_passes(
     builder: PlanBuilder, box: Box, source: int, indices: Indices
 ) -> Iterator[tuple[Binding, int]]:
     """Bindings that cover the source, and how many bytes of each a load may start in."""

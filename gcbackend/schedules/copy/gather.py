@@ -28,7 +28,7 @@ def plan_gather(
     Two more, if it has them, count the `SOURCE_CHANNEL` and `DEST_CHANNEL` of the expression.
     """
     box, tuning = as_elements(box, expr), builder.tuning.copy
-    footprints = partial(_footprints, box, indices, builder.limits)
+    footprints = partial(gather_footprints, box, indices, builder.limits)
     for part in map(box.within, split(box.whole, footprints)):
         rows = part.only(SOURCE, DEST, INDEX).widened()
         arguments = builder, rows, source, dest, expr, indices
@@ -41,7 +41,9 @@ def plan_gather(
             plan(*arguments)
 
 
-def _footprints(box: Box, indices: Indices, limits: Limits, part: Part) -> Iterator[Footprint]:
+def gather_footprints(
+    box: Box, indices: Indices, limits: Limits, part: Part
+) -> Iterator[Footprint]:
     box = box.within(part)
     yield box.footprint(DEST, limits)
     yield box.footprint(INDEX, limits)
