@@ -31,13 +31,16 @@ class HistogramTuning:
         # With a replica of the counters in each bank, no two invocations of a subgroup collide,
         # whatever the values.
         self.most_replicas = gpu.shared_memory_banks
-        # Those of 256 values take most of a core's shared memory, so the workgroup that has them
-        # must fill the core by itself. Each ends with an atomic for every bin, so there are few.
-        counters = min(256 * self.most_replicas, gpu.shared_bytes_per_core // WORD_BYTES)
-        size = (2 if gpu.has_few_registers else 8) * gpu.group_size
-        self.large = Workgroups(size, counters, per_launch=4 * gpu.cores)
-        # Short lines and small tensors would leave most of such a workgroup idle.
+        # Every workgroup ends with an atomic for each bin, so there are few.
         self.small = Workgroups(gpu.group_size, counters=2048, per_launch=16 * gpu.cores)
+        # Replicas for 256 values take most of a core's shared memory, so the workgroup that has
+        # them must fill the core by itself. With few registers it cannot, and takes a quarter.
+        sharers = 4 if gpu.has_few_registers else 1
+        counters = min(256 * self.most_replicas, gpu.shared_bytes_per_core // WORD_BYTES // sharers)
+        self.large = Workgroups(
+            8 * gpu.group_size // sharers, max(counters, self.small.counters), 4 * gpu.cores
+        )
+        # Shorter lines and smaller tensors would leave most of a large workgroup idle.
         self.shortest_large_line_bytes = gpu.launch_bytes // 16
         # Shorter lines than this share a workgroup.
         self.shortest_own_line = 8 * gpu.group_size
