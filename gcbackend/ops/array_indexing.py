@@ -15,13 +15,13 @@ from gcbackend.core.plan import WORD_BYTES
 from gcbackend.core.view import View
 from gcbackend.expr.terms import PAIR
 from gcbackend.ops.cast import cast
-from gcbackend.ops.examples import GREY, Example
 from gcbackend.ops.gather import check_on_host, gather, gather_op, host_indices
 from gcbackend.ops.gather_op import CHECKED
 from gcbackend.ops.nonzero import nonzero, true_positions
 from gcbackend.ops.result_type import ResultType
 from gcbackend.ops.scatter import Positions, Scatter
 from gcbackend.ops.selection import where
+from gcbackend.runtime.profiling import one_event
 from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.execute import execute
@@ -220,17 +220,6 @@ def _as_integers(array: Index) -> Sequence[Index]:
 
 
 INDEXING: dict[Callable[..., Any] | str, Callable[..., Any]] = {
-    operator.getitem: _read,
-    operator.setitem: _write,
+    operator.getitem: one_event(_read),
+    operator.setitem: one_event(_write, lambda _: "assign"),
 }
-
-
-def _assigned(x: Tensor, indices: Tensor, values: Tensor) -> Tensor:
-    x = x.copy()
-    x[indices] = values
-    return x
-
-
-EXAMPLES = [
-    Example("assign-indices", _assigned, "uint8", (GREY, TensorInfo(100, np.int32), (100, 640)))
-]

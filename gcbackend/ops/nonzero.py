@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from gcbackend.ops.cast import cast
 from gcbackend.ops.examples import GREY, Example
 from gcbackend.ops.quantize import dequantize
 from gcbackend.ops.reductions import count_nonzero
+from gcbackend.runtime.profiling import one_event
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.count.nonzero import plan_nonzero
 from gcbackend.schedules.op import Op, cached
@@ -24,7 +26,8 @@ from gcbackend.tensors.tensor import Tensor
 _MOST_SIGNED = 2**31
 
 
-def nonzero(x: ArrayLike) -> tuple[Tensor, ...]:
+@partial(one_event, name_of=lambda _: "nonzero")
+def nonzero(x: ArrayLike, /) -> tuple[Tensor, ...]:
     """For each axis, the int32 indices of the elements that are not zero, in row-major order.
 
     It waits for their count, and so raises `TypeError` under `jit`.
@@ -77,8 +80,14 @@ class _TruePositions(Op):
         plan_nonzero(builder, sources[0], dests[0])
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        outputs[0][...] = np.flatnonzero(inputs[0])
+        found = np.flatnonzero(inputs[0])
+        outputs[0][: found.size] = found
 
 
-# An example cannot wait for a count, so it is given one.
-EXAMPLES = [Example("nonzero", lambda x: apply(_TruePositions(x.info, 100), x), "bool", (GREY,))]
+def _first_hundred(mask: ArrayLike) -> Tensor:
+    """An example cannot wait for a count, so it has a fixed one."""
+    (mask,) = as_tensors(mask)
+    return apply(_TruePositions(mask.info, 100), mask)
+
+
+EXAMPLES = [Example("nonzero", _first_hundred, "bool", (GREY,))]

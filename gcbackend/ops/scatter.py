@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.expr.operand import Operand
+from gcbackend.ops.examples import GREY, Example
 from gcbackend.ops.gather_op import positions_of
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.copy.error_flag import ERROR_FLAG
@@ -19,6 +21,8 @@ from gcbackend.schedules.copy.scatter import (
     plan_without_repeats,
 )
 from gcbackend.schedules.op import Op, cached
+from gcbackend.tensors.calls import apply, as_tensors
+from gcbackend.tensors.tensor import Tensor
 
 
 @cached
@@ -117,3 +121,21 @@ class Scatter(Op):
         values = np.broadcast_to(values, self._shape).reshape(before, -1, after)
         found = (positions := positions.astype(POSITION).ravel()) != NOWHERE
         outputs[0].reshape(before, -1, after)[:, positions[found]] = values[:, found]
+
+
+def _index(indices: ArrayLike) -> Tensor:
+    (indices,) = as_tensors(indices)
+    return apply(Positions(indices.info, GREY[:1], False, True), indices)
+
+
+def _assign(values: ArrayLike, positions: ArrayLike) -> Tensor:
+    values, positions = as_tensors(values, positions)
+    op = Scatter(values.info, positions.info, TensorInfo(GREY, values.dtype), range(1))
+    return apply(op, values, positions)
+
+
+# The two steps of `t[indices] = rows`.
+EXAMPLES = [
+    Example("index", _index, "int32", ((100,),)),
+    Example("assign", _assign, "uint8", ((100, GREY[1]), TensorInfo(100, POSITION))),
+]

@@ -49,6 +49,14 @@ def test_any_bit_makes_an_element_true(gpu):
     check(np.array([0, 2, 128, 255, 0, 1], "uint8").view(bool))
 
 
+def test_a_profile_has_one_event_for_each_call(gpu):
+    x = gcb.asarray(mask := mask_of((50, 60), 0.4))
+    with gcb.profile() as profile:
+        x[gcb.nonzero(x)] = x[x]
+    assert [event.name for event in profile.events] == ["gather", "nonzero", "assign"]
+    np.testing.assert_array_equal(x.numpy(), mask)
+
+
 def test_a_quantised_zero_is_its_zero_point():
     scale = gcb.Quantization(0.5, 10)
     x = gcb.asarray([0, 10, 20], "uint8", quantization=scale, device="reference")
