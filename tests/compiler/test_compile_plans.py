@@ -29,6 +29,12 @@ class Broken(gcb.SimpleKernel):
     body = """
         return oops;
     """
+
+class Masked(gcb.SimpleKernel):
+    inputs = ("image", "mask")
+    channels = 2
+    params = {"m": [[1, 0], [0, 1]]}
+    body = "return (m * vec2(image(0,0,2), mask(0,0)))[channel];"
 '''
 
 
@@ -168,6 +174,13 @@ def test_a_users_kernel_with_a_parameter(kernels):
     x = noise(9, 21, dtype="float32")
     _, (y,) = loaded("my_kernels:Slope --arg gain=0.5 --border wrap", x)
     assert_array_equal(y, 0.5 * (np.roll(x, -1, 1) - np.roll(x, 1, 1)))
+
+
+def test_a_kernel_of_several_inputs(kernels):
+    image, mask = noise(30, 41, 3), noise(30, 41, dtype="int16")
+    _, (y,) = loaded("my_kernels:Masked --arg m=((1,1),(0,2))", image, mask)
+    assert_array_equal(y, np.dstack([image[..., 2] + mask, 2 * mask]))
+    assert compile_command("my_kernels:Masked", "-o", "a.spv") == 0
 
 
 def test_the_vulkan_plan_differs_only_in_its_code():
