@@ -9,7 +9,7 @@ from gcbackend.core.numbers import FLOAT32, DType, is_castable
 from gcbackend.ops.elementwise_op import BOOL, INT32, Scalar, elementwise_op
 from gcbackend.ops.pointwise import OptionValue, option_inputs
 from gcbackend.runtime.registry import resolve
-from gcbackend.tensors.array_arguments import ArrayArgument
+from gcbackend.tensors.array_arguments import ArrayArgument, FloatArgument
 from gcbackend.tensors.calls import apply, device_of
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.host import host_array, narrowed
@@ -96,7 +96,7 @@ def _as_argument(x: Any, beside: tuple[Any, ...]) -> Argument:
     if isinstance(x, HeldNumber | int | float):
         return x
     if isinstance(x, Tensor):
-        if x.dtype == _FLOAT64 and not x.shape:
+        if not x.shape and (x.dtype == _FLOAT64 or isinstance(x, FloatArgument)):
             return HeldNumber(x)
         return x.astype(x.counted_dtype, copy=False) if isinstance(x, ArrayArgument) else x
     array = host_array(x)

@@ -10,9 +10,8 @@ import numpy as np
 from gcbackend.ops import numpy_forms
 from gcbackend.ops.array_indexing import INDEXING
 from gcbackend.ops.comparisons import RELATIONS, compare
-from gcbackend.ops.elementwise import evaluate
 from gcbackend.ops.methods import METHODS
-from gcbackend.ops.python_operators import combine, negate, update
+from gcbackend.ops.python_operators import combine, unary, update
 from gcbackend.ops.quantize import dequantize
 
 # By the name of its formula: each operator, and its in-place form.
@@ -35,10 +34,10 @@ _OPERATORS = {
 ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
     **{plain: partial(combine, name) for name, (plain, _) in _OPERATORS.items()},
     **{in_place: partial(update, name) for name, (_, in_place) in _OPERATORS.items()},
-    operator.neg: negate,
-    operator.pos: partial(evaluate, "positive"),
-    operator.abs: partial(evaluate, "abs"),
-    operator.invert: partial(evaluate, "bitwise_invert"),
+    operator.neg: partial(unary, "negative"),
+    operator.pos: partial(unary, "positive"),
+    operator.abs: partial(unary, "abs"),
+    operator.invert: partial(unary, "bitwise_invert"),
     **{relation: partial(compare, name) for name, relation in RELATIONS.items()},
     **METHODS,
     **INDEXING,

@@ -10,7 +10,7 @@ from gcbackend.ops.elementwise import as_arguments, description_of, dtype_of, ev
 from gcbackend.ops.elementwise_op import Scalar, computed_dtype
 from gcbackend.ops.formulas import ARITHMETIC
 from gcbackend.ops.quantize import dequantize
-from gcbackend.tensors.array_arguments import ArrayArgument
+from gcbackend.tensors.array_arguments import ArrayArgument, as_numpy_would_give
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.tensor import Tensor
 
@@ -31,9 +31,8 @@ def combine(name: str, x: Any, y: Any) -> Any:
             tensor = dequantize(tensor)
         x, y = (other, tensor) if is_reflected else (tensor, other)
     result = _evaluate(name, tensor, x, y)
-    if type(tensor) is ArrayArgument and type(other) is not Tensor:
-        # In a plain call, this would have been NumPy's own arithmetic.
-        return ArrayArgument.of(result)
+    if isinstance(tensor, ArrayArgument) and type(other) is not Tensor:
+        return as_numpy_would_give(result, x, y)
     return result
 
 
@@ -51,9 +50,13 @@ def update(name: str, tensor: Tensor, other: Any) -> Any:
     return _evaluate(name, tensor, tensor, other, tensor)
 
 
-def negate(tensor: Tensor) -> Tensor:
-    """A quantised tensor stays one, as it does in a subtraction."""
-    return evaluate("subtract", 0, tensor) if tensor.quantization else evaluate("negative", tensor)
+def unary(name: str, tensor: Tensor) -> Tensor:
+    """`-tensor` and the like."""
+    if name == "negative" and tensor.quantization:
+        # It stays quantised, as in any subtraction.
+        return evaluate("subtract", 0, tensor)
+    result = evaluate(name, tensor)
+    return as_numpy_would_give(result, tensor) if isinstance(tensor, ArrayArgument) else result
 
 
 def _evaluate(name: str, tensor: Tensor, x: Any, y: Any, out: Tensor | None = None) -> Tensor:

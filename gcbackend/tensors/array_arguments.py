@@ -1,5 +1,7 @@
 """The tensors that a jitted function gets in place of its array arguments."""
 
+from typing import Any, Self
+
 import numpy as np
 
 from gcbackend.core.numbers import DType
@@ -15,11 +17,25 @@ class ArrayArgument(Tensor):
 
     __slots__ = ()
 
-    @staticmethod
-    def of(tensor: Tensor) -> "ArrayArgument":
+    @classmethod
+    def of(cls, tensor: Tensor) -> Self:
         """`tensor` is all of its memory."""
-        return ArrayArgument(tensor._info, tensor._device, tensor._memory)
+        return cls(tensor._info, tensor._device, tensor._memory)
 
     @property
     def counted_dtype(self) -> DType:
         return narrowed(np.zeros((), self.dtype))
+
+
+class FloatArgument(ArrayArgument):
+    """A 0-d result, such as `1 - alpha`, that NumPy would have made a float64."""
+
+    __slots__ = ()
+
+
+def as_numpy_would_give(result: Tensor, *operands: Any) -> ArrayArgument:
+    """The result of an operator that in a plain call would have had no tensor to work on."""
+    dtypes = (getattr(x, "dtype", None) for x in operands if not isinstance(x, FloatArgument))
+    is_narrow = any(dtype is not None and dtype.char in "ef" for dtype in dtypes)
+    is_float64 = result.dtype.kind == "f" and not (is_narrow or result.shape)
+    return (FloatArgument if is_float64 else ArrayArgument).of(result)

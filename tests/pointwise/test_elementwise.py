@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import operator
+import re
 
 import array_api_strict as strict
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from pointwise_samples import FLOATS, INTEGERS, assert_same, random
 
 import gcbackend as gcb
+from gcbackend.compiler.flatten import SHADERS
 
 # The standard's `imag` is for complex numbers alone.
 NAMES = sorted(
@@ -84,6 +86,16 @@ def test_an_operand_counts_the_same_under_jit(reference, other, dtype):
         assert_same(gcb.jit(function)(x, other), function(x, other).numpy())
 
 
+def test_arithmetic_on_an_array_argument_counts_as_numpys_own(reference):
+    halves, pixels = gcb.asarray(PIXELS, "float16"), gcb.asarray(PIXELS)
+    for function, x, number in [
+        (lambda x, alpha: x * (1 - alpha * 2), halves, np.array(0.25)),
+        (lambda x, alpha: x * (1 - alpha), halves, np.array(0.25, "float32")),
+        (lambda x, step: gcb.add(x, -step), pixels, np.array(-9)),
+    ]:
+        assert_same(gcb.jit(function)(x, number), function(x, number).numpy())
+
+
 def test_a_jitted_function_returns_an_array_argument_as_an_ordinary_tensor(reference):
     result = gcb.jit(lambda x: x)(np.array(3))
     assert type(result) is gcb.Tensor
@@ -101,13 +113,16 @@ def test_numbers_alone_and_beside_a_division(reference):
     assert_same(gcb.asarray(PIXELS) / [255, 300, 1], PIXELS / np.float32([255, 300, 1]))
 
 
-def test_clip_keeps_the_dtype(either):
+def test_clip_keeps_the_dtype(reference):
     x = gcb.asarray(PIXELS)
     assert_same(gcb.clip(x, -5, 200), PIXELS.clip(0, 200))
     assert_same(gcb.clip(x, 9, 3), np.full_like(PIXELS, 3))
     assert_same(gcb.clip(x, max=[300, 9, 100]), np.minimum(PIXELS, np.uint8([255, 9, 100])))
     assert_same(gcb.clip(x), PIXELS)
     assert_same(gcb.clip(x, 0.5), np.maximum(PIXELS, np.float32(0.5)))
+
+
+def test_clip_passes_nan_on(either):
     halves = np.float16([-np.inf, 0.3, np.nan, 7])
     assert_same(gcb.clip(halves, 0, np.float32(1)), np.float16([0, 0.3, np.nan, 1]))
 
@@ -133,6 +148,17 @@ def test_a_chain_is_one_launch_and_a_new_number_needs_no_shader(gpu, monkeypatch
     result = jitted(x, np.array(99.0))
     assert (gpu.stats().dispatches, gpu._backend.built) == (before + 1, set())
     assert_same(result, np.where(values > 99, np.sqrt(values / 99), -abs(values - 99)))
+
+
+def test_no_schedule_declares_a_name_that_a_fused_function_does():
+    def declared(path):
+        pattern = r"^(?:#define (\w+)|(?:const |shared )?\w+ (\w+) ?[(=;{[])"
+        return {"".join(names) for names in re.findall(pattern, path.read_text("utf-8"), re.M)}
+
+    ours = set((SHADERS / "ops" / "elementwise").glob("*"))
+    names = set().union(*(declared(path) for path in ours if "wide" not in path.name))
+    clashes = {path.name: declared(path) & names for path in set(SHADERS.rglob("*.*")) - ours}
+    assert {name: both for name, both in clashes.items() if both} == {}
 
 
 def test_refusals(reference):

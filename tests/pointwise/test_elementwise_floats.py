@@ -121,11 +121,12 @@ def test_float16_adds_only_its_own_rounding(either):
 
 
 def test_results_that_a_float_holds_come_out_exactly(either):
-    whole = np.arange(1, 11, dtype="f4")
+    # As long as the other tests' operands, whose shaders then serve.
+    whole = np.tile(np.arange(1, 11, dtype="f4"), 4000)
     assert_same(gcb.log10(10**whole), whole)
     assert_same(gcb.log2(2**-whole), -whole)
-    assert_same(gcb.pow(whole, np.full(10, 7, "f4")), (whole.astype(int) ** 7).astype("f4"))
-    assert_same(gcb.pow(np.full(10, 2, "f4"), -whole), 0.5**whole)
+    assert_same(gcb.pow(whole, 0 * whole + 7), (whole.astype(int) ** 7).astype("f4"))
+    assert_same(gcb.pow(0 * whole + 2, -whole), 0.5**whole)
     assert_same(gcb.hypot(3 * whole, 4 * whole), 5 * whole)
     for name in "exp", "cos", "cosh":
-        assert_same(getattr(gcb, name)(np.float32([0, -0.0] * 5)), np.ones(10, "f4"))
+        assert_same(getattr(gcb, name)(0 * whole), np.ones_like(whole))

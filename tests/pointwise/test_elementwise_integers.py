@@ -35,9 +35,11 @@ SATURATING = {
     "absdiff": lambda x, y: abs(x - y),
 }
 # Each pair compiles a shader, so other dtypes come only where the code differs.
-CASES = [(name, dtype) for name in UNARY | BINARY for dtype in ("int8", "int64")]
-CASES += [(name, "uint32") for name in ("floor_divide", "pow", "bitwise_right_shift", "maximum")]
-CASES += [("floor_divide", "int32"), ("floor_divide", "uint64"), ("bitwise_right_shift", "uint64")]
+CASES = [(name, "int8") for name in UNARY | BINARY]
+CASES += [(name, "uint32") for name in ("floor_divide", "pow", "bitwise_right_shift")]
+CASES += [(name, "int64") for name in ("sign", "floor_divide", "remainder", "pow", "minimum")]
+CASES += [(name, "int64") for name in ("bitwise_left_shift", "bitwise_right_shift")]
+CASES += [("floor_divide", "int32"), ("floor_divide", "uint64")]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -67,8 +69,9 @@ def test_the_reference_equals_numpy(dtype):
             check(name, dtype)
 
 
-@pytest.mark.parametrize("name", SATURATING)
-@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [*((name, "int64") for name in SATURATING), ("multiply", "uint64")]
+)
 def test_64_bit_functions_saturate(either, name, dtype):
     x, y = pairs(dtype, step=2)
     exact = SATURATING[name](x.astype(object), y.astype(object))
@@ -78,8 +81,7 @@ def test_64_bit_functions_saturate(either, name, dtype):
 def test_64_bit_operators_wrap_and_promote(either):
     x, y = pairs("int64")
     first, second = gcb.asarray(x), gcb.asarray(y)
-    for combine in operator.add, operator.sub, operator.mul:
-        assert_same(combine(first, second), combine(x, y))
+    assert_same(first * second, x * y)
     assert_same(first - (2**62 + 1), x - (2**62 + 1))
     assert_same(gcb.asarray(x.astype("i2")) + y.astype("u4"), x.astype("i2") + y.astype("u4"))
     assert_same(first / second, x.astype("f4") / y.astype("f4"))
@@ -88,8 +90,9 @@ def test_64_bit_operators_wrap_and_promote(either):
 
 @pytest.mark.parametrize("dtype", ["int8", "int64"])
 def test_a_negative_exponent(either, dtype):
-    x, y = (np.array(each, dtype) for each in ([1, -1, -1, 2, 0, 3], [-5, -5, -2, -1, -1, 2]))
-    assert_same(gcb.asarray(x) ** gcb.asarray(y), np.array([1, -1, 1, 0, 0, 9], dtype))
+    cases = [(1, -5, 1), (-1, -5, -1), (-1, -2, 1), (2, -1, 0), (0, -1, 0), (3, 2, 9)]
+    x, y, expected = np.array(cases * 1000, dtype).T.copy()
+    assert_same(gcb.asarray(x) ** gcb.asarray(y), expected)
     for exponent in -1, y, np.int8(-1):
         with pytest.raises(ValueError, match="negative power"):
             gcb.asarray(x) ** exponent

@@ -84,7 +84,8 @@ uint pointwise_nextafter(int dtype, uint x, uint y) {
     bool rises = place_in_order(dtype, x) < place_in_order(dtype, y);
     uint next = mix(x - 1u, x + 1u, rises == (pointwise_signbit(dtype, x) == 0u));
     next = mix(next, pointwise_copysign(dtype, 1u, y), pointwise_abs(dtype, x) == 0u);
-    return unless_nan(dtype, mix(next, y, any(bvec2(x == y, pointwise_abs(dtype, x | y) == 0u))), x, y);
+    bool are_equal = any(bvec2(x == y, pointwise_abs(dtype, x | y) == 0u));
+    return unless_nan(dtype, mix(next, y, are_equal), x, y);
 }
 
 uint pointwise_bitwise_and(int dtype, uint x, uint y) {
@@ -121,7 +122,8 @@ uint pointwise_square(int dtype, uint x) {
 uint pointwise_floor_divide(int dtype, uint x, uint y) {
     uint top = pointwise_abs(dtype, x), bottom = max(pointwise_abs(dtype, y), 1u);
     uint count = top / bottom;
-    count = mix(count, 0u - count - uint(count * bottom != top), pointwise_signbit(dtype, x ^ y) != 0u);
+    bool is_negative = pointwise_signbit(dtype, x ^ y) != 0u;
+    count = mix(count, 0u - count - uint(count * bottom != top), is_negative);
     return mix(count & mask_of(dtype), 0u, y == 0u);
 }
 
@@ -145,7 +147,8 @@ uint raised_by_byte(uint power, uint x, uint count) {
 // A negative count gives the whole part of the power, which is 0 unless x is 1 or -1.
 uint pointwise_pow(int dtype, uint x, uint count) {
     uint power = 1u;
-    if (BYTES_OF(dtype) == 4) power = raised_by_byte(raised_by_byte(1u, x, count >> 24), x, count >> 16);
+    if (BYTES_OF(dtype) == 4) power = raised_by_byte(power, x, count >> 24);
+    if (BYTES_OF(dtype) == 4) power = raised_by_byte(power, x, count >> 16);
     if (BYTES_OF(dtype) >= 2) power = raised_by_byte(power, x, count >> 8);
     bool is_fraction = all(bvec2(pointwise_signbit(dtype, count), pointwise_abs(dtype, x) != 1u));
     return mix(raised_by_byte(power, x, count) & mask_of(dtype), 0u, is_fraction);

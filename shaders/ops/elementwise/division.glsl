@@ -18,7 +18,7 @@ float pointwise_reciprocal(float x) {
 
 // a * b less the multiple of the modulus that is about nearest. All three have at most 24 bits.
 int reduced_product(int a, int b, int modulus) {
-    // The first quotient is within a few units, so its remainder is exact although the products wrap.
+    // The estimate is within a few units, so its remainder is exact although the products wrap.
     float reciprocal = 1.0 / float(modulus);
     int rest = a * b - int(float(a) * float(b) * reciprocal) * modulus;
     return rest - int(roundEven(float(rest) * reciprocal)) * modulus;
@@ -64,7 +64,8 @@ float pointwise_remainder(float x, float y) {
 float pointwise_floor_divide(float x, float y) {
     const float UNIT = 1.0 / 16777216.0;
     LongDivision division = long_division(x, y);
-    float multiple = times_two_to(float(division.top), division.gap - 24) - float(division.rest) * UNIT;
+    float dividend = times_two_to(float(division.top), division.gap - 24);
+    float multiple = dividend - float(division.rest) * UNIT;
     bool is_smaller = magnitude_bits(x) < magnitude_bits(y), by_zero = is_either_zero(y);
     float count = mix(divide_exactly(multiple, float(division.bottom) * UNIT), 0.0, is_smaller);
 

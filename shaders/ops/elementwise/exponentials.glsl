@@ -116,17 +116,17 @@ float pointwise_pow(float x, float y) {
     result = mix(result, multiplied_power(abs(x), count), is_whole && is_few);
 
     bool is_extreme = any(bvec2(is_either_zero(x), is_either_infinity(x)));
-    bool grows = (magnitude_bits(x) > ONE_BITS) != has_sign_bit(y);
+    bool grows = (magnitude_bits(x) > BITS_OF_ONE) != has_sign_bit(y);
     result = mix(result, or_infinity(0.0, grows), any(bvec2(is_extreme, is_either_infinity(y))));
-    result = mix(result, 1.0, magnitude_bits(x) == ONE_BITS);
+    result = mix(result, 1.0, magnitude_bits(x) == BITS_OF_ONE);
 
     bool is_negative = has_sign_bit(x), has_no_value = has_nan(x, y);
     has_no_value = has_no_value || (is_negative && !is_whole && !is_extreme);
     result = or_nan(with_sign_bit(result, is_negative && is_whole && is_odd), has_no_value);
-    return mix(result, 1.0, any(bvec2(floatBitsToUint(x) == ONE_BITS, is_either_zero(y))));
+    return mix(result, 1.0, any(bvec2(floatBitsToUint(x) == BITS_OF_ONE, is_either_zero(y))));
 }
 
-// exp(abs(x)) / 2 and exp(-abs(x)) / 2, of which the second is left too large where it is negligible.
+// exp(abs(x)) / 2 and exp(-abs(x)) / 2. The second is left too large where it is negligible.
 vec2 halved_exponentials(float x) {
     float rising = shifted_exp(abs(x), -1);
     return vec2(rising, 0.25 / min(rising, 1e30));
@@ -163,13 +163,13 @@ float pointwise_asinh(float x) {
 float pointwise_acosh(float x) {
     float above = sealed_float(x - 1.0);
     float result = inverse_hyperbolic(x, above + sqrt(above * (above + 2.0)));
-    return or_nan(result, floatBitsToInt(x) < int(ONE_BITS));
+    return or_nan(result, floatBitsToInt(x) < int(BITS_OF_ONE));
 }
 
 float pointwise_atanh(float x) {
     float result = 0.5 * pointwise_log1p(2.0 * abs(x) / (1.0 - abs(x)));
-    result = with_sign_of(or_infinity(result, magnitude_bits(x) == ONE_BITS), x);
-    return or_nan(result, magnitude_bits(x) > ONE_BITS);
+    result = with_sign_of(or_infinity(result, magnitude_bits(x) == BITS_OF_ONE), x);
+    return or_nan(result, magnitude_bits(x) > BITS_OF_ONE);
 }
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "expr.glsl"
 
-const uint ONE_BITS = 0x3f800000u;
+const uint BITS_OF_ONE = 0x3f800000u;
 
 bool has_sign_bit(float value) {
     return floatBitsToInt(value) < 0;

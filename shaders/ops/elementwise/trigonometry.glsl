@@ -16,7 +16,7 @@ uvec3 turns_of_two_to(int power) {
     return (words.xyz << (power & 31)) | (words.yzw >> 1 >> (~power & 31));
 }
 
-// abs(x) is so many quarter turns, modulo 4, and an angle of at most pi / 4 with this sine and cosine.
+// abs(x) is so many quarter turns, modulo 4, and an angle within pi / 4 with this sine and cosine.
 struct Turn {
     uint quarters;
     float sine, cosine;
@@ -39,7 +39,8 @@ Turn turn_of(float x) {
     float t = angle * angle;
     vec2 tail = -1.0 / vec2(5040.0, 720.0) + t * (1.0 / vec2(362880.0, 40320.0));
     tail = t * (-1.0 / vec2(6.0, 2.0) + t * (1.0 / vec2(120.0, 24.0) + t * tail));
-    return Turn(mix((high + 0x20000000u) >> 30, 0u, is_reduced), angle + angle * tail.x, 1.0 + tail.y);
+    uint quarters = mix((high + 0x20000000u) >> 30, 0u, is_reduced);
+    return Turn(quarters, angle + angle * tail.x, 1.0 + tail.y);
 }
 
 // NaN unless x is finite.
@@ -100,11 +101,11 @@ float other_side_of(float x) {
 }
 
 float pointwise_asin(float x) {
-    return or_nan(ordinary_angle_of(x, other_side_of(x)), magnitude_bits(x) > ONE_BITS);
+    return or_nan(ordinary_angle_of(x, other_side_of(x)), magnitude_bits(x) > BITS_OF_ONE);
 }
 
 float pointwise_acos(float x) {
-    return or_nan(ordinary_angle_of(other_side_of(x), x), magnitude_bits(x) > ONE_BITS);
+    return or_nan(ordinary_angle_of(other_side_of(x), x), magnitude_bits(x) > BITS_OF_ONE);
 }
 
 #endif

@@ -91,7 +91,7 @@ uvec2 pointwise_multiply(int dtype, uvec2 x, uvec2 y, bool saturate) {
     uvec2 magnitude = wide_product(a, b);
     bool is_negative = wide_is_negative(dtype, x ^ y);
     uvec2 limit = wide_limit(dtype, is_negative);
-    // Unless both have a high word, one of `lows` is zero, and the other was added to the high word.
+    // Unless both have a high word, one of `lows` is zero, and adding the other may have carried.
     bool wraps = any(bvec4(min(a.y, b.y) != 0u, highs != WIDE_ZERO, magnitude.y < lows.x + lows.y,
                            wide_is_less(UINT64, limit, magnitude)));
     return wide_if(wraps, limit, wide_product(x, y));
@@ -135,13 +135,13 @@ uvec2 pointwise_bitwise_right_shift(int dtype, uvec2 x, uvec2 count) {
     return shift_right(x ^ signs, wide_shift_count(count)) ^ signs;
 }
 
-float wide_estimate(uvec2 x) {
+float wide_as_float(uvec2 x) {
     return nearest_float(x.y) * 4294967296.0 + nearest_float(x.x);
 }
 
 // Moves the next 18 bits of the quotient from `rest` to `count`. The estimate is never too high.
 void wide_division_step(inout uvec2 count, inout uvec2 rest, uvec2 divisor) {
-    float estimate = wide_estimate(rest) * ((1.0 - 1.0 / 524288.0) / wide_estimate(divisor));
+    float estimate = wide_as_float(rest) * ((1.0 - 1.0 / 524288.0) / wide_as_float(divisor));
     float high = floor(estimate * (1.0 / 4294967296.0));
     uvec2 part = uvec2(estimate - high * 4294967296.0, high);
     count = plus(count, part);
@@ -168,8 +168,9 @@ uvec2 pointwise_remainder(int dtype, uvec2 x, uvec2 y) {
 }
 
 uvec2 pointwise_pow(int dtype, uvec2 x, uvec2 count) {
-    bool is_fraction = all(bvec2(wide_is_negative(dtype, count), pointwise_abs(dtype, x) != WIDE_ONE));
-    uvec2 power = uvec2(!is_fraction, 0u);
+    bool is_unit = pointwise_abs(dtype, x) == WIDE_ONE;
+    bool is_negative = wide_is_negative(dtype, count);
+    uvec2 power = uvec2(is_unit || !is_negative, 0u);
     for (; count != WIDE_ZERO; count = uvec2(count.x >> 1 | count.y << 31, count.y >> 1)) {
         power = wide_if((count.x & 1u) != 0u, wide_product(power, x), power);
         x = wide_product(x, x);

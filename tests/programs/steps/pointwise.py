@@ -4,6 +4,8 @@ import numpy as np
 from programs import oracles
 from programs.drawing import (
     FLOATS,
+    INTEGERS,
+    MOVABLE,
     NUMBERS,
     any_input,
     any_quantization,
@@ -105,6 +107,55 @@ def compare(p):
         y = p.input(p.choice(x.shape, broadcastable(p, x.shape)), [x.dtype])
     text, oracle = f"{x} {symbol} {y}", eval(f"lambda x, y: x {symbol} y")
     p.call(text, oracle, [x, y], x.shape, "bool", out=False)
+
+
+@step(2)
+def divide(p):
+    x = any_input(p, NUMBERS)
+    # The quotient of two floats may be too large to compare.
+    if x.dtype.kind == "f" or p.chance(0.3):
+        text, inputs = f"{x}, 7", [x]
+    else:
+        y = p.input(p.choice(x.shape, broadcastable(p, x.shape)), [x.dtype])
+        text, inputs = f"{x}, {y}", [x, y]
+    name = p.choice("divide" if x.dtype.kind == "f" else "floor_divide", "remainder")
+
+    def oracle(x, y=7):
+        with np.errstate(all="ignore"):
+            return getattr(np, name)(x, np.asarray(y, x.dtype))
+
+    p.call(f"gcb.{name}({text})", oracle, inputs, x.shape, x.dtype)
+
+
+@step(2)
+def select(p):
+    x = any_input(p, MOVABLE)
+    y = p.input(p.choice(x.shape, broadcastable(p, x.shape)), [x.dtype])
+    if p.chance(0.3):
+        p.call(f"gcb.maximum({x}, {y})", np.maximum, [x, y], x.shape, x.dtype)
+    else:
+        mask = p.input(p.choice(x.shape, broadcastable(p, x.shape)), ["bool"])
+        p.call(f"gcb.where({mask}, {x}, {y})", np.where, [mask, x, y], x.shape, x.dtype)
+
+
+@step(1)
+def bitwise(p):
+    x = any_input(p, INTEGERS)
+    y = p.input(p.choice(x.shape, broadcastable(p, x.shape)), p.choice([x.dtype], ["int8"]))
+    symbol, oracle = p.choice(("^", np.bitwise_xor), ("&", np.bitwise_and), ("|", np.bitwise_or))
+    dtype = np.promote_types(x.dtype, y.dtype)
+    p.call(f"{x} {symbol} {y}", oracle, [x, y], x.shape, dtype, out=False)
+
+
+@step(1)
+def sine(p):
+    x = any_input(p, FLOATS)
+
+    def oracle(x):
+        exact = np.sin(x.astype(float))
+        return within(exact, 1e-6 * abs(exact), x.dtype)
+
+    p.call(f"gcb.sin({x})", oracle, [x], x.shape, x.dtype, exact=False)
 
 
 @step(1)
