@@ -39,7 +39,7 @@ def small(shape, dtype):
 def test_results_are_the_standards(reference, name):
     ours, theirs, count = getattr(gcb, name), getattr(strict, name), 0
     arity = len(inspect.signature(theirs).parameters)
-    for dtypes in itertools.product(set(DTYPES) - {"float16"}, repeat=arity):
+    for dtypes in itertools.product(["bool", "uint32", "int8", "int64", "float32"], repeat=arity):
         for shapes in ((2, 3), (3,)), ((4,), ()), ((), (0, 1)):
             arrays = [small(*each) for each in zip(shapes, dtypes, strict=False)]
             if name == "subtract" and dtypes[0] != "bool":

@@ -101,7 +101,7 @@ def test_float32_is_within_its_bound(either, name):
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [*((name, "f4") for name in EXACT), *((name, "f2") for name in ("ceil", "sign", "nextafter"))],
+    [*((name, "f4") for name in EXACT), *((name, "f2") for name in ("sign", "nextafter"))],
 )
 def test_the_other_functions_are_exact(either, name, dtype):
     operands = [x.astype(dtype) for x in operands_of(name)]

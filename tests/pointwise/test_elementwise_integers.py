@@ -37,9 +37,9 @@ SATURATING = {
 # Each pair compiles a shader, so other dtypes come only where the code differs.
 CASES = [(name, "int8") for name in UNARY | BINARY]
 CASES += [(name, "uint32") for name in ("floor_divide", "pow", "bitwise_right_shift")]
-CASES += [(name, "int64") for name in ("sign", "floor_divide", "remainder", "pow", "minimum")]
+CASES += [(name, "int64") for name in ("sign", "floor_divide", "pow", "minimum")]
 CASES += [(name, "int64") for name in ("bitwise_left_shift", "bitwise_right_shift")]
-CASES += [("floor_divide", "int32"), ("floor_divide", "uint64")]
+CASES += [("remainder", "int32"), ("floor_divide", "uint64")]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
