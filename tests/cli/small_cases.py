@@ -20,6 +20,25 @@ CHANGING = [
     {"op": "gain", "name": "number", **FLOATS, "count": 12, "given_as": "number"},
     {"op": "gain", "name": "array", **FLOATS, "count": 12, "given_as": "array"},
 ]
+ARRAYS = [
+    {"op": "sum", "name": "all", **FLOATS, "axes": [0, 1]},
+    {"op": "sum", "name": "channels", **FRAMES, "axes": [0, 1, 2]},
+    {"op": "mean", "name": "features", **FEATURES, "axes": [3, 1]},
+    {"op": "mean", "name": "grey", **GREY, "axes": [0]},
+    {"op": "max", "name": "all", **GREY, "axes": [0, 1]},
+    {"op": "max", "name": "pixels", **FRAMES, "axes": [-1]},
+    {"op": "argmax", "name": "features", **FEATURES, "axis": 1},
+    {"op": "cumulative_sum", "name": "floats", **FLOATS, "axis": 1},
+    {"op": "cumulative_sum", "name": "grey", **GREY, "axis": 0},
+    {"op": "histogram", "name": "noise", **GREY},
+    {"op": "histogram", "name": "flat", **GREY, "flat": True},
+    {"op": "top_k", "name": "floats", **FLOATS, "axis": 1, "count": 5},
+    {"op": "top_k", "name": "ties", **GREY, "axis": 0, "count": 9},
+    {"op": "argsort", "name": "ties", **GREY, "axis": 1},
+    {"op": "blend", "name": "frames", **FRAMES},
+    {"op": "blend", "name": "floats", **PICTURE, "dtype": "float32"},
+    {"op": "grey", "name": "frames", **FRAMES},
+]
 SMALL_CASES = [
     {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
     {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
@@ -56,4 +75,5 @@ SMALL_CASES = [
     {"op": "startup", "name": "floats", **FLOATS},
     {"op": "round_trip", "name": "frames", **FRAMES, "count": 5},
     *CHANGING,
+    *ARRAYS,
 ]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import math
 import runpy
@@ -7,17 +8,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from small_cases import CHANGING, FLOATS, GREY, SMALL_CASES
+from small_cases import ARRAYS, CHANGING, FLOATS, GREY, SMALL_CASES
 
 import gcbackend as gcb
 from gcbackend.cli.bench import clocks, command, contender, ours, session
-from gcbackend.cli.bench.case_files import BUILT_IN, parse_case, read_cases
+from gcbackend.cli.bench.case_files import BUILT_IN, entry_of, parse_case, read_cases
 from gcbackend.cli.bench.check import Expected, WrongResultError, check
 from gcbackend.cli.bench.contender import Contender
 from gcbackend.cli.bench.host import Host
 from gcbackend.cli.bench.operations import OPERATIONS, expect, pipelines
 from gcbackend.cli.bench.peers.numpy_style import numpy_style
-from gcbackend.cli.bench.random_cases import MOVES, random_cases
+from gcbackend.cli.bench.random_cases import MOVES, REDUCTIONS, random_cases
 
 TRANSPOSE = {"op": "permute", "name": "small", **FLOATS, "axes": [1, 0]}
 GATHER = {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20}
@@ -74,10 +75,20 @@ def test_the_copy_grows_while_it_is_quick_and_fits(bench, monkeypatch, seconds, 
         assert f"copy of {mib} MiB" in bench([GATHER]).out
 
 
-def test_the_small_cases_cover_the_built_in_ops():
-    built_in = [case for path in BUILT_IN for case in read_cases(path)]
-    assert {case.op for case in built_in} == {case["op"] for case in SMALL_CASES}
+def test_the_small_cases_cover_every_op():
+    assert {case["op"] for case in SMALL_CASES} == set(OPERATIONS)
+
+
+def test_every_cases_file_is_built_in_and_no_title_repeats():
+    assert set(BUILT_IN.values()) == set(BUILT_IN["cases"].parent.glob("*.json"))
+    built_in = [case for path in BUILT_IN.values() for case in read_cases(path)]
     assert len({case.title for case in built_in}) == len(built_in)
+
+
+def test_a_suite_runs_alone(cli):
+    status, _, err = cli("bench", "--suite", "arrays", "--only", "permute")
+    assert status == 1
+    assert "the ops are sum, max, argmax," in err
 
 
 @pytest.mark.parametrize("case", IN_PROCESS, ids=lambda case: f"{case['op']} {case['name']}")
@@ -86,7 +97,7 @@ def test_one_wrong_element_fails_the_run(bench, monkeypatch, case):
 
     def spoiled(tensor, out=None):
         values = download(tensor, out)
-        if values.ndim > 1 and values.size:  # Not the copy.
+        if 0 < values.nbytes < session._COPY_SIZES[0]:
             values.reshape(-1).view(np.uint8)[-1] ^= 0x40
         return values
 
@@ -177,6 +188,44 @@ def test_a_check_compares_shape_dtype_and_nan():
     for wrong in (right.T, right.astype(np.float16), right * np.nan):
         with pytest.raises(WrongResultError):
             check(wrong, expected)
+
+
+def test_reductions_and_kernels_count_each_input_and_result_once(bench):
+    floats, frames, pixels = 45 * 67 * 4, 2 * 24 * 36 * 3, 2 * 24 * 36
+    moved = {
+        "sum all": floats + 4,
+        "sum channels": frames + 3 * 8,
+        "max pixels": frames + pixels,
+        "argmax features": 2 * 15 * 8 * (14 * 2 + 4),
+        "cumulative_sum floats": 2 * floats,
+        "histogram flat": 45 * 67 + 256 * 8,
+        "top_k floats": floats + 45 * 5 * (4 + 4),
+        "blend frames": 3 * frames + pixels,
+        "grey frames": frames + pixels,
+    }
+    bench(ARRAYS, "--device", "reference", *(f"--only={title}" for title in moved))
+    assert {f"{r['op']} {r['name']}": r["bytes"] for r in saved()} == moved
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype"), [("max", "uint8"), ("sum", "float32"), ("mean", "float32")]
+)
+def test_a_reduction_that_loses_its_tail_fails_its_check(op, dtype):
+    case = parse_case({"op": op, "name": "x", "shape": [99_000], "dtype": dtype, "axes": [0]}, "")
+    (x,) = OPERATIONS[op].inputs(case, Host())
+    check(getattr(x, op)(), *expect(case, [x]))
+    with pytest.raises(WrongResultError):
+        check(getattr(x[:-64], op)(), *expect(case, [x]))
+
+
+def test_a_sum_may_overflow_float16():
+    case = parse_case(ARRAYS[0] | {"dtype": "float16"}, "mine")
+    check(np.float16("inf"), *expect(case, [np.full(case.shape, 100, case.dtype)]))
+
+
+def test_a_flat_histogram_has_one_value():
+    case = parse_case({"op": "histogram", "name": "x", **GREY, "flat": True}, "mine")
+    assert np.ptp(OPERATIONS[case.op].inputs(case, Host())) == 0
 
 
 def test_shares_are_bytes_over_time_against_the_copy(bench, gpu, monkeypatch):
@@ -280,6 +329,11 @@ def test_an_interrupted_run_leaves_its_results(bench, gpu, monkeypatch):
         (SPLIT | {"sizes": [1, 2]}, "add up to 45"),
         (TRANSPOSE | {"op": "call", "wait": "no"}, "true or false"),
         ({"op": "frame", "name": "x", **GREY, "output": [4, 4]}, "(N, H, W, 3)"),
+        (ARRAYS[0] | {"axes": []}, "one or more axes"),
+        (ARRAYS[0] | {"axes": [1, -1]}, "each once"),
+        ({"op": "histogram", "name": "x", **FLOATS}, "uint8"),
+        ({"op": "histogram", "name": "x", **GREY, "flat": 1}, "flat must be true or false"),
+        ({"op": "grey", "name": "x", **GREY}, "(H, W, 3)"),
         (CHANGING[0] | {"shape": [9]}, "(H, W, C)"),
         (CHANGING[2] | {"margins": [1, 2]}, "[[top, bottom], [left, right]]"),
         (CHANGING[4] | {"given_as": "text"}, "'number'"),
@@ -315,20 +369,46 @@ def test_the_results_never_overwrite_the_cases(bench):
 def test_random_cases_are_seeded_varied_and_large():
     cases = random_cases(200, seed=1)
     sizes = [math.prod(case.shape) * np.dtype(case.dtype).itemsize >> 20 for case in cases]
-    assert cases[:8] == random_cases(8, seed=1) != random_cases(8, seed=2)
-    assert {case.op for case in cases} == set(MOVES)
+    moves, reductions = cases[:200], cases[200:]
+    assert moves[:8] + reductions[:8] == random_cases(8, seed=1) != random_cases(8, seed=2)
+    assert {case.op for case in moves} == set(MOVES)
+    assert {case.op for case in reductions} == set(REDUCTIONS)
+    subsets = {case.axes for case in reductions if len(case.shape) == 3 and case.op != "argmax"}
+    assert len(subsets) == 7
     assert {len(case.shape) for case in cases} == {2, 3, 4, 5, 6}
     assert {np.dtype(case.dtype).itemsize for case in cases} == {1, 2, 4, 8, 16}
     assert 64 <= min(sizes) <= max(sizes) <= 256
 
 
+def test_the_published_seed_keeps_its_moves():
+    moves = repr([entry_of(case) for case in random_cases(100, seed=2026)[:100]])
+    assert hashlib.sha256(moves.encode()).hexdigest().startswith("640a052030d65a82")
+
+
+def test_moves_and_reductions_are_summarised_apart(bench, cli, monkeypatch):
+    def seconds(library, case, function, operands):
+        nbytes = sum(np.asarray(x).nbytes for x in [*operands, function(*operands)])
+        shares = {"permute": 1, "sum": 0.9, "max": 0.2, "mean": 0.6}
+        return nbytes / shares.get(case.op, 1)
+
+    monkeypatch.setattr(session, "_seconds", seconds)
+    monkeypatch.setattr(command, "random_cases", lambda n, seed: random_cases(n, seed, 2000))
+    only = [f"--only={op}" for op in ("permute", "sum", "max", "mean")]
+    out = cli("bench", "--random", 3, "--device", "reference", *only).out
+    rows = [line.split() for line in out.splitlines() if ": all" in line]
+    assert [(row[-4], *row[-2:]) for row in rows] == [
+        ("1", "100.0%", "100.0%"),
+        ("3", "60.0%", "20.0%"),
+    ]
+
+
 def test_random_cases_run_and_can_be_run_again_from_the_results(bench, cli, gpu, monkeypatch):
     monkeypatch.setattr(command, "random_cases", lambda n, seed: random_cases(n, seed, 20_000))
-    status, out, _ = cli("bench", "--random", 8, "--seed", 3, "--json", "out.json")
+    status, out, _ = cli("bench", "--random", 4, "--seed", 3, "--json", "out.json")
     assert status == 0, out
     assert "median" in out
     assert "worst" in out
-    assert [parse_case(r["case"], "random") for r in saved()] == random_cases(8, 3, 20_000)
+    assert [parse_case(r["case"], r["suite"]) for r in saved()] == random_cases(4, 3, 20_000)
 
 
 @pytest.mark.parametrize(

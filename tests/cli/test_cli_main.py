@@ -22,6 +22,7 @@ from gcbackend.runtime.vulkan import swiftshader
         ["demo", "a.png", "b.png"],
         ["bench", "--peers", "torch,tensorflow"],
         ["bench", "--random", "0"],
+        ["bench", "--suite", "teleport"],
         ["bench", "--tuning", "voodoo"],
         ["tune", "--start", "voodoo"],
         *(["tune", "--seconds", text] for text in ("0", "-1", "nan", "inf", "soon")),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gcbackend.cli.bench.cases import SUITES
 from gcbackend.cli.bench.peers import PEERS
 from gcbackend.core.tuning import ROWS
 
@@ -13,6 +14,12 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("bench", help="measure speed as a share of the device's copy")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
+        "--suite",
+        choices=SUITES,
+        action="append",
+        help="only these built-in cases; may be repeated",
+    )
+    source.add_argument(
         "--cases",
         type=Path,
         action="append",
@@ -20,7 +27,10 @@ def add_parser(subparsers: Any) -> None:
         help="a JSON list of cases, in place of the built-in ones; may be repeated",
     )
     source.add_argument(
-        "--random", type=_integer_from(1), metavar="N", help="N moves of random shapes"
+        "--random",
+        type=_integer_from(1),
+        metavar="N",
+        help="N moves and N reductions, of random shapes",
     )
     parser.add_argument(
         "--seed", type=_integer_from(0), default=0, metavar="S", help="for --random"

@@ -7,18 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.cli.bench.cases import Case
+from gcbackend.cli.bench.cases import SUITES, Case
 from gcbackend.cli.bench.operations import OPERATIONS
 from gcbackend.core.arguments import as_axis, as_choice, as_integer, as_integers
 from gcbackend.core.info import as_dtype
 
-BUILT_IN = [
-    Path(__file__).with_name(f"{name}.json")
-    for name in ("cases", "more-cases", "pipelines", "views")
-]
+BUILT_IN = {suite: Path(__file__).with_name(f"{suite}.json") for suite in SUITES}
 
 _COMMON_KEYS = ("op", "name", "shape", "dtype")
-_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins")
+_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins", "flat")
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -75,9 +72,9 @@ def _parse_value(key: str, value: Any, rank: int) -> Any:
             return tuple(as_axis(axis, rank) for axis in as_integers(value, key))
         case "dtype" | "to":
             return as_dtype(str(value)).name
-        case "wait":
+        case "wait" | "flat":
             if not isinstance(value, bool):
-                raise TypeError(f"wait must be true or false, got {value!r}")
+                raise TypeError(f"{key} must be true or false, got {value!r}")
             return value
         case "given_as":
             return as_choice(value, ("number", "array"), key)

@@ -10,9 +10,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# The built-in cases files.
+SUITES = ("cases", "more-cases", "pipelines", "views", "arrays")
+
 # What `preprocess` normalises with: ImageNet's statistics, for values of 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 STD = np.array([58.395, 57.12, 57.375], np.float32)
+
+# The weights of red, green and blue in grey.
+LUMA = (0.299, 0.587, 0.114)
 
 SHARPEN_WEIGHTS = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
 
@@ -42,6 +48,8 @@ class Case:
     margins: tuple[tuple[int, ...], ...] = ()
     # How a value that changes with each frame is passed: as a "number" or an "array".
     given_as: str = ""
+    # True for an input of one value, in place of noise.
+    flat: bool = False
 
     @property
     def title(self) -> str:

@@ -68,7 +68,7 @@ def check(result: Array, expected: Expected, parts: int = 1) -> None:
         )
     samples = min(_MOST_SAMPLES // parts, _MOST_READS // expected.reads)
     index = _sample(result.shape, max(samples, 64))
-    got, wanted = result[index], expected.at(index)
+    got, wanted = np.atleast_1d(result[index], expected.at(index))
     if expected.tolerance is None:
         bits = f"V{dtype.itemsize}"
         wrong = got.view(bits) != wanted.astype(dtype).view(bits)
@@ -85,6 +85,8 @@ def check(result: Array, expected: Expected, parts: int = 1) -> None:
 
 def _sample(shape: tuple[int, ...], count: int) -> Index:
     """A quarter each: the first elements, the last, anywhere, and on the edges and corners."""
+    if not shape:
+        return ()
     size = math.prod(shape)
     if size <= count:
         return np.unravel_index(np.arange(size), shape)

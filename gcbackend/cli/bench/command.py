@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _chosen_cases(args: argparse.Namespace) -> list[Case]:
     if args.random is None:
-        cases = [case for path in args.cases or BUILT_IN for case in read_cases(path)]
+        paths = args.cases or [BUILT_IN[suite] for suite in args.suite or BUILT_IN]
+        cases = [case for path in paths for case in read_cases(path)]
     else:
         cases = random_cases(args.random, args.seed)
     texts = [text.casefold() for text in args.only or [""]]

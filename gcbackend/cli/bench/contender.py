@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gcbackend.cli.bench.cases import Case
 
-# Takes a case's inputs, and gives its result, or a list of them, in new contiguous memory.
+# Takes a case's inputs, and gives its result, or several, in new contiguous memory.
 Function = Callable[..., Any]
 
 _BATCH_SECONDS = 0.025

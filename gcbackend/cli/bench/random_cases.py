@@ -1,6 +1,7 @@
-"""Moves of random shapes, to find the cliffs that a fixed list misses."""
+"""Moves and reductions of random shapes, to find the cliffs that a fixed list misses."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,36 @@ from gcbackend.cli.bench.case_files import parse_case
 from gcbackend.cli.bench.cases import Case
 
 MOVES = ("permute", "gather", "concat", "split")
+REDUCTIONS = ("sum", "max", "mean", "argmax")
 # One of each element width.
-_DTYPES = ("uint8", "float16", "float32", "float64", "complex128")
+_MOVED_DTYPES = ("uint8", "float16", "float32", "float64", "complex128")
+_REDUCED_DTYPES = ("uint8", "int16", "int32", "float16", "float32")
 _MOST_PARTS = 32
 
 
 def random_cases(count: int, seed: int, least_bytes: int = 64 << 20) -> list[Case]:
-    """Each move in turn, of rank 2 to 6, on `least_bytes` to about four times as much."""
-    rng = np.random.default_rng(seed)
-    cases = []
-    for number in range(count):
-        op, dtype = MOVES[number % len(MOVES)], str(rng.choice(_DTYPES))
-        elements = least_bytes * rng.uniform(1, 3) / np.dtype(dtype).itemsize
-        shape = _shape(rng, int(rng.integers(2, 7)), elements)
-        name = f"{number} {'x'.join(map(str, shape))} {dtype}"
-        entry = {"op": op, "name": name, "shape": shape, "dtype": dtype}
-        cases.append(parse_case(entry | _arguments(rng, op, shape), "random"))
-    return cases
+    """`count` moves and `count` reductions, on `least_bytes` to about four times as much."""
+
+    def drawn(
+        suite: str, ops: Sequence[str], dtypes: Sequence[str], *stream: int
+    ) -> Iterator[Case]:
+        rng = np.random.default_rng([seed, *stream])
+        for number in range(count):
+            op, dtype = ops[number % len(ops)], str(rng.choice(dtypes))
+            elements = least_bytes * rng.uniform(1, 3) / np.dtype(dtype).itemsize
+            shape = _shape(rng, int(rng.integers(2, 7)), elements)
+            arguments = _arguments(rng, op, shape)
+            name = f"{number} {'x'.join(map(str, shape))} {dtype}"
+            if op in REDUCTIONS:
+                name += f" over {arguments.get('axes') or [arguments['axis']]}"
+            entry = {"op": op, "name": name, "shape": shape, "dtype": dtype}
+            yield parse_case(entry | arguments, suite)
+
+    # Published figures name their seed, so each suite has its own stream, which must not change.
+    return [
+        *drawn("random", MOVES, _MOVED_DTYPES),
+        *drawn("random reductions", REDUCTIONS, _REDUCED_DTYPES, 1),
+    ]
 
 
 def _shape(rng: np.random.Generator, rank: int, elements: float) -> list[int]:
@@ -43,7 +57,13 @@ def _arguments(rng: np.random.Generator, op: str, shape: list[int]) -> dict[str,
         while axes == unchanged:
             axes = rng.permutation(len(shape)).tolist()
         return {"axes": axes}
+    if op in ("sum", "max", "mean"):
+        # Any set of axes but the empty one is as likely as any other.
+        chosen = int(rng.integers(1, 2 ** len(shape)))
+        return {"axes": [axis for axis in range(len(shape)) if chosen >> axis & 1]}
     axis = int(rng.integers(len(shape)))
+    if op == "argmax":
+        return {"axis": axis}
     length = shape[axis]
     if op == "gather":
         return {"axis": axis, "count": math.ceil(length * rng.choice([1, rng.uniform(1, 1.5)]))}

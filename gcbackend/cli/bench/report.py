@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -52,14 +53,18 @@ class Report:
         print(f"{case.title:{self._width}}  {note}", flush=True)
 
     def summarize(self) -> None:
-        """Shares of copy for each op of each cases file, and for all. Pipelines are left out."""
-        kernels = [result for result in self._measurements if not is_pipeline(result.case)]
-        groups = defaultdict(list)
-        for result in kernels:
-            groups[f"{result.case.suite}: {result.case.op}"].append(result)
+        """Shares of copy for each op of a suite, and for all its ops. Pipelines are left out."""
+        suites: dict[str, dict[str, list[Measurement]]] = defaultdict(lambda: defaultdict(list))
+        for result in self._measurements:
+            if not is_pipeline(result.case):
+                suites[result.case.suite][result.case.op].append(result)
+        groups = {
+            f"{suite}: {op}": results
+            for suite, ops in suites.items()
+            for op, results in [*ops.items(), ("all", list(chain(*ops.values())))]
+        }
         if not groups:
             return
-        groups["all"] = kernels
         self._width = max(map(len, [*groups, "share of copy"]))
         print()
         best_peer = ["best peer"] if self._peers else []

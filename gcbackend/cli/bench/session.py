@@ -91,7 +91,7 @@ class Session:
 
     def _check(self, case: Case, inputs: list[NDArray[Any]], result: Any) -> int:
         """Compare a call's results with the oracle, and count their bytes."""
-        results = result if isinstance(result, list) else [result]
+        results = result if isinstance(result, list | tuple) else [result]
         for values, expected in zip(results, expect(case, inputs), strict=True):
             if not isinstance(values, np.ndarray):
                 values = values.numpy(out=self._host.scratch(values.shape, values.dtype))

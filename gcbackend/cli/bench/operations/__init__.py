@@ -16,10 +16,22 @@ from gcbackend.cli.bench.operations import (
     pointwise,
     reductions,
     sampling,
+    sorting,
+    user_kernels,
     windows,
 )
 
-_FAMILIES = moves, windows, sampling, pointwise, reductions, pipelines, per_frame
+_FAMILIES = (
+    moves,
+    windows,
+    sampling,
+    pointwise,
+    reductions,
+    sorting,
+    user_kernels,
+    pipelines,
+    per_frame,
+)
 OPERATIONS: dict[str, Operation] = {
     op: operation for family in _FAMILIES for op, operation in family.OPERATIONS.items()
 }

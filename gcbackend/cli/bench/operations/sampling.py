@@ -22,7 +22,7 @@ def _blend(case: Case, x: Array, index: Index, down: Taps, across: Taps) -> Any:
     return np.einsum("prc,pr,pc->p", pixels, down[1], across[1])
 
 
-def _interpolated(expected: Expected, float_error: float) -> Expected:
+def interpolated(expected: Expected, float_error: float) -> Expected:
     floats = np.dtype(expected.dtype).kind == "f"
     return replace(expected, tolerance=(2e-3, float_error) if floats else (0, 1))
 
@@ -51,7 +51,7 @@ def resized(case: Case, x: Array) -> Expected:
 
     shape = case.resized(*case.output)
     reads = 4 * math.ceil(x.size / math.prod(shape))
-    return _interpolated(computed(shape, x.dtype, at, reads), 1e-3)
+    return interpolated(computed(shape, x.dtype, at, reads), 1e-3)
 
 
 def warped(case: Case, x: Array) -> Expected:
@@ -67,7 +67,7 @@ def warped(case: Case, x: Array) -> Expected:
         return _blend(case, x, index, *map(taps, (v / w, u / w), case.image_size))
 
     # Positions are float32 on the device, and the image is noise: as steep as an image can be.
-    return _interpolated(computed(x.shape, x.dtype, at, 4), 1e-3 + 4e-6 * max(case.image_size))
+    return interpolated(computed(x.shape, x.dtype, at, 4), 1e-3 + 4e-6 * max(case.image_size))
 
 
 def _warp(function: Function) -> Operation:

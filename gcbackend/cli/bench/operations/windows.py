@@ -1,7 +1,6 @@
 """Filters and pools: one value from each square window."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,17 +9,6 @@ from gcbackend.cli.bench.cases import SHARPEN_WEIGHTS, Array, Case, binomial
 from gcbackend.cli.bench.check import Expected, Index, computed, index_with
 from gcbackend.cli.bench.contender import Function
 from gcbackend.cli.bench.operation import Operation, SingleCall
-
-
-class Sharpen(gcb.SimpleKernel):
-    """A user's kernel, with no tuning."""
-
-    border_size = gcb.BorderSize(1)
-    params = {"gain": 1.0}  # noqa: RUF012
-    body = "return at(0,0) + gain * (4.0*at(0,0) - at(-1,0) - at(1,0) - at(0,-1) - at(0,1));"
-
-    def reference(self, at: Any, gain: float) -> Any:
-        return at(0, 0) + gain * (4 * at(0, 0) - at(-1, 0) - at(1, 0) - at(0, -1) - at(0, 1))
 
 
 def patches(case: Case, x: Array, index: Index, rows: Array, columns: Array) -> Array:
@@ -69,15 +57,12 @@ def _pool(function: Function) -> Operation:
     )
 
 
-_SHARPEN = Sharpen()
-
 OPERATIONS: dict[str, Operation] = {
     "box": _filter(gcb.box, "margins"),
     "gaussian": _filter(gcb.gaussian),
     "dilate": _filter(gcb.dilate),
     "erode": _filter(gcb.erode),
     "median": _filter(gcb.median),
-    "sharpen": SingleCall(lambda case, x: _SHARPEN(x), oracle=filtered),
     "max_pool": _pool(gcb.max_pool),
     "avg_pool": _pool(gcb.avg_pool),
 }

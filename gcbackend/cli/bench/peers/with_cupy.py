@@ -9,7 +9,7 @@ import numpy as np
 from cupyx.scipy import ndimage, special
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import SHARPEN_WEIGHTS, Case, binomial
+from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, binomial
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
 
@@ -28,6 +28,9 @@ class CuPy(Contender):
         functions = numpy_style(cupy, case) | {
             "softmax": lambda x: special.softmax(x, case.axis),
             "gelu": lambda x: x * special.ndtr(x).astype(x.dtype, copy=False),
+            # Unlike bincount, this needs no passes to find the least and greatest value.
+            "histogram": lambda x: cupy.histogram(x, 256, (0, 256))[0],
+            "top_k": partial(_top_k, case),
         }
         if case.op in functions:
             return functions[case.op]
@@ -39,6 +42,30 @@ class CuPy(Contender):
 
     def forget(self) -> None:
         cupy.get_default_memory_pool().free_all_blocks()
+
+
+def _top_k(case: Case, x: Any) -> Any:
+    """CuPy has none, so whole lines are sorted."""
+    order = (-x if x.dtype.kind == "f" else ~x).argsort(case.axis)
+    indices = order[(slice(None),) * case.axis + (slice(case.count),)].copy()
+    return cupy.take_along_axis(x, indices, case.axis), indices
+
+
+def _kernel(case: Case, parameters: str, formula: str) -> Any:
+    """A user's own kernel, from a formula in float32."""
+    value = formula if np.dtype(case.dtype).kind == "f" else f"rintf({formula})"
+    return cupy.ElementwiseKernel(parameters, "T y", f"y = {value}", case.op)
+
+
+def _blend(case: Case) -> Any:
+    formula = "float(a) + (float(b) - float(a)) * (mask * (1.0f / 255))"
+    return _kernel(case, "T a, T b, uint8 mask", formula)
+
+
+def _grey(case: Case) -> Function:
+    formula = "{}f * float(r) + {}f * float(g) + {}f * float(b)".format(*LUMA)
+    kernel = _kernel(case, "T r, T g, T b", formula)
+    return lambda x: kernel(x[..., :1], x[..., 1:2], x[..., 2:])
 
 
 def _window(case: Case, size: int) -> list[int]:
@@ -90,6 +117,8 @@ _IMAGE_FUNCTIONS: dict[str, Callable[[Case], Function | None]] = {
     "median": partial(_sized, ndimage.median_filter),
     "gaussian": _gaussian,
     "sharpen": _sharpen,
+    "blend": _blend,
+    "grey": _grey,
     "resize": _resize,
     "warp_affine": _warp_affine,
 }

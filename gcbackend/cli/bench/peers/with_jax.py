@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import SHARPEN_WEIGHTS, Case, binomial
+from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, binomial
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
 
@@ -34,6 +34,10 @@ class Jax(Contender):
             "max_pool": lambda x: _pool(case, x, -np.inf, jax.lax.max),
             "avg_pool": lambda x: _pool(case, x, 0, jax.lax.add) / case.size**2,
             "softmax": lambda x: jax.nn.softmax(x, case.axis),
+            "histogram": lambda x: jnp.bincount(x.ravel().astype("int32"), length=256),
+            "top_k": lambda x: jax.lax.top_k(x, case.count, axis=case.axis),
+            "blend": _blend,
+            "grey": lambda x: stored(jnp, _weighted(jnp.split(x, 3, -1), np.array(LUMA)), x.dtype),
             "gelu": lambda x: jax.nn.gelu(x, approximate=False),
         }
         if case.interpolation != "area":
@@ -69,6 +73,11 @@ def _sharpen(case: Case, x: Any) -> Any:
     rows = _shifted(x, case.height_axis, 3)
     window = [image for row in rows for image in _shifted(row, case.height_axis + 1, 3)]
     return stored(jnp, _weighted(window, SHARPEN_WEIGHTS), x.dtype)
+
+
+def _blend(a: Any, b: Any, mask: Any) -> Any:
+    weight = mask.astype("float32") / 255
+    return stored(jnp, a * (1 - weight) + b * weight, a.dtype)
 
 
 def _pool(case: Case, x: Any, start: float, combine: Function) -> Any:

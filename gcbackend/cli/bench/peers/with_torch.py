@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
-from gcbackend.cli.bench.cases import MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
+from gcbackend.cli.bench.cases import LUMA, MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.operations import OPERATIONS
@@ -52,7 +52,8 @@ class Torch(Contender):
         if case.op in ("mixed", "pointwise"):
             return chained(case, _STEPS)
         mean, std = self.upload(MEAN), self.upload(STD)
-        total = torch.float32 if np.dtype(case.dtype).kind == "f" else torch.int32
+        floats = np.dtype(case.dtype).kind == "f"
+        total, mean_dtype = (torch.float32, None) if floats else (torch.int32, torch.float32)
         down, across = case.height_axis, case.height_axis + 1
         functions: dict[str, Function] = {
             "permute": lambda x: _copied(x.permute(case.axes)),
@@ -61,6 +62,16 @@ class Torch(Contender):
             "split": lambda x: [_copied(part) for part in x.split(case.sizes, case.axis)],
             "integral": lambda x: x.cumsum(across, dtype=total).cumsum(down, dtype=total),
             "softmax": lambda x: x.softmax(case.axis),
+            "sum": lambda x: x.sum(case.axes),
+            "mean": lambda x: x.mean(case.axes, dtype=mean_dtype),
+            "max": lambda x: x.amax(case.axes),
+            "argmax": lambda x: x.argmax(case.axis),
+            "cumulative_sum": lambda x: x.cumsum(case.axis),
+            "histogram": lambda x: x.view(-1).bincount(minlength=256),
+            "argsort": lambda x: x.argsort(dim=case.axis, stable=True),
+            "top_k": lambda x: x.topk(case.count, case.axis),
+            "blend": lambda a, b, mask: _stored(a.float().lerp(b.float(), mask / 255), a.dtype),
+            "grey": _grey,
             "relu": lambda x: x.relu(),
             "gelu": lambda x: functional.gelu(x),
             "cast": lambda x: x.to(getattr(torch, case.to), copy=True),
@@ -99,6 +110,16 @@ class CompiledTorch(Torch):
 def _copied(x: Any) -> Any:
     """As `contiguous`, but a part that is contiguous already gets its own memory too."""
     return x.clone(memory_format=torch.contiguous_format)
+
+
+def _stored(means: Any, dtype: Any) -> Any:
+    """A weighted mean of pixels needs no clamp."""
+    return (means if dtype.is_floating_point else means.round_()).to(dtype)
+
+
+def _grey(x: Any) -> Any:
+    red, green, blue = x.split(1, -1)
+    return _stored((red * LUMA[0]).add_(green, alpha=LUMA[1]).add_(blue, alpha=LUMA[2]), x.dtype)
 
 
 def _frame(case: Case, mean: Any, std: Any, x: Any) -> Any:
