@@ -81,8 +81,12 @@ void store(ivec3 run, int unit, Unit value) {
 #if UNIT_BYTES == 16
     STORE_BYTES(dest[index], value, from, to)
 #else
-    uint mask = byte_mask(from, to).x;
-    STORE_WORD(dest[index], value, mask)
+    if (from <= 0 && to >= 4) {
+        dest[index] = value;
+    } else if (max(from, 0) < min(to, 4)) {
+        uint mask = byte_mask(from, to).x;
+        MERGE_WORD(dest[index], value, mask)
+    }
 #endif
 }
 
