@@ -1,7 +1,6 @@
 """Reductions, scans and histograms."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike
 import gcbackend as gcb
 from gcbackend.cli.bench.cases import Array, Case
 from gcbackend.cli.bench.check import FLOAT_TOLERANCES, Expected, Index, index_with
+from gcbackend.cli.bench.contender import Function
 from gcbackend.cli.bench.host import Host
 from gcbackend.cli.bench.operation import Operation, SingleCall, noise
 
@@ -19,15 +19,13 @@ from gcbackend.cli.bench.operation import Operation, SingleCall, noise
 _TOTALS = {"b": np.int64, "i": np.int64, "u": np.uint64, "f": np.float64}
 
 
-def _reduced(
-    x: Array, axes: tuple[int, ...], dtype: DTypeLike, formula: Callable[..., Array]
-) -> Expected:
+def _reduced(x: Array, axes: tuple[int, ...], dtype: DTypeLike, formula: Function) -> Expected:
     """`formula` is one of NumPy's reductions."""
     kept, length = x.ndim - len(axes), math.prod(x.shape[axis] for axis in axes)
     lines = np.moveaxis(x, axes, range(kept, x.ndim))
 
     def at(index: Index) -> Array:
-        return formula(lines[index].reshape(-1, length), axis=1)
+        return np.asarray(formula(lines[index].reshape(-1, length), axis=1))
 
     return Expected(lines.shape[:kept], dtype, at, length)
 
@@ -81,7 +79,7 @@ def _noise_or_flat(case: Case, host: Host) -> list[Array]:
 def _histogram(case: Case, x: Array) -> Expected:
     # In pieces, since bincount makes a copy with 8 bytes an element.
     pieces = np.array_split(x.reshape(-1), 1 + (x.size >> 20))
-    return Expected.of(np.sum([np.bincount(p, minlength=256) for p in pieces], 0, np.int64))
+    return Expected.of(np.array([np.bincount(p, minlength=256) for p in pieces]).sum(0, np.int64))
 
 
 def _check_bytes(case: Case) -> None:

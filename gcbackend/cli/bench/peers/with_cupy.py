@@ -25,12 +25,12 @@ class CuPy(Contender):
         return cupy.asarray(array)
 
     def function(self, case: Case) -> Function | None:
-        functions = numpy_style(cupy, case) | {
+        functions: dict[str, Function] = numpy_style(cupy, case) | {
             "softmax": lambda x: special.softmax(x, case.axis),
             "gelu": lambda x: x * special.ndtr(x).astype(x.dtype, copy=False),
             # Unlike bincount, this needs no passes to find the least and greatest value.
             "histogram": lambda x: cupy.histogram(x, 256, (0, 256))[0],
-            "top_k": partial(_top_k, case),
+            "top_k": lambda x: _top_k(case, x),
         }
         if case.op in functions:
             return functions[case.op]
