@@ -103,7 +103,8 @@ class _Elementwise(Pointwise):
             self._dtype = computed_dtype(name, operands)
             own = BOOL if FORMULAS[name].is_predicate else self._dtype
             result = TensorInfo(shape, own, layout=layout)
-        if dtype is not None and dtype != result.dtype:
+        loses_scale = result.quantization and not quantization
+        if dtype is not None and (dtype != result.dtype or loses_scale):
             result = _replacing(result, dtype)
         if name in ARITHMETIC:
             result = result_like(result, quantization)
@@ -237,7 +238,7 @@ def _replacing(result: TensorInfo, dtype: DType) -> TensorInfo:
     if result.quantization or not np.can_cast(result.dtype, dtype, "same_kind"):
         raise TypeError(
             f"the result has dtype {result.dtype}, so it cannot replace a tensor of {dtype}; "
-            "convert with astype, or with dequantize if that tensor is quantised"
+            "convert with astype, or with dequantize where either is quantised"
         )
     if dtype.kind not in "iu":
         require_arithmetic(TensorInfo((), dtype))

@@ -53,6 +53,7 @@ REFUSED = [
     "operator.itruediv(q, 2)",
     "operator.iadd(q, REAL)",
     "operator.iadd(plain, q)",
+    "operator.iadd(plain[0], q[1])",
     "plain.copy_from(q)",
     "gcb.zeros(4).copy_from(q)",
     "q.copy_from(REAL)",
