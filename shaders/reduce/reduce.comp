@@ -57,11 +57,6 @@ void combine_team(Member member, inout State states[LINES]) {
 #endif
 
 #if RELAYED
-// Without the gaps, the words of neighbouring teams would fall into a few banks.
-uint spread(uint word) {
-    return word + word / 32u;
-}
-
 // The results of a workgroup follow one another. They pass through shared memory, so that
 // neighbouring invocations store neighbouring units, and only the two ends can need atomics.
 void relay_results(Member member, uint slice_start, State states[LINES]) {

@@ -6,6 +6,23 @@ OUTPUT(0) Dest { DEST_UNIT dest[]; };
 const int RESULTS = RESULT_SHAPE.x * RESULT_SHAPE.y * RESULT_SHAPE.z;
 const uint DEST_MASK = ~0u >> max(32 - 8 * DEST_BYTES, 0);
 
+// Where a result that is relayed lies in shared memory. Without the gaps, those of neighbouring
+// invocations would fall into a few banks.
+uint spread(uint index) {
+    return index + index / 32u;
+}
+
+#if !PACKED
+void store_result(uint byte, uvec4 bits) {
+    uint index = byte / uint(DEST_UNIT_BYTES);
+#if DEST_BYTES < 4
+    MERGE_WORD(dest[index], bits.x << 8u * (byte % 4u), DEST_MASK << 8u * (byte % 4u))
+#else
+    dest[index] = DEST_UNIT(bits);
+#endif
+}
+#endif
+
 // Those within `excess` of the start of the cut axis belong to the cell before.
 void store_results(Place place, int excess, State states[RESULTS]) {
 #if PACKED
@@ -23,14 +40,7 @@ void store_results(Place place, int excess, State states[RESULTS]) {
 #else
     UNROLL for (int i = 0; i < RESULTS; ++i) {
         ivec3 at = coordinates_of(i, RESULT_SHAPE);
-        uint byte = within(place, at).marks.x, index = byte / uint(DEST_UNIT_BYTES);
-        uvec4 bits = stored_bits(states[i]);
-        if (at.z < excess) continue;
-#if DEST_BYTES < 4
-        MERGE_WORD(dest[index], bits.x << 8u * (byte % 4u), DEST_MASK << 8u * (byte % 4u))
-#else
-        dest[index] = DEST_UNIT(bits);
-#endif
+        if (at.z >= excess) store_result(within(place, at).marks.x, stored_bits(states[i]));
     }
 #endif
 }

@@ -53,6 +53,31 @@ void scan_team(Member member, inout State states[LINES], inout State carry[LINES
 #endif
 }
 
+#if RELAYED
+shared DEST_UNIT relayed[SPAN * (GROUP_SIZE + GROUP_SIZE / 32)];
+// Each cell's byte of the destination, and its excess.
+shared uvec2 relayed_places[GROUP_SIZE];
+
+// Results that must be stored one by one change hands, so that neighbouring invocations store
+// neighbouring ones.
+void relay_results(Place place, int excess, State states[SPAN]) {
+    uint local = gl_LocalInvocationIndex;
+    if (MEMBERS == 1) SHARED_BARRIER();
+    relayed_places[local] = uvec2(place.marks.x, excess);
+    UNROLL for (int i = 0; i < SPAN; ++i) {
+        relayed[spread(local * uint(SPAN) + uint(i))] = DEST_UNIT(stored_bits(states[i]));
+    }
+    SHARED_BARRIER();
+    UNROLL for (int i = 0; i < SPAN; ++i) {
+        uint index = uint(i * GROUP_SIZE) + local;
+        uvec2 owner = relayed_places[index / uint(SPAN)];
+        ivec3 at = coordinates_of(int(index % uint(SPAN)), CELL);
+        uint byte = within(Place(owner.xxxx, uvec4(0u)), at).marks.x;
+        if (at.z >= int(owner.y)) store_result(byte, as_vector(relayed[spread(index)]));
+    }
+}
+#endif
+
 void main() {
     Member member = own_member();
     State carry[LINES];
@@ -89,9 +114,12 @@ void main() {
             UNROLL for (int i = 0; i < SPAN; ++i) {
                 results[i] = combined(own[line_of(i)], running[turn * SPAN + i]);
             }
-            if (first + uint(turn) < member.stop && !member.is_spare) {
-                store_results(places[turn], excesses[turn], results);
-            }
+            bool is_stored = first + uint(turn) < member.stop && !member.is_spare;
+#if RELAYED
+            relay_results(places[turn], is_stored ? excesses[turn] : CELL.z, results);
+#else
+            if (is_stored) store_results(places[turn], excesses[turn], results);
+#endif
         }
     }
 }

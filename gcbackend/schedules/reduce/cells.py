@@ -20,6 +20,8 @@ _MOST_ELEMENTS = 4096
 _MOST_ROUNDS = 64
 # A scan that is sliced reads everything twice, so it goes on for longer.
 _MOST_SCAN_ROUNDS = 128
+# An axis of fewer cells is cut evenly, which takes a shader for each length of cell.
+_FEW_CELLS = 4
 
 
 def is_kept(axis: Axis) -> bool:
@@ -61,6 +63,9 @@ class Cell(NamedTuple):
             # Nothing else gives an invocation more to do where its lines end within the cell.
             if not is_kept(axis) or size_of(outer, kept=False) > 1:
                 step = min(step, vector // math.gcd(vector, span))
+            if axis.size % step and room < axis.size < _FEW_CELLS * room:
+                # Whole vectors would be unaligned anyway, and the last would be mostly repeats.
+                step = ceil_div(axis.size, ceil_div(axis.size, room))
             if axis.size > room or (is_kept(axis) and axis.size % step == 0):
                 break
             if len(whole) == 2 or not outer:
@@ -109,9 +114,9 @@ class Grid(NamedTuple):
     group_size: int
     members: int
     abreast: int
-    slice_depth: int
     # False where the data is too small to pay for a shader that fits it.
     is_specialised: bool
+    slice_depth: int = 0
 
     @property
     def slices(self) -> int:
@@ -151,21 +156,26 @@ def reduction_grid(
     cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
     if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
         most_elements = min(tuning.cell_bytes // max(items), tuning.most_round_cost // (cost + 1))
-        most_lines = tuning.held_bytes // max(reducer.state_bytes, reducer.dest_bytes)
+        held = max(reducer.state_bytes, reducer.dest_bytes)
+        most_lines = tuning.held_bytes // (held if has_short_lines(builder, box) else state_bytes)
         cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, most_lines)
         turns = min(tuning.round_bytes // sum(items), most_elements) // cell.span
         turns = min(turns, tuning.most_turns)
 
-    grid = _teams(builder, box, cell, _busy_turns(builder, cell), tuning.reducing_abreast)
+    # Shared memory holds a cell's states for each invocation, with gaps.
+    group_size = _group_size(builder, tuning.held_bytes + WORD_BYTES)
+    members, abreast = _teams(
+        builder, cell, group_size, _busy_turns(builder, cell), tuning.reducing_abreast
+    )
     if is_specialised:
-        turns = _floor_power(min(turns, cell.depth // grid.members))
-    most_cells = grid.members * min(_MOST_ELEMENTS // cell.span, _MOST_ROUNDS * tuning.most_turns)
+        turns = _floor_power(min(turns, cell.depth // members))
+    most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_ROUNDS * tuning.most_turns)
     if reducer.in_floats:
-        most_cells = min(most_cells, grid.members * _MOST_ROUNDS * max(turns, tuning.plain_turns))
+        most_cells = min(most_cells, members * _MOST_ROUNDS * max(turns, tuning.plain_turns))
     if length := reducer.short_sum_length():
         # Half leaves room for slices to be rounded up to whole rounds.
         most_cells = min(most_cells, length // 2 * cell.lines // cell.span)
-    grid = grid._replace(state_bytes=state_bytes, turns=turns, is_specialised=is_specialised)
+    grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
     return _sliced(builder, grid, tuning.enough_reducing, most_cells, most_slices)
 
 
@@ -180,21 +190,31 @@ def scan_grid(
     most_elements = min(most_elements, tuning.most_round_cost // (cost + 1)) or 1
     cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
     if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
-        vector = max(VECTOR_BYTES // max(reducer.dest_bytes, *items), WORD_BYTES // max(items))
-        cell = Cell.of(box, vector, most_elements, tuning.held_bytes // 2 // reducer.state_bytes)
-        turns = min(most_elements // cell.span, cell.depth)
+        widest = max(reducer.dest_bytes, *items)
+        most = most_elements, tuning.held_bytes // 2 // reducer.state_bytes
+        cell = Cell.of(box, max(VECTOR_BYTES // widest, WORD_BYTES // max(items)), *most)
+        turns = _floor_power(min(most_elements // cell.span, cell.depth))
         if cell.side_by_side == 1:
-            turns = min(turns, tuning.scanned_run_bytes // (cell.span * reducer.dest_bytes))
-        turns = _floor_power(turns)
+            cell, turns = Cell.of(box, tuning.scanned_run_bytes // widest, *most), 1
 
     cells_each = turns if cell.side_by_side == 1 else _busy_turns(builder, cell)
-    grid = _teams(builder, box, cell, cells_each, tuning.neighbouring_teams)
-    grid = grid._replace(state_bytes=state_bytes, turns=turns, is_specialised=is_specialised)
-    grid = grid._replace(members=_floor_power(grid.members))
+    # Shared memory holds two sets of states, and perhaps a cell's results, with gaps and a place.
+    group_size = _group_size(
+        builder,
+        2 * cell.lines * state_bytes + (cell.span + 4) * max(reducer.dest_bytes, WORD_BYTES),
+    )
+    members, abreast = _teams(builder, cell, group_size, cells_each, tuning.neighbouring_teams)
+    members = _floor_power(members)
     # In a round, a member also reads about two square roots of its team's states for each line.
-    round_elements = turns * cell.span + cell.lines * math.isqrt(grid.members)
-    most_cells = grid.members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
+    round_elements = turns * cell.span + cell.lines * math.isqrt(members)
+    most_cells = members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
+    grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
     return _sliced(builder, grid, tuning.enough_scanning, most_cells, most_slices)
+
+
+def has_short_lines(builder: PlanBuilder, box: Box) -> bool:
+    """Whether its results are so many that they may be worth relaying through shared memory."""
+    return size_of(box.axes, kept=False) <= builder.tuning.reduce.longest_relayed_line
 
 
 def _busy_turns(builder: PlanBuilder, cell: Cell) -> int:
@@ -204,20 +224,21 @@ def _busy_turns(builder: PlanBuilder, cell: Cell) -> int:
     return min(max(share, tuning.plain_turns), tuning.usual_member_cells)
 
 
-def _teams(builder: PlanBuilder, box: Box, cell: Cell, cells_each: int, abreast: int) -> Grid:
-    """With at least so many teams `abreast`, if there are that many. It has one slice."""
-    tuning, limits = builder.tuning.reduce, builder.limits
-    # Shared memory holds a cell's states for each invocation, and a little more.
-    room = limits.max_shared_bytes // (tuning.held_bytes + WORD_BYTES)
-    group_size = largest_group(min(tuning.group_size, room), limits)
+def _group_size(builder: PlanBuilder, shared_bytes_each: int) -> int:
+    room = builder.limits.max_shared_bytes // shared_bytes_each
+    return largest_group(min(builder.tuning.reduce.group_size, room), builder.limits)
+
+
+def _teams(
+    builder: PlanBuilder, cell: Cell, group_size: int, cells_each: int, abreast: int
+) -> tuple[int, int]:
+    """The members of a team, and the teams abreast: at least so many, if there are that many."""
     abreast = min(abreast, cell.side_by_side, group_size // 4)
     # Between them, neighbouring invocations should read whole cache lines.
-    fewest = min(tuning.neighbouring_teams // abreast, cell.depth // 2)
+    fewest = min(builder.tuning.reduce.neighbouring_teams // abreast, cell.depth // 3)
     members = 1 << (max(ceil_div(cell.depth, cells_each), fewest) - 1).bit_length()
     members = min(members, group_size // abreast)
-    if abreast < cell.side_by_side:
-        abreast = group_size // members
-    return Grid(box, cell, 0, 1, group_size, members, abreast, cell.depth, is_specialised=False)
+    return members, group_size // members if abreast < cell.side_by_side else abreast
 
 
 def _sliced(
@@ -227,7 +248,7 @@ def _sliced(
     cell, tuning = grid.cell, builder.tuning.reduce
     cells_each = max(_busy_turns(builder, cell), tuning.fewest_sliced_cells)
     slices = min(ceil_div(cell.depth, grid.members * cells_each), most_slices)
-    if slices <= 2 or cell.teams * grid.members >= enough_invocations:
+    if slices < tuning.fewest_slices or cell.teams * grid.members >= enough_invocations:
         slices = 1
     slices = max(slices, ceil_div(cell.depth, most_cells))
     depth = round_up(ceil_div(cell.depth, slices), grid.members * grid.turns)

@@ -12,7 +12,14 @@ from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Sh
 from gcbackend.expr.terms import Expr, cost_of
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, DeclinedError, PlanBuilder, table_bytes
 from gcbackend.schedules.fusion import fuse
-from gcbackend.schedules.reduce.cells import DEST, FIRST_SOURCE, LINE, Grid, is_kept
+from gcbackend.schedules.reduce.cells import (
+    DEST,
+    FIRST_SOURCE,
+    LINE,
+    Grid,
+    has_short_lines,
+    is_kept,
+)
 from gcbackend.schedules.reduce.reducers import Reducer
 
 # A place has this many, and as many marks.
@@ -54,7 +61,7 @@ def launch_reduction(builder: PlanBuilder, job: Job, grid: Grid) -> None:
         grid.is_specialised
         and cell.lines * item > 2 * unit
         and all(axis.strides[DEST] == axis.strides[LINE] * item for axis in grid.box.axes)
-        and grid.box.size // grid.lines <= builder.tuning.reduce.longest_relayed_line
+        and has_short_lines(builder, grid.box)
     )
     in_teams = grid.members > 1 or not grid.is_specialised
     each = max(grid.state_bytes * in_teams, max(item, WORD_BYTES) * is_relayed)
@@ -89,6 +96,7 @@ def launch_scan(
         first_line = (start - bindings[0].offset) // state_bytes
         defines |= {"CARRY_BINDING": 2 + len(job.sources), "CARRY_UNIT": _UNITS[state_bytes]}
     unit = _packed_unit(grid, DEST, grid.cell.axes)
+    defines["RELAYED"] = grid.turns == 1 and grid.cell.span > 1 and not unit
     _launch(builder, "reduce/scan.comp", job, grid, unit, 0, bindings, first_line, **defines)
 
 
