@@ -21,7 +21,7 @@ from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Apply, Constant, Expr, Load, applied
+from gcbackend.expr.terms import Apply, Constant, Expr, Leaf, Load, applied, substituted
 from gcbackend.ops.cast import converted
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.map.planning import plan_map
@@ -51,6 +51,8 @@ _OF_TRUTHS = {"any": _BOOL, "all": _BOOL, "count_nonzero": _INT64}
 # The results for no elements. The functions that are not here have none.
 _OF_NOTHING = {"sum": 0, "count_nonzero": 0, "any": 0, "prod": 1, "all": 1}
 _OF_NOTHING_BUT_NAN = ("mean", "var", "std")
+# Measured in ones, the squares of a few 64-bit integers would overflow.
+_DISTANCE_UNIT = 2.0**24
 
 
 class _Reducing(Op):
@@ -149,13 +151,33 @@ class Reduction(_Reducing):
         steps = dict(zip(self._left, dest.view.strides, strict=True))
         strides = tuple(0 if axis in self._axes else steps[axis] for axis in range(x.ndim))
         spread = Load(dest.buffer, View(dest.view.dtype, x.shape, strides, dest.view.offset))
-        plan_reduction(builder, self._reducer, element, spread, self._axes)
+        reducer = self._reducer
+        if self._measures_distances:
+            element = self._distance_from_first(element)
+            reducer = reducer._replace(dtype=FLOAT32, divisor=reducer.divisor / _DISTANCE_UNIT**2)
+        plan_reduction(builder, reducer, element, spread, self._axes)
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         if self._constant is None:
             outputs[0][...] = np.reshape(self._reduced(self._values(inputs[0])), outputs[0].shape)
         else:
             outputs[0][...] = self._constant
+
+    @property
+    def _measures_distances(self) -> bool:
+        """No float is near enough to a 64-bit integer to serve as a variance's pivot."""
+        return self.name in ("var", "std") and self._reducer.dtype.itemsize == 8
+
+    def _distance_from_first(self, element: Expr) -> Apply:
+        def first(leaf: Leaf) -> Leaf:
+            if not isinstance(leaf, Load):
+                return leaf
+            strides = (0 if n in self._axes else x for n, x in enumerate(leaf.view.strides))
+            return Load(leaf.buffer, leaf.view._replace(strides=tuple(strides)))
+
+        code = f"wide_distance({dtype_code(self._reducer.dtype)}, {{0}}, {{1}}) * {1 / _DISTANCE_UNIT}"
+        distance = Apply(code, (substituted(element, first), element), "float", cost=24)
+        return stored(distance, TensorInfo((), FLOAT32))
 
     def _reduced(self, x: Array) -> Any:
         axes, reducer = self._axes, self._reducer
@@ -176,6 +198,10 @@ class Reduction(_Reducing):
             case Kind.ARGMAX | Kind.ARGMIN:
                 axis = axes[0] if len(axes) == 1 else None
                 return x.argmax(axis) if reducer.kind == Kind.ARGMAX else x.argmin(axis)
+        if self._measures_distances:
+            first = x[tuple(slice(1 if axis in axes else None) for axis in range(x.ndim))]
+            apart = (np.maximum(x, first) - np.minimum(x, first)).astype(_UINT64)
+            x = apart * np.where(x < first, -1.0, 1.0)
         squares = np.square(x - x.mean(axes, wide, keepdims=True)).sum(axes)
         return (squares / reducer.divisor) ** (0.5 if reducer.kind == Kind.DEVIATION else 1)
 

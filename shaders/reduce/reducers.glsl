@@ -38,28 +38,25 @@ uvec2 extended(int dtype, uvec2 bits) {
     return uvec2(value, IS_SIGNED_INTEGER(dtype) ? value >> 31 : 0);
 }
 
-// A 64-bit integer as the float of its first 24 bits, and that of the rest.
-vec2 head_and_rest(uvec2 value, bool is_signed) {
+// Within one unit in the last place.
+float float_of_wide(uvec2 value, bool is_signed) {
     bool is_negative = is_signed && value.y >= SIGN_BIT;
     uvec2 magnitude = mix(value, negated(value), bvec2(is_negative));
-    ivec2 tops = findMSB(magnitude);
-    int spare = mix(tops.y + 32, tops.x, tops.y < 0) - 23;
-    uvec2 rest = magnitude & low_ones(max(spare, 0)), head = magnitude - rest;
-    vec2 low = vec2(head.x, rest.x), high = vec2(head.y, rest.y);
-    return (high * 4294967296.0 + low) * mix(1.0, -1.0, is_negative);
-}
-
-// An element is the sum of these, of which the second is what float32 would lose.
-vec2 floats_of(uvec2 bits) {
-    if (IS_FLOAT(DTYPE)) return vec2(to_float(DTYPE, bits.x), 0.0);
-    if (BYTES_OF(DTYPE) < 4) return vec2(int(extended(DTYPE, bits).x), 0.0);
-    return head_and_rest(extended(DTYPE, bits), IS_SIGNED_INTEGER(DTYPE));
+    float real = nearest_float(magnitude.y) * 4294967296.0 + nearest_float(magnitude.x);
+    return mix(real, -real, is_negative);
 }
 
 float float_of(uvec2 bits) {
-    if (BYTES_OF(DTYPE) == 4) return to_float(DTYPE, bits.x);
-    vec2 parts = floats_of(bits);
-    return BYTES_OF(DTYPE) == 8 ? parts.x + parts.y : parts.x;
+    if (BYTES_OF(DTYPE) == 8) return float_of_wide(bits, IS_SIGNED_INTEGER(DTYPE));
+    return to_float(DTYPE, DTYPE == BOOL ? min(bits.x, 1u) : bits.x);
+}
+
+// The distance from one 64-bit integer to another, which may need 65 bits.
+float wide_distance(int dtype, uvec2 from, uvec2 to) {
+    uvec2 bias = uvec2(0u, IS_SIGNED_INTEGER(dtype) ? SIGN_BIT : 0u);
+    uvec2 up = plus(to, negated(from));
+    bool is_down = is_below(to ^ bias, from ^ bias);
+    return float_of_wide(mix(up, negated(up), bvec2(is_down)), false) * mix(1.0, -1.0, is_down);
 }
 
 uvec2 float_result(float value) {
@@ -116,8 +113,7 @@ uvec2 result_of(State state) {
 #elif STATE_BYTES == 4
     return float_result(over_divisor(to_float(IS_SIGNED_INTEGER(DTYPE) ? INT32 : UINT32, state)));
 #else
-    vec2 parts = head_and_rest(state, IS_SIGNED_INTEGER(DTYPE));
-    return float_result(over_divisor(parts.x + parts.y));
+    return float_result(over_divisor(float_of_wide(state, IS_SIGNED_INTEGER(DTYPE))));
 #endif
 }
 
@@ -229,11 +225,11 @@ uvec2 result_of(State state) {
 // that is far larger than the spread costs no accuracy.
 
 const State NO_STATE = uvec4(0u);
-// Measured in ones, the squares of a few 64-bit integers would overflow.
-const float MEASURE = BYTES_OF(DTYPE) == 8 ? 16777216.0 : 1.0;
 
 State state_of(uvec2 bits, uint position) {
-    vec2 parts = floats_of(bits) * (1.0 / MEASURE);
+    // A float cannot hold all of a 32-bit integer.
+    uint rest = BYTES_OF(DTYPE) == 4 && !IS_FLOAT(DTYPE) ? bits.x & 0xffu : 0u;
+    vec2 parts = vec2(float_of(uvec2(bits.x - rest, 0u)), rest);
     bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(parts.x) < INFINITY_BITS;
     return uvec4(floatBitsToUint(vec3(1.0, parts)), is_finite ? 0u : ~SIGN_BIT);
 }
@@ -248,7 +244,7 @@ State combined(State first, State second) {
 }
 
 uvec2 result_of(State state) {
-    float variance = over_divisor(uintBitsToFloat(state.w)) * (MEASURE * MEASURE);
+    float variance = over_divisor(uintBitsToFloat(state.w));
     bool has_root = KIND == KIND_DEVIATION && magnitude_bits(variance) - 1u < INFINITY_BITS - 1u;
     return float_result(mix(variance, sqrt(variance), has_root));
 }

@@ -61,7 +61,7 @@ def test_lines_that_span_several_bindings(cramped, case):
 @pytest.mark.parametrize(
     "dtype, shape",
     [
-        ("uint8", (3, 50_000_000)),
+        ("uint8", (40, 4_000_000)),
         ("uint8", (8191, 32771)),
         ("float32", (40, 9000)),
         ("int64", (1 << 25, 2)),

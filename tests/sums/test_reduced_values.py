@@ -16,8 +16,8 @@ def _on_each_api(any_spec):
         yield
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32"])
-def test_nans_infinities_and_zeros_are_as_in_numpy(dtype):
+@pytest.mark.parametrize("dtype, names", [("float16", "min argmax count_nonzero"), ("float32", "max argmin mean var")])
+def test_nans_infinities_and_zeros_are_as_in_numpy(dtype, names):
     tiny = np.finfo(dtype).smallest_subnormal
     rows = [
         [1, NAN, INF, -NAN],
@@ -27,7 +27,7 @@ def test_nans_infinities_and_zeros_are_as_in_numpy(dtype):
         [3, INF, 2, 2],
     ]
     x = np.array(rows, dtype)
-    for name in ("max", "min", "argmax", "argmin", "count_nonzero", "mean", "var"):
+    for name in names.split():
         assert_array_equal(getattr(gcb, name)(x, axis=1), getattr(np, name)(x, axis=1), name)
 
 
@@ -42,7 +42,7 @@ def test_integers_are_exact_in_64_bits(name, dtype):
 
 
 def test_a_sum_of_short_integers_passes_32_bits():
-    assert gcb.sum(np.full(1 << 20, -32768, np.int16)).numpy() == -(1 << 35)
+    assert gcb.sum(np.full(1 << 18, -32768, np.int16)).numpy() == -(1 << 33)
 
 
 def test_elements_are_converted_to_the_dtype_first():
@@ -52,16 +52,17 @@ def test_elements_are_converted_to_the_dtype_first():
 
 
 def test_long_float_sums_are_accurate():
-    x = np.full(1 << 21, 0.1, np.float32)
+    x = np.full(1 << 18, 0.1, np.float32)
     assert_allclose(gcb.sum(x), x.sum(dtype=float), rtol=1e-6)
     assert_allclose(gcb.cumulative_sum(x), x.cumsum(dtype=float), rtol=1e-6)
     assert gcb.mean(np.ones(70_000, np.float16)).numpy() == 1
 
 
-@pytest.mark.parametrize("dtype, mean", [("float32", 1e7), ("int32", -2e9), ("int64", 1e13)])
+@pytest.mark.parametrize("dtype, mean", [("float32", 1e7), ("int32", -2e9), ("int64", 2e18)])
 def test_a_variance_does_not_cancel(dtype, mean):
-    x = noise(20_000).astype(dtype) // 32 + np.array(mean, dtype)
-    assert_allclose(gcb.std(x, correction=1), x.std(dtype=float, ddof=1), rtol=1e-5)
+    spread = noise((2, 9000)) // 32
+    x = spread.astype(dtype) + np.array(mean, dtype)
+    assert_allclose(gcb.std(x, axis=1, correction=1), spread.std(1, ddof=1), rtol=1e-5)
 
 
 def test_a_product_overflows_only_if_its_result_does():

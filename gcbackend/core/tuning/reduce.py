@@ -34,12 +34,12 @@ class ReduceTuning:
         self.held_bytes = 4 * VECTOR_BYTES
         # What a member has in flight: so many bytes in so many cells, or so many single elements.
         self.round_bytes = (2 if gpu.has_few_registers else 4) * VECTOR_BYTES
-        self.most_turns, self.plain_turns = 8, 4
+        self.most_turns, self.plain_turns = 8, 1 if gpu.compiles_slowly else 4
         # A round repeats a fused expression for each element, up to so many instructions in all.
         self.most_round_cost = 128 if gpu.compiles_slowly else 2048
         # A member takes enough cells to outweigh its team's tree, if that leaves a few waves of
         # workgroups, so that the last of them ends soon.
-        self.usual_member_cells = 32
+        self.fewest_member_cells, self.usual_member_cells = 4, 32
         self.busy_invocations = 32 * gpu.cores * gpu.group_size
         # Lines are sliced if they occupy fewer invocations. It costs a scan a second read.
         self.enough_reducing = 8 * gpu.cores * gpu.group_size

@@ -16,10 +16,9 @@ DEST, LINE, POSITION, CUT, FIRST_SOURCE = range(5)
 
 # Some drivers allow an invocation's loops 32,768 turns in all, and an element takes a few.
 _MOST_ELEMENTS = 4096
-# A member adds up its rounds one after another, so each brings a float one more rounding.
-_MOST_ROUNDS = 64
-# A scan that is sliced reads everything twice, so it goes on for longer.
-_MOST_SCAN_ROUNDS = 128
+# A member adds up its rounds one after another, so each brings a float one more rounding. With
+# fewer, the states of the slices would be too many.
+_MOST_CELLS, _MOST_SCAN_ROUNDS = 256, 128
 # An axis of fewer cells is cut evenly, which takes a shader for each length of cell.
 _FEW_CELLS = 4
 
@@ -169,9 +168,7 @@ def reduction_grid(
     )
     if is_specialised:
         turns = _floor_power(min(turns, cell.depth // members))
-    most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_ROUNDS * tuning.most_turns)
-    if reducer.in_floats:
-        most_cells = min(most_cells, members * _MOST_ROUNDS * max(turns, tuning.plain_turns))
+    most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_CELLS)
     if length := reducer.short_sum_length():
         # Half leaves room for slices to be rounded up to whole rounds.
         most_cells = min(most_cells, length // 2 * cell.lines // cell.span)
@@ -221,7 +218,7 @@ def _busy_turns(builder: PlanBuilder, cell: Cell) -> int:
     """The cells that a member can take and still leave work for the whole GPU."""
     tuning = builder.tuning.reduce
     share = cell.teams * cell.depth // tuning.busy_invocations
-    return min(max(share, tuning.plain_turns), tuning.usual_member_cells)
+    return min(max(share, tuning.fewest_member_cells), tuning.usual_member_cells)
 
 
 def _group_size(builder: PlanBuilder, shared_bytes_each: int) -> int:
