@@ -175,7 +175,9 @@ class Reduction(_Reducing):
             strides = (0 if n in self._axes else x for n, x in enumerate(leaf.view.strides))
             return Load(leaf.buffer, leaf.view._replace(strides=tuple(strides)))
 
-        code = f"wide_distance({dtype_code(self._reducer.dtype)}, {{0}}, {{1}}) * {1 / _DISTANCE_UNIT}"
+        code = (
+            f"wide_distance({dtype_code(self._reducer.dtype)}, {{0}}, {{1}}) * {1 / _DISTANCE_UNIT}"
+        )
         distance = Apply(code, (substituted(element, first), element), "float", cost=24)
         return stored(distance, TensorInfo((), FLOAT32))
 

@@ -7,11 +7,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from gcbackend.core.arguments import as_axis, as_integer, as_integers
+from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
 from gcbackend.core.info import as_dtype
-from gcbackend.core.numbers import as_number
+from gcbackend.core.numbers import FLOAT32, as_number, cast_values
 from gcbackend.ops.examples import GREY, example
 from gcbackend.ops.reduction_op import CumulativeSum, Reduction
 from gcbackend.schedules.map.pointwise import check_quantization
@@ -150,7 +151,7 @@ def cumulative_sum(
 
     With `include_initial`, each line starts with a zero, and so is one longer.
     """
-    (x,) = as_tensors(x, out=out)
+    x = _as_input(x, out)
     x = x if x.ndim else x[None]
     if axis is None and x.ndim > 1:
         raise ValueError(f"cumulative_sum needs an axis, since x has shape {x.shape}")
@@ -168,13 +169,20 @@ def _reduce(
     dtype: DTypeLike | None = None,
     correction: float = 0.0,
 ) -> Tensor:
-    (x,) = as_tensors(x, out=out)
+    x = _as_input(x, out)
     dtype = None if dtype is None else as_dtype(dtype)
     correction = as_number(correction, "correction")
     if not math.isfinite(correction):
         raise ValueError(f"correction must be finite, got {correction}")
     op = Reduction(name, x.info, _as_axes(axis, x.ndim), bool(keepdims), dtype, correction)
     return _apply(op, x, out)
+
+
+def _as_input(x: Any, out: Tensor | None) -> Tensor:
+    """A float64 array counts as float32."""
+    if isinstance(x, np.ndarray | np.generic) and x.dtype.name == "float64":
+        x = cast_values(as_array(x, "x"), FLOAT32)
+    return as_tensors(x, out=out)[0]
 
 
 def _apply(op: Op, x: Tensor, out: Tensor | None) -> Tensor:

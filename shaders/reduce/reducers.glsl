@@ -121,13 +121,12 @@ uvec2 result_of(State state) {
 // A float from 1 to 2 in magnitude, and a power of two. Otherwise one part of a line could overflow
 // and another underflow, which would give NaN. Zero, infinity and NaN stand for themselves.
 
-const uint ONE_BITS = 0x3f800000u;
-const State NO_STATE = uvec2(ONE_BITS, 0u);
+const State NO_STATE = uvec2(127u << 23, 0u);
 
 State normalised(float value, int power) {
     uint bits = floatBitsToUint(value);
     int exponent;
-    uint scaled_bits = bits & SIGN_BIT | ONE_BITS | mantissa_of(value, exponent) & 0x7fffffu;
+    uint scaled_bits = bits & SIGN_BIT | 127u << 23 | mantissa_of(value, exponent) & 0x7fffffu;
     bool is_ordinary = magnitude_bits(value) - 1u < INFINITY_BITS - 1u;
     int sum = clamp(power + exponent - 127, -(1 << 29), 1 << 29);
     return mix(uvec2(bits, 0u), uvec2(scaled_bits, sum), bvec2(is_ordinary));
@@ -178,7 +177,7 @@ const uint WORST = SEEKS_LARGEST ? 0u : ~0u;
 const State NO_STATE = State(uvec4(WORST, HAS_LONG_KEY ? WORST : ~0u, ~0u, 0u));
 
 // From an integer to its key, and back.
-uvec2 biased(uvec2 bits) {
+uvec2 integer_rank(uvec2 bits) {
     uint bias = IS_SIGNED_INTEGER(DTYPE) ? TOP_BIT : 0u;
     return bits ^ (HAS_LONG_KEY ? uvec2(0u, bias) : uvec2(bias, 0u));
 }
@@ -191,7 +190,7 @@ uint float_rank(uint bits) {
 }
 
 State state_of(uvec2 bits, uint position) {
-    uvec2 key = IS_FLOAT(DTYPE) ? uvec2(float_rank(bits.x), 0u) : biased(bits);
+    uvec2 key = IS_FLOAT(DTYPE) ? uvec2(float_rank(bits.x), 0u) : integer_rank(bits);
     if (DTYPE == BOOL && SEEKS_POSITION) key.x = min(key.x, 1u);
     return State(uvec4(key.x, HAS_LONG_KEY ? key.y : position, position, 0u));
 }
@@ -215,7 +214,7 @@ uvec2 result_of(State state) {
     uvec2 key = as_vector(state).xy;
     if (SEEKS_POSITION) return uvec2(position_in(state), 0u);
     if (DTYPE == BOOL) return min(key, 1u);
-    if (!IS_FLOAT(DTYPE)) return biased(key);
+    if (!IS_FLOAT(DTYPE)) return integer_rank(key);
     return uvec2(mix(~key.x & mask_of(DTYPE), key.x - TOP_BIT, key.x >= TOP_BIT), 0u);
 }
 

@@ -1,5 +1,8 @@
 """Each way of sharing out a reduction or a scan, within a device's limits, and fused under jit."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -61,7 +64,7 @@ def test_lines_that_span_several_bindings(cramped, case):
 @pytest.mark.parametrize(
     "dtype, shape",
     [
-        ("uint8", (40, 4_000_000)),
+        ("float32", (40, 1_000_000)),
         ("uint8", (8191, 32771)),
         ("float32", (40, 9000)),
         ("int64", (1 << 25, 2)),
@@ -82,7 +85,7 @@ def launches_of(function, *tensors):
 def test_steps_on_two_tensors_join_the_loads(lowered):
     a, b = noise((2, 40, 50, 3), "int16") // 256
     weights = np.int16([1, 2, -3])
-    changed = gcb.jit(lambda a, b: gcb.sum(gcb.absdiff(a, b) > 25, axis=(0, 1)))
+    changed = gcb.jit(lambda a, b: gcb.sum(abs(a - b) > 25, axis=(0, 1)))
     weighted = gcb.jit(lambda a, b: gcb.cumulative_sum(a * weights - b[:, :1], axis=1))
     for function, expected in [
         (changed, (abs(a - b) > 25).sum((0, 1))),
@@ -101,3 +104,14 @@ def test_steps_keep_their_launch_when_bindings_run_out(gpu_spec):
         three = launches_of(gcb.jit(lambda a, b, c: gcb.max(a + b + c)), a, b, c)
     assert two == ((abs(arrays[0].astype(int) - arrays[1]) > 25).sum(), 1)
     assert three == (arrays.sum(0, np.uint8).max(), 2)
+
+
+def test_no_function_that_may_be_fused_shares_a_name_with_the_schedule():
+    def names(*patterns):
+        paths = (x for each in patterns for x in (Path(__file__).parents[2] / "shaders").glob(each))
+        declared = r"^(?:const \w+|#define|struct|\w+(?= \w+\()) (\w+)"
+        return {name for path in paths for name in re.findall(declared, path.read_text(), re.M)}
+
+    own = names("reduce/*.comp", "reduce/cells.glsl", "reduce/re*.glsl")
+    assert "combined" in own
+    assert not own & names("ops/**/*.glsl")

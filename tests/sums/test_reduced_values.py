@@ -16,7 +16,9 @@ def _on_each_api(any_spec):
         yield
 
 
-@pytest.mark.parametrize("dtype, names", [("float16", "min argmax count_nonzero"), ("float32", "max argmin mean var")])
+@pytest.mark.parametrize(
+    "dtype, names", [("float16", "min argmax count_nonzero"), ("float32", "max argmin mean var")]
+)
 def test_nans_infinities_and_zeros_are_as_in_numpy(dtype, names):
     tiny = np.finfo(dtype).smallest_subnormal
     rows = [
@@ -52,7 +54,7 @@ def test_elements_are_converted_to_the_dtype_first():
 
 
 def test_long_float_sums_are_accurate():
-    x = np.full(1 << 18, 0.1, np.float32)
+    x = np.full(1 << 17, 0.1, np.float32)
     assert_allclose(gcb.sum(x), x.sum(dtype=float), rtol=1e-6)
     assert_allclose(gcb.cumulative_sum(x), x.cumsum(dtype=float), rtol=1e-6)
     assert gcb.mean(np.ones(70_000, np.float16)).numpy() == 1

@@ -44,7 +44,7 @@ class ReduceTuning:
         # Lines are sliced if they occupy fewer invocations. It costs a scan a second read.
         self.enough_reducing = 8 * gpu.cores * gpu.group_size
         self.enough_scanning = gpu.cores * gpu.group_size
-        # With fewer slices, or fewer cells for each member, a second launch costs more than it saves.
+        # With fewer slices, or fewer cells a member, another launch costs more than it saves.
         self.fewest_slices, self.fewest_sliced_cells = 4, 16
         # Down columns, the teams of a workgroup read two cache lines of each row.
         self.reducing_abreast = 2 * self.neighbouring_teams

@@ -90,7 +90,7 @@ def _call_like_numpy(p, name, x, **options):
     function = _running_sums if name == "cumulative_sum" else getattr(np, name)
     sample = np.asarray(function(np.zeros(x.shape, x.dtype), **options))
     dtype = np.dtype("int32" if name.startswith("arg") else sample.dtype)
-    dtype = np.dtype("float32") if dtype == float else dtype
+    dtype = np.dtype("float32") if dtype == np.float64 else dtype
     is_rounded = dtype.kind == "f" and name not in ("min", "max")
 
     def oracle(x):
