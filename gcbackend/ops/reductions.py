@@ -13,10 +13,11 @@ from numpy.typing import DTypeLike
 from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
 from gcbackend.core.info import as_dtype
 from gcbackend.core.numbers import FLOAT32, as_number, cast_values
-from gcbackend.ops.examples import GREY, example
+from gcbackend.ops.examples import example
 from gcbackend.ops.reduction_op import CumulativeSum, Reduction
 from gcbackend.schedules.map.pointwise import check_quantization
 from gcbackend.schedules.op import Op
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.calls import apply, as_tensors, quantization_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -182,6 +183,8 @@ def _as_input(x: Any, out: Tensor | None) -> Tensor:
     """A float64 array counts as float32."""
     if isinstance(x, np.ndarray | np.generic) and x.dtype.name == "float64":
         x = cast_values(as_array(x, "x"), FLOAT32)
+    elif isinstance(x, ArrayArgument) and x.dtype == np.float64:
+        x = x.astype(FLOAT32)
     return as_tensors(x, out=out)[0]
 
 
@@ -211,6 +214,6 @@ EXAMPLES = [
     example(max, "pixels", "uint8", (1079, 1917, 3), axis=-1),
     example(argmax, "planes", "float32", (2, 21, 256, 256), axis=1),
     example(var, "columns", "float16", (2047, 1023), axis=0),
-    example(prod, "", "float32", GREY[:1]),
+    example(prod, "", "float32", (1000,)),
     example(cumulative_sum, "rows", "uint8 float32", (1024, 2048), axis=1),
 ]

@@ -142,9 +142,9 @@ State combined(State a, State b) {
 
 uvec2 result_of(State state) {
     int power = int(state.y);
-    uint normal = state.x + (state.y << 23), sign = state.x & SIGN_BIT;
+    uint normal = state.x + (state.y << 23), sign_bit = state.x & SIGN_BIT;
     uint subnormal = (state.x & 0x7fffffu | 0x800000u) >> clamp(-126 - power, 0, 31);
-    uint bits = mix(mix(normal, sign | subnormal, power < -126), sign | INFINITY_BITS, power > 127);
+    uint bits = mix(mix(normal, sign_bit | subnormal, power < -126), sign_bit | INFINITY_BITS, power > 127);
     return float_result(uintBitsToFloat(bits));
 }
 
@@ -238,8 +238,8 @@ State combined(State first, State second) {
     float count = a.x + b.x, share = b.x / max(count, 1.0), pivot = mix(a.y, b.y, a.x == 0.0);
     // Behind a zero that the driver cannot see, or it might subtract in another order.
     float apart = uintBitsToFloat(floatBitsToUint(b.y - pivot) + gl_WorkGroupID.y);
-    float step = mix(apart + (b.z - a.z), 0.0, b.x == 0.0), shift = step * share;
-    return floatBitsToUint(vec4(count, pivot, a.z + shift, a.w + b.w + step * (shift * a.x)));
+    float gap = mix(apart + (b.z - a.z), 0.0, b.x == 0.0), shift = gap * share;
+    return floatBitsToUint(vec4(count, pivot, a.z + shift, a.w + b.w + gap * (shift * a.x)));
 }
 
 uvec2 result_of(State state) {

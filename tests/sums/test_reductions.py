@@ -35,7 +35,8 @@ def test_dtypes_and_shapes_are_numpys_but_for_float64_and_indices(name):
 
 
 def test_a_float64_array_counts_as_float32():
-    assert_array_equal(gcb.sum(np.array([0.5, 2])).numpy(), np.float32(2.5), strict=True)
+    for function in gcb.sum, gcb.jit(lambda x: gcb.sum(x)):
+        assert_array_equal(function(np.array([0.5, 2])).numpy(), np.float32(2.5), strict=True)
 
 
 def test_layouts_follow_the_axes():

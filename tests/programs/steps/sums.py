@@ -53,7 +53,7 @@ def softmax(p):
 
 @step(4)
 def reduction(p):
-    x = any_input(p, MOVABLE)
+    x = _summed_input(p)
     if x.dtype in NUMBERS and p.chance(0.3):
         # Under jit, the reduction loads both.
         p.most_statements += 1
@@ -71,9 +71,14 @@ def reduction(p):
 @step(2)
 def cumulative_sum(p):
     p.styles += ["head"] * 8
-    x = p.input((p.length(p.size(400_000)),), MOVABLE) if p.chance(0.2) else any_input(p, MOVABLE)
+    x = _summed_input(p)
     axis = p.form.randrange(x.ndim)
     _call_like_numpy(p, "cumulative_sum", x, axis=axis, include_initial=p.chance(0.3))
+
+
+def _summed_input(p):
+    """Now and then one line that is long enough to be sliced."""
+    return p.input((p.length(120_000),), MOVABLE) if p.chance(0.25) else any_input(p, MOVABLE)
 
 
 def _distance(x, y):
