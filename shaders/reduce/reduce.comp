@@ -63,7 +63,8 @@ void relay_results(Member member, uint slice_start, State states[LINES]) {
     const uint BYTES = uint(DEST_BYTES), UNIT = uint(DEST_UNIT_BYTES), WORDS = UNIT / 4u;
     uint next_team = member.first_team + p.group_teams;
     uint start = place_of_team(member.first_team).marks.x;
-    uint stop = mix(p.marks.x + p.lines * BYTES, place_of_team(next_team).marks.x, next_team < p.teams);
+    uint end = p.marks.x + p.lines * BYTES;
+    uint stop = mix(end, place_of_team(next_team).marks.x, next_team < p.teams);
     uint count = (stop - start) / BYTES, own = uint(int(member.place.marks.x - start) / DEST_BYTES);
     if (IN_TEAMS == 1) SHARED_BARRIER();
     if (member.rank == 0u && !member.is_spare) {

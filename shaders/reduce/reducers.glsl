@@ -144,8 +144,8 @@ uvec2 result_of(State state) {
     int power = int(state.y);
     uint normal = state.x + (state.y << 23), sign_bit = state.x & SIGN_BIT;
     uint subnormal = (state.x & 0x7fffffu | 0x800000u) >> clamp(-126 - power, 0, 31);
-    uint bits = mix(mix(normal, sign_bit | subnormal, power < -126), sign_bit | INFINITY_BITS, power > 127);
-    return float_result(uintBitsToFloat(bits));
+    uint finite = mix(normal, sign_bit | subnormal, power < -126);
+    return float_result(uintBitsToFloat(mix(finite, sign_bit | INFINITY_BITS, power > 127)));
 }
 
 #elif KIND == KIND_PRODUCT

@@ -34,8 +34,8 @@ void scan_team(Member member, inout State states[LINES], inout State carry[LINES
     UNROLL for (int line = 0; line < LINES; ++line) {
         State before = NO_STATE;
         UNROLL for (uint i = 0u; i < uint(SQUAD - 1); ++i) {
-            State other = member_states[slot_of(line, teammate(member, member.rank - rank + i))];
-            before = combined(before, i < rank ? other : NO_STATE);
+            uint other = teammate(member, member.rank - rank + i);
+            if (i < rank) before = combined(before, member_states[slot_of(line, other)]);
         }
         squad_states[slot_of(line, local)] = combined(before, states[line]);
         states[line] = before;

@@ -34,6 +34,8 @@ class ReduceTuning:
         self.held_bytes = 4 * VECTOR_BYTES
         # What a member has in flight: so many bytes in so many cells, or so many single elements.
         self.round_bytes = (2 if gpu.has_few_registers else 4) * VECTOR_BYTES
+        # Compilers work on a round's elements side by side, so large states take many registers.
+        self.round_state_bytes = 256 if gpu.has_few_registers else 1024
         self.most_turns, self.plain_turns = 8, 1 if gpu.compiles_slowly else 4
         # A round repeats a fused expression for each element, up to so many instructions in all.
         self.most_round_cost = 128 if gpu.compiles_slowly else 2048

@@ -155,6 +155,7 @@ def reduction_grid(
     cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
     if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
         most_elements = min(tuning.cell_bytes // max(items), tuning.most_round_cost // (cost + 1))
+        most_elements = min(most_elements, tuning.round_state_bytes // state_bytes)
         held = max(reducer.state_bytes, reducer.dest_bytes)
         most_lines = tuning.held_bytes // (held if has_short_lines(builder, box) else state_bytes)
         cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, most_lines)
