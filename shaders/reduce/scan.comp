@@ -11,11 +11,17 @@ INPUT(CARRY_BINDING) Carries { CARRY_UNIT carries[]; };
 #endif
 
 #if MEMBERS > 1
-shared State member_states[LINES * GROUP_SIZE], squad_states[LINES * GROUP_SIZE];
+shared State member_states[LINES * GROUP_SIZE], squad_states[LINES * GROUP_SIZE / SQUAD];
 #endif
 
-uint slot_of(int line, uint local) {
-    return uint(line * GROUP_SIZE) + local;
+uint member_slot(Member member, int line, uint rank) {
+    return uint(line * GROUP_SIZE) + teammate(member, rank);
+}
+
+uint squad_slot(Member member, int line, uint squad) {
+    uint column = member.leader - divide(member.leader, p.by_abreast) * p.abreast;
+    uint first = (uint(line * GROUP_SIZE) + member.leader - column) / uint(SQUAD);
+    return first + squad * p.abreast + column;
 }
 
 // Turns each member's states into those of all that comes before it, and adds the team's to
@@ -28,24 +34,28 @@ void scan_team(Member member, inout State states[LINES], inout State carry[LINES
         states[line] = before;
     }
 #else
-    uint local = gl_LocalInvocationIndex, rank = member.rank % uint(SQUAD);
-    UNROLL for (int i = 0; i < LINES; ++i) member_states[slot_of(i, local)] = states[i];
+    uint squad = member.rank / uint(SQUAD), rank = member.rank % uint(SQUAD);
+    UNROLL for (int line = 0; line < LINES; ++line) {
+        if (!member.is_spare) member_states[member_slot(member, line, member.rank)] = states[line];
+    }
     SHARED_BARRIER();
     UNROLL for (int line = 0; line < LINES; ++line) {
         State before = NO_STATE;
         UNROLL for (uint i = 0u; i < uint(SQUAD - 1); ++i) {
-            uint other = teammate(member, member.rank - rank + i);
-            if (i < rank) before = combined(before, member_states[slot_of(line, other)]);
+            State other = member_states[member_slot(member, line, squad * uint(SQUAD) + i)];
+            before = combined(before, i < rank ? other : NO_STATE);
         }
-        squad_states[slot_of(line, local)] = combined(before, states[line]);
+        if (rank == uint(SQUAD - 1) && !member.is_spare) {
+            squad_states[squad_slot(member, line, squad)] = combined(before, states[line]);
+        }
         states[line] = before;
     }
     SHARED_BARRIER();
     UNROLL for (int line = 0; line < LINES; ++line) {
         State before = NO_STATE, total = NO_STATE;
-        UNROLL for (uint last = uint(SQUAD - 1); last < uint(MEMBERS); last += uint(SQUAD)) {
-            total = combined(total, squad_states[slot_of(line, teammate(member, last))]);
-            before = last < member.rank ? total : before;
+        UNROLL for (uint i = 0u; i < uint(MEMBERS / SQUAD); ++i) {
+            total = combined(total, squad_states[squad_slot(member, line, i)]);
+            before = i < squad ? total : before;
         }
         states[line] = combined(carry[line], combined(before, states[line]));
         carry[line] = combined(carry[line], total);

@@ -96,7 +96,9 @@ def launch_scan(
         first_line = (start - bindings[0].offset) // state_bytes
         defines |= {"CARRY_BINDING": 2 + len(job.sources), "CARRY_UNIT": _UNITS[state_bytes]}
     unit = _packed_unit(grid, DEST, grid.cell.axes)
-    defines["RELAYED"] = grid.turns == 1 and grid.cell.span > 1 and not unit
+    # Down columns, neighbouring invocations already store within a vector of one another.
+    is_along = grid.cell.side_by_side == 1 or grid.cell.depth == 1
+    defines["RELAYED"] = is_along and grid.turns == 1 and grid.cell.span > 1 and not unit
     _launch(builder, "reduce/scan.comp", job, grid, unit, 0, bindings, first_line, **defines)
 
 
