@@ -65,7 +65,7 @@ def test_lines_that_span_several_bindings(cramped, case):
     "dtype, shape",
     [
         ("float32", (40, 1_000_000)),
-        ("uint8", (8191, 32771)),
+        ("uint8", (2049, 99_999)),
         ("float32", (40, 9000)),
         ("int64", (1 << 25, 2)),
     ],

@@ -141,9 +141,8 @@ class Grid(NamedTuple):
 
         (axes, offsets, items), cell = self.box, self.cell
         box = Box(moved(axes), _with(offsets, DEST, offset), _with(items, DEST, item))
-        return self._replace(
-            box=box, cell=Cell(moved(cell.axes), cell.cut_length, moved(cell.outer))
-        )
+        cell = Cell(moved(cell.axes), cell.cut_length, moved(cell.outer))
+        return self._replace(box=box, cell=cell)
 
 
 def reduction_grid(
@@ -165,7 +164,7 @@ def reduction_grid(
     # Shared memory holds a cell's states for each invocation, with gaps.
     group_size = _group_size(builder, tuning.held_bytes + WORD_BYTES)
     members, abreast = _teams(
-        builder, cell, group_size, _busy_turns(builder, cell), tuning.reducing_abreast
+        builder, cell, group_size, _member_cells(builder, cell), tuning.reducing_abreast
     )
     if is_specialised:
         turns = _floor_power(min(turns, cell.depth // members))
@@ -195,12 +194,10 @@ def scan_grid(
         if cell.side_by_side == 1:
             cell, turns = Cell.of(box, tuning.scanned_run_bytes // widest, *most), 1
 
-    cells_each = turns if cell.side_by_side == 1 else _busy_turns(builder, cell)
+    cells_each = turns if cell.side_by_side == 1 else _member_cells(builder, cell)
     # Shared memory holds two sets of states, and perhaps a cell's results, with gaps and a place.
-    group_size = _group_size(
-        builder,
-        2 * cell.lines * state_bytes + (cell.span + 4) * max(reducer.dest_bytes, WORD_BYTES),
-    )
+    relayed_bytes = (cell.span + 4) * max(reducer.dest_bytes, WORD_BYTES)
+    group_size = _group_size(builder, 2 * cell.lines * state_bytes + relayed_bytes)
     members, abreast = _teams(builder, cell, group_size, cells_each, tuning.neighbouring_teams)
     members = _floor_power(members)
     # In a round, a member also reads about two square roots of its team's states for each line.
@@ -215,7 +212,7 @@ def has_short_lines(builder: PlanBuilder, box: Box) -> bool:
     return size_of(box.axes, kept=False) <= builder.tuning.reduce.longest_relayed_line
 
 
-def _busy_turns(builder: PlanBuilder, cell: Cell) -> int:
+def _member_cells(builder: PlanBuilder, cell: Cell) -> int:
     """The cells that a member can take and still leave work for the whole GPU."""
     tuning = builder.tuning.reduce
     share = cell.teams * cell.depth // tuning.busy_invocations
@@ -244,7 +241,7 @@ def _sliced(
 ) -> Grid:
     """Slices cost more launches, so they are for lines that are too long, or too few."""
     cell, tuning = grid.cell, builder.tuning.reduce
-    cells_each = max(_busy_turns(builder, cell), tuning.fewest_sliced_cells)
+    cells_each = max(_member_cells(builder, cell), tuning.fewest_sliced_cells)
     slices = min(ceil_div(cell.depth, grid.members * cells_each), most_slices)
     if slices < tuning.fewest_slices or cell.teams * grid.members >= enough_invocations:
         slices = 1

@@ -6,7 +6,8 @@ states. A scan scans them, and goes over its elements again, with no workgroup w
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -94,24 +95,13 @@ class _Planner:
         return numbered(Box.of(*(view.at(key).permuted(order) for view in views)))
 
     def _plan(self, job: Job, box: Box, level: int) -> None:
-        state_bytes = job.reducer.state_bytes
         room = max(box.size * box.items[FIRST_SOURCE] // _SCRATCH_SHARE, _SMALL_SCRATCH)
         # A scan has the states twice, and all of a later level must be small beside the first.
         room //= (1 + self._scans) * (16 if level else 1)
-        grid_of: Callable[..., Grid] = scan_grid if self._scans else reduction_grid
-        bundles = []
-        for segments in self._bundles(box, state_bytes, room):
-            slot_bytes = size_of(segments[0].axes, kept=True) * state_bytes
-            most_slices = min(room // len(segments), self._capacity) // slot_bytes
-            arguments = job.reducer, job.cost, most_slices
-            bundles.append([grid_of(self._builder, x.fused(), *arguments) for x in segments])
-
-        slots = [sum(grid.slices for grid in grids) for grids in bundles]
-        nbytes = state_bytes * max(
-            n * x[0].lines * (n > 1) for n, x in zip(slots, bundles, strict=True)
-        )
-        for count, grids in zip(slots, bundles, strict=True):
-            if count > 1:
+        bundles = list(self._bundles(job, box, room))
+        nbytes = max(map(_state_count, bundles)) * job.reducer.state_bytes
+        for grids in bundles:
+            if _state_count(grids):
                 self._in_stages(job, grids, level, nbytes)
             else:
                 (launch_scan if self._scans else launch_reduction)(self._builder, job, grids[0])
@@ -127,14 +117,11 @@ class _Planner:
 
         first, merging = grids[0].box, job.reducer._replace(from_states=True)
         kept = [axis for axis in first.axes if is_kept(axis)]
-        slots = View.dense(
-            np.dtype(f"V{item}"), [starts[-1] // slot_bytes, *(x.size for x in kept)]
-        )
+        shape = starts[-1] // slot_bytes, *(axis.size for axis in kept)
+        slots = View.dense(np.dtype(f"V{item}"), shape)
         if not self._scans:
             strides = (0, *(axis.strides[DEST] for axis in kept))
-            dest = View(
-                np.dtype(f"V{first.items[DEST]}"), slots.shape, strides, first.offsets[DEST]
-            )
+            dest = View(np.dtype(f"V{first.items[DEST]}"), shape, strides, first.offsets[DEST])
             box = self._box_of(dest, [slots], [0], has_positions=False)
             self._plan(Job(merging, job.dest, (states,)), box, level + 1)
             return
@@ -149,40 +136,49 @@ class _Planner:
             self._scratch[key] = self._builder.temporary(nbytes), nbytes
         return self._scratch[key][0]
 
-    def _bundles(self, box: Box, state_bytes: int, room: int) -> Iterator[list[Box]]:
+    def _bundles(self, job: Job, box: Box, room: int) -> Iterator[list[Grid]]:
         """For each set of lines that run together, its segments in order. Each fits a launch."""
+        item, grid_of = job.reducer.state_bytes, scan_grid if self._scans else reduction_grid
 
-        def segments_of(bundle: Box) -> list[Box]:
-            parts = split(bundle.whole, lambda x: self._footprints(bundle.within(x), kept=False))
-            return list(map(bundle.within, parts))
+        @cache
+        def segments_of(part: Part) -> list[Grid]:
+            bundle = numbered(box.within(part))
+            cuts = [*split(bundle.whole, lambda x: self._footprints(bundle.within(x), kept=False))]
+            slot_bytes = size_of(bundle.axes, kept=True) * item
+            most_slices = min(room // len(cuts), self._capacity) // slot_bytes
+            boxes = (bundle.within(cut).fused() for cut in cuts)
+            return [grid_of(self._builder, x, job.reducer, job.cost, most_slices) for x in boxes]
 
         def footprints(part: Part) -> Iterator[Footprint]:
-            bundle = box.within(part)
-            yield from self._footprints(bundle, kept=True)
-            if (count := len(segments_of(bundle))) > 1:
+            yield from self._footprints(box.within(part), kept=True)
+            grids, strides = segments_of(part), [axis.strides[LINE] for axis in box.axes]
+            yield Footprint(_state_count(grids) * item, room, strides)
+            if len(grids) > 1:
                 # Several segments' states must fit a binding, or combining them would never end.
-                need = size_of(bundle.axes, kept=True) * state_bytes
-                strides = [axis.strides[LINE] for axis in bundle.axes]
-                yield Footprint(need, min(room // count, self._capacity // 4), strides)
+                yield Footprint(grids[0].lines * item, self._capacity // 4, strides)
 
-        for part in split(box.whole, footprints):
-            yield segments_of(numbered(box.within(part)))
+        return map(segments_of, split(box.whole, footprints))
 
     def _footprints(self, box: Box, kept: bool) -> Iterator[Footprint]:
         """For cutting one kind of axis. Kept ones are cut first, and leave half to the others."""
         cut = [is_kept(axis) == kept for axis in box.axes]
+        shape = tuple(axis.size for axis in box.axes)
         for view in (DEST, *range(FIRST_SOURCE, len(box.offsets))):
             strides = [axis.strides[view] * each for axis, each in zip(box.axes, cut, strict=True)]
             start, stop = box.extent(view)
             need = stop - start
             if kept:
-                own = sum(
-                    (x.size - 1) * abs(step) for x, step in zip(box.axes, strides, strict=True)
-                )
+                own = View(_COUNT, shape, tuple(map(abs, strides))).extent[1]
                 need = min(need, own + box.items[view] + self._capacity // 2)
             yield Footprint(need, self._capacity, strides)
         # Views that repeat may have more elements than bytes, and shaders count in 31 bits.
         yield Footprint(size_of(box.axes, kept=True) if kept else box.size, self._capacity, cut)
+
+
+def _state_count(segments: Sequence[Grid]) -> int:
+    """Those that a bundle leaves in scratch memory: none if one slice finishes its lines."""
+    slices = sum(grid.slices for grid in segments)
+    return slices * segments[0].lines if slices > 1 else 0
 
 
 def _distinct_bytes(view: View) -> int:
