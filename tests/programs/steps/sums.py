@@ -54,7 +54,7 @@ def softmax(p):
 @step(4)
 def reduction(p):
     x = _summed_input(p)
-    if x.dtype in NUMBERS and p.chance(0.3):
+    if x.dtype in NUMBERS and p.chance(0.6):
         # Under jit, the reduction loads both.
         p.most_statements += 1
         y = p.input(x.shape, [x.dtype])
