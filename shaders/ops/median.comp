@@ -58,7 +58,7 @@ uvec2 medians(int row, int element) {
 
 void compute() {
     FOR_UNROLLED(row, ROWS) {
-        FOR_UNROLLED(i, VALUES) {
+        FOR_EACH_VALUE(i) {
             if (i / CHANNELS % 2 != 0) continue;
             uvec2 keys = medians(row, i);
             emit(row, i, finish(keys.x, i));

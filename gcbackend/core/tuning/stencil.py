@@ -32,10 +32,10 @@ class StencilTuning:
         self.most_held_words = 100 * gpu.registers // H100.registers
         self.most_column_words = 152 * gpu.registers // H100.registers
         self.most_row_elements = min(144, gpu.registers)
-        # Where registers are few, the totals count too: they take at most half, and with the rows
+        # Where registers are few, the totals count too: they take at most 3/8, and with the rows
         # they leave some for addresses and weights.
         self.has_few_registers = gpu.has_few_registers
-        self.most_total_words = min(gpu.registers // 2, _MOST_UNROLLED_TURNS)
+        self.most_total_words = min(3 * gpu.registers // 8, _MOST_UNROLLED_TURNS)
         self.most_block_words = gpu.registers - 18
         if gpu.has_few_registers:
             self.most_held_words = min(self.most_held_words, _MOST_UNROLLED_TURNS)
