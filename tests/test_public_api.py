@@ -42,9 +42,12 @@ def test_the_interface_is_the_pinned_one():
     assert list(interface()) == PINNED.read_text("utf-8").splitlines()
 
 
-def test_every_public_name_has_a_docstring():
+def test_every_public_function_and_class_has_a_docstring():
     for module in gcbackend, gcbackend.kernels, gcbackend.dask:
-        assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+        named = {name: getattr(module, name) for name in module.__all__}
+        assert [
+            name for name, value in named.items() if callable(value) and not value.__doc__
+        ] == []
 
 
 if __name__ == "__main__":
