@@ -54,6 +54,13 @@ class Op(ABC):
         """All that the op does, if it is elementwise. The operands have no expressions."""
         return None
 
+    def as_load(self, sources: Sequence[Operand], dests: Sequence[Operand]) -> Assignment | None:
+        """The same for an op whose own plan beats a map, so that only another op's load takes it.
+
+        Its shape may cut the result's axes finer, as (H/2, 2, W/2, 2, 3) does (H, W, 3).
+        """
+        return None
+
     def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
         """The outputs' valid region, from the inputs'. None stands for a whole tensor."""
         return None
