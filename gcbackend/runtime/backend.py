@@ -77,6 +77,11 @@ class Backend(ABC):
         with self.lock:
             self._downloaded_bytes += len(into)
 
+    def host_bytes(self, nbytes: int) -> Bytes:
+        """Zeros, in the host memory that transfers are quickest with."""
+        self.refuse_if_forked()
+        return np.zeros(nbytes, np.uint8)
+
     def constant(self, data: bytes) -> Memory:
         """Memory with these bytes, which nothing may write. The last few are kept for reuse."""
         with self.lock:

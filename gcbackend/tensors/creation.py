@@ -1,17 +1,17 @@
-"""Ways to make a tensor."""
+"""Ways to make a tensor, or an array to fill one from."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors import host
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.transfers import clear, transfer, upload
@@ -74,7 +74,7 @@ def asarray(
             stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
         obj = obj.numpy()
-    array = host_array(obj, dtype)
+    array = host.host_array(obj, dtype)
     dtype = array.dtype if dtype is None else dtype
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
     upload(tensor, array)
@@ -90,6 +90,23 @@ def from_dlpack(
     if copy is False and not _can_share(x, None, device):
         raise BufferError("copy=False, but only a tensor on that device needs no copy")
     return asarray(x, device=device, copy=copy)
+
+
+def host_array(
+    shape: int | Sequence[int], dtype: DTypeLike, *, device: Device | str | None = None
+) -> NDArray[Any]:
+    """A NumPy array of zeros, in memory that the device reaches directly.
+
+    An upload from it, or `tensor.numpy(out=array)`, is then a single copy. So it is for any
+    contiguous view of it. Uploads are still snapshots, and the array outlives its device.
+    """
+    info, backend = TensorInfo(shape, dtype), resolve(device)._backend
+    if info.nbytes > backend.limits.max_tensor_bytes:
+        raise MemoryError(
+            f"cannot allocate a host array of {info.nbytes:,} bytes: "
+            f"this device's max_tensor_bytes is {backend.limits.max_tensor_bytes:,}"
+        )
+    return backend.host_bytes(info.nbytes).view(info.dtype).reshape(info.shape)
 
 
 def _can_share(obj: Any, dtype: DTypeLike | None, device: Device | str | None) -> bool:

@@ -52,6 +52,9 @@ class Context:
     @property
     def maps_blocks(self) -> bool:
         """Whether the host can reach some blocks directly."""
+    @property
+    def staging_is_ordinary(self) -> bool:
+        """Whether the host may use staging memory like its own: it is cached and coherent."""
     def capabilities(self) -> list[str]:
         """What shaders may use, by SPIR-V's names."""
     def new_staging(self, nbytes: int, /) -> Buffer: ...
@@ -63,6 +66,9 @@ class Buffer:
     @property
     def last_use(self) -> int:
         """The ticket of the last batch that touches it."""
+    @property
+    def address(self) -> int:
+        """Where the host finds it, or 0."""
     @property
     def host_writes(self) -> bool:
         """Whether the host can write it directly."""

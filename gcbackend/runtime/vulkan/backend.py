@@ -1,8 +1,11 @@
 """The Vulkan backend."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+
+import numpy as np
 
 from gcbackend.compiler import Program
 from gcbackend.core.errors import RefusedShaderError
@@ -14,11 +17,14 @@ from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
 from gcbackend.runtime.vulkan import _native
+from gcbackend.runtime.vulkan.pinned import LEAST_PINNED_BYTES, Pinned, pinned_under
 from gcbackend.runtime.vulkan.pipelines import Builder
 from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Lease, Staging
 
 # Devices that differ only in their limits share a context, and so their pipelines.
 _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
+# One copy to or from pinned memory: long enough to fill the bus, and too short for a watchdog.
+_PINNED_CHUNK_BYTES = 64 << 20
 
 
 class VulkanBackend(GpuBackend[_native.Recipe]):
@@ -46,37 +52,81 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
     def lost(self) -> bool:
         return self._context.lost
 
+    def host_bytes(self, nbytes: int) -> Bytes:
+        if nbytes < LEAST_PINNED_BYTES or not self._context.staging_is_ordinary:
+            return super().host_bytes(nbytes)
+        self.refuse_if_forked()
+        data = np.asarray(Pinned(self._context, nbytes))[:nbytes]
+        data.fill(0)
+        return data
+
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
-        address, queue = memory.address, self._queue
         if self._host_writes:
-            block = queue.block(address)
+            block = self._queue.block(memory.address)
             # While work uses the block, staging lets the caller go on without waiting for it.
-            if block.host_writes and queue.finished(block.last_use):
-                block.write(locate(address)[1] + offset, data)
+            if block.host_writes and self._queue.finished(block.last_use):
+                block.write(locate(memory.address)[1] + offset, data)
                 return
-        for at, chunk in _chunks(offset, data):
+        if buffer := self._buffer_under(data):
+            with self._finishing():
+                for at, chunk in _chunks(offset, data, _PINNED_CHUNK_BYTES):
+                    self._copy_in(memory, at, buffer, _start_in(buffer, chunk), len(chunk))
+            return
+        for at, chunk in _chunks(offset, data, SLOT_BYTES):
             lease = self._staging.lease(len(chunk))
             lease.buffer.write(lease.start, chunk)
-            arguments = lease.buffer, lease.start, address + at, len(chunk)
-            self._ordered([(0, at, at + len(chunk), True)], [address], queue.upload, *arguments)
+            self._copy_in(memory, at, lease.buffer, lease.start, len(chunk))
             self._staging.give_back(lease)
 
     def download(self, memory: Memory, offset: int, into: Bytes) -> None:
-        address, queue = memory.address, self._queue
-        if self._host_reads and (block := queue.block(address)).host_reads:
-            queue.wait(block.last_use)
-            block.read(locate(address)[1] + offset, into)
+        if self._host_reads and (block := self._queue.block(memory.address)).host_reads:
+            self._queue.wait(block.last_use)
+            block.read(locate(memory.address)[1] + offset, into)
+            return
+        if buffer := self._buffer_under(into):
+            with self._finishing():
+                for at, chunk in _chunks(offset, into, _PINNED_CHUNK_BYTES):
+                    self._copy_out(memory, at, buffer, _start_in(buffer, chunk), len(chunk))
             return
         coming: deque[tuple[Lease, Bytes]] = deque()
-        for at, chunk in _chunks(offset, into):
+        for at, chunk in _chunks(offset, into, SLOT_BYTES):
             lease = self._staging.lease(len(chunk))
-            arguments = address + at, lease.buffer, lease.start, len(chunk)
-            self._ordered([(0, at, at + len(chunk), False)], [address], queue.download, *arguments)
+            self._copy_out(memory, at, lease.buffer, lease.start, len(chunk))
             coming.append((lease, chunk))
             if len(coming) == SLOTS:
                 self._collect(*coming.popleft())
         for download in coming:
             self._collect(*download)
+
+    def _buffer_under(self, data: Bytes) -> _native.Buffer | None:
+        """The pinned buffer that holds these bytes, if this device should copy them by itself."""
+        pinned = pinned_under(data) if len(data) >= LEAST_PINNED_BYTES else None
+        return pinned.buffer if pinned and pinned.context is self._context else None
+
+    @contextmanager
+    def _finishing(self) -> Iterator[None]:
+        """No copy queued in the block may outlive it, since its array is then the caller's again.
+
+        So Ctrl-C must wait for the copies. It need not wait for earlier work, which goes first.
+        """
+        self._queue.synchronize()
+        try:
+            yield
+            self._queue.synchronize()
+        finally:
+            self._queue.synchronize()
+
+    def _copy_in(
+        self, memory: Memory, at: int, buffer: _native.Buffer, start: int, nbytes: int
+    ) -> None:
+        address, written = memory.address, [(0, at, at + nbytes, True)]
+        self._ordered(written, [address], self._queue.upload, buffer, start, address + at, nbytes)
+
+    def _copy_out(
+        self, memory: Memory, at: int, buffer: _native.Buffer, start: int, nbytes: int
+    ) -> None:
+        address, read = memory.address, [(0, at, at + nbytes, False)]
+        self._ordered(read, [address], self._queue.download, address + at, buffer, start, nbytes)
 
     def _collect(self, lease: Lease, into: Bytes) -> None:
         self._queue.wait(lease.buffer.last_use)
@@ -101,5 +151,9 @@ def _pipeline(
     return builder.build(context, program.code, bindings)
 
 
-def _chunks(offset: int, data: Bytes) -> list[tuple[int, Bytes]]:
-    return [(offset + at, data[at : at + SLOT_BYTES]) for at in range(0, len(data), SLOT_BYTES)]
+def _chunks(offset: int, data: Bytes, size: int) -> list[tuple[int, Bytes]]:
+    return [(offset + at, data[at : at + size]) for at in range(0, len(data), size)]
+
+
+def _start_in(buffer: _native.Buffer, data: Bytes) -> int:
+    return data.ctypes.data - buffer.address

@@ -231,6 +231,7 @@ NB_MODULE(_native, module) {
         .def("add", add_launch);
     nb::class_<Buffer>(module, "Buffer")
         .def_ro("last_use", &Buffer::last_use)
+        .def_prop_ro("address", [](const Buffer& buffer) { return uintptr_t(buffer.mapped); })
         .def_prop_ro("host_writes", [](const Buffer& buffer) { return buffer.type.mapped; })
         .def_prop_ro("host_reads", &Buffer::host_reads)
         .def("write", write_buffer)
@@ -238,6 +239,9 @@ NB_MODULE(_native, module) {
     nb::class_<Context>(module, "Context")
         .def_ro("timestamp_bits", &Context::timestamp_bits)
         .def_ro("maps_blocks", &Context::maps_blocks)
+        .def_prop_ro("staging_is_ordinary", [](const Context& context) {
+            return context.staging_type.cached && context.staging_type.coherent;
+        })
         .def("capabilities", capabilities)
         .def("new_staging", [](Context& context, uint32_t bytes) {
             return make<Buffer>(context, bytes, context.staging_type);
