@@ -108,7 +108,7 @@ def _run(
     indices = indices if on_device else host_indices(indices)
     info = indices.info if on_device else TensorInfo(indices.shape, indices.dtype)
     asked = asked if out is None else asked.into(x.info, out.info)
-    if raises and on_device:
+    if raises and on_device and info.size:
         return apply_checked(build(x.info, info, *options, mode, asked), x, indices, out)
     op = build(x.info, info, *options, CHECKED if raises else mode, asked)
     if not on_device and op.is_sliceable and (spacing := _spacing(indices, op.lengths[0], mode)):
