@@ -1,16 +1,27 @@
-"""What the calls of resize, the warps, pyr_down and the pools share."""
+"""What the calls of all samplers share."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from typing import Any
 
-from gcbackend.core.arguments import as_integers
+import numpy as np
+
+from gcbackend.core.arguments import as_integers, check_plain
+from gcbackend.core.info import TensorInfo
+from gcbackend.core.numbers import FLOAT32, Array, is_castable
+from gcbackend.core.quantization import on_axis
+from gcbackend.core.view import View
+from gcbackend.ops.cast import cast
 from gcbackend.ops.constants import constant_input
+from gcbackend.runtime.device import Device
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.sample.op import Sample
 from gcbackend.schedules.sample.sampler import LONGEST_SIDE, Pair, Sampler
 from gcbackend.tensors.calls import apply, as_tensors, quantization_of
+from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
+from gcbackend.tensors.values import as_input
 
 
 def sample(
@@ -42,6 +53,47 @@ def as_image_tensor(x: Any, out: Tensor | None, *values: Any) -> Tensor:
     if isinstance(x, Tensor) and out is None:
         return x
     return as_tensors(x, *[value for value in values if isinstance(value, Tensor)], out=out)[0]
+
+
+def as_batch(x: Tensor, layout: str | None) -> Tensor:
+    """The images with a batch axis, which is first, and a layout that says so."""
+    info, view = _batched(x.info, layout, view_of(x))
+    return x._seen_as(info, view)
+
+
+@lru_cache(maxsize=256)
+def _batched(info: TensorInfo, layout: str | None, view: View) -> tuple[TensorInfo, View]:
+    layout, shape, quantization = Image.of(info, layout).layout, info.shape, info.quantization
+    if "N" not in layout:
+        layout, shape = f"N{layout}", (1, *shape)
+        view = view._replace(shape=shape, strides=(0, *view.strides))
+        if quantization and quantization.axis is not None:
+            quantization = on_axis(quantization, quantization.axis + 1)
+    return TensorInfo(shape, info.dtype, quantization, layout), view
+
+
+def check_real(values: Array | Tensor, name: str) -> None:
+    """Refuse coordinates that are not plain numbers."""
+    if isinstance(values, Tensor):
+        check_plain(values, name)
+        is_real = is_castable(values.dtype) and values.dtype.kind != "b"
+    else:
+        is_real = values.dtype.kind in "fiu"
+    if not is_real:
+        raise TypeError(f"{name} must hold real numbers, got dtype {values.dtype}")
+
+
+def as_float32(values: Array | Tensor, device: Device) -> Tensor:
+    """Coordinates as an input."""
+    if isinstance(values, Tensor):
+        return values if values.dtype == FLOAT32 else cast(values, FLOAT32)
+    return as_input(host_float32(values), device)
+
+
+def host_float32(values: Array) -> Array:
+    """What is too large becomes infinite."""
+    with np.errstate(over="ignore"):
+        return values.astype(FLOAT32, copy=False)
 
 
 def as_pair(value: Any, name: str, *, lowest: int = 1, or_number: bool = False) -> Pair:

@@ -9,15 +9,14 @@ from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.numbers import Array, DType
-from gcbackend.ops.examples import GREY, USUAL, example
-from gcbackend.ops.sampling import as_image_tensor, as_pair, sample
-from gcbackend.ops.warp_matrix import FAR, FIXED_MATRIX, MatrixForm, fixed_matrix
+from gcbackend.ops.examples import COLOUR, GREY, USUAL, example
+from gcbackend.ops.sampling import as_batch, as_image_tensor, as_pair, sample
+from gcbackend.ops.warp_matrix import MatrixForm, described_fixed, fixed_matrix
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
-from gcbackend.schedules.sample.sampler import Interpolator, Pair, Taps
+from gcbackend.schedules.sample.sampler import FAR, Interpolator, Pair, Taps
 from gcbackend.tensors.tensor import Tensor
 
-_INTERPOLATIONS = "nearest", "linear"
 _PERIODIC = Border.REFLECT, Border.REFLECT101, Border.WRAP
 
 _image_of = lru_cache(maxsize=256)(Image.of)
@@ -39,6 +38,7 @@ def warp_affine(
 
     The 2x3 `matrix` takes an input position (x, y, 1) to the output, or with `inverse` an output
     position to the input. Pixel centres are at integers. `constant` defaults to real zero.
+    N matrices give a batch of N: one from each image of a batch, or all from one image.
     """
     options = size, interpolation, inverse, border, constant, layout, out
     return _warp("warp_affine", 2, x, matrix, *options)
@@ -75,27 +75,43 @@ def _warp(
     out: Tensor | None,
 ) -> Tensor:
     size, edge = as_pair(size, "size"), Border.of(border, constant, "constant")
-    is_nearest = as_choice(interpolation, _INTERPOLATIONS, "interpolation") == "nearest"
+    is_nearest = as_choice(interpolation, Interpolator.KINDS, "interpolation") == "nearest"
     x = as_image_tensor(x, out, matrix, constant)
     image = _image_of(x.info, layout)
     # OpenCV's x86 builds send ties to even pixels here, which the perspective formula does.
     divides = rows == 3 or (is_nearest and edge in _PERIODIC)
     form = MatrixForm(rows, bool(inverse), divides, size, max(image.height, image.width))
     fixed, divides = fixed_matrix(name, matrix, form, x.device)
-    options = size, interpolation, divides
+    count = None
+    if fixed.ndim == 3:
+        x, layout, count = as_batch(x, layout), None, fixed.shape[0]
+        if count == 1:
+            fixed, count = fixed.reshape(3, 3), None
+        elif x.shape[0] not in (1, count):
+            raise ValueError(
+                f"got {count} matrices for {x.shape[0]} images: give one for each, one for all, "
+                "or a single image"
+            )
+    options = size, interpolation, divides, count
     return sample(name, x, _Warp, options, layout, out, edge, constant, (fixed,))
 
 
 class _Warp(Interpolator):
     path = "ops/warp.comp"
-    inputs = (FIXED_MATRIX,)
     upright = False
 
     def __init__(
-        self, source_size: Pair, dtype: DType, size: Pair, interpolation: str, divides: bool
+        self,
+        source_size: Pair,
+        dtype: DType,
+        size: Pair,
+        interpolation: str,
+        divides: bool,
+        count: int | None,
     ) -> None:
         super().__init__(interpolation, dtype)
-        self.output_size, self._divides = size, divides
+        self.output_size, self._divides, self.pictures = size, divides, count
+        self.inputs = (described_fixed(() if count is None else (count,)),)
         self.defines = {"PERSPECTIVE": divides, "FAR_PIXELS": FAR}
 
     def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:
@@ -111,6 +127,9 @@ _AFFINE = [[0.9, 0.1, 3], [-0.1, 0.9, 2]]
 
 EXAMPLES = [
     example(function, kind, USUAL, GREY, matrix=matrix, size=(200, 300), interpolation=kind)
-    for kind in _INTERPOLATIONS
+    for kind in Interpolator.KINDS
     for function, matrix in ((warp_affine, _AFFINE), (warp_perspective, [*_AFFINE, [0.001, 0, 1]]))
-] + [example(warp_affine, "tensor", "float32", GREY, (2, 3), size=(200, 300))]
+] + [
+    example(warp_affine, "tensor", "float32", GREY, (2, 3), size=(200, 300)),
+    example(warp_affine, "several", "uint8", COLOUR, matrix=[_AFFINE] * 16, size=(112, 112)),
+]

@@ -11,24 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gcbackend.core.arguments import as_array, check_plain
-from gcbackend.core.bindings import bind
+from gcbackend.core.arguments import as_array, check_count
+from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import FLOAT32, Array, is_castable
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import WORD_BYTES, Parameter, Shader
 from gcbackend.expr.operand import Operand
-from gcbackend.ops.cast import cast
+from gcbackend.ops.sampling import as_float32, check_real
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.op import Op, cached
-from gcbackend.schedules.sample.sampler import LONGEST_SIDE, Pair
+from gcbackend.schedules.sample.sampler import FAR, Pair
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
-FIXED_MATRIX = TensorInfo((3, 3), np.int64)
-# Positions are clamped to this, which is outside every image.
-FAR = 2 * LONGEST_SIDE
 # Rounding its entries leaves a singular matrix a determinant of about 2**-bits of the products
 # that it is summed from.
 _SINGULAR_BITS_FLOAT64, _SINGULAR_BITS_FLOAT32 = 50, 21
@@ -36,6 +33,17 @@ _SINGULAR_BITS_FLOAT64, _SINGULAR_BITS_FLOAT32 = 50, 21
 _HUGE = 2.0**64
 # It sends every pixel outside the image.
 _NOWHERE = np.array([[0, 0, -FAR], [0, 0, -FAR], [0, 0, 1]], np.int64) << 32
+# The adjugate's entries are `a * b - c * d`. These are the places of the four in a flat matrix.
+_ADJUGATE = np.array(
+    [
+        [4, 2, 1, 5, 0, 2, 3, 1, 0],
+        [8, 7, 5, 6, 8, 3, 7, 6, 4],
+        [5, 1, 2, 3, 2, 0, 4, 0, 1],
+        [7, 8, 4, 8, 6, 5, 6, 7, 3],
+    ]
+)
+# float64 inverts a matrix well enough if its determinant loses no more bits than these.
+_CANCELLED_BITS = 10
 
 
 class MatrixForm(NamedTuple):
@@ -48,28 +56,70 @@ class MatrixForm(NamedTuple):
     longest_source_side: int
 
 
+def described_fixed(batch: tuple[int, ...]) -> TensorInfo:
+    return TensorInfo((*batch, 3, 3), np.int64)
+
+
 def fixed_matrix(name: str, matrix: Any, form: MatrixForm, device: Device) -> tuple[Tensor, bool]:
-    """And whether the warp must divide, as it also does for a host's matrix that reaches `FAR`."""
-    if isinstance(matrix, Tensor):
-        check_plain(matrix, "matrix")
-        _check(matrix, is_castable(matrix.dtype) and matrix.dtype.kind != "b", form)
-        floats = matrix if matrix.dtype == FLOAT32 else cast(matrix, FLOAT32)
+    """Of one matrix or of several, and whether the warp must divide.
+
+    It also must for a host's matrix that reaches `FAR`.
+    """
+    given = matrix if isinstance(matrix, Tensor) else as_array(matrix, "matrix")
+    check_real(given, "matrix")
+    if given.shape[-2:] != (form.rows, 3) or given.ndim > 3:
+        raise ValueError(
+            f"matrix must have shape ({form.rows}, 3) or (N, {form.rows}, 3), got {given.shape}"
+        )
+    if isinstance(given, Tensor):
+        floats = as_float32(given, device)
         return apply(_FixMatrix(name, floats.info, form), floats), form.divides
-    array = as_array(matrix, "matrix")
-    _check(array, array.dtype.kind in "fiu", form)
-    entries = tuple(array.astype(np.float64).ravel().tolist())
+    if given.ndim == 2:
+        fixed, divides = _checked(given, form, "matrix")
+    else:
+        check_count(len(given), "matrix")
+        fixed, divides = _all_fixed(given, form)
+    return as_input(fixed, device), divides
+
+
+def _checked(matrix: Array, form: MatrixForm, name: str) -> tuple[Array, bool]:
+    entries = tuple(matrix.astype(np.float64).ravel().tolist())
     if not all(map(math.isfinite, entries)):
-        raise ValueError(f"matrix must hold finite numbers, got {array.tolist()}")
+        raise ValueError(f"{name} must hold finite numbers, got {matrix.tolist()}")
     if not (fixed := _exactly_fixed(entries, form, _SINGULAR_BITS_FLOAT64)):
-        raise ValueError("matrix is singular: a warp needs an invertible one")
-    return as_input(fixed[0], device), fixed[1]
+        raise ValueError(f"{name} is singular: a warp needs an invertible one")
+    return fixed
 
 
-def _check(matrix: Array | Tensor, is_real: bool, form: MatrixForm) -> None:
-    if not is_real:
-        raise TypeError(f"matrix must hold real numbers, got dtype {matrix.dtype}")
-    if matrix.shape != (form.rows, 3):
-        raise ValueError(f"matrix must have shape ({form.rows}, 3), got {matrix.shape}")
+def _all_fixed(matrices: Array, form: MatrixForm) -> tuple[Array, bool]:
+    """`_exactly_fixed` for many at once, in float64. Those that it may not suit go one by one."""
+    count, (height, width), divides = len(matrices), form.output_size, form.divides
+    flat = np.zeros((9, count))
+    flat[8], flat[: 3 * form.rows] = 1, matrices.reshape(count, 3 * form.rows).T
+    with np.errstate(all="ignore"):
+        a, b, c, d = flat[_ADJUGATE]
+        plus, minus = a * b, c * d
+        adjugate = plus - minus
+        determinant = (flat[:3] * adjugate[::3]).sum(0)
+        products = (abs(flat[:3]) * (abs(plus[::3]) + abs(minus[::3]))).sum(0)
+        # Between these sizes, nothing that matters has overflowed or underflowed.
+        is_usual = abs(determinant) > products / 2**_CANCELLED_BITS + _HUGE**-3
+        is_usual &= abs(flat).max(0) < _HUGE
+
+        rows = (flat if form.inverse else adjugate / determinant).T.reshape(count, 3, 3)
+        reaches = abs(rows) @ (width, height, 1)
+        reach = reaches[:, :2].max(1)
+        if divides:
+            _, exponent = np.frexp(reach + reaches[:, 2] * form.longest_source_side)
+            rows = np.ldexp(rows, 62 - exponent[:, None, None])
+        else:
+            is_usual &= reach < FAR
+            rows = rows * 2.0**32
+        fixed = np.rint(rows).astype(np.int64)
+    for index in np.flatnonzero(~is_usual):
+        fixed[index], must_divide = _checked(matrices[index], form, f"matrix {index}")
+        divides |= must_divide
+    return fixed, divides
 
 
 @lru_cache(maxsize=256)
@@ -119,7 +169,8 @@ class _FixMatrix(Op):
     """The same on the device, in float32. A matrix that will not do becomes `_NOWHERE`."""
 
     def __init__(self, name: str, matrix: TensorInfo, form: MatrixForm) -> None:
-        self.name, self.inputs, self.outputs, self._form = name, (matrix,), (FIXED_MATRIX,), form
+        self.name, self.inputs, self._form = name, (matrix,), form
+        self.outputs = (described_fixed(matrix.shape[:-2]),)
 
     @property
     def settings(self) -> Hashable:
@@ -131,7 +182,6 @@ class _FixMatrix(Op):
         (source,), (dest,), form = sources, dests, self._form
         if source.expr or not (source.view.is_dense and dest.is_plain):
             raise DeclinedError
-        bindings = [bind(x.number, *x.view.extent, builder.limits) for x in (source, dest)]
         shader = Shader.variant(
             "ops/warp_matrix.comp",
             ROWS=form.rows,
@@ -144,14 +194,26 @@ class _FixMatrix(Op):
             "longest_source_side": form.longest_source_side,
             "singular": 2.0**-_SINGULAR_BITS_FLOAT32,
             "huge": _HUGE,
-            "first": (source.view.offset - bindings[0].offset) // WORD_BYTES,
         }
-        builder.launch(shader, parameters, 1, bindings)
+        total, limits = dest.view.size // 9, builder.limits
+        given_bytes, fixed_bytes = source.view.nbytes // total, dest.view.nbytes // total
+        most = binding_capacity(limits) // fixed_bytes
+        for first in range(0, total, most):
+            count = min(most, total - first)
+            start, place = source.view.offset + first * given_bytes, first * fixed_bytes
+            read = bind(source.number, start, start + count * given_bytes, limits)
+            written = bind(dest.number, place, place + count * fixed_bytes, limits)
+            starts = {
+                "first": (start - read.offset) // WORD_BYTES,
+                "first_entry": (place - written.offset) // dest.view.itemsize,
+            }
+            builder.launch(shader, parameters | starts, count, (read, written))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        outputs[0][...] = _NOWHERE
-        if (abs(inputs[0]) < _HUGE).all():
-            entries = tuple(inputs[0].ravel().tolist())
-            fixed = _exactly_fixed(entries, self._form, _SINGULAR_BITS_FLOAT32)
-            if fixed and fixed[1] == self._form.divides:
-                outputs[0][...] = fixed[0]
+        results = outputs[0].reshape(-1, 3, 3)
+        results[...] = _NOWHERE
+        for result, entries in zip(results, inputs[0].reshape(len(results), -1), strict=True):
+            if (abs(entries) < _HUGE).all():
+                fixed = _exactly_fixed(tuple(entries.tolist()), self._form, _SINGULAR_BITS_FLOAT32)
+                if fixed and fixed[1] == self._form.divides:
+                    result[...] = fixed[0]

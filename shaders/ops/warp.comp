@@ -3,6 +3,23 @@
 #include "../sample/window.glsl"
 #include "../sample/interpolate.glsl"
 
+#ifdef PICTURE_ITEMS
+PARAMETERS { SAMPLING_PARAMETERS; ITEM_PARAMETERS; } p;
+
+// A matrix for each picture, row after row.
+INPUT(2) Matrices { uvec2 entries[]; };
+
+uint first_entry;
+
+Origin load_item(uint picture) {
+    first_entry = 9u * picture - 2u * p.skipped_vectors;
+    return Origin(picture, false);
+}
+
+uvec2 entry(int row, int column) {
+    return entries[first_entry + uint(3 * row + column)];
+}
+#else
 PARAMETERS { SAMPLING_PARAMETERS; } p;
 
 // Two entries to a vector, row after row.
@@ -13,6 +30,7 @@ uvec2 entry(int row, int column) {
     uvec4 pair = pairs[i / 2];
     return i % 2 == 0 ? pair.xy : pair.zw;
 }
+#endif
 
 uvec2 transform(ivec2 pixel, int row, uvec2 rounding) {
     uvec2 start = plus(plus(entry(row, 2), rounding), times(entry(row, 1), uint(pixel.y)));
@@ -49,9 +67,8 @@ ivec2 projected(ivec2 corner, vec2 offset, int axis) {
     float correction = mix(clamp(rest / w, -FAR, FAR), -FAR, w == 0.0);
     if (ONE == 1u) return ivec2(int(estimate) + int(roundEven(correction)), 0);
 
-    // Adding 2^23 leaves the rounded steps in the low bits, sooner than a conversion does.
-    float whole = floor(correction), fraction = (correction - whole) * float(ONE) + 8388608.0;
-    uint steps = floatBitsToUint(fraction) - floatBitsToUint(8388608.0);
+    float whole = floor(correction);
+    uint steps = steps_in(correction - whole);
     return ivec2(int(estimate + steps / ONE) + int(whole), steps % ONE);
 }
 

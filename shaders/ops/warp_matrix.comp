@@ -1,6 +1,6 @@
 #version 310 es
-// Turns a float32 matrix, which may hold anything, into the one that warp.comp reads. The host's
-// `_exactly_fixed` does the same with exact numbers.
+// Turns float32 matrices, which may hold anything, into those that warp.comp reads: one for each
+// workgroup. The host's `_exactly_fixed` does the same with exact numbers.
 #include "common.glsl"
 #include "floats.glsl"
 #include "../sample/fixed.glsl"
@@ -10,7 +10,8 @@ layout(local_size_x = 1) in;
 PARAMETERS {
     vec2 output_size;
     float longest_source_side, singular, huge;
-    uint first;
+    // Where the first matrix is in each binding.
+    uint first, first_entry, first_group;
 } p;
 
 INPUT(0) Given { uint given[]; };
@@ -38,7 +39,7 @@ bool load(out mat3 rows) {
     rows = mat3(1);
     uint largest = ROWS == 2 ? floatBitsToUint(1.0) : 0u;
     for (int i = 0; i < 3 * ROWS; i++) {
-        uint bits = given[p.first + uint(i)];
+        uint bits = given[p.first + GROUP_INDEX * uint(3 * ROWS) + uint(i)];
         rows[i / 3][i % 3] = uintBitsToFloat(bits);
         largest = max(largest, bits & ~SIGN_BIT);
     }
@@ -80,5 +81,6 @@ void main() {
         rows = mat3(0, 0, -FAR, 0, 0, -FAR, 0, 0, 1);
         bits = 32;
     }
-    for (int i = 0; i < 9; i++) entries[i] = to_fixed(rows[i / 3][i % 3], bits);
+    uint start = p.first_entry + 9u * GROUP_INDEX;
+    for (int i = 0; i < 9; i++) entries[start + uint(i)] = to_fixed(rows[i / 3][i % 3], bits);
 }

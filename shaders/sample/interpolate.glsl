@@ -10,6 +10,12 @@ Window window_at_fixed(uvec2 x, uvec2 y) {
     return window_at(ivec2(x.y, y.y), uvec2(x.x, y.x) >> 1 >> (31 - WEIGHT_BITS));
 }
 
+// A fraction from 0 to 1 as the nearest number of steps, from 0 to ONE.
+uint steps_in(float fraction) {
+    // Adding 2^23 leaves them in the low bits, sooner than a conversion does.
+    return floatBitsToUint(fraction * float(ONE) + 8388608.0) - floatBitsToUint(8388608.0);
+}
+
 uvec2 weights_of(Window window, ivec2 tap) {
 #ifdef THREE_TAPS
     // The position may be anywhere among three taps.

@@ -20,7 +20,9 @@ const uint CELLS_PER_PIXEL = uint(CHANNELS / LANES);
 const uvec2 BLOCK = uvec2(RUN, STACK * ROWS);
 
 struct Tile {
-    uint plane;
+    // In the result, and in the source.
+    uint plane, source_plane;
+    bool is_blank;
     ivec2 corner;
     // The last band moves up to fit the image, and leaves offsets below this to others.
     int overlap;
@@ -61,7 +63,12 @@ Tile tile_of(uint i) {
     uvec2 start = uvec2(block - band * blocks.x, band - plane * blocks.y) * BLOCK;
     uint top = min(start.y, p.output_size.y - BLOCK.y) + index % uint(STACK);
     uint cell = index / uint(STACK) % CELLS_PER_PIXEL;
-    Tile tile = Tile(plane, ivec2(start.x, top), int(start.y - top), cell, uvec4(0));
+    Tile tile = Tile(plane, plane, false, ivec2(start.x, top), int(start.y - top), cell, uvec4(0));
+#ifdef PICTURE_ITEMS
+    Origin origin = load_item(plane / uint(PLANAR_CHANNELS));
+    tile.source_plane = origin.picture * uint(PLANAR_CHANNELS) + plane % uint(PLANAR_CHANNELS);
+    tile.is_blank = origin.is_blank;
+#endif
     tile.constant = constant_of(tile);
     return tile;
 }
@@ -91,7 +98,7 @@ bool is_constant(ivec2 tap) {
 
 // From the start of the binding to a tile's plane, in bytes.
 uint plane_of(Tile tile) {
-    return p.source_origin + start_of(SOURCE, tile.plane);
+    return p.source_origin + start_of(SOURCE, tile.source_plane);
 }
 
 // From the start of the binding to a tap's row, in whole units that divide the pitch.

@@ -1,5 +1,5 @@
 // Sampling: each output pixel comes from a window of source pixels, its taps. A sampler declares
-// its parameters, defines the two functions below and includes schedule.glsl. Pairs are (x, y).
+// its parameters, defines the functions below and includes schedule.glsl. Pairs are (x, y).
 #include "common.glsl"
 #include "borders.glsl"
 #include "fixed.glsl"
@@ -16,6 +16,10 @@
     ivec2 source_size; uvec2 output_size; \
     uint first_group, first, count, constant; \
     float scale, output_scale; int zero_point, output_zero_point
+
+// For a sampler whose first input has an item for each picture or pixel of the result. Its binding
+// starts so many vectors into it. `blank` is the bits of the result's zero.
+#define ITEM_PARAMETERS uint skipped_vectors, blank
 
 #if PASS == ACCUMULATE
 #define PASS_PARAMETER is_first_page
@@ -36,6 +40,17 @@ struct Window {
 // For the output pixel at `corner + offset`. An invocation's pixels have one corner and small,
 // constant offsets, so what depends on the corner alone is computed once.
 Window window_of(ivec2 corner, ivec2 offset);
+
+#ifdef PICTURE_ITEMS
+// What a picture of the result is made from. A source of one picture answers to any number.
+struct Origin {
+    uint picture;
+    bool is_blank;
+};
+
+// Reads a picture's item, which the sampler keeps for the calls of `window_of` that follow.
+Origin load_item(uint picture);
+#endif
 
 // A tap's weight is the product of the two.
 uvec2 weights_of(Window window, ivec2 tap);

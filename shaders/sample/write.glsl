@@ -30,11 +30,14 @@ void compute_runs(uint index, Tile tile, int row, out Run runs[DEST_PLANES]) {
         sums[0] = accumulated[index];
 #endif
         ivec2 margin = min(window.first, p.source_size - window.first - window.count);
-        bool is_undefined = BORDER == UNDEFINED && min(margin.x, margin.y) < 0;
+        bool is_undefined = BORDER == UNDEFINED && min(margin.x, margin.y) < 0 && !tile.is_blank;
         bool is_left_out = is_undefined || (RAGGED == 1 && x > 0 && x >= pixels_from(tile));
         uint mask = is_left_out ? 0u : mask_of(DEST_DTYPE);
         UNROLL for (int lane = 0; lane < LANES; lane++) {
             uint bits = result_of(sums[lane], window.total);
+#ifdef PICTURE_ITEMS
+            bits = mix(bits, p.blank, tile.is_blank);
+#endif
 #if FUSED_STORE
             bits = fused_store(bits, channel_of(tile, lane));
 #endif

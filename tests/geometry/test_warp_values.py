@@ -116,3 +116,70 @@ def test_tensors_past_one_binding(cramped):
 def test_bad_values(options, error, message):
     with gcb.device("reference"), pytest.raises(error, match=message):
         gcb.warp_affine(noise((5, 5, 3)), size=SIZE, **options())
+
+
+def several(matrix, count):
+    return matrix * (1 + noise((count, *matrix.shape), "float32") / 10)
+
+
+@WARPS
+def test_several_matrices(gpu, warp, matrix):
+    images, matrices = noise((3, 20, 23, 3)), several(matrix, 3)
+    for x, sources in (images, images), (images[0], images[[0, 0, 0]]):
+        wanted = np.stack(list(map(expected, sources, matrices)))
+        for given, launches in (matrices, 1), (gcb.asarray(np.float32(matrices)), 2):
+            before = gpu.stats().dispatches
+            result = warp(x, given, SIZE, constant=COLOUR)
+            assert gpu.stats().dispatches - before == launches
+            assert largest_error(result, wanted) <= 0.58
+
+
+@WARPS
+@pytest.mark.parametrize("inverse", [False, True])
+def test_several_matrices_act_as_each_alone(warp, matrix, inverse):
+    nearly_singular = [[1, 1, 0], [1, 1 + 1e-9, 0], [0, 0, 1]]
+    unusual = [nearly_singular, np.diag([1e-200, 1e-200, 1]), np.diag([1e200, 1, 1])]
+    halves = [[2, 0, 1], [0, -0.5, 9], [0, 0, 1]]
+    image, options = noise((2, 20, 23), "float32"), {"inverse": inverse, "layout": "CHW"}
+    for others, kind in (unusual, "linear"), ([halves], "nearest"):
+        matrices = [*several(matrix, 2), *np.array(others)[:, : len(matrix)]]
+        with gcb.device("reference"):
+            result = warp(image, matrices, SIZE, interpolation=kind, **options)
+            wanted = np.array(
+                [warp(image, m, SIZE, interpolation=kind, **options) for m in matrices]
+            )
+        assert result.layout == "NCHW"
+        assert largest_error(result, wanted) <= 1e-6
+
+
+def test_a_bad_matrix_among_several(device):
+    image, matrices = noise((20, 23, 3)), np.float32([TURN, TURN * 0, TURN * np.nan])
+    result = gcb.warp_affine(image, gcb.asarray(matrices), SIZE, constant=COLOUR).numpy()
+    assert largest_error(result[0], expected(image, TURN)) <= 0.58
+    assert (result[1:] == COLOUR).all()
+    for given, message in (matrices, "matrix 1 is singular"), (matrices[::2], "matrix 1 must hold"):
+        with pytest.raises(ValueError, match=message):
+            gcb.warp_affine(image, given, SIZE)
+
+
+def test_counts_of_matrices_and_images():
+    images = noise((3, 5, 5, 3))
+    with gcb.device("reference"):
+        for x, count, made in (
+            (images, 1, 3),
+            (images[0], 1, 1),
+            (images[:1], 2, 2),
+            (images[0], 0, 0),
+        ):
+            for given in several(TURN, count), gcb.asarray(several(TURN, count)):
+                assert gcb.warp_affine(x, given, SIZE).shape == (made, *SIZE, 3)
+        with pytest.raises(ValueError, match="2 matrices for 3 images"):
+            gcb.warp_affine(images, several(TURN, 2), SIZE)
+
+
+@pytest.mark.parametrize("side, count", [(4, 200), (70, 3)], ids=["matrices", "images"])
+def test_several_matrices_past_one_binding(cramped, side, count):
+    images, matrices = noise((count, side, side, 3)), several(TURN * (1, 1, 0.1), count)
+    wanted = np.stack([expected(*each, size=(2, 3)) for each in zip(images, matrices, strict=True)])
+    result = gcb.warp_affine(images, gcb.asarray(np.float32(matrices)), (2, 3), constant=COLOUR)
+    assert largest_error(result, wanted) <= 0.58

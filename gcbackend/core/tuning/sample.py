@@ -24,6 +24,9 @@ class SampleTuning:
         # on, long runs take two rows, one after the other; from the second, any run takes one.
         self.serial_shrinkage, self.flat_shrinkage = 2, 4
         self.shortest_serial_run = 9
+        # The factor for boxes, whose sizes a plan cannot see. Their positions cost enough to be
+        # worth sharing among the pixels of a full tile, which an enlargement has.
+        self.assumed_shrinkage = 0
         # A turned row crosses many source rows, so a subgroup covers a patch this high instead.
         self.patch_rows = 4
         # A pixel's channels are shared out among invocations, at most so many to each.

@@ -28,8 +28,8 @@ class SampleKernel:
     """Shaders, and the parameters and binding that all their launches share. See `kernel_for`.
 
     `source` is from `views.any_crop`. `defines` are the sampler's and its values', and `sharing`
-    its `tile_defines`. `by_channel` says that a constant or an expression varies with the channel.
-    The last two arguments are `choose_tile`'s.
+    its `tile_defines`. `by_channel` says that a constant, an expression or an input varies with the
+    channel or the picture. The last two arguments are `choose_tile`'s.
     """
 
     def __init__(

@@ -33,7 +33,8 @@ class Sample(Op):
     """The sampler is `build((height, width), dtype, *options)`. `quantization` is `out`'s.
 
     The inputs are the images, the sampler's own, and the border's `constant` if there is one.
-    Without it, a constant border holds the images' one zero point.
+    Without it, a constant border holds the images' one zero point. A sampler that has `pictures`
+    of its own needs images with a batch axis.
     """
 
     def __init__(
@@ -56,7 +57,12 @@ class Sample(Op):
             )
         sampler = build(size, info.dtype, *options)
         shape = image.resized(info.shape, *sampler.output_size)
-        if info.quantization and info.quantization.axis in (image.height_axis, image.width_axis):
+        changed = [image.height_axis, image.width_axis]
+        if sampler.pictures is not None:
+            if sampler.chooses_pictures or sampler.pictures != shape[0]:
+                changed.append(0)
+            shape = sampler.pictures, *shape[1:]
+        if info.quantization and info.quantization.axis in changed:
             raise ValueError(f"x is quantised along an axis that {name} changes: dequantize it")
         quantization = quantization or info.quantization
         output = _described(shape, info.dtype, quantization, result_layout(info, layout))
@@ -86,6 +92,8 @@ class Sample(Op):
 
     def reach(self, axis: int) -> Reach | None:
         sampler, image = self._sampling.sampler, self._sampling.source
+        if sampler.pictures is not None and not axis:
+            return None
         axes: list[int | None] = [axis, *[None] * len(sampler.inputs)]
         if self._constant:
             axes.append(axis if self._constant.ndim else None)
@@ -105,7 +113,7 @@ class Sample(Op):
     def valid_region(self, regions: Sequence[ValidRegion | None]) -> ValidRegion | None:
         """Under an undefined border, the pixels that have only valid taps, if they form a box."""
         sampler, image = self._sampling.sampler, self._sampling.source
-        if not (self.partial and sampler.upright):
+        if not (self.partial and sampler.is_foreseen):
             return None
         whole = self.inputs[0].shape
         region = regions[0] or ValidRegion([0] * len(whole), whole)

@@ -20,9 +20,10 @@ def _elements_read(sampling: Sampling, part: range) -> tuple[Array, Array]:
     """Starts and stops of ranges of the source's elements."""
     _, height, width, channels = sampling.source.shape
     planes, rows, columns, _ = np.unravel_index([part[0], part[-1]], sampling.result.shape)
-    if planes[0] != planes[1] or not sampling.sampler.upright:
-        plane = height * width * channels
-        return planes[:1] * plane, (planes[1:] + 1) * plane
+    if planes[0] != planes[1] or not sampling.sampler.is_foreseen:
+        read = sampling.planes_read(range(planes[0], planes[1] + 1))
+        ends = np.array([read.start, read.stop], np.int64) * height * width * channels
+        return ends[:1], ends[1:]
     if rows[0] != rows[1]:
         columns = np.array([0, sampling.result.width - 1], np.int64)
     down, across = sampling.sampler.taps_of(rows, columns)

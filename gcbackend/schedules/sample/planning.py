@@ -5,12 +5,12 @@ the result. Otherwise the result is made in parts: for each part, one launch for
 source that it reads adds to sums in a temporary, and a last one turns the sums into elements.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter
-from gcbackend.core.splitter import Footprint, split
+from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
@@ -20,6 +20,9 @@ from gcbackend.schedules.sample.kernel import SampleKernel, SamplePass, kernel_f
 from gcbackend.schedules.sample.pages import pages_read
 from gcbackend.schedules.sample.sampling import Sampling
 from gcbackend.schedules.sample.tiles import SampleTile
+
+# Some planes of the result, and the bindings of their source, their destination and the inputs.
+_Part = tuple[range, list[Binding]]
 
 _SUM_BYTES = 8
 # This keeps an invocation's loops short enough for every driver.
@@ -42,11 +45,15 @@ class SamplePlanner:
         self.sampling, self.source, self.dest = sampling, source, dest
         self.images = views.as_images(source.view, sampling.source)
         self.defines = dict(sampling.sampler.defines)
-        self.by_channel = False
+        self.by_channel = sampling.sampler.pictures is not None
         # Where the constant starts in its binding, or else a word of 8-bit zero points.
         self.constant = sampling.zero % 256 * 0x01010101
-        self.inputs = list(map(self._bind_input, inputs))
-        self.values = [*self.inputs, self._bind_constant(constant)] if constant else self.inputs
+        if sampling.sampler.pictures is not None:
+            self.defines["PICTURE_ITEMS"] = True
+        if not all(operand.is_plain for operand in inputs):
+            raise DeclinedError
+        self.inputs = inputs
+        self.constants = [self._bind_constant(constant)] if constant else []
         self.is_fused = bool(source.expr or dest.expr)
         self.kernel = self._find_kernel(self._admit_expressions() if self.is_fused else 0)
 
@@ -66,6 +73,7 @@ class SamplePlanner:
             self.defines.update(sampler.general_defines)
         # Wider windows would make an undefined border wider too.
         may_share = is_specialised and sampling.border is not Border.UNDEFINED
+        shrinkage = sampling.source.width // sampling.result.width
         return kernel_for(
             self.builder.target,
             sampling.window,
@@ -76,43 +84,50 @@ class SamplePlanner:
             tuple(self.defines.items()),
             tuple(sampler.tile_defines().items()) if may_share else (),
             self.by_channel,
-            sampling.source.width // sampling.result.width,
+            tuning.assumed_shrinkage if sampler.upright and sampler.inputs else shrinkage,
             cost,
         )
 
-    def _direct_parts(self) -> list[tuple[range, Binding, Binding]]:
+    def _direct_parts(self) -> list[_Part]:
         """Ranges of planes with their bindings. There are none if a single plane is too large."""
-        room, whole = self.limits.max_binding_bytes, range(self.sampling.source.planes)
+        room, whole = self.limits.max_binding_bytes, range(self.sampling.result.planes)
         read = bind(self.source.number, *self.source.view.extent, self.limits)
-        if max(read.size, self.kernel.written.size) <= room:
-            return [(whole, read, self.kernel.written)]
+        bindings = [read, self.kernel.written, *self._bind_inputs(range(self.dest.view.size))]
+        if max([binding.size for binding in bindings]) <= room:
+            return [(whole, bindings)]
+        # Cutting would end at single planes, of which there may be very many.
+        if self._need(whole[:1]) > room:
+            return []
         cuts = split((whole,), lambda cut: [Footprint(self._need(*cut), room, (1,))])
         parts = [planes for (planes,) in cuts]
         return list(map(self._part, parts)) if max(map(self._need, parts)) <= room else []
 
-    def _part(self, planes: range) -> tuple[range, Binding, Binding]:
-        read, written = [
-            bind(operand.number, *views.with_planes(view, planes).extent, self.limits)
-            for operand, view in ((self.source, self.images), (self.dest, self.kernel.dest))
+    def _part(self, planes: range) -> _Part:
+        read = views.with_planes(self.images, self.sampling.planes_read(planes))
+        written = views.with_planes(self.kernel.dest, planes)
+        plane = self.dest.view.size // self.sampling.result.planes
+        return planes, [
+            bind(self.source.number, *read.extent, self.limits),
+            bind(self.dest.number, *written.extent, self.limits),
+            *self._bind_inputs(range(planes.start * plane, planes.stop * plane)),
         ]
-        return planes, read, written
 
     def _need(self, planes: range) -> int:
-        _, read, written = self._part(planes)
-        return max(read.size, written.size)
+        return max(binding.size for binding in self._part(planes)[1])
 
-    def _plan_direct(self, parts: Sequence[tuple[range, Binding, Binding]]) -> None:
-        sampling, kernel, values = self.sampling, self.kernel, self.values
+    def _plan_direct(self, parts: Sequence[_Part]) -> None:
+        sampling, kernel, values = self.sampling, self.kernel, self.constants
         shader, tiles = kernel.shader, kernel.tiles_a_plane
         if self.is_fused:
             load, store = self.source.expr, self.dest.expr
-            fused = fuse(self.builder, 2 + len(values), fused_load=load, fused_store=store)
+            first_binding = 2 + len(self.inputs) + len(values)
+            fused = fuse(self.builder, first_binding, fused_load=load, fused_store=store)
             shader, values = shader._replace(snippets=fused.snippets), [*values, *fused.bindings]
-        for planes, read, written in parts:
+        for planes, bound in parts:
             count = len(planes) * tiles
-            parameters = self._parameters(planes.start * tiles, count, read, written)
-            groups, bindings = ceil_div(count, kernel.tiles_a_group), (read, written, *values)
-            work = sampling.reads * len(planes) // sampling.source.planes
+            parameters = self._parameters(planes.start * tiles, count, *bound)
+            groups, bindings = ceil_div(count, kernel.tiles_a_group), (*bound, *values)
+            work = sampling.reads * len(planes) // sampling.result.planes
             # Counted as plain groups, a thumbnail would seem worth a submit of its own.
             self.builder.launch(shader, parameters, groups, bindings, work, least_group_work=1)
 
@@ -131,8 +146,13 @@ class SamplePlanner:
         reads = taps if team == 1 else min(taps, page_bytes // itemsize)
 
         room = min(binding_capacity(limits), self.tuning.largest_temporary_bytes) // _SUM_BYTES
-        whole = (range(self.dest.view.size),)
-        parts = [part for (part,) in split(whole, lambda x: [Footprint(len(x[0]), room, (1,))])]
+
+        def footprints(cut: Part) -> Iterator[Footprint]:
+            yield Footprint(len(cut[0]), room, (1,))
+            for binding in self._bind_inputs(*cut):
+                yield Footprint(binding.size, limits.max_binding_bytes, (1,))
+
+        parts = [part for (part,) in split((range(self.dest.view.size),), footprints)]
         sums_bytes = max(map(len, parts)) * _SUM_BYTES
         sums = bind(builder.temporary(sums_bytes), 0, sums_bytes, limits)
         accumulate, finish = (
@@ -140,18 +160,19 @@ class SamplePlanner:
             for each in (SamplePass.ACCUMULATE, SamplePass.FINISH)
         )
         for part in parts:
-            first, count = part.start, len(part)
+            first, count, inputs = part.start, len(part), self._bind_inputs(part)
             written = bind(self.dest.number, first * itemsize, part.stop * itemsize, limits)
             for index, start in enumerate(pages_read(sampling, part, page_bytes)):
                 stop = min(start + page_bytes, self.source.view.nbytes)
                 page = bind(self.source.number, start, stop, limits)
-                parameters = self._parameters(first, count, page, written)
+                parameters = self._parameters(first, count, page, written, *inputs)
                 parameters["is_first_page"] = int(index == 0)
-                groups, bindings = ceil_div(count * team, group_size), (page, sums, *self.values)
+                groups = ceil_div(count * team, group_size)
+                bindings = page, sums, *inputs, *self.constants
                 builder.launch(accumulate, parameters, groups, bindings, count * reads)
-            parameters = self._parameters(first, count, sums, written)
+            parameters = self._parameters(first, count, sums, written, *inputs)
             groups = ceil_div(count, group_size)
-            builder.launch(finish, parameters, groups, (sums, written, *self.inputs))
+            builder.launch(finish, parameters, groups, (sums, written, *inputs))
 
     def _admit_expressions(self) -> int:
         """Their cost for an element of the result. Their values may vary with the channel only."""
@@ -172,32 +193,40 @@ class SamplePlanner:
         is_short = cost * sampling.taps <= self.tuning.most_window_cost
         return is_short and cost * sampling.reads <= separate * self.source.view.size
 
-    def _bind_input(self, operand: Operand) -> Binding:
-        if not operand.is_plain:
-            raise DeclinedError
-        return self._whole(operand)
+    def _bind_inputs(self, elements: range) -> list[Binding]:
+        """The sampler's own: as much of them as these elements of the result read."""
+        sampler, result = self.sampling.sampler, self.sampling.result
+        extents = [operand.view.extent for operand in self.inputs]
+        if sampler.pictures or sampler.has_pixel_items:
+            pixels = result.height * result.width
+            items = sampler.pictures or pixels
+            elements_an_item = pixels * result.all_channels if sampler.pictures else result.channels
+            # Each plane goes through the pixels' items anew.
+            lap, first = divmod(elements[0] // elements_an_item, items)
+            last_lap, last = divmod(elements[-1] // elements_an_item, items)
+            if lap == last_lap:
+                item_bytes = self.inputs[0].view.nbytes // items
+                extents[0] = first * item_bytes, (last + 1) * item_bytes
+        pairs = zip(self.inputs, extents, strict=True)
+        return [bind(operand.number, *extent, self.limits) for operand, extent in pairs]
 
     def _bind_constant(self, constant: Operand) -> Binding:
         view, layout = constant.view, self.sampling.source.layout
         strides = {layout[axis]: view.strides[axis] for axis in view.varying_axes}
-        binding = self._whole(constant)
+        binding = bind(constant.number, *view.extent, self.limits)
+        if constant.expr or not fits(binding, self.limits):
+            raise DeclinedError
         self.constant = view.offset - binding.offset
         self.by_channel |= bool(strides)
         self.defines["CONSTANT_BINDING"] = 2 + len(self.inputs)
         self.defines["CONSTANT_STRIDES"] = f"ivec2({strides.get('N', 0)}, {strides.get('C', 0)})"
         return binding
 
-    def _whole(self, operand: Operand) -> Binding:
-        binding = bind(operand.number, *operand.view.extent, self.limits)
-        if operand.expr or not fits(binding, self.limits):
-            raise DeclinedError
-        return binding
-
     def _parameters(
-        self, first: int, count: int, read: Binding, written: Binding
+        self, first: int, count: int, read: Binding, written: Binding, *inputs: Binding
     ) -> dict[str, Parameter]:
         sampling = self.sampling
-        return {
+        parameters: dict[str, Parameter] = {
             **self.kernel.parameters,
             **sampling.sampler.parameters,
             "source_size": (sampling.source.width, sampling.source.height),
@@ -207,3 +236,7 @@ class SamplePlanner:
             "first": first,
             "count": count,
         }
+        if sampling.sampler.pictures or sampling.sampler.has_pixel_items:
+            parameters["skipped_vectors"] = inputs[0].offset // VECTOR_BYTES
+            parameters["blank"] = sampling.blank % 256
+        return parameters

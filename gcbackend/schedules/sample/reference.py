@@ -19,11 +19,26 @@ def sample_arrays(
 ) -> None:
     """`inputs` are the sampler's own. `constant` broadcasts against x."""
     images, results = x.reshape(sampling.source.shape), result.reshape(sampling.result.shape)
-    planes, height, width, channels = results.shape
-    border, colours = sampling.border, None
-    if border is Border.CONSTANT:
-        one_pixel = sampling.source.resized(x.shape, 1, 1)
-        colours = np.broadcast_to(constant, one_pixel).reshape(planes, channels)
+    one_pixel = sampling.source.resized(x.shape, 1, 1)
+    colours = np.broadcast_to(constant, one_pixel).reshape(len(images), images.shape[-1])
+    if sampling.sampler.pictures is None:
+        _sample_planes(sampling, images, results, inputs, colours)
+        return
+    planar = sampling.source.planar_channels
+    for index, item in enumerate(inputs[0]):
+        made = results[index * planar :][:planar]
+        picture = sampling.sampler.picture_of(item, index % len(x))
+        if picture is None:
+            made[...] = sampling.blank
+        else:
+            planes = slice(picture * planar, (picture + 1) * planar)
+            _sample_planes(sampling, images[planes], made, [item], colours[planes])
+
+
+def _sample_planes(
+    sampling: Sampling, images: Array, results: Array, inputs: Sequence[Array], colours: Array
+) -> None:
+    (planes, height, width, channels), border = results.shape, sampling.border
     count = max(1, _TAPS_AT_ONCE // (sampling.taps * planes * channels))
     for start in range(0, height * width, count):
         rows, columns = np.divmod(

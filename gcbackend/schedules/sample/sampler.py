@@ -16,6 +16,8 @@ Defines = Mapping[str, int | str]
 
 # Positions then fit 32-bit integers, with room for windows and borders.
 LONGEST_SIDE = 1 << 27
+# A position that may be anything is clamped to this, which is outside every image.
+FAR = 2 * LONGEST_SIDE
 
 
 class Taps(NamedTuple):
@@ -46,6 +48,15 @@ class Sampler(ABC):
     parameters: Mapping[str, Parameter] = {}
     # Its own inputs, such as a matrix. The shader finds them from binding 2 on.
     inputs: tuple[TensorInfo, ...] = ()
+    # Where the first input has an item for each picture of the result: how many there are. Each is
+    # made from the source's picture of the same number, or from its only one...
+    pictures: int | None = None
+    # ...unless the items choose, which `picture_of` then tells.
+    chooses_pictures = False
+    # True if an item may leave its picture blank: real zero, whatever the border.
+    leaves_blanks = False
+    # True if the first input has an item for each pixel of a picture instead.
+    has_pixel_items = False
 
     output_size: Pair
     taps: Pair
@@ -63,12 +74,21 @@ class Sampler(ABC):
     weights_add_up = True
     # True if no tap is outside the source.
     contained = False
-    # True if the taps down depend on the row alone, those across on the column, and none on inputs.
+    # True if, within a picture, the taps down depend on the row alone and the others on the column.
     upright = True
 
     @abstractmethod
     def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:
-        """The taps down and across for these output pixels."""
+        """The taps down and across for these output pixels. With `pictures`, one item is given."""
+
+    def picture_of(self, item: Array, picture: int) -> int | None:
+        """The source's picture for an item, which by default is `picture`. None for a blank."""
+        return picture
+
+    @property
+    def is_foreseen(self) -> bool:
+        """Whether the host knows which rows and which columns are read."""
+        return self.upright and not self.inputs
 
     def tile_defines(self) -> Defines:
         """For a large result: further defines, with which a tile shares more of its taps."""
@@ -81,6 +101,8 @@ class Sampler(ABC):
 
 class Interpolator(Sampler):
     """Nearest or linear, at positions with `bits` of fraction. See `interpolate.glsl`."""
+
+    KINDS = "nearest", "linear"
 
     def __init__(self, interpolation: str, dtype: DType) -> None:
         self.largest = interpolation == "nearest"

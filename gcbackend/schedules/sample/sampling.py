@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import DType
+from gcbackend.core.numbers import DType, stored_zeros
 from gcbackend.core.quantization import one_scale
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
@@ -52,8 +52,8 @@ class SampleWindow(NamedTuple):
     arithmetic: Arithmetic
     dropped_bits: int
     weight_bits: int
-    # True if the source is no smaller than a window.
-    fits_source: bool
+    # True if no tap is further outside the source than the source is long.
+    is_near: bool
 
     @property
     def size(self) -> int:
@@ -66,6 +66,7 @@ class Sampling:
     ) -> None:
         self.sampler, self.dtype, self.border = sampler, source.dtype, border
         planes, _, _, channels, layout, planar = self.source = image
+        planes = planes if sampler.pictures is None else sampler.pictures * planar
         self.result = Image(planes, *sampler.output_size, channels, layout, planar)
         self.taps = sampler.taps[0] * sampler.taps[1]
         # The taps of all the result's elements.
@@ -74,10 +75,17 @@ class Sampling:
         self.rescaling = _rescaling(source, result, sampler)
         # What a constant border holds, unless an input says otherwise.
         self.zero = _zero_point(source)
+        # What a blank picture holds.
+        self.blank = _one_zero(result) if sampler.leaves_blanks else 0
         self.arithmetic = self._arithmetic()
         # The fraction bits that a row's sum loses, so that the whole sum fits 64 bits.
         is_long = sampler.interpolates and self.arithmetic is Arithmetic.WIDE_MEAN
         self.dropped_bits = 15 if is_long else 0
+
+    def planes_read(self, planes: range) -> range:
+        """The source's, from which these planes of the result may be made."""
+        is_paired = self.source.planes == self.result.planes and not self.sampler.chooses_pictures
+        return planes if is_paired else range(self.source.planes)
 
     @property
     def window(self) -> SampleWindow:
@@ -97,7 +105,7 @@ class Sampling:
             self.arithmetic,
             self.dropped_bits,
             (max(sampler.totals) - 1).bit_length(),
-            min(image.height, image.width) >= max(sampler.taps),
+            sampler.is_foreseen and min(image.height, image.width) >= max(sampler.taps),
         )
 
     def _arithmetic(self) -> Arithmetic:
@@ -119,6 +127,13 @@ def _rescaling(source: TensorInfo, result: TensorInfo, sampler: Sampler) -> Resc
         if quantization.axis is not None and sampler.weights_add_up:
             return Rescaling()
     return Rescaling(*one_scale(quantization, "x"), *one_scale(result.quantization, "out"))
+
+
+def _one_zero(info: TensorInfo) -> int:
+    zero, *others = set(stored_zeros(info).ravel().tolist()) or {0}
+    if others:
+        raise ValueError("x has several zero points, but this call needs one: dequantize it first")
+    return int(zero)
 
 
 def _zero_point(info: TensorInfo) -> int:

@@ -33,7 +33,7 @@ def window_defines(window: SampleWindow, tuning: SampleTuning) -> Defines:
         "TAPS": f"ivec2{window.taps[::-1]}" if is_unrolled else "p.taps",
         "BORDER": window.border.number,
         "CONTAINED": window.contained,
-        "NEAR": is_reflected and window.upright and window.fits_source,
+        "NEAR": is_reflected and window.is_near,
     }
     if window.stride and has_constant_stride(window, tuning):
         defines["STRIDE"] = f"ivec2{window.stride[::-1]}"
