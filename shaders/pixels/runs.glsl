@@ -19,9 +19,9 @@ uint shifted(uint low, uint high, uint skip) {
 void load(Source source, ivec4 origin) {
     Held h = source.held;
     FOR_UNROLLED(line, HEIGHT * h.lines) {
-        int y = source_row(source, origin.y + line / h.lines - TOP);
+        int y = source_row(source, window_centre(origin.xy).y + line / h.lines - TOP);
         int c = h.channels > 1 ? line % h.lines : origin.w;
-        ivec4 first = ivec4(origin.x - LEFT, y, origin.z, c);
+        ivec4 first = ivec4(ivec2(origin.x - LEFT, y) >> source.subsampling, origin.z, c);
         uint start = address_of(source.elements, first) - uint(h.lead);
         Unit next = unit_at(source.elements, start);
         FOR_UNROLLED(i, h.units) {
@@ -40,7 +40,8 @@ uint held_element(int dtype, int byte) {
 uint stored(Source source, int dy, int dx, int c) {
     Held h = source.held;
     int line = h.first + (TOP + dy) * h.lines * h.units, dtype = source.elements.dtype;
-    int byte = line * UNIT_BYTES + h.lead + (LEFT + pixel + dx) * h.pixel_step;
+    int column = (LEFT + pixel + dx) >> source.subsampling.x;
+    int byte = line * UNIT_BYTES + h.lead + column * h.pixel_step;
     // An index that is known only at run time would move `held` from registers to memory.
     uint bits = held_element(dtype, byte);
     if (h.channels > 1) bits = mix(bits, held_element(dtype, byte + h.channel_step), c == 1);

@@ -38,6 +38,8 @@ struct Source {
     Stream elements, constant;
     Scales scales;
     Held held;
+    // A pixel's column and row are shifted right by these to find its sample.
+    ivec2 subsampling;
     // The dtype is that of the elements once they have been through the prologue.
     int dtype, channels, prologue_axis;
     // Whether the border has been copied around it.
@@ -75,6 +77,12 @@ uint element_at(Stream stream, ivec4 where) {
     uint address = address_of(stream, where);
     uint word = word_in(unit_at(stream, address), address);
     return BYTES_OF(stream.dtype) == 4 ? word : word >> 8u * (address & 3u) & mask_of(stream.dtype);
+}
+
+// The pixel around which a result reads. A run's columns are never near a side.
+ivec2 window_centre(ivec2 position) {
+    ivec2 inside = clamp(position, ivec2(LEFT, TOP), p.extent - 1 - ivec2(RIGHT, BOTTOM));
+    return STAYS_INSIDE == 0 ? position : ivec2(IN_RUNS != 0 ? position.x : inside.x, inside.y);
 }
 
 // Where a position along an axis is read from. The table has the sources of the `before` positions

@@ -1,9 +1,9 @@
 // An invocation owns one word of the result, and reads each tap straight from its source.
 
 uint stored(Source source, int dy, int dx, int c) {
-    ivec4 where = ivec4(place.xy + ivec2(dx, dy), place.z, c);
+    ivec4 where = ivec4(window_centre(place.xy) + ivec2(dx, dy), place.z, c);
     ivec2 read = ivec2(source_column(source, where.x), source_row(source, where.y));
-    uint bits = element_at(source.elements, ivec4(read, where.zw));
+    uint bits = element_at(source.elements, ivec4(read >> source.subsampling, where.zw));
     return after_loading(source, bits, where, read != where.xy);
 }
 

@@ -8,19 +8,53 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Snippet
 from gcbackend.core.tuning import Tuning
+from gcbackend.expr.terms import Load
 from gcbackend.schedules.stencil.formula import Padded, StencilFormula
+from gcbackend.schedules.stencil.grid import Piece
+
+
+class Subsampling(NamedTuple):
+    """Pixel (y, x) reads a source at (y >> down, x >> across). Such a source has no halo."""
+
+    down: int = 0
+    across: int = 0
+
+    def read_by(self, piece: Piece) -> Piece:
+        rows, columns = (
+            range(span.start >> shift, ((span.stop - 1) >> shift) + 1)
+            for span, shift in ((piece.rows, self.down), (piece.columns, self.across))
+        )
+        return piece._replace(rows=rows, columns=columns)
+
+
+class Plane(NamedTuple):
+    """Some of each pixel's components. The view has the axes of `PIXELS`."""
+
+    elements: Load
+    subsampling: Subsampling = Subsampling()
+
+
+class PixelFunction(NamedTuple):
+    """An image of uint8 that another op's shader can compute, a pixel at a time."""
+
+    planes: tuple[Plane, ...]
+    # GLSL for an ivec4 of the channels, in which `{0}` is an ivec4 of all the planes' components.
+    code: str
+    preamble: str
 
 
 class PixelPass(NamedTuple):
     """A shader that includes pixels/schedule.glsl."""
 
     shader: str
-    defines: Mapping[str, int]
+    defines: Mapping[str, int | str]
     snippets: tuple[Snippet, ...]
     # For each source, whether it is read in other channels than the one being computed.
     mixes_channels: tuple[bool, ...]
     # The most elements in a run, for each of which the formula is repeated. 0 rules runs out.
     most_elements: int
+    # Whether a pixel near an edge has the nearest window that lies inside, and so needs no border.
+    stays_inside: bool = False
 
 
 class PixelFormula(StencilFormula):

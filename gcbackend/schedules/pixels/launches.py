@@ -23,8 +23,8 @@ from gcbackend.schedules.builder import (
     table_bytes,
 )
 from gcbackend.schedules.fusion import fuse
-from gcbackend.schedules.pixels.formula import PixelPass
-from gcbackend.schedules.pixels.runs import Held, Runs
+from gcbackend.schedules.pixels.formula import PixelPass, Subsampling
+from gcbackend.schedules.pixels.runs import Held, Read, Runs
 from gcbackend.schedules.stencil.grid import Piece
 from gcbackend.schedules.stencil.pieces import border_table, intersect
 
@@ -65,6 +65,7 @@ class Side(NamedTuple):
     dtype: DType
     scales: Scales
     constant: Load | None
+    subsampling: Subsampling = Subsampling()
 
     @property
     def view(self) -> View:
@@ -102,9 +103,9 @@ class Launcher:
     border: Border
     sources: Sequence[Side]
     dest: Side
-    params: Load | None
+    params: Load | None = None
     # The buffer in which the shader reports a fault.
-    error_flag: int | None
+    error_flag: int | None = None
 
     def __post_init__(self) -> None:
         view = self.dest.view
@@ -144,11 +145,14 @@ class Launcher:
         is_narrow = len(piece.columns) * self._packed * dest.itemsize <= WORD_BYTES
         if is_narrow or piece.size * dest.itemsize < tuning.smallest_run_bytes:
             return None
-        follows = list(map(self.follows_channels, range(len(sources))))
+        reads = [
+            Read(view, self.follows_channels(n), self.sources[n].subsampling)
+            for n, view in enumerate(sources)
+        ]
         for unit_bytes in VECTOR_BYTES, WORD_BYTES:
             runs = Runs(dest, piece, self._packed, unit_bytes)
             if runs.is_possible(self.run.most_elements) and (
-                held := runs.holding(sources, follows, self.halo, tuning.most_held_words)
+                held := runs.holding(reads, self.halo, tuning.most_held_words)
             ):
                 defines = {
                     "IN_RUNS": True,
@@ -242,6 +246,7 @@ class Launcher:
             **dict(zip(("TOP", "RIGHT", "BOTTOM", "LEFT"), self.halo, strict=True)),
             "THREADS": self._threads,
             "PACKED": self._packed,
+            "STAYS_INSIDE": self.run.stays_inside,
             "MOST_CHANNELS": max(side.view.shape[3] for side in (self.dest, *self.sources)),
             "HAS_CONSTANT": has_constant and any(self.halo),
             "BORDER_WORD": len(words) if has_table else 0,
@@ -260,9 +265,10 @@ class Launcher:
         if self.dest.expr:
             defines["EPILOGUE_AXIS"] = self.dest.axis
         for n, side in enumerate(self.sources):
-            parts = streams[n], streams[n + count * has_constant], scales(side)
+            parts = [streams[n], streams[n + count * has_constant], scales(side)]
             facts = dtype_code(side.dtype), side.view.shape[3], side.axis, reads[n].is_padded
-            defines[f"SOURCE_{n}"] = _struct("Source", (*parts, _struct("Held", held[n]), *facts))
+            parts += _struct("Held", held[n]), _struct("ivec2", reversed(side.subsampling))
+            defines[f"SOURCE_{n}"] = _struct("Source", (*parts, *facts))
         return defines
 
 

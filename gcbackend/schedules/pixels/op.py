@@ -14,7 +14,7 @@ from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import PIXELS, Image, as_pixels
 from gcbackend.schedules.pixels.formula import PixelFormula
-from gcbackend.schedules.pixels.launches import Place, Scales, Side
+from gcbackend.schedules.pixels.launches import Launcher, Place, Scales, Side
 from gcbackend.schedules.pixels.planning import plan_pixels
 from gcbackend.schedules.stencil.formula import Padded
 from gcbackend.schedules.stencil.grid import Piece
@@ -59,13 +59,16 @@ class PixelStencil(Windowed):
         constants, params = self._values(sources)
         if any(operand.expr for operand in sources[len(self.images) :]):
             raise DeclinedError
-        sides = list(map(_side, sources, self.inputs, self.images, constants))
-        dest = _side(dests[0], self.outputs[0], self.image)
+        layouts = (image.layout for image in self.images)
+        sides = list(map(side_of, sources, self.inputs, layouts, constants))
+        dest = side_of(dests[0], self.outputs[0], self.image.layout)
         spans = dict(zip(self.image.layout, self._box, strict=True))
         piece = Piece(*(spans.get(letter, range(1)) for letter in PIXELS))
         words = params and Load(params.buffer, as_pixels(params.view, "W"))
         error_flag = dests[1].number if len(dests) > 1 else None
-        plan_pixels(builder, self.formula, self.border, sides, dest, words, error_flag, piece)
+        run, halo = self.formula.pixel_pass(builder.tuning), self.formula.halo
+        launcher = Launcher(builder, run, halo, self.border, sides, dest, words, error_flag)
+        plan_pixels(launcher, piece, all(map(self.formula.is_uniform, "HW")))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         if not all(self._box):
@@ -88,12 +91,12 @@ class PixelStencil(Windowed):
         return constants, None if self.formula.params is None else inputs[-1]
 
 
-def _side(
-    operand: Operand, info: TensorInfo, image: Image, constant: Operand | None = None
+def side_of(
+    operand: Operand, info: TensorInfo, layout: str, constant: Operand | None = None
 ) -> Side:
-    view, layout = operand.view, image.layout
+    view = operand.view
     is_whole = not any(nbytes % view.itemsize for nbytes in (view.offset, *view.strides))
-    if not is_whole or operand.axis in (image.height_axis, image.width_axis):
+    if not is_whole or operand.axis in map(layout.index, "HW"):
         raise DeclinedError
     axis = Place.PICTURE if operand.axis == layout.find("N") else Place.CHANNEL
     values = None

@@ -1,8 +1,8 @@
 """Cuts a formula's work into pieces whose reads fit a device's bindings."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gcbackend.core.bindings import bind, fits
@@ -12,39 +12,30 @@ from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View, dense_strides
 from gcbackend.expr.terms import Load
 from gcbackend.schedules.borders import Border
-from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.builder import DeclinedError
 from gcbackend.schedules.images import PIXELS, as_pixels
-from gcbackend.schedules.pixels.formula import PixelFormula
 from gcbackend.schedules.pixels.launches import FIRST_INPUT_BINDING, Bound, Launcher, Side
 from gcbackend.schedules.stencil.grid import Piece
 from gcbackend.schedules.stencil.op import LONGEST_AXIS
 from gcbackend.schedules.stencil.pieces import copy_piece, holding, intersect, read_span, widen
 
 
-def plan_pixels(
-    builder: PlanBuilder,
-    formula: PixelFormula,
-    border: Border,
-    sources: Sequence[Side],
-    dest: Side,
-    params: Load | None,
-    error_flag: int | None,
-    piece: Piece,
-) -> None:
-    """All views have the axes of `PIXELS`, with no stride along one of length 1."""
-    is_pointwise = not any(formula.halo) and formula.is_uniform("H") and formula.is_uniform("W")
-    width = dest.view.shape[2]
-    flat = [_in_one_row(side) for side in (dest, *sources)]
-    if is_pointwise and len(piece.columns) == width and all(flat):
+def plan_pixels(launcher: Launcher, piece: Piece, is_uniform: bool = True) -> None:
+    """All views have the axes of `PIXELS`, with no stride along one of length 1.
+
+    A formula `is_uniform` if it does not ask for its row or its column.
+    """
+    width = launcher.dest.view.shape[2]
+    flat = [_in_one_row(side) for side in (launcher.dest, *launcher.sources)]
+    if is_uniform and not any(launcher.halo) and len(piece.columns) == width and all(flat):
         dest, *sources = filter(None, flat)
+        launcher = replace(launcher, dest=dest, sources=sources)
         columns = range(piece.rows.start * width, piece.rows.stop * width)
         piece = piece._replace(rows=range(1), columns=columns)
-    for view in (side.view for side in sources):
-        spacing = builder.tuning.pixels.widest_spacing * view.shape[3] * view.itemsize
+    for view in (side.view for side in launcher.sources):
+        spacing = launcher.builder.tuning.pixels.widest_spacing * view.shape[3] * view.itemsize
         if not 0 <= view.strides[2] <= spacing:
             raise DeclinedError
-    run = formula.pixel_pass(builder.tuning)
-    launcher = Launcher(builder, run, formula.halo, border, sources, dest, params, error_flag)
     _Planner(launcher).plan(piece)
 
 
@@ -52,9 +43,14 @@ def _in_one_row(side: Side) -> Side | None:
     """Each picture as one long row, which has no ends to treat apart."""
     pictures, height, width, channels = side.view.shape
     view = side.view.reshaped((pictures, 1, height * width, channels))
-    if view is None or height * width * channels > LONGEST_AXIS:
+    if view is None or side.subsampling.down or height * width * channels > LONGEST_AXIS:
         return None
     return side._replace(elements=Load(side.elements.buffer, as_pixels(view, PIXELS)))
+
+
+def _clamped(span: range, least: int, most: int) -> range:
+    first, last = (min(max(end, least), most) for end in (span[0], span[-1]))
+    return range(first, last + 1)
 
 
 @dataclass
@@ -97,10 +93,14 @@ class _Planner:
         if number >= len(launcher.sources):
             return whole
         top, right, bottom, left = launcher.halo
+        _, rows, columns, _ = launcher.sources[number].subsampling.read_by(piece)
+        if launcher.run.stays_inside:
+            rows = _clamped(rows, top, len(whole.rows) - 1 - bottom)
+            columns = _clamped(columns, left, len(whole.columns) - 1 - right)
         return Piece(
             piece.planes if view.shape[0] > 1 else whole.planes,
-            widen(piece.rows, top, bottom),
-            widen(piece.columns, left, right),
+            widen(rows, top, bottom),
+            widen(columns, left, right),
             piece.channels if launcher.follows_channels(number) else whole.channels,
         )
 

@@ -8,10 +8,20 @@ from gcbackend.core.integers import ceil_div
 from gcbackend.core.plan import WORD_BYTES
 from gcbackend.core.regions import BorderSize
 from gcbackend.core.view import View
+from gcbackend.schedules.pixels.formula import Subsampling
 from gcbackend.schedules.stencil.grid import Piece
 
 # A pixel's results are a uvec4, and `stored` chooses among as many.
 _MOST_CHANNELS = 4
+
+
+class Read(NamedTuple):
+    """A source, as far as it decides what is held."""
+
+    view: View
+    # Whether it is read only in the result's own channel.
+    follows: bool
+    subsampling: Subsampling
 
 
 class Held(NamedTuple):
@@ -70,33 +80,40 @@ class Runs(NamedTuple):
         return has_whole_pixels and is_short and is_aligned
 
     def holding(
-        self, sources: Sequence[View], follows: Sequence[bool], halo: BorderSize, most_words: int
+        self, sources: Sequence[Read], halo: BorderSize, most_words: int
     ) -> list[Held] | None:
-        """None if they do not fit. A source that `follows` is read in the result's own channel."""
+        """None if they do not fit, or if a run could start among pixels that share a sample."""
+        skews = map(self._skew, self._row_starts(self.dest))
+        together = math.gcd(self.pixels, self.piece.columns.start, *skews)
+        if any(together % (1 << source.subsampling.across) for source in sources):
+            return None
         held, first, words, rows = [], 0, 0, halo.top + 1 + halo.bottom
-        for view, is_following in zip(sources, follows, strict=True):
-            each, span = self._held(view, is_following and self.packed == 1, halo)
+        for source in sources:
+            each, span = self._held(source, halo)
             held.append(each._replace(first=first))
             first += rows * each.lines * each.units
             words += rows * each.lines * ceil_div(span, WORD_BYTES)
         fits = words <= most_words and all(each.channels <= _MOST_CHANNELS for each in held)
         return held if fits else None
 
-    def _held(self, view: View, is_one_plane: bool, halo: BorderSize) -> tuple[Held, int]:
+    def _held(self, source: Read, halo: BorderSize) -> tuple[Held, int]:
         """With the bytes of each line that are read."""
+        view, follows, (down, across) = source
+        is_one_plane, pixels = follows and self.packed == 1, self.pixels >> across
         channels, (_, pitch, step, channel_step) = view.shape[3], view.strides
         channels = 1 if is_one_plane else channels
         reach = (channels - 1) * channel_step
         lines, reach = (1, reach) if abs(reach) < step else (channels, 0)
-        span = (halo.left + self.pixels + halo.right - 1) * step + abs(reach) + view.itemsize
+        span = (halo.left + pixels + halo.right - 1) * step + abs(reach) + view.itemsize
 
         # Where in a unit the first run starts, and how that changes from one to another.
         read = view._replace(strides=(*view.strides[:3], channel_step * is_one_plane))
-        starts = zip(self._row_starts(read), self._row_starts(self.dest), strict=True)
-        phase, *moves = (start - self._skew(written) * step for start, written in starts)
+        skews = (self._skew(written) >> across for written in self._row_starts(self.dest))
+        starts = zip(self._row_starts(read, source.subsampling), skews, strict=True)
+        phase, *moves = (start - skew * step for start, skew in starts)
         moves += (
-            self.pixels * step,
-            pitch * (halo.top + halo.bottom > 0),
+            pixels * step,
+            pitch * (halo.top + halo.bottom + down > 0),
             channel_step * (lines > 1),
         )
         # A phase past the first pixel would make a shader for each place that a crop may have.
@@ -109,12 +126,13 @@ class Runs(NamedTuple):
         channel_step = units * self.unit_bytes if lines > 1 else channel_step * (channels > 1)
         return Held(0, lines, units, channels, spare + before, step, channel_step, is_shifted), span
 
-    def _row_starts(self, view: View) -> list[int]:
+    def _row_starts(self, view: View, subsampling: Subsampling | None = None) -> list[int]:
         """The piece's first address, and the bytes to the next picture, row and plane."""
         piece, (picture, row, _, plane) = self.piece, view.strides
         planes = len(piece.channels) if self.packed == 1 else 1
         steps = (picture, len(piece.planes)), (row, len(piece.rows)), (plane, planes)
-        return [view.at(piece).offset, *(stride * (count > 1) for stride, count in steps)]
+        first = view.at(subsampling.read_by(piece) if subsampling else piece).offset
+        return [first, *(stride * (count > 1) for stride, count in steps)]
 
     def _skew(self, address: int) -> int:
         """The pixels from the last that starts a unit to the one at this address."""
