@@ -1,5 +1,6 @@
 """A colour conversion as passes over the planes of its two formats."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,15 +12,15 @@ from gcbackend.core.regions import BorderSize, ValidRegion
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
-from gcbackend.expr.terms import Load, include
+from gcbackend.expr.terms import Apply, Load, along, include
 from gcbackend.ops import color_steps as steps
-from gcbackend.ops.color_formats import Format, converted_info, regrouped, source_image
+from gcbackend.ops.color_formats import UINT8, Format, converted_info, regrouped, source_image
 from gcbackend.ops.color_steps import OPAQUE, Components, Step, argument, matrix_of, picked
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import PIXELS, Image, as_pixels
 from gcbackend.schedules.op import Op, plan_assignments
-from gcbackend.schedules.pixels.formula import PixelFunction, PixelPass, Plane
+from gcbackend.schedules.pixels.formula import PixelPass, Subsampling
 from gcbackend.schedules.pixels.launches import Launcher
 from gcbackend.schedules.pixels.op import side_of
 from gcbackend.schedules.pixels.planning import plan_pixels
@@ -32,13 +33,20 @@ _PRIMARIES = dict.fromkeys(("rgb", "rgba"), range(3))
 _PRIMARIES |= dict.fromkeys(("bgr", "bgra"), range(3)[::-1]) | {"gray": range(1)}
 
 
+class _Plane(NamedTuple):
+    """Some of each pixel's components. The view has the axes of `PIXELS`."""
+
+    elements: Load
+    subsampling: Subsampling = Subsampling()
+
+
 class _Pass(NamedTuple):
     """Fills a plane of the result."""
 
     dest: View
     step: Step
     # The planes that hold each of the step's arguments.
-    arguments: Sequence[Sequence[Plane]]
+    arguments: Sequence[Sequence[_Plane]]
 
 
 class Conversion(Op):
@@ -71,16 +79,6 @@ class Conversion(Op):
             or (source.name in _PRIMARIES and target.name in ("rgb", "bgr"))
         )
 
-    def as_function(self, sources: Sequence[Operand]) -> PixelFunction | None:
-        """For an op that would rather convert the pixels that it reads than have them stored."""
-        if self._source.red or self._target.is_yuv or any(each.expr for each in sources):
-            return None
-        try:
-            planes = self._planes(sources)
-        except DeclinedError:
-            return None
-        return PixelFunction(planes, self._step().code, include("ops/color.glsl"))
-
     def assignments(
         self, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> Sequence[Assignment] | None:
@@ -99,6 +97,37 @@ class Conversion(Op):
             Assignment(Load(dests[0].buffer, written), Load(operand.buffer, read))
             for operand, read, written in zip(sources, reads, writes, strict=False)
         ]
+
+    def as_load(self, sources: Sequence[Operand], dests: Sequence[Operand]) -> Assignment | None:
+        """Rows and columns are each cut in two, so that a shared sample is a stride of 0."""
+        if self._source.red or self._target.is_yuv or not self.outputs[0].size:
+            return None
+        try:
+            planes = self._planes(sources)
+        except DeclinedError:
+            return None
+        dest = as_pixels(dests[0].view, self.layout)
+        (pictures, height, width, channels), (down, across) = dest.shape, self._source.subsampling
+        shape = pictures, height >> down, 1 << down, width >> across, 1 << across, channels
+
+        def cut(view: View) -> View:
+            rows, columns = view.shape[1] // shape[1], view.shape[2] // shape[3]
+            parts = view.reshaped((pictures, shape[1], rows, shape[3], columns, view.shape[3]))
+            assert parts is not None
+            return parts.broadcast_to(shape)
+
+        loads: list[Load] = []
+        texts = []
+        for (buffer, view), _ in planes:
+            for part, patterns in _component_views(view):
+                texts += [pattern.format(f"{{{len(loads)}}}.x") for pattern in patterns]
+                loads.append(Load(buffer, cut(part)))
+        step = self._step()
+        code = step.code.format(f"ivec4({', '.join([*texts, '0', '0', '0'][:4])})")
+        pixel = Apply(code, tuple(loads), "ivec4", step.cost, preamble=include("ops/color.glsl"))
+        channel = along(len(shape) - 1, shape, np.arange(channels, dtype=UINT8))
+        value = Apply("uvec2(channel_of({0}, int({1}.x)), 0u)", (pixel, channel), UINT8, cost=3)
+        return Assignment(Load(dests[0].buffer, cut(dest)), value)
 
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
@@ -140,7 +169,7 @@ class Conversion(Op):
             assert isinstance(load.buffer, int)
             return load.view.array(buffers[load.buffer])
 
-        def components(planes: Sequence[Plane], picture: int) -> Components:
+        def components(planes: Sequence[_Plane], picture: int) -> Components:
             found: list[Array] = []
             for load, (down, across) in planes:
                 values = array(load)[picture].repeat(1 << down, 0).repeat(1 << across, 1)
@@ -176,16 +205,16 @@ class Conversion(Op):
     def _frames(self, sources: Sequence[Operand]) -> list[View]:
         return list(map(as_pixels, (each.view for each in sources), self._layouts))
 
-    def _planes(self, sources: Sequence[Operand]) -> tuple[Plane, ...]:
+    def _planes(self, sources: Sequence[Operand]) -> tuple[_Plane, ...]:
         """Of YUV, the luma and then U and V."""
         source, frames = self._source, self._frames(sources)
         if not source.is_yuv:
-            return (Plane(Load(sources[0].buffer, frames[0])),)
+            return (_Plane(Load(sources[0].buffer, frames[0])),)
         luma, chroma = frames if frames[1:] else (source.luma(frames[0]), source.chroma(frames[0]))
         if source.name == "nv21":
             chroma = chroma.at((*map(range, chroma.shape[:3]), range(2)[::-1]))
         first, last = sources[0].buffer, sources[-1].buffer
-        return Plane(Load(first, luma)), Plane(Load(last, chroma), source.subsampling)
+        return _Plane(Load(first, luma)), _Plane(Load(last, chroma), source.subsampling)
 
     def _passes(self, sources: Sequence[Operand], result: Operand) -> Iterator[_Pass]:
         planes, target = self._planes(sources), self._target
@@ -196,9 +225,9 @@ class Conversion(Op):
         buffer, view = planes[0].elements
         pictures, rows, columns, channels = map(range, view.shape)
 
-        def every_other(rows: range, first_column: int) -> list[Plane]:
+        def every_other(rows: range, first_column: int) -> list[_Plane]:
             part = view.at((pictures, rows, columns[first_column::2], channels))
-            return [Plane(Load(buffer, as_pixels(part, PIXELS)))]
+            return [_Plane(Load(buffer, as_pixels(part, PIXELS)))]
 
         if target.is_stacked:
             yuv = steps.yuv_of(self._matrix.to_yuv).of(self._rgba())
@@ -242,6 +271,16 @@ class Conversion(Op):
             "hsv": steps.HSV_OF,
             "ycrcb": steps.ycrcb_of(matrix),
         }[target].of(self._rgba())
+
+
+def _component_views(plane: View) -> list[tuple[View, Sequence[str]]]:
+    """Views of one channel, and the GLSL for the components in each. U and V may share a load."""
+    *pixels, channels = map(range, plane.shape)
+    views = [plane.at((*pixels, channels[n : n + 1])) for n in channels]
+    first, step = min(views, key=lambda view: view.offset), plane.strides[3]
+    if len(views) == 2 and abs(step) == 1 and math.gcd(first.offset, *first.strides[:3]) % 2 == 0:
+        return [(first._replace(dtype=np.dtype(np.uint16)), ("{} & 255u", "{} >> 8")[::step])]
+    return [(view, ["{}"]) for view in views]
 
 
 def _bayer_sums(mosaic: Array, red_column: int, red_row: int) -> Components:

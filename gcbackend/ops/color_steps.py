@@ -20,12 +20,15 @@ class Step(NamedTuple):
 
     code: str
     compute: Callable[..., Components]
+    # Roughly its instructions, for each channel of the result.
+    cost: int = 0
 
     def of(self, *arguments: "Step") -> "Step":
         """This function of the results of others."""
         return Step(
             self.code.format(*(each.code for each in arguments)),
             lambda *pixels: self.compute(*(each.compute(*pixels) for each in arguments)),
+            self.cost + sum(each.cost for each in arguments),
         )
 
 
@@ -123,7 +126,8 @@ def picked(*order: int) -> Step:
 
 
 def gray_of(weights: _Weights) -> Step:
-    return Step(f"ivec4(weighed({_glsl(weights)}, {{0}}))", lambda rgba: [_weighed(weights, rgba)])
+    code = f"ivec4(weighed({_glsl(weights)}, {{0}}))"
+    return Step(code, lambda rgba: [_weighed(weights, rgba)], cost=4)
 
 
 def rgba_of_yuv(decoding: Decoding) -> Step:
@@ -133,7 +137,7 @@ def rgba_of_yuv(decoding: Decoding) -> Step:
         chroma = weights[0] * v, weights[1] * u + weights[2] * v, weights[3] * u
         return [*(_rounded(y + each).clip(0, 255) for each in chroma), 255]
 
-    return Step(f"rgba_of_yuv({_glsl(*decoding)}, {{0}}.xyz)", compute)
+    return Step(f"rgba_of_yuv({_glsl(*decoding)}, {{0}}.xyz)", compute, cost=7)
 
 
 def yuv_of(encoding: Encoding) -> Step:
@@ -156,7 +160,7 @@ def ycrcb_of(matrix: Matrix) -> Step:
         chroma = (gain * (rgba[n] - y) for gain, n in zip(matrix.gains, (0, 2), strict=True))
         return y, *((_rounded(each) + 128).clip(0, 255) for each in chroma)
 
-    return Step(f"ycrcb_of({_glsl(matrix.luma, matrix.gains)}, {{0}})", compute)
+    return Step(f"ycrcb_of({_glsl(matrix.luma, matrix.gains)}, {{0}})", compute, cost=5)
 
 
 def _glsl(*arguments: int | _Weights) -> str:
@@ -197,5 +201,5 @@ def _rgba_of_hsv(hsv: Components) -> Components:
 
 OPAQUE = Step("opaque({0}.rgb)", lambda rgb: [*rgb[:3], 255])
 QUARTERED = Step("(({0} + 2) >> 2)", lambda sums: [(each + 2) >> 2 for each in sums])
-HSV_OF = Step("hsv_of({0})", _hsv)
-RGBA_OF_HSV = Step("rgba_of_hsv({0})", _rgba_of_hsv)
+HSV_OF = Step("hsv_of({0})", _hsv, cost=20)
+RGBA_OF_HSV = Step("rgba_of_hsv({0})", _rgba_of_hsv, cost=14)

@@ -1,5 +1,5 @@
 #version 310 es
-// A colour conversion. The host defines CONVERTED: functions of color.glsl, of those that read here.
+// A colour conversion. The host defines CONVERTED, which calls color.glsl on what these read.
 
 #include "../pixels/schedule.glsl"
 #include "color.glsl"
@@ -39,5 +39,5 @@ ivec4 converted;
 uint compute() {
     // A run asks for the channels of each pixel in order.
     if (IN_RUNS == 0 || PACKED == 1 || place.w == 0) converted = CONVERTED;
-    return CHANNELS == 1 ? uint(converted.x) : word_in(uvec4(converted), 4u * uint(place.w));
+    return uint(channel_of(converted, CHANNELS == 1 ? 0 : place.w));
 }

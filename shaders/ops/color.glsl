@@ -11,6 +11,12 @@ ivec4 opaque(ivec3 rgb) {
     return ivec4(rgb, 255);
 }
 
+// Indexing a vector with a variable would send it through memory.
+int channel_of(ivec4 components, int channel) {
+    ivec2 pair = mix(components.zw, components.xy, bvec2(channel < 2));
+    return mix(pair.y, pair.x, (channel & 1) == 0);
+}
+
 int weighed(ivec3 weights, ivec4 rgba) {
     ivec3 terms = weights * rgba.rgb;
     return (terms.r + terms.g + terms.b + COLOR_ROUNDING) >> COLOR_WEIGHT_BITS;

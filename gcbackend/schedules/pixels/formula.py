@@ -8,7 +8,6 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Snippet
 from gcbackend.core.tuning import Tuning
-from gcbackend.expr.terms import Load
 from gcbackend.schedules.stencil.formula import Padded, StencilFormula
 from gcbackend.schedules.stencil.grid import Piece
 
@@ -25,22 +24,6 @@ class Subsampling(NamedTuple):
             for span, shift in ((piece.rows, self.down), (piece.columns, self.across))
         )
         return piece._replace(rows=rows, columns=columns)
-
-
-class Plane(NamedTuple):
-    """Some of each pixel's components. The view has the axes of `PIXELS`."""
-
-    elements: Load
-    subsampling: Subsampling = Subsampling()
-
-
-class PixelFunction(NamedTuple):
-    """An image of uint8 that another op's shader can compute, a pixel at a time."""
-
-    planes: tuple[Plane, ...]
-    # GLSL for an ivec4 of the channels, in which `{0}` is an ivec4 of all the planes' components.
-    code: str
-    preamble: str
 
 
 class PixelPass(NamedTuple):
