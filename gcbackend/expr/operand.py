@@ -8,6 +8,9 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.view import View
 from gcbackend.expr.terms import Expr, Leaf, Load, Table, cost_of, reads_of, substituted
 
+# How many elements come before and after, along each axis.
+Widths = tuple[tuple[int, int], ...]
+
 
 class Operand(NamedTuple):
     """A view of a buffer, and an expression that each element goes through on its way.

@@ -179,5 +179,10 @@ def applied(function: Expr | None, argument: Expr) -> Expr:
     return substituted(function, lambda leaf: argument if _is_element(leaf) else leaf)
 
 
+def chained(first: Expr | None, second: Expr | None) -> Expr | None:
+    """One operand's expression and then another's, as if the element were stored between them."""
+    return applied(second, sealed(first)) if first and second else first or second
+
+
 def _is_element(leaf: Leaf) -> bool:
     return isinstance(leaf, Variable) and leaf == element(leaf.type)

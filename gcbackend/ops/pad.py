@@ -1,33 +1,30 @@
-"""Pad: a copy of the interior, then borders made from what is already in place."""
+"""Extending the axes of a tensor. The work is in `schedules/copy/padding.py`."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_array, as_choice
-from gcbackend.core.box import Box
 from gcbackend.core.indexing import numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import name_of
 from gcbackend.core.numbers import Array
-from gcbackend.core.view import View
-from gcbackend.expr.operand import Operand
+from gcbackend.expr.assignment import Assignment
+from gcbackend.expr.operand import Operand, Widths
+from gcbackend.expr.terms import Load
 from gcbackend.ops.constants import constant_input
 from gcbackend.ops.examples import GREY, USUAL, example
 from gcbackend.ops.pointwise import as_tensor_beside
 from gcbackend.ops.result_type import check_same_quantization
+from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import PlanBuilder
-from gcbackend.schedules.copy.copying import plan_copy
-from gcbackend.schedules.copy.direct import decline_if_slower
-from gcbackend.schedules.copy.elements import expr_between
-from gcbackend.schedules.op import Op, cached
+from gcbackend.schedules.copy.padding import plan_pad
+from gcbackend.schedules.op import Op, cached, plan_assignments
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.tensor import Tensor
-
-Widths = tuple[tuple[int, int], ...]
 
 _NUMPY_MODES = {
     "constant": "constant",
@@ -88,6 +85,8 @@ class _Pad(Op):
         shape = [length + sum(pair) for length, pair in sizes]
         self.inputs = (x, *constant)
         self.outputs = (TensorInfo(shape, x.dtype, x.quantization, x.layout),)
+        # Of x, or of the constant alone.
+        self._is_copy = not (x.size and any(map(any, widths)))
 
     def reach(self, axis: int) -> Reach | None:
         axes = axis, axis if axis in self._channels else None
@@ -101,35 +100,23 @@ class _Pad(Op):
     def moved_bytes(self) -> int:
         return self.inputs[0].nbytes + self.outputs[0].nbytes
 
+    def assignments(
+        self, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> Sequence[Assignment] | None:
+        if not self._is_copy:
+            return None
+        (dest,), source = dests, sources[0 if self.inputs[0].size else -1]
+        repeated = Load(source.buffer, source.view.broadcast_to(dest.view.shape))
+        return [Assignment(dest.load, repeated)]
+
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
-        x, (dest,), first = sources[0], dests, len(builder.launches)
-        exprs, filled = [expr_between(source, dest) for source in sources], list(self._interior)
-        plan_copy(builder, Box.of(x.view, dest.view.at(filled)), x.number, dest.number, exprs[0])
-
-        def slab(view: View, axis: int, positions: range) -> View:
-            return view.at((*filled[:axis], positions, *filled[axis + 1 :]))
-
-        # Inner axes first, so that the outer ones copy long rows.
-        for axis, length in reversed(list(enumerate(dest.view.shape))):
-            inner = filled[axis]
-            # Each end is seen from the far edge of the interior outwards.
-            for line in range(inner.start, length), range(inner.stop - 1, -1, -1):
-                if self._border == "constant":
-                    views = sources[1].view.broadcast_to(dest.view.shape), dest.view
-                    box = Box.of(*(slab(view, axis, line[len(inner) :]) for view in views))
-                    plan_copy(builder, box, sources[1].number, dest.number, exprs[1])
-                    continue
-                for origin, place in _extensions(line, len(inner), self._border):
-                    read = slab(dest.view, axis, origin)
-                    place_view = slab(dest.view, axis, place)
-                    box = Box.of(read.broadcast_to(place_view.shape), place_view)
-                    plan_copy(builder, box, dest.number, dest.number)
-            filled[axis] = range(length)
-        # For a mere view, staging would be the very copy that is slow.
-        if any(exprs):
-            decline_if_slower(builder, first, self.planned(builder.target).plan)
+        if self._is_copy:
+            plan_assignments(builder, self, sources, dests)
+        else:
+            constant = sources[1] if self._border == "constant" else None
+            plan_pad(builder, Border(self._border), self._widths, sources[0], constant, dests[0])
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         x, (result,) = inputs[0], outputs
@@ -142,24 +129,6 @@ class _Pad(Op):
 
 
 _pad_op = cached(_Pad)
-
-
-def _extensions(line: range, filled: int, border: str) -> Iterator[tuple[range, range]]:
-    """Copies, as (from, to), that extend the first `filled` positions of a line over the rest."""
-    if filled == len(line):
-        return
-    if border == "replicate" or filled == 1:
-        yield line[filled - 1 : filled], line[filled:]
-        return
-    if border != "wrap":
-        mirrored = line[:filled] if border == "reflect" else line[1 : filled - 1]
-        place = line[filled : filled + len(mirrored)]
-        yield mirrored[::-1][: len(place)], place
-        filled += len(place)
-    # One period is in place, and each copy doubles it.
-    while place := line[filled : 2 * filled]:
-        yield line[: len(place)], place
-        filled *= 2
 
 
 def _as_widths(widths: Any, rank: int) -> Widths:

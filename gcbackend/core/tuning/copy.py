@@ -42,6 +42,8 @@ class DirectTuning:
         # What an invocation's loads have in flight. Rows at random places arrive sooner if more
         # invocations wait for them; other workgroup sizes and non-temporal loads gain nothing.
         self.vectors_in_flight, self.gathered_vectors_in_flight = 2, 1
+        # A pad's workgroup waits for the ends of its rows, so it has more under way meanwhile.
+        self.padded_vectors_in_flight = 2 if gpu.has_few_registers else 3
         # Each grain in flight takes registers for its address as well.
         self.most_grains_in_flight = gpu.registers // 4
         # Moving a byte grain by grain takes as long as moving so many in vectors.
