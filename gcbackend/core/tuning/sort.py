@@ -1,6 +1,8 @@
 """The thresholds of the sort schedule. A workgroup holds a tile, and an invocation some items."""
 
-from gcbackend.core.tuning.gpu import Gpu
+from math import isqrt
+
+from gcbackend.core.tuning.gpu import MIB, Gpu
 
 
 class SortTuning:
@@ -28,3 +30,11 @@ class SortTuning:
         # A workgroup goes through its chunk a tile at a time. With more tiles than these, a sort
         # is quicker unless there are enough chunks to keep the GPU busy.
         self.few_chunk_tiles, self.enough_chunks = 4, gpu.cores // 3
+
+        # A round of `nms` compares every two of its tiles. These make some four workgroups for each
+        # core: more would be wasted once enough boxes are kept, and fewer would mean more launches.
+        self.nms_round_tiles = min(max(isqrt(8 * gpu.cores), 8), 64)
+        # The 16-byte loads that an invocation has in flight while it decides what is kept.
+        self.nms_loads = 4 if is_modest else 8
+        # For the images of a batch that are worked on together.
+        self.nms_scratch_bytes = 64 * MIB

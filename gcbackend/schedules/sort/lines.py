@@ -103,7 +103,7 @@ class Sorter:
             for half in dest._replace(indices=None), dest._replace(values=None):
                 self.launch(name, tile, source, half, parameters, groups, steps, counts, **defines)
             return
-        bound, starts, pitches = zip(*(_placed(each, limits) for each in operands), strict=True)
+        bound, starts, pitches = zip(*(placed(each, limits) for each in operands), strict=True)
         names = "SOURCE_VALUES", "SOURCE_INDICES", "DEST_VALUES", "DEST_INDICES", "COUNTS"
         bindings = {key: each for key, each in zip(names, (*bound, counts), strict=True) if each}
         numbers = dict.fromkeys(names, 0) | {key: number for number, key in enumerate(bindings)}
@@ -144,7 +144,7 @@ def spans(count: int, most: int) -> Iterator[range]:
     return (range(start, min(start + most, count)) for start in range(0, count, most))
 
 
-def _placed(operand: Operand | None, limits: Limits) -> tuple[Binding | None, int, int]:
+def placed(operand: Operand | None, limits: Limits) -> tuple[Binding | None, int, int]:
     """A binding, and in elements where the first line starts in it and how far apart lines are."""
     if operand is None:
         return None, 0, 0
