@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.numbers import DType
-from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.kernels.built_in import BuiltInKernel
 from gcbackend.ops.correlate import box_formula, correlate_formula, gaussian_formula
 from gcbackend.ops.filtering import border_inputs, filter_op
 from gcbackend.ops.median import MedianFormula
@@ -19,7 +19,7 @@ from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.tensor import Tensor
 
 
-class _Filter(SimpleKernel):
+class _Filter(BuiltInKernel):
     def __init__(self, formula: StencilFormula) -> None:
         self._formula = formula
         self.border_size = formula.halo

@@ -6,12 +6,13 @@ from typing import Any, cast
 from numpy.typing import ArrayLike
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.kernels.simple import SimpleKernel
+from gcbackend.kernels.built_in import BuiltInKernel
 from gcbackend.kernels.windows import window_of
 from gcbackend.ops.activations import activation_op, activation_options
 from gcbackend.ops.lookup import lookup_op
 from gcbackend.ops.pointwise import OptionValue, holders_of, option_inputs
 from gcbackend.ops.threshold import threshold_op, threshold_options
+from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.pointwise import OutputWindow, Pointwise
 from gcbackend.schedules.op import Op
 from gcbackend.schedules.stencil.op import shrink
@@ -21,10 +22,9 @@ from gcbackend.tensors.host import host_array
 from gcbackend.tensors.tensor import Tensor
 
 
-class _PointwiseKernel(SimpleKernel):
+class _PointwiseKernel(BuiltInKernel):
     """Each run reads the options that are tensors as they are then."""
 
-    _any_rank = True
     _numbers: Sequence[OptionValue] = ()
 
     def _values(self, operation: Op, x: Tensor, options: ImageOptions) -> Sequence[Tensor]:
@@ -33,9 +33,12 @@ class _PointwiseKernel(SimpleKernel):
     def _option_tensors(self, constant: Any) -> Iterator[Tensor]:
         return (number for number in self._numbers if isinstance(number, Tensor))
 
+    def _result_image(self, operation: Op, options: ImageOptions) -> Image | None:
+        return _image(operation.inputs[0], options)
+
     def _output_window(self, source: TensorInfo, options: ImageOptions) -> OutputWindow | None:
         border = options.border_size if options.border == "undefined" else None
-        if not (border and any(border) and (image := self._image(source, options))):
+        if not (border and any(border) and (image := _image(source, options))):
             return None if options.window is None else OutputWindow(options.window)
         window = options.window or window_of(source, image, options)
         return OutputWindow(window, shrink(options.valid_region, source.shape, image, border))
@@ -84,3 +87,15 @@ class Lookup(_PointwiseKernel):
     def _operation(self, source: TensorInfo, dest: TensorInfo | None, options: ImageOptions) -> Op:
         window = self._output_window(source, options)
         return lookup_op(source, self._table, self._contents, quantization_of(dest), window)
+
+
+def _image(source: TensorInfo, options: ImageOptions) -> Image | None:
+    """None for a tensor that is no image, and need not be one."""
+    try:
+        return Image.of(source, options.layout)
+    except ValueError:
+        # An undefined border of some size must know which axes it shrinks.
+        shrinks = options.border == "undefined" and any(options.border_size or ())
+        if options.layout is None and not (shrinks and 2 <= source.ndim <= 4):
+            return None
+        raise

@@ -60,6 +60,8 @@ class Shader:
         program, backend = self._program(device), device._backend
         if parameters.keys() != program.parameters.keys():
             raise _wrong_parameters(program, parameters)
+        if TRACER.get():
+            _check_on_host(parameters)
         grid, block = _as_grid(groups), program.block(parameters)
         inputs, outputs, places = _operands(program, tensors)
         read, written = tuple([x._info for x in inputs]), tuple([x._info for x in outputs])
@@ -130,6 +132,15 @@ def _wrong_parameters(program: WholeProgram, given: Mapping[str, Any]) -> Except
     return TypeError(f"the shader is missing a value for the parameter {missing}")
 
 
+def _check_on_host(parameters: Mapping[str, Any]) -> None:
+    for name, value in parameters.items():
+        if isinstance(value, Tensor):
+            raise TypeError(
+                f"parameter {name!r} is a push constant, so under jit it cannot be a tensor or an "
+                "array argument: pass Python numbers, or declare a buffer for it in the shader"
+            )
+
+
 def _operands(
     program: WholeProgram, given: Sequence[Any]
 ) -> tuple[list[Tensor], list[Tensor], tuple[int, ...]]:
@@ -138,8 +149,8 @@ def _operands(
     if len(given) != len(buffers):
         names = ", ".join(buffer.name or "?" for buffer in buffers) or "none"
         raise TypeError(
-            f"the shader takes {len(buffers)} tensors, one for each buffer ({names}); "
-            f"got {len(given)}"
+            f"the shader takes {len(buffers)} tensor{'s' * (len(buffers) != 1)}, one for each "
+            f"buffer ({names}); got {len(given)}"
         )
     inputs, places = list[Tensor](), list[int]()
     first_output = sum(not buffer.is_written for buffer in buffers)

@@ -12,7 +12,8 @@ uint param_word(int index) {
 Value kernel_read(Source source, int dy, int dx, int c) {
     check_range(dy, -TOP, BOTTOM, BAD_OFFSET);
     check_range(dx, -LEFT, RIGHT, BAD_OFFSET);
-    check_range(c, 0, (source.channels > 1 ? source.channels : MOST_CHANNELS) - 1, BAD_CHANNEL);
+    // A single channel serves for all.
+    check_range(c, 0, source.channels > 1 ? source.channels - 1 : 0x7fffffff, BAD_CHANNEL);
     c = clamp(c, 0, source.channels - 1);
     uint bits = stored(source, clamp(dy, -TOP, BOTTOM), clamp(dx, -LEFT, RIGHT), c);
     float real = to_float(source.dtype, bits);

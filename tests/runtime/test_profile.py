@@ -33,8 +33,9 @@ def test_events_have_names_bytes_and_times(any_spec):
 
 
 def test_every_function_is_one_event_of_its_own_name():
-    first = {example.name.partition("-")[0]: example for example in reversed(examples())}
-    del first["sharpen"], first["checked"], first["jit"]
+    functions = [each for each in examples() if not isinstance(each.call, gcb.SimpleKernel)]
+    first = {example.name.partition("-")[0]: example for example in reversed(functions)}
+    del first["jit"]
     with gcb.device("reference"):
         for name, example in first.items():
             dtype = example.dtypes.split()[0]

@@ -25,10 +25,10 @@ def test_a_shader_is_one_launch_and_is_compiled_once(gpu):
 
 def test_tensors_go_in_the_order_of_the_bindings(gpu_spec):
     declarations = """layout(binding = 0x10) writeonly buffer Result { float result[]; };
-        layout(binding = 5) buffer Unused { float unused[]; };
+        layout(set = 0, binding = 5) buffer Unused { float unused[]; };
         layout(binding = 9) readonly buffer B { float b[]; };
         layout(binding = 9) readonly buffer Pairs { vec2 pairs[]; };
-        layout(binding = 2) readonly buffer A { float scale; float a[]; };"""
+        layout(binding = 2, set = 0) readonly buffer A { float scale; float a[]; };"""
     shader = gcb.Shader(glsl(declarations, "result[1] = scale * a[1] - b[0] - pairs[1].y;"))
     with gcb.device(gpu_spec, limits="minimum"):
         result = gcb.asarray([7.0, 7.0, 7.0])
@@ -185,6 +185,7 @@ def test_indices_past_the_end_touch_nothing(gpu):
         (lambda x: ADD(x, x, groups=1, step=1.5), TypeError, r"'step' \(uint\) takes one integer"),
         (lambda x: ADD(x, x, groups=1, step=[1, 2]), TypeError, "one integer"),
         (lambda x: ADD(x, x, groups=1, step=-1), ValueError, "cannot hold -1"),
+        (gcb.jit(lambda x: ADD(x, x, groups=1, step=x[0])), TypeError, "'step' is a push constant"),
         (lambda x: ADD(x, x, groups=1.0, step=1), TypeError, "groups"),
         (lambda x: ADD(x, x, groups=(1, -1), step=1), ValueError, "groups"),
         (lambda x: ADD(x, x, groups=(1, 1, 1, 1), step=1), ValueError, "groups"),
@@ -209,6 +210,11 @@ def test_a_tensor_must_suit_its_buffer():
             shader(gcb.zeros(5), groups=1)
         with pytest.raises(TypeError, match="float64, but the shader declares float32"):
             shader(gcb.asarray(np.zeros(6)), groups=1)
+        with pytest.raises(TypeError, match="int32, but the shader declares float32"):
+            shader(gcb.asarray([1, 2, 3, 4, 5, 6]), groups=1)
+        counter = gcb.Shader(glsl("layout(binding = 0) buffer N { int n[]; };", "n[0]++;"))
+        with pytest.raises(TypeError, match="int64, but the shader declares int32"):
+            counter(gcb.asarray(np.arange(6, dtype=np.int64)), groups=1)
 
 
 def test_a_call_past_the_limits_is_refused(cramped):

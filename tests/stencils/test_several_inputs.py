@@ -182,7 +182,12 @@ def test_a_missing_channel_raises(gpu):
         with pytest.raises(IndexError, match="channel"):
             pick(a, b[..., :2], mask).numpy()
     with pytest.raises(IndexError, match="channel"):
-        Grey()(mask[:4, :4]).numpy()
+        Grey()(a[:4, :4, :2]).numpy()
+
+
+def test_a_single_channel_serves_for_all(device):
+    x = noise((4, 4), "uint8")
+    assert_equal(Grey()(x), x)
 
 
 def test_jit_fuses_into_loads_and_stores(gpu):
@@ -300,6 +305,7 @@ class TestLiningUp:
             ({"inputs": ("a",), "preamble": "float a;"}, ValueError, "preamble"),
             ({"inputs": ("a",), "preamble": "#define F a(0, 1)"}, gcb.ShaderError, r"a\(0, 1\)"),
             ({"channels": 0}, ValueError, "at least 1"),
+            ({"channels": "3"}, TypeError, "channels"),
             ({"channels": 1.5}, TypeError, "channels"),
         ],
     )
@@ -316,11 +322,25 @@ class TestLiningUp:
         with pytest.raises(ValueError, match="output has shape"):
             grey.run()
 
-    def test_a_parameter_may_be_called_channels(self):
-        scale = kernel("return 0.0;", params={"channels": 2}, reference=lambda _, at, channels: 1)
-        scale.channels = 5
-        assert scale.channels == scale.params["channels"] == 5
-        assert scale(noise(RGB, "uint8")).shape == RGB
+    @pytest.mark.parametrize("name", ["inputs", "channels"])
+    def test_a_parameter_may_have_either_name(self, name):
+        fill = kernel("return 0.0;", params={name: 2}, reference=lambda _, at, **given: given[name])
+        setattr(fill, name, 5)
+        assert getattr(fill, name) == fill.params[name] == 5
+        assert_equal(fill(noise(RGB, "uint8")), np.full(RGB, 5, np.uint8))
+
+    @pytest.mark.parametrize(
+        "own",
+        [{"channels": x} for x in ((0, 2), "bgr", np.arange(2), lambda self: 1)]
+        + [{"inputs": x} for x in ([], [np.ones(2)], {}, 0, None)],
+    )
+    def test_a_subclass_may_mean_something_else_by_either_name(self, own):
+        x = noise(RGB, "uint8")
+        assert_equal(kernel("return at(0,0);", reference=lambda _, at: at(0, 0), **own)(x), x)
+
+    def test_a_call_takes_no_list_of_inputs(self):
+        with pytest.raises(TypeError, match=r"takes 3 inputs .* got 1"):
+            Blend()(list(blend_inputs()))
 
 
 def test_an_inputs_name_does_not_meet_the_librarys(gpu):

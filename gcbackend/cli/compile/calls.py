@@ -72,7 +72,7 @@ def _kernel_call(name: str, arguments: Mapping[str, Any]) -> tuple[Callable[...,
         kernel = _kernel_class(name)(**own)
     except Exception as error:  # The user's module and constructor may raise anything.
         raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from None
-    return lambda *tensors: kernel(*tensors, **options), len(kernel._signature()[0])
+    return lambda *tensors: kernel(*tensors, **options), len(kernel._inputs_and_channels()[0])
 
 
 def _kernel_class(name: str) -> type[gcb.SimpleKernel]:

@@ -13,6 +13,8 @@ _BETWEEN_STATEMENTS = re.compile(r"[^;{}]+")
 _BUFFER = re.compile(r"\bbuffer\b")
 # GLSL ES allows only a literal here.
 _BINDING = re.compile(r"(\bbinding\s*=[\s(]*)(\w+)")
+# Shaders written for Vulkan have this, with a comma on one side. glslang lets no other set pass.
+_SET_ZERO = re.compile(r"\bset\s*=\s*0\s*,|,\s*set\s*=\s*0\s*(?=\))")
 _DIRECTIVES = re.compile(r"\A(?:\s*#.*\n)+")
 
 
@@ -40,9 +42,10 @@ def with_buffers_bound(glsl: str, numbers: Mapping[int, int]) -> str:
         return f"{match[1]}{numbers.get(int(digits, base), 0)}"
 
     def statement(match: re.Match[str]) -> str:
-        return _BINDING.sub(renumbered, match[0]) if _BUFFER.search(match[0]) else match[0]
+        text = match[0]
+        return _BINDING.sub(renumbered, _SET_ZERO.sub("", text)) if _BUFFER.search(text) else text
 
-    # The default layout is the driver's own secret.
+    # Unless told, a driver may lay a buffer out as it likes.
     return _DIRECTIVES.sub(
         r"\g<0>layout(std430) buffer;\n", _BETWEEN_STATEMENTS.sub(statement, glsl)
     )

@@ -19,6 +19,8 @@ from gcbackend.core.view import View
 Place = tuple[int, int]
 
 _UNBOUND = StorageClass.INPUT, StorageClass.WORKGROUP, StorageClass.PRIVATE
+# For each NumPy kind that a shader declares: its name in errors, and the kinds that may be given.
+_KINDS = {"b": ("bool", "b"), "f": ("number", "biuf"), **dict.fromkeys("iu", ("integer", "biu"))}
 
 
 class Buffer(NamedTuple):
@@ -30,8 +32,8 @@ class Buffer(NamedTuple):
     least_bytes: int
     # A tensor is bound as a multiple of this, so that its last bytes are in an element.
     unit: int
-    # Its type of float, if it holds nothing else.
-    floats: DType | None
+    # Its type of number, if it has only one.
+    dtype: DType | None
 
 
 class Parameter(NamedTuple):
@@ -68,8 +70,7 @@ def buffer_of(module: Module, variables: Collection[int], is_written: bool) -> B
     least = max(_least_bytes(module, block) for _, block in blocks)
     unit = min(_unit(module, block) for _, block in blocks)
     first, *others = {dtype for _, block in blocks for dtype in _scalars(module, block)}
-    floats = first if first.kind == "f" and not others else None
-    return Buffer(name, is_written, least, unit, floats)
+    return Buffer(name, is_written, least, unit, None if others else first)
 
 
 def parameters_of(module: Module, block: int) -> dict[str, Parameter]:
@@ -101,10 +102,8 @@ def scalar_dtype(module: Module, type_id: int) -> DType:
 def converted(value: Any, dtype: DType, shape: tuple[int, ...], what: str) -> Array:
     """A value as the shader declares it. `what` names it and its type."""
     array = as_array(value, what)
-    if array.shape != shape or array.dtype.kind not in {"b": "b", "f": "biuf"}.get(
-        dtype.kind, "biu"
-    ):
-        kind = {"b": "bool", "f": "number"}.get(dtype.kind, "integer")
+    kind, accepted = _KINDS[dtype.kind]
+    if array.shape != shape or array.dtype.kind not in accepted:
         wanted = f"{kind}s of shape {shape}" if shape else f"one {kind}"
         raise TypeError(f"{what} takes {wanted}, got {value!r}")
     if dtype.kind == "f":

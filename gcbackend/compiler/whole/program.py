@@ -84,7 +84,7 @@ class WholeSource:
                 shader = Shader(self.name, tuple(defines.items()))
                 self._code = Flattened(main, shader, [*folders, INCLUDES])
                 identity = self._code.text.encode(errors="replace")
-        # Values that are equal may differ in type or in sign.
+        # Their text tells apart constants that are equal, such as 0.0 and -0.0.
         self._key = self.name, identity, repr(constants)
 
     def program(self, target: TargetEnv, on_compile: Callable[[], None]) -> WholeProgram:
@@ -122,7 +122,7 @@ class WholeSource:
 
 @contextmanager
 def _reading() -> Iterator[None]:
-    """Where there is no validator, this is how damage shows."""
+    """With no validator at hand, damaged SPIR-V first shows as an error of our reader."""
     try:
         yield
     except (LookupError, TypeError, ValueError, RecursionError) as error:
@@ -135,7 +135,7 @@ def _spirv_or_glsl(source: str | Path | bytes) -> bytes | Path | Snippet:
             raise ShaderError(f"a str is GLSL text: for the file, give Path({source!r})")
         return Snippet(_UNNAMED, source)
     if isinstance(source, Path):
-        # Why a file cannot be read is told as for any other GLSL.
+        # A file that cannot be read is taken for GLSL, whose reader says why.
         with suppress(OSError), source.open("rb") as file:
             if modules.is_spirv(start := file.read(WORD_BYTES)):
                 source = start + file.read(MAX_SOURCE_BYTES)
@@ -165,7 +165,7 @@ def _program(name: str, spirv: bytes, code: bytes, target: TargetEnv) -> WholePr
     if target == "gles3.1":
         renumbering = {binding: number for (_, binding), number in numbers.items()}
         code = glsl.with_buffers_bound(code.decode(), renumbering).encode()
-        # There, arrays are padded. A shader that fits Vulkan must fit all the same.
+        # A uniform block pads its arrays. Count as Vulkan would, so that both have one limit.
         pushed_bytes, needs = module.extent(module.members(block)), frozenset[str]()
     else:
         header = array("I", spirv)[:HEADER_WORDS]
@@ -185,7 +185,7 @@ def _program(name: str, spirv: bytes, code: bytes, target: TargetEnv) -> WholePr
 
 
 def _check_sizes(module: Module) -> None:
-    """Neither glslang nor the validator sees those that constants give."""
+    """Neither glslang nor the validator checks the sizes that specialisation constants set."""
     sizes = list(module.local_size)
     for opcode, *operands in module.definitions.values():
         if opcode == Opcode.ARRAY:

@@ -1,9 +1,8 @@
 """A user's kernel as a stencil's formula."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -24,11 +23,15 @@ from gcbackend.core.regions import BorderSize
 from gcbackend.core.tuning import Tuning
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.kernels.user.code import COMPUTE_TYPES, UserCode
+from gcbackend.kernels.user.inputs import ONE_INPUT
 from gcbackend.kernels.user.params import WORD, Param, values_of
 from gcbackend.kernels.user.survey import MOST_LOOPING_ELEMENTS, survey
-from gcbackend.schedules.images import PIXELS
+from gcbackend.schedules.images import PIXELS, Image
 from gcbackend.schedules.pixels.formula import PixelFormula, PixelPass
 from gcbackend.schedules.stencil.formula import Padded, StencilPass
+
+# More than any int of GLSL's.
+_ANY_CHANNEL = 1 << 31
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,16 @@ class UserFormula(PixelFormula):
     def params(self) -> TensorInfo | None:
         count = sum(param.size for param in self.types)
         return TensorInfo((count,), WORD) if count else None
+
+    @property
+    def is_filter(self) -> bool:
+        """Whether it reads only `at`, for a result of the same shape."""
+        return self.code.inputs == ONE_INPUT and self.channels is None
+
+    def readable_channels(self, images: Iterable[Image]) -> list[int]:
+        """How many each input has to the text. A single one serves for all, except in a filter."""
+        counts = (image.all_channels for image in images)
+        return [_ANY_CHANNEL if count == 1 and not self.is_filter else count for count in counts]
 
     def is_uniform(self, axis: str) -> bool:
         return self.code.is_uniform(axis) and not (axis == "C" and self.channels)
@@ -96,13 +109,11 @@ class UserFormula(PixelFormula):
             )
         compute = np.dtype(COMPUTE_TYPES[self.code.compute_type])
         own = dest.shape[layout.index("C")] if "C" in layout else 1
-        counts = servable_channels([each.image.all_channels for each in padded], own)
-        readers = [
-            self._reader(name, each._replace(values=_computed(each.values, info, compute)), *rest)
-            for name, each, info, *rest in zip(
-                self.code.inputs, padded, sources, counts, repeat(own), repeat(layout), strict=False
-            )
-        ]
+        counts = self.readable_channels(each.image for each in padded)
+        readers = []
+        for name, each, info, count in zip(self.code.inputs, padded, sources, counts, strict=True):
+            computed = each._replace(values=_computed(each.values, info, compute))
+            readers.append(self._reader(name, computed, count, own, layout))
         words = padded[0].params
         values = {} if words is None else values_of(self.types, words)
         result = _as_result(self.function(*readers, **values), dest.shape, self.name)
@@ -111,7 +122,7 @@ class UserFormula(PixelFormula):
     def _reader(
         self, name: str, padded: Padded, count: int, own: int, layout: str
     ) -> Callable[..., Array]:
-        """An input that serves `count` channels, for a result of `own` in some layout."""
+        """The `at` of an input with `count` readable channels. The result has `own` channels."""
         top, right, bottom, left = self.border_size
 
         def read(dy: int, dx: int, c: int | None = None) -> Array:
@@ -132,7 +143,7 @@ class UserFormula(PixelFormula):
         return read
 
     def _fits_registers(self, tuning: StencilTuning) -> bool:
-        """An offset that is known only at run time would move them to memory."""
+        """An offset that is known only at run time would move the inputs' values to memory."""
         return not tuning.has_few_registers or survey(self.code, self.types).is_near(self.halo)
 
     def _texts(self) -> tuple[dict[str, int], tuple[Snippet, ...]]:
@@ -144,11 +155,6 @@ class UserFormula(PixelFormula):
             defines["RESETS_GLOBALS"] = True
         texts = code.declarations(self.types), code.preamble, code.body, Snippet("resets", resets)
         return defines, texts
-
-
-def servable_channels(sources: Sequence[int], result: int) -> list[int]:
-    """An input of one channel serves as many as any image has."""
-    return [max(result, *sources) if count == 1 else count for count in sources]
 
 
 def _rearranged(values: Array, old: str, new: str) -> Array:

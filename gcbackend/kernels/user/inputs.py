@@ -1,6 +1,11 @@
-"""The `inputs` and the `channels` of a user's kernel, checked."""
+"""The `inputs` and the `channels` of a user's kernel, checked.
+
+Both are words that a subclass may well use for attributes of its own, such as the channels that it
+changes. So a value that could not be meant as names, or as a count, is left to it.
+"""
 
 import re
+from numbers import Number
 from typing import Any
 
 from gcbackend.core.arguments import as_integer
@@ -8,7 +13,7 @@ from gcbackend.kernels.user.params import check_name
 from gcbackend.schedules.op import cached
 
 ONE_INPUT: tuple[str, ...] = ("at",)
-# Where they all lie must fit the table of one launch.
+# One launch has a table of where its inputs lie, with room for so many.
 _MOST_INPUTS = 32
 
 # An input is a function, and would hide one of these.
@@ -29,16 +34,34 @@ _BUILT_IN = re.compile(
 def as_input_names(names: object) -> tuple[str, ...]:
     if names is ONE_INPUT:
         return ONE_INPUT
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+    if isinstance(names, str | set):
         raise TypeError(f"inputs must be a tuple of names, such as ('a', 'b'); got {names!r}")
-    return _checked(tuple(names))
+    # An empty list is one that the subclass has yet to fill.
+    if not isinstance(names, list | tuple) or names == []:
+        return ONE_INPUT
+    return ONE_INPUT if names and not isinstance(names[0], str) else _checked(tuple(names))
 
 
 def as_channels(channels: Any) -> int | None:
-    count = None if channels is None else as_integer(channels, "channels")
-    if count is not None and count < 1:
+    if channels is None or not _is_number(channels):
+        return None
+    if (count := as_integer(channels, "channels")) < 1:
         raise ValueError(f"channels must be None or at least 1, got {count}")
     return count
+
+
+def check_count(kernel_name: str, names: tuple[str, ...], count: int) -> None:
+    if count != len(names):
+        raise TypeError(
+            f"{kernel_name} takes {len(names)} input{'s' * (len(names) > 1)} "
+            f"({', '.join(names)}), got {count}"
+        )
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, str):
+        return value.isdigit()
+    return isinstance(value, Number) or getattr(value, "shape", None) == ()
 
 
 @cached

@@ -11,7 +11,7 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.numbers import Array
+from gcbackend.core.numbers import Array, DType
 from gcbackend.core.plan import PLAIN_GROUP_WORK, VECTOR_BYTES, Binding, Grid, Launch, Shader
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
@@ -47,7 +47,7 @@ class _WholeShader(Op):
         for buffer, place in zip(program.buffers, places, strict=True):
             size = round_up(infos[place].nbytes, buffer.unit)
             _check_fits(infos[place], size, buffer, len(bindings))
-            # No API binds nothing, but an array in one byte has no elements.
+            # No API binds 0 bytes. Given 1, the shader still sees an array of length 0.
             bindings.append(Binding(place, 0, size or 1))
         groups = math.prod(grid)
         each = max(sum(info.size for info in infos) // (groups or 1), PLAIN_GROUP_WORK)
@@ -60,7 +60,7 @@ class _WholeShader(Op):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         operands, launch = [*sources, *dests], self._launch
-        # Starting on a vector, a tensor is never among the bytes that follow another.
+        # Sizes are rounded up within a vector, so bindings that start on one cannot overlap.
         alignment = max(builder.limits.offset_alignment, VECTOR_BYTES)
         if any(x.expr or not x.view.is_dense or x.view.offset % alignment for x in operands):
             raise DeclinedError
@@ -96,5 +96,12 @@ def _check_fits(info: TensorInfo, size: int, buffer: Buffer, number: int) -> Non
     what = f"tensor {number}, for the buffer {buffer.name!r},"
     if size < buffer.least_bytes:
         raise ValueError(f"{what} has {info.nbytes} bytes, but must have {buffer.least_bytes}")
-    if buffer.floats is not None and info.dtype.kind == "f" and info.dtype != buffer.floats:
-        raise TypeError(f"{what} has dtype {info.dtype}, but the shader declares {buffer.floats}")
+    if buffer.dtype is not None and _is_misread(info.dtype, buffer.dtype):
+        raise TypeError(f"{what} has dtype {info.dtype}, but the shader declares {buffer.dtype}")
+
+
+def _is_misread(given: DType, declared: DType) -> bool:
+    """Unsigned integers pass for raw bytes, on either side, and an int may pack narrower ones."""
+    if declared.kind == "f":
+        return given.kind in "fi" and given != declared
+    return declared.kind == given.kind == "i" and given.itemsize > declared.itemsize

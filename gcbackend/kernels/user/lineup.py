@@ -77,7 +77,7 @@ def line_up(
 ) -> Lineup:
     """`layout` names the axes of the inputs of its rank. By default, the highest rank leads."""
     for name, info in zip(names, sources, strict=True):
-        # A comparison makes a mask, but no result has its dtype.
+        # A mask may be bool, but the result takes the first input's dtype.
         if info.dtype != bool or name == names[0]:
             require_arithmetic(info, name)
     lead = max(sources, key=lambda x: (x.ndim == len(layout or ""), x.ndim, bool(x.layout)))
@@ -125,7 +125,7 @@ def _matches(image: Image, other: Image) -> bool:
 
 
 def _check_channels(formula: UserFormula, lineup: Lineup) -> None:
-    """Refuse what must be a slip: other channels than the result's, which the text never names."""
+    """Refuse an input whose channels are not the result's, unless the kernel seems to expect it."""
     code, own = formula.code, lineup.image.all_channels
     for name, image, is_mixed in zip(code.inputs, lineup.images, code.mixed, strict=True):
         count = image.all_channels

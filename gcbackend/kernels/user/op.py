@@ -5,25 +5,20 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from gcbackend.core.numbers import Array, stored_zeros
+from gcbackend.core.numbers import Array
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
 from gcbackend.core.regions import ValidRegion
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.kernels.user.expression import user_expression
-from gcbackend.kernels.user.formula import UserFormula, servable_channels
+from gcbackend.kernels.user.formula import UserFormula
 from gcbackend.kernels.user.survey import survey
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.copy.error_flag import ERROR_FLAG
 from gcbackend.schedules.map.planning import fits_a_launch, plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
-from gcbackend.schedules.stencil.op import Stencil, Windowed
-from gcbackend.tensors.calls import check_matches
-from gcbackend.tensors.gathers import execute_checked
-from gcbackend.tensors.storage import check_writeable
-from gcbackend.tensors.tensor import Tensor
-from gcbackend.tensors.transfers import clear
+from gcbackend.schedules.stencil.op import Windowed
 
 
 class UserStencil(Op):
@@ -41,8 +36,8 @@ class UserStencil(Op):
         if self._is_checked:
             error_flag = Binding(dests[1].number, 0, VECTOR_BYTES)
             builder.launch(Shader("kernels/clear_error_flag.comp"), {}, 1, (error_flag,))
-        # A map takes any number of channels at full speed, where runs take only a few.
-        if not isinstance(self._stencil, Stencil) and not any(x.expr for x in (*sources, *dests)):
+        # A map vectorises any number of channels, and the pixels schedule only a few.
+        if not self._formula.is_filter and not any(x.expr for x in (*sources, *dests)):
             for assignment in self.assignments(sources, dests) or ():
                 if fits_a_launch(assignment, builder.target):
                     return plan_map(builder, assignment)
@@ -80,10 +75,10 @@ class UserStencil(Op):
     def _is_safe(self) -> bool:
         """This takes the compiler, and raises ShaderError for a mistake in the GLSL."""
         formula, own = self._formula, self._stencil.image.all_channels
-        counts = servable_channels([image.all_channels for image in self._stencil.images], own)
+        counts = formula.readable_channels(self._stencil.images)
         found = survey(formula.code, formula.types, own)
         is_safe = found.is_near(formula.border_size) and found.has_channels(counts)
-        # The survey sees only Vulkan's branch of such a condition.
+        # The survey sees only Vulkan's branch of an `#ifdef VULKAN`.
         return is_safe and "VULKAN" not in formula.code.text
 
 
@@ -94,18 +89,3 @@ def on_reference_device(stencil: Windowed, reference: Callable[..., Any] | None)
     twin = copy.copy(stencil)
     twin.formula = replace(cast(UserFormula, stencil.formula), function=reference)
     return twin
-
-
-def apply_checked(operation: Op, inputs: Sequence[Tensor], out: Tensor | None) -> Tensor:
-    """As `apply`, for an op whose second output is an error flag."""
-    if out is None:
-        out = Tensor(operation.outputs[0], inputs[0]._device)
-        if operation.partial and out.quantization:
-            out[...] = stored_zeros(out.info)
-        elif operation.partial:
-            clear(out)
-    else:
-        check_matches(out._info, operation.outputs[0], "out")
-        check_writeable(out, "out")
-    execute_checked(operation, inputs, out)
-    return out

@@ -13,11 +13,10 @@ from gcbackend.kernels.user.code import UserCode, renamed
 from gcbackend.kernels.user.params import Param
 from gcbackend.schedules.op import cached
 
-# Mesa's software drivers end an invocation's loops after 65,535 turns in all. It computes up to so
-# many elements of a kernel that has loops, and has loops of ours too.
+# Mesa's software drivers end an invocation's loops after 65,535 turns in all. So many elements of
+# so many turns each leave room for our own loops.
 MOST_LOOPING_ELEMENTS = 16
 _MOST_TURNS = 2000
-_PRIVATE = 6
 _FROM_BITS = {"float": "uintBitsToFloat", "int": "int", "uint": "uint"}
 
 
@@ -73,11 +72,11 @@ def _resets(ranges: Ranges, code: UserCode) -> Iterator[str]:
         firsts = [write.value for write in writes if module.name(write.function) == "main"]
         if any(value not in module.definitions for value in firsts):
             raise refusal(name, "must start as a constant: set it in the body")
-        if storage != _PRIVATE or len(writes) == len(firsts) or name in ("pos", "channel"):
+        if storage != StorageClass.PRIVATE or len(writes) == len(firsts):
             continue
         if name == "extent":
             yield "extent = launch_parameters.extent;"
-        else:
+        elif name not in ("pos", "channel"):
             first = firsts[0] if firsts else ranges.initializers.get(variable)
             yield from _assignments(module, name, type_id, first)
 
