@@ -12,7 +12,6 @@ from gcbackend.ops.array_indexing import INDEXING
 from gcbackend.ops.comparisons import RELATIONS, compare
 from gcbackend.ops.methods import METHODS
 from gcbackend.ops.python_operators import combine, unary, update
-from gcbackend.ops.quantize import dequantize
 
 # By the name of its formula: each operator, and its in-place form.
 _OPERATORS = {
@@ -48,5 +47,4 @@ ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
     np.stack: numpy_forms.stack,
     np.shares_memory: numpy_forms.shares_memory,
     np.may_share_memory: numpy_forms.shares_memory,
-    "dequantize": dequantize,
 }

@@ -1,34 +1,20 @@
 """The methods that a tensor shares with an ndarray, and that are functions of the layer above."""
 
-import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.arguments import as_choice
-from gcbackend.tensors.protocols import INSIDE_NUMPY, ArrayProtocols, on_device, on_host
+from gcbackend.tensors.protocols import ArrayProtocols, on_device, on_host
 
 # Of the array API standard. Programs written for the earlier ones run under the last.
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 _Axes = int | Sequence[int] | None
-
-
-def _not_for_numpy(method: _Method) -> _Method:
-    """NumPy's function of the same name calls this method, and must get what an array's gives."""
-
-    @functools.wraps(method)
-    def choose(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if INSIDE_NUMPY.get():
-            return getattr(on_host(self), method.__name__)(*args, **kwargs)
-        return method(self, *args, **kwargs)
-
-    return cast(_Method, choose)
 
 
 class ArrayMethods(ArrayProtocols):
@@ -70,24 +56,20 @@ class ArrayMethods(ArrayProtocols):
         """A copy with one axis."""
         return self._call("flatten")
 
-    @_not_for_numpy
     def squeeze(self, axis: _Axes = None) -> Self:
         """A view without the given axes of length 1, or by default without all of them."""
         return self._call("squeeze", axis)
 
-    @_not_for_numpy
     def clip(
         self, min: ArrayLike | None = None, max: ArrayLike | None = None, out: Self | None = None
     ) -> Self:
         """As `gcbackend.clip`."""
         return self._call("clip", min, max, out=out)
 
-    @_not_for_numpy
     def round(self, decimals: int = 0, out: Self | None = None) -> Self:
         """To so many decimal places, with ties to even. With -1 it rounds to tens, and so on."""
         return self._call("round", decimals, out)
 
-    @_not_for_numpy
     def sum(
         self,
         axis: _Axes = None,
@@ -98,7 +80,6 @@ class ArrayMethods(ArrayProtocols):
         """As `gcbackend.sum`."""
         return self._call("sum", axis=axis, dtype=dtype, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def prod(
         self,
         axis: _Axes = None,
@@ -109,7 +90,6 @@ class ArrayMethods(ArrayProtocols):
         """As `gcbackend.prod`."""
         return self._call("prod", axis=axis, dtype=dtype, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def mean(
         self,
         axis: _Axes = None,
@@ -120,7 +100,6 @@ class ArrayMethods(ArrayProtocols):
         """As `gcbackend.mean`. The result's `dtype` may be float16 or float32."""
         return self._call("mean", axis=axis, dtype=dtype, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def var(
         self,
         axis: _Axes = None,
@@ -134,7 +113,6 @@ class ArrayMethods(ArrayProtocols):
             "var", axis=axis, dtype=dtype, out=out, correction=ddof, keepdims=keepdims
         )
 
-    @_not_for_numpy
     def std(
         self,
         axis: _Axes = None,
@@ -148,41 +126,34 @@ class ArrayMethods(ArrayProtocols):
             "std", axis=axis, dtype=dtype, out=out, correction=ddof, keepdims=keepdims
         )
 
-    @_not_for_numpy
     def min(self, axis: _Axes = None, out: Self | None = None, keepdims: bool = False) -> Self:
         """As `gcbackend.min`."""
         return self._call("min", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def max(self, axis: _Axes = None, out: Self | None = None, keepdims: bool = False) -> Self:
         """As `gcbackend.max`."""
         return self._call("max", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def any(self, axis: _Axes = None, out: Self | None = None, keepdims: bool = False) -> Self:
         """As `gcbackend.any`."""
         return self._call("any", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def all(self, axis: _Axes = None, out: Self | None = None, keepdims: bool = False) -> Self:
         """As `gcbackend.all`."""
         return self._call("all", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def argmin(
         self, axis: int | None = None, out: Self | None = None, *, keepdims: bool = False
     ) -> Self:
         """As `gcbackend.argmin`."""
         return self._call("argmin", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def argmax(
         self, axis: int | None = None, out: Self | None = None, *, keepdims: bool = False
     ) -> Self:
         """As `gcbackend.argmax`."""
         return self._call("argmax", axis=axis, out=out, keepdims=keepdims)
 
-    @_not_for_numpy
     def cumsum(
         self, axis: int | None = None, dtype: DTypeLike | None = None, out: Self | None = None
     ) -> Self:

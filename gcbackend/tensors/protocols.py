@@ -6,7 +6,6 @@ quantised.
 
 import operator
 from collections.abc import Callable, Collection
-from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -38,12 +37,18 @@ _OPERATORS = {
     np.greater: operator.gt,
     np.greater_equal: operator.ge,
 }
-# These transpose or index their argument, and so would give a tensor.
-_NEED_ARRAYS = (np.moveaxis, np.rollaxis, np.flip, np.take_along_axis)
-_READ_NO_VALUES = (np.shape, np.ndim, np.size)
+_WRITE_TO_FIRST = (np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask)
+_READ_NO_VALUES = (
+    np.shape,
+    np.ndim,
+    np.size,
+    np.result_type,
+    np.can_cast,
+    np.common_type,
+    np.iscomplexobj,
+    np.isrealobj,
+)
 _ARRAY = np.empty(0)
-# NumPy's functions call one another, and expect arrays back.
-INSIDE_NUMPY = ContextVar("inside_numpy", default=False)
 
 
 @cache
@@ -56,7 +61,7 @@ def on_device() -> dict[Callable[..., Any] | str, Callable[..., Any]]:
 
 def _unary(key: Callable[..., Any]) -> Callable[[_Self], _Self]:
     def method(self: Any) -> Any:
-        return key(on_host(self)) if INSIDE_NUMPY.get() else on_device()[key](self)
+        return on_device()[key](self)
 
     return method
 
@@ -75,8 +80,6 @@ def _forms(
 def _operator(key: Callable[..., Any], reflected: bool) -> _Method:
     def method(self: Any, other: Any) -> Any:
         operands = (other, self) if reflected else (self, other)
-        if INSIDE_NUMPY.get():
-            return key(*on_host(operands))
         result = on_device()[key](*operands)
         # Array types such as Dask's would decline a tensor, but take its values.
         if result is NotImplemented and hasattr(other, "__array_ufunc__"):
@@ -88,8 +91,6 @@ def _operator(key: Callable[..., Any], reflected: bool) -> _Method:
 
 def _comparison(key: Callable[..., Any]) -> _Method:
     def method(self: Any, other: Any) -> Any:
-        if INSIDE_NUMPY.get():
-            return key(on_host(self), on_host(other))
         return on_device()[key](self, other)
 
     return method
@@ -138,16 +139,11 @@ class ArrayProtocols(Storage):
             result = _try_on_device(function, args, kwargs)
             if result is not NotImplemented:
                 return result
+        if function in _WRITE_TO_FIRST:
+            _refuse_tensors(function, args[:1])
         if function not in _READ_NO_VALUES:
-            # As tensors, because NumPy would write to an array in vain, and must refuse.
-            args, kwargs = _dequantized(args), _inputs_changed(kwargs, _dequantized)
-        token = INSIDE_NUMPY.set(True)
-        try:
-            if function in _NEED_ARRAYS:
-                args, kwargs = on_host(args), _inputs_changed(kwargs, on_host)
-            return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
-        finally:
-            INSIDE_NUMPY.reset(token)
+            args, kwargs = _read_only(args), _inputs_changed(kwargs, _read_only)
+        return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         # `array + tensor` arrives here, and not at __radd__.
@@ -156,22 +152,17 @@ class ArrayProtocols(Storage):
             if result is not NotImplemented:
                 return result
         written = inputs[:1] if method == "at" else options.get("out", ())
-        if _holds_tensors(written):
-            raise TypeError(f"numpy.{ufunc.__name__} writes to NumPy arrays only, not to a Tensor")
+        _refuse_tensors(ufunc, written)
         return getattr(ufunc, method)(*on_host(inputs), **_inputs_changed(options, on_host))
 
 
 def _try_on_device(key: Any, args: Any, kwargs: Any) -> Any:
-    if key not in on_device() or INSIDE_NUMPY.get():
-        return NotImplemented
-    return on_device()[key](*args, **kwargs)
+    return on_device()[key](*args, **kwargs) if key in on_device() else NotImplemented
 
 
-def host_copy(array: Array, copy: bool | None) -> Array:
-    """Where a NumPy function expects the tensor's own elements, a write would be lost."""
-    if not copy and INSIDE_NUMPY.get():
-        array.flags.writeable = False
-    return array
+def _refuse_tensors(function: Callable[..., Any], written: Any) -> None:
+    if _holds_tensors(written):
+        raise TypeError(f"numpy.{function.__name__} writes to NumPy arrays only, not to a Tensor")
 
 
 def _holds_tensors(value: Any) -> bool:
@@ -190,11 +181,14 @@ def on_host(value: Any) -> Any:
     return dequantize_values(stored, quantization) if quantization else stored
 
 
-def _dequantized(value: Any) -> Any:
+def _read_only(value: Any) -> Any:
+    """As `on_host`. A write to such an array, or to a view of it, could not reach the tensor."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_read_only, value))
     if isinstance(value, ArrayProtocols):
-        return on_device()["dequantize"](value) if value._info.quantization else value
-    is_nested = type(value) in (list, tuple) and _holds_tensors(value)
-    return type(value)(map(_dequantized, value)) if is_nested else value
+        value = np.asarray(on_host(value))
+        value.flags.writeable = False
+    return value
 
 
 def _inputs_changed(kwargs: dict[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import assignable, host_array
 from gcbackend.tensors.methods import ArrayMethods
-from gcbackend.tensors.protocols import host_copy, on_device, on_host
+from gcbackend.tensors.protocols import on_device, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
 from gcbackend.tensors.transfers import constant, download, transfer, upload
 
@@ -249,7 +249,7 @@ class Tensor(ArrayMethods):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a tensor is on a device, so reading it needs a copy")
-        return np.asarray(host_copy(self.numpy(), copy), dtype)
+        return np.asarray(self.numpy(), dtype)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:

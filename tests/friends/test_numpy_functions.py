@@ -65,6 +65,8 @@ CONVERTED = [
     "np.maximum(GRID, x)",
     "np.isclose(x, y)",
     "np.polyval([1, 2], y)",
+    "np.trim_zeros(y[0, 0])",
+    "np.unstack(x)[1]",
     "GRID @ x.T[:, :, 0]",
     "np.take(GRID, y[0, 0], axis=2)",
     "np.take(x, [True, False])",
@@ -208,3 +210,15 @@ def test_what_numpy_would_copy_can_be_written(function):
     result = function(gcb.asarray(GRID))
     result[...] = 1
     assert (result == 1).all()
+
+
+@pytest.mark.parametrize("quantization", [None, gcb.Quantization(0.5)])
+def test_a_function_that_writes_refuses_a_tensor(quantization):
+    x = gcb.asarray([[1, 2], [3, 4]], "uint8", quantization=quantization, device="reference")
+    for write in (
+        lambda: np.put_along_axis(x, np.array([[0], [1]]), 0, axis=1),
+        lambda: np.fill_diagonal(x, 0),
+        lambda: np.putmask(x, x > 1, 0),
+    ):
+        with pytest.raises(TypeError, match="not to a Tensor"):
+            write()
