@@ -40,9 +40,9 @@ def as_key(key: Any, shape: tuple[int, ...]) -> Key | None:
 
 
 def is_index_array(item: Any) -> bool:
-    """Whether an item of a key is an array, a tensor or a sequence, of any rank."""
+    """Whether an item of a key is an array, a tensor or a sequence. A bool is a 0-d mask."""
     is_array = hasattr(item, "__array__") and not isinstance(item, np.generic)
-    return is_array or isinstance(item, list | tuple | range)
+    return is_array or isinstance(item, list | tuple | range | bool | np.bool_)
 
 
 def _span(item: slice, length: int) -> range:
@@ -52,7 +52,7 @@ def _span(item: slice, length: int) -> range:
 def _along(item: Any, axis: int, length: int) -> int | range:
     if isinstance(item, slice):
         return _span(item, length)
-    if isinstance(item, bool | np.bool_) or not hasattr(item, "__index__"):
+    if not hasattr(item, "__index__"):
         raise IndexError(
             "a tensor takes integers, slices, None, ..., and arrays of integers or bools as "
             f"indices, got {type(item).__name__}"

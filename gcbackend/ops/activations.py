@@ -20,7 +20,7 @@ from gcbackend.core.quantization import Quantization
 from gcbackend.expr.quantization import real_of, stored
 from gcbackend.expr.rounding import Rounded, float_of
 from gcbackend.expr.terms import Apply, Expr, Load, include
-from gcbackend.ops.elementwise import as_arguments, evaluate
+from gcbackend.ops.elementwise import as_arguments, dtype_of, evaluate
 from gcbackend.ops.examples import GREY, REAL, example
 from gcbackend.ops.pointwise import (
     Holders,
@@ -104,10 +104,11 @@ def sigmoid(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
 
 
 def tanh(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
-    """The hyperbolic tangent of a float or quantised tensor."""
+    """The hyperbolic tangent. Integers give float32, and a quantised tensor stays so."""
     (argument,) = as_arguments((x,), out)
-    if not isinstance(argument, Tensor):
-        argument = evaluate("positive", argument, out=out)
+    if not isinstance(argument, Tensor) or dtype_of(argument).kind in "biu":
+        # This makes a tensor of floats, as the standard's other functions would.
+        argument = evaluate("multiply", argument, 1.0, out=out)
     return _activate("tanh", argument, "tanh", ACTIVATIONS["tanh"].defaults, out)
 
 

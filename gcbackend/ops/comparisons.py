@@ -27,15 +27,8 @@ from gcbackend.expr.rounding import Rounded, rounded
 from gcbackend.expr.terms import PAIR, Apply, Constant, Expr, Load, include
 from gcbackend.ops.cast import converted
 from gcbackend.ops.examples import ARITHMETIC, GREY, USUAL, Example
-from gcbackend.ops.pointwise import (
-    apply_with_options,
-)
-from gcbackend.schedules.map.pointwise import (
-    Option,
-    Pointwise,
-    as_float32,
-    broadcast_axes,
-)
+from gcbackend.ops.pointwise import apply_with_options
+from gcbackend.schedules.map.pointwise import Option, Pointwise, as_float32, broadcast_axes
 from gcbackend.schedules.op import cached
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.host import host_array
@@ -91,9 +84,10 @@ def greater_equal(x1: ArrayLike, x2: ArrayLike, /, *, out: Tensor | None = None)
 
 
 def _compare_on_device(name: str, x: Any, y: Any, out: Tensor | None) -> Tensor:
-    if isinstance(x, int | float):
+    if not isinstance(x, Tensor) and (isinstance(x, int | float) or isinstance(y, Tensor)):
         name, x, y = _MIRRORED.get(name, name), y, x
-    x, *_ = as_tensors(x, *[y] * isinstance(y, Tensor), out=out)
+    # A list keeps the precision of its numbers, on either side.
+    x, *_ = as_tensors(as_array(x, "x1") if isinstance(x, Sequence | float) else x, out=out)
     if not isinstance(y, int | float | Tensor):
         y = as_array(y, "x2") if isinstance(y, Sequence) else host_array(y)
     for operand in x, y:

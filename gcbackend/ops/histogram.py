@@ -21,6 +21,7 @@ from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.protocols import on_host
+from gcbackend.tensors.storage import TRACER
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
@@ -51,6 +52,12 @@ def histogram(
 
 def _as_range(given: Any) -> tuple[Any, Any]:
     """NumPy's scalars stay what they are, since their dtype decides that of the edges."""
+    ends = given if isinstance(given, list | tuple) else [given]
+    if TRACER.get() and any(isinstance(end, Tensor) for end in ends):
+        raise TypeError(
+            "the host works out a histogram's edges, so under jit its range cannot be a tensor or "
+            "an array argument: pass a tuple of numbers, or scale x to a fixed range"
+        )
     pair = on_host(given)
     if as_array(pair, "range", object).shape != (2,):
         raise ValueError(f"range must be a pair, the lowest value and the highest; got {given!r}")

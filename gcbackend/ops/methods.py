@@ -12,6 +12,7 @@ from gcbackend.core.info import as_dtype
 from gcbackend.core.numbers import FLOAT32, require_arithmetic
 from gcbackend.ops import dtypes, reductions, rounding, selection, views
 from gcbackend.ops.quantize import dequantize
+from gcbackend.tensors.calls import as_computable
 from gcbackend.tensors.tensor import Tensor
 
 # The largest powers of ten that float32 and int64 hold.
@@ -43,12 +44,17 @@ def _moment(
 
 
 def _cumsum(x: Tensor, axis: int | None, dtype: DTypeLike | None, out: Tensor | None) -> Tensor:
-    x = x.reshape(-1) if axis is None else x
+    if axis is None:
+        x = _real(x).reshape(-1)
     return reductions.cumulative_sum(x, axis=axis, dtype=dtype, out=out)
 
 
+def _real(x: Tensor) -> Tensor:
+    return dequantize(x) if x.quantization else as_computable(x)
+
+
 def _round(x: Tensor, decimals: int, out: Tensor | None) -> Tensor:
-    decimals, x = as_integer(decimals, "decimals"), dequantize(x) if x.quantization else x
+    decimals, x = as_integer(decimals, "decimals"), _real(x)
     is_integer = x.dtype.kind in "iu"
     if not decimals or (is_integer and decimals > 0):
         return rounding.round(x, out=out)

@@ -16,7 +16,7 @@ from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.sort.lines import INDEX
 from gcbackend.schedules.sort.planning import plan_sort
-from gcbackend.tensors.calls import apply, apply_many, as_tensors
+from gcbackend.tensors.calls import apply, apply_many, as_computable
 from gcbackend.tensors.tensor import Tensor
 
 _LONGEST_AXIS = np.iinfo(INDEX).max
@@ -35,7 +35,7 @@ def sort(
 
     NaN is the largest value and the two zeros tie. Ties keep their order, whatever `stable` says.
     """
-    (x,) = as_tensors(x, out=out)
+    x = as_computable(x, out)
     op = Order("sort", x.info, as_axis(axis, x.ndim), bool(descending))
     if out is not None:
         check_same_quantization(out.info, x.info, "out")
@@ -52,7 +52,7 @@ def argsort(
     out: Tensor | None = None,
 ) -> Tensor:
     """The int32 positions along an axis from which `sort` takes its elements."""
-    (x,) = as_tensors(x, out=out)
+    x = as_computable(x, out)
     return apply(Order("argsort", x.info, as_axis(axis, x.ndim), bool(descending)), x, out=out)
 
 
@@ -61,7 +61,7 @@ def top_k(x: Any, k: int, *, axis: int = -1, largest: bool = True) -> tuple[Tens
 
     NaN is the largest value. Of equal elements, the one with the lower position comes first.
     """
-    (x,) = as_tensors(x)
+    x = as_computable(x)
     op = Order("top_k", x.info, as_axis(axis, x.ndim), bool(largest), as_integer(k, "k"))
     values, indices = apply_many(op, x)
     return values, indices

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gcbackend.core.numbers import is_castable
+from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.ops.arithmetic import raised
+from gcbackend.ops.dtypes import counted_dtype
 from gcbackend.ops.elementwise import as_arguments, description_of, dtype_of, evaluate
 from gcbackend.ops.elementwise_op import Scalar, computed_dtype
 from gcbackend.ops.formulas import ARITHMETIC
@@ -22,13 +23,13 @@ def combine(name: str, x: Any, y: Any) -> Any:
     """`x + y` and the like, where `name` is the formula's and either operand is a tensor."""
     is_reflected = not isinstance(x, Tensor)
     tensor, other = (y, x) if is_reflected else (x, y)
-    if not isinstance(other, _PLAIN):
+    if type(other) not in _PLAIN or isinstance(tensor, ArrayArgument):
         if isinstance(other, list | tuple):
             other = _listed(name, tensor, other)
         elif not _takes(tensor, other):
             return NotImplemented
-        elif tensor.quantization and other.ndim:
-            tensor = dequantize(tensor)
+        else:
+            tensor, other = _real_beside(tensor, other), _real_beside(other, tensor)
         x, y = (other, tensor) if is_reflected else (tensor, other)
     result = _evaluate(name, tensor, x, y)
     if isinstance(tensor, ArrayArgument) and type(other) is not Tensor:
@@ -68,17 +69,25 @@ def _evaluate(name: str, tensor: Tensor, x: Any, y: Any, out: Tensor | None = No
     return evaluate(name, x, y, out=out, converts=True)
 
 
+def _real_beside(x: Any, other: Any) -> Any:
+    """A quantised tensor stays so beside a scalar, but not beside an array."""
+    is_array = isinstance(other, np.ndarray | ArrayArgument) and other.ndim > 0
+    return dequantize(x) if is_array and isinstance(x, Tensor) and x.quantization else x
+
+
 def _listed(name: str, tensor: Tensor, numbers: list[Any] | tuple[Any, ...]) -> Any:
     """A list takes the dtype that one of its numbers would."""
     array = host_array(numbers)
     if tensor.quantization or tensor.dtype.kind == "b" or not is_castable(array.dtype):
         return array
-    own = tensor.counted_dtype if isinstance(tensor, ArrayArgument) else tensor.dtype
+    own = counted_dtype(tensor) if tensor.shape or tensor.dtype != np.float64 else FLOAT32
     dtype = computed_dtype(name, [Scalar(own, is_weak=False), Scalar(array.dtype)])
     return assignable(numbers, dtype).astype(dtype)
 
 
 def _takes(tensor: Tensor, other: Any) -> bool:
-    """Subclasses of ndarray have their own rules, and NumPy alone has complex numbers."""
-    is_numpy = type(other) is np.ndarray or isinstance(other, np.generic)
-    return is_numpy and is_castable(other.dtype) and is_castable(tensor.dtype)
+    """Subclasses of ndarray have their own rules. NumPy alone computes in complex and float64."""
+    if not (type(other) is np.ndarray or isinstance(other, np.generic)):
+        return isinstance(other, _PLAIN)
+    own = counted_dtype(tensor)
+    return is_castable(other.dtype) and is_castable(own) and own != np.float64

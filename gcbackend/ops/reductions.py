@@ -7,18 +7,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
-from gcbackend.core.arguments import as_array, as_axis, as_integer, as_integers
+from gcbackend.core.arguments import as_axis, as_distinct_axes, as_integer
 from gcbackend.core.info import as_dtype
-from gcbackend.core.numbers import FLOAT32, as_number, cast_values
+from gcbackend.core.numbers import as_number
 from gcbackend.ops.examples import example
 from gcbackend.ops.reduction_op import CumulativeSum, Reduction
 from gcbackend.schedules.map.pointwise import check_quantization
 from gcbackend.schedules.op import Op
-from gcbackend.tensors.array_arguments import ArrayArgument
-from gcbackend.tensors.calls import apply, as_tensors, quantization_of
+from gcbackend.tensors.calls import apply, as_computable, quantization_of
 from gcbackend.tensors.tensor import Tensor
 
 Axes = int | Sequence[int] | None
@@ -152,7 +150,7 @@ def cumulative_sum(
 
     With `include_initial`, each line starts with a zero, and so is one longer.
     """
-    x = _as_input(x, out)
+    x = as_computable(x, out)
     x = x if x.ndim else x[None]
     if axis is None and x.ndim > 1:
         raise ValueError(f"cumulative_sum needs an axis, since x has shape {x.shape}")
@@ -170,22 +168,13 @@ def _reduce(
     dtype: DTypeLike | None = None,
     correction: float = 0.0,
 ) -> Tensor:
-    x = _as_input(x, out)
+    x = as_computable(x, out)
     dtype = None if dtype is None else as_dtype(dtype)
     correction = as_number(correction, "correction")
     if not math.isfinite(correction):
         raise ValueError(f"correction must be finite, got {correction}")
     op = Reduction(name, x.info, _as_axes(axis, x.ndim), bool(keepdims), dtype, correction)
     return _apply(op, x, out)
-
-
-def _as_input(x: Any, out: Tensor | None) -> Tensor:
-    """A float64 array counts as float32."""
-    if isinstance(x, np.ndarray | np.generic) and x.dtype.name == "float64":
-        x = cast_values(as_array(x, "x"), FLOAT32)
-    elif isinstance(x, ArrayArgument) and x.dtype == np.float64:
-        x = x.astype(FLOAT32)
-    return as_tensors(x, out=out)[0]
 
 
 def _apply(op: Op, x: Tensor, out: Tensor | None) -> Tensor:
@@ -196,10 +185,7 @@ def _apply(op: Op, x: Tensor, out: Tensor | None) -> Tensor:
 def _as_axes(axis: Axes, rank: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(rank))
-    axes = sorted(as_axis(each, rank) for each in as_integers(axis, "axis"))
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"axis {axis} names an axis twice, for a tensor of rank {rank}")
-    return tuple(axes)
+    return tuple(sorted(as_distinct_axes(axis, rank)))
 
 
 def _one_or_all(axis: int | None) -> int | None:

@@ -3,6 +3,7 @@
 from numpy.typing import ArrayLike
 
 from gcbackend.ops.elementwise import evaluate
+from gcbackend.ops.examples import GREY, example
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -24,3 +25,6 @@ def round(x: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
 def trunc(x: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
     """x without its fraction, in x's dtype."""
     return evaluate("trunc", x, out=out)
+
+
+EXAMPLES = [example(round, "", "float32", GREY)]

@@ -26,6 +26,18 @@ class ArrayArgument(Tensor):
     def counted_dtype(self) -> DType:
         return narrowed(np.zeros((), self.dtype))
 
+    def copy(self) -> Any:
+        """A copy of int64 values may be given larger ones, so it no longer counts as int32."""
+        copied = super().copy()
+        is_long = self.dtype == np.int64
+        return Tensor(copied._info, copied._device, copied._memory) if is_long else copied
+
+    def _as_assigned(self, dtype: DType) -> Tensor:
+        """An integer that does not fit wraps, since the host cannot check it."""
+        are_integers = self.dtype.kind in "iu" and dtype.kind in "iu"
+        converts = are_integers or np.can_cast(self.dtype, dtype, "same_kind")
+        return self.astype(dtype, copy=False) if converts else self
+
 
 class FloatArgument(ArrayArgument):
     """A 0-d result, such as `1 - alpha`, that NumPy would have made a float64."""

@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
+from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import check_same_axes
-from gcbackend.core.numbers import stored_zeros
+from gcbackend.core.numbers import FLOAT32, cast_values, stored_zeros
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.op import Op
+from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.storage import check_writeable
@@ -23,6 +27,15 @@ def as_tensors(*operands: Any, out: Tensor | None = None) -> list[Tensor]:
         return [operands[0]]
     device = device_of(*operands, out)
     return [x if isinstance(x, Tensor) else asarray(x, device=device) for x in operands]
+
+
+def as_computable(x: Any, out: Tensor | None = None) -> Tensor:
+    """One operand as a tensor, where a float64 array counts as float32, under `jit` too."""
+    if isinstance(x, np.ndarray | np.generic) and x.dtype.name == "float64":
+        x = cast_values(as_array(x, "x"), FLOAT32)
+    elif isinstance(x, ArrayArgument) and x.dtype == np.float64:
+        x = x.astype(FLOAT32)
+    return as_tensors(x, out=out)[0]
 
 
 def device_of(*operands: Any) -> Device | None:

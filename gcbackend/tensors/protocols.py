@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gcbackend.core.numbers import Array, dequantize_values
+from gcbackend.core.numbers import dequantize_values
 from gcbackend.tensors.storage import Storage
 
 _Method = Callable[[Any, Any], Any]

@@ -180,6 +180,7 @@ class Tensor(ArrayMethods):
             value = Tensor(info, self._device, constant(array, self._device, self.dtype))
         elif value.quantization or self.quantization:
             self._check_assignable(value.dtype, value.quantization)
+        value = value._as_assigned(self.dtype)
         if basic is None:
             on_device()[operator.setitem](self, key, value)
         else:
@@ -190,6 +191,10 @@ class Tensor(ArrayMethods):
             if not is_shared or (value._info, value._view) != (place._info, place._view):
                 execute(op, [value], [place])
         self._region = None
+
+    def _as_assigned(self, dtype: np.dtype[Any]) -> "Tensor":
+        """As a value for a tensor of this dtype. Only a jitted function's arrays are converted."""
+        return self
 
     def _assignable(self, values: ArrayLike) -> NDArray[Any]:
         if self.quantization and (array := host_array(values)).size:
@@ -261,6 +266,9 @@ class Tensor(ArrayMethods):
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec and not self.shape else super().__format__(spec)
 
     def __repr__(self) -> str:
         details: dict[str, Any] = {"quantization": self.quantization, "layout": self.layout}

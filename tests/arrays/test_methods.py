@@ -149,3 +149,15 @@ def test_other_libraries_read_a_tensor(reference):
     for lazy, expected in (chunks.sum(0), pixels.sum(0)), (chunks.argmax(), np.int64(47)):
         assert_array_equal(lazy.compute(scheduler="sync"), expected, strict=True)
     assert_allclose(da.cov(chunks).compute(scheduler="sync"), np.cov(pixels), rtol=1e-6)
+
+
+def test_a_0d_tensor_formats_as_its_number(reference):
+    x = gcb.asarray([1, 2], "uint8")
+    assert f"{x.mean():.2f} {x.sum():03d} {x}" == f"1.50 003 {x!r}"
+    with pytest.raises(TypeError, match="format"):
+        f"{x:d}"
+
+
+def test_scales_along_an_axis_survive_a_flat_cumsum(reference):
+    q = gcb.asarray([[1, 1], [2, 2]], "int8", quantization=gcb.Quantization([1.0, 4.0], axis=1))
+    assert q.cumsum().tolist() == [1, 5, 7, 15]

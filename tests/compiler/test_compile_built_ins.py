@@ -10,11 +10,16 @@ import gcbackend as gcb
 from gcbackend.cli.compile import catalogue
 from gcbackend.cli.compile.calls import operation_names
 from gcbackend.compiler import build
-from gcbackend.compiler.flatten import SHADERS
+from gcbackend.compiler.flatten import SHADERS, Flattened
 from gcbackend.core.limits import MINIMUM
-from gcbackend.ops import views
 
 DESKTOP = replace(MINIMUM, max_invocations=1024, max_shared_bytes=48 << 10, max_bindings=16)
+# Files of operators that only describe or copy, and so have no shader of their own.
+NO_SHADER = {"dtypes", "filling", "namespace", "repeats", "roll", "views"}
+# Files whose operators are variants of one shader, so that a few examples stand for all.
+ONE_SHADER = {"comparisons", "reductions", "sequences"}
+# Files whose operators are rows of `FORMULAS`. One example compiles a whole file of their GLSL.
+FORMULAS = {"arithmetic", "elementary", "logic", "rounding", "selection"}
 
 
 def compile_all(folder, *options):
@@ -35,10 +40,18 @@ def test_every_shader_file_is_in_the_catalogue():
 def test_every_public_operator_has_an_example():
     names = [example.name for example in catalogue.examples()]
     assert len(set(names)) == len(names)
-    # A view needs no shader.
-    operators = {n for n in operation_names() if getattr(gcb, n).__module__ != views.__name__}
-    assert {"gather", "softmax"} < operators
-    assert not operators - {name.partition("-")[0] for name in names}
+    shown = {name.partition("-")[0] for name in names}
+    files = {name: getattr(gcb, name).__module__.rpartition(".")[2] for name in operation_names()}
+    assert {files[name] for name in shown & set(files)} > ONE_SHADER
+    exempt = NO_SHADER | ONE_SHADER | FORMULAS
+    # `take` is another name for `gather`.
+    assert {name for name, file in files.items() if file not in exempt} - shown == {"take"}
+
+
+def test_every_file_of_formulas_is_in_the_catalogue():
+    maps = (shader for shader in catalogue.built_ins().values() if shader.path.startswith("map/"))
+    included = {file for shader in maps for file in Flattened(SHADERS / shader.path, shader).files}
+    assert set((SHADERS / "ops/elementwise").iterdir()) <= {file.resolve() for file in included}
 
 
 def test_all_pass_spirv_val_and_fit_the_floor(tmp_path):

@@ -144,6 +144,11 @@ def test_the_range_may_be_an_array_or_tensors(reference):
         assert gcb.histogram(x, 9, given).numpy().tolist() == np.histogram(x, 9, ends)[0].tolist()
 
 
+def test_jit_refuses_a_range_that_it_would_have_to_read(reference):
+    with pytest.raises(TypeError, match="under jit its range"):
+        gcb.jit(lambda x: gcb.histogram(x, 5, (0, x.max())))(noise(9, "uint8"))
+
+
 def test_under_jit(gpu):
     x = noise((40, 100), "uint8")
     counts = gcb.jit(lambda x: gcb.histogram((x + 3)[::-1], 5, (0, 200)))(x)

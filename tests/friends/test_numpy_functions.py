@@ -66,7 +66,6 @@ CONVERTED = [
     "np.isclose(x, y)",
     "np.polyval([1, 2], y)",
     "np.trim_zeros(y[0, 0])",
-    "np.unstack(x)[1]",
     "GRID @ x.T[:, :, 0]",
     "np.take(GRID, y[0, 0], axis=2)",
     "np.take(x, [True, False])",

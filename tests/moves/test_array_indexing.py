@@ -172,6 +172,15 @@ def test_sequences(reference, key):
     check(counting(2, 3), key, placed=lambda key: key)
 
 
+@pytest.mark.parametrize("key", [True, np.False_, (1, True), (..., False)])
+def test_a_bool_is_a_0d_mask(reference, key):
+    array = np.arange(6, dtype=np.int32).reshape(2, 3)
+    x = gcb.asarray(array)
+    np.testing.assert_array_equal(x[key], array[key], strict=True)
+    x[key] = array[key] = 9
+    assert x.tolist() == array.tolist()
+
+
 def test_a_0d_mask_of_a_0d_tensor(reference):
     for mask in True, False:
         check(counting(), (np.array(mask),), value_shape=())

@@ -105,7 +105,7 @@ def test_pad_extends_an_empty_axis_with_a_constant(device):
         (lambda x: x[2], IndexError, "index 2 is out of range for axis 0"),
         (lambda x: x[0, 0, 0], IndexError, "too many indices"),
         (lambda x: x[..., ...], IndexError, "one ellipsis"),
-        (lambda x: x[True], IndexError, "as indices, got bool"),
+        (lambda x: x[1.0], IndexError, "as indices, got float"),
         (lambda x: x[::0], ValueError, "step"),
         (lambda x: x.__setitem__(0, [1, 2]), ValueError, "does not broadcast"),
         (lambda x: x.__setitem__(0, np.ones(3)), TypeError, "dtype float64"),

@@ -176,3 +176,9 @@ def test_refusals(reference):
         gcb.sqrt(x, out=x)
     with pytest.raises(ValueError, match="out has Quantization"):
         gcb.abs(x, out=gcb.empty(x.shape, "uint8", quantization=gcb.Quantization(2)))
+
+
+def test_tanh_takes_integers_as_its_siblings_do(reference):
+    for x in np.int8([-3, 0, 1]), np.array([True]), 2:
+        expected = np.tanh(np.float32(x))
+        np.testing.assert_allclose(gcb.tanh(x).numpy(), expected, rtol=1e-6, strict=True)

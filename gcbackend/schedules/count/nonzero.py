@@ -16,12 +16,8 @@ def plan_nonzero(builder: PlanBuilder, mask: Operand, dest: Operand) -> None:
     """`dest` has exactly one word for each true element."""
     if not (mask.is_plain and dest.is_plain):
         raise DeclinedError
-    limits, tuning, size, count = (
-        builder.limits,
-        builder.tuning.count,
-        mask.view.size,
-        dest.view.size,
-    )
+    limits, tuning = builder.limits, builder.tuning.count
+    size, count = mask.view.size, dest.view.size
     group_size = largest_group(tuning.group_size, limits)
     tile, most_groups = group_size * _BYTES_AN_INVOCATION, tuning.most_mask_groups
     # Parts and passes start where a binding may, so each can fill one.
