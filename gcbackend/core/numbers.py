@@ -54,6 +54,10 @@ def require_castable(dtype: DType, name: str) -> None:
         raise TypeError(f"{name} has dtype {dtype}, but cast takes {', '.join(_CODES)}")
 
 
+def is_arithmetic(info: TensorInfo) -> bool:
+    return info.dtype in _ARITHMETIC and (info.quantization is None or info.dtype.itemsize == 1)
+
+
 def require_arithmetic(info: TensorInfo, name: str = "x") -> None:
     """Refuse a tensor that kernels cannot compute with, and say how to convert it."""
     dtype = info.dtype

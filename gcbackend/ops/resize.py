@@ -1,24 +1,43 @@
-"""Scaling of images. The shader is `shaders/ops/resize.comp`."""
+"""Scaling of images.
+
+Nearest, linear and area are samplers, in `shaders/ops/resize.comp`. The filters with more taps, or
+negative weights, go to the resample schedule.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_choice
+from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
-from gcbackend.core.numbers import Array, DType
-from gcbackend.core.plan import Parameter
+from gcbackend.core.numbers import Array, DType, is_arithmetic
+from gcbackend.core.plan import WORD_BYTES, Parameter
+from gcbackend.core.view import View
+from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import COLOUR, USUAL, example
+from gcbackend.ops.pad import pad
+from gcbackend.ops.picture_lists import pictures_and_batch, is_picture_list
 from gcbackend.ops.pool import Pooling
-from gcbackend.ops.sampling import as_pair, sample
+from gcbackend.ops.sampling import as_image_tensor, as_pair, sample
 from gcbackend.schedules.borders import Border
+from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.images import Image, result_layout
+from gcbackend.schedules.op import Op, cached
+from gcbackend.schedules.reach import Reach
+from gcbackend.schedules.resample.op import Resample
+from gcbackend.schedules.resample.weights import ANTIALIASED_RADII, RADII, Filter
+from gcbackend.schedules.sample.op import Sample
 from gcbackend.schedules.sample.sampler import Defines, Interpolator, Pair, Sampler, Taps
+from gcbackend.tensors.calls import apply, quantization_of
+from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
 
-_INTERPOLATIONS = "nearest", "linear", "area"
+_SAMPLED = "nearest", "linear", "area"
+_INTERPOLATIONS = *_SAMPLED, *RADII
 # The shader truncates three times, and must not land below an exact boundary.
 _SLACK = 3
 
@@ -28,30 +47,121 @@ def resize(
     size: Sequence[int],
     *,
     interpolation: str = "linear",
+    antialias: bool = False,
     align_corners: bool = False,
     border: str | None = None,
     constant: ArrayLike | None = None,
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """Scale images to `size`, a (height, width) pair, by "nearest", "linear" or "area".
+    """Scale images to `size`, a (height, width) pair. A list of pictures of any sizes is a batch.
 
+    `interpolation` is "nearest", "linear", "area", "cubic" or "lanczos", as in OpenCV. With
+    `antialias`, "linear", "cubic" and "lanczos" average as they shrink, and give Pillow's values.
     Pixel centres lie half a pixel inside the edges, unless `align_corners` puts the first and last
-    output pixels on the first and last source pixels. Only "area" averages when it shrinks.
-    The default border is "replicate".
+    output pixels on the first and last source pixels. The default border is "replicate".
     """
-    interpolation = as_choice(interpolation, _INTERPOLATIONS, "interpolation")
-    options = as_pair(size, "size"), interpolation, bool(align_corners)
-    return sample(
-        "resize", x, _sampler, options, layout, out, Border.of(border, constant), constant
+    name = as_choice(interpolation, _INTERPOLATIONS, "interpolation")
+    size, rule = as_pair(size, "size"), Border.of(border, constant)
+    if antialias:
+        _check_antialiased(name, align_corners, border)
+    method = Filter(name, bool(antialias), bool(align_corners), rule)
+    if not is_picture_list(x):
+        return _resized(x, size, method, constant, layout, out)
+    pictures, layout, out = pictures_and_batch(
+        x, size, layout, out, rule is Border.UNDEFINED, constant
     )
+    for number, picture in enumerate(pictures):
+        _resized(picture, size, method, constant, layout, out[number])
+    return out
+
+
+def _check_antialiased(name: str, align_corners: bool, border: str | None) -> None:
+    if name not in ANTIALIASED_RADII:
+        names = ", ".join(map(repr, ANTIALIASED_RADII))
+        raise ValueError(f"antialias needs one of the interpolations {names}, got {name!r}")
+    if align_corners:
+        raise ValueError("antialias cannot be combined with align_corners")
+    if border is not None:
+        raise ValueError(f"antialias reads nothing outside the image, but got border={border!r}")
+
+
+def _resized(
+    x: Any, size: Pair, method: Filter, constant: Any, layout: str | None, out: Tensor | None
+) -> Tensor:
+    x, (name, antialias, aligned, border) = as_image_tensor(x, out, constant), method
+    if antialias or name in RADII:
+        op = Resample(x.info, layout, size, method, quantization_of(out))
+        if op.inputs[0].shape != x.shape:
+            x = _padded(x, op.inputs[0], layout, border, constant)
+        return apply(op, x, out=out)
+    is_move = name == "nearest" and quantization_of(out) in (None, x.quantization)
+    if is_move and not is_arithmetic(x.info):
+        return apply(_NearestBits(x.info, layout, size, aligned), x, out=out)
+    return sample("resize", x, _sampler, (size, name, aligned), layout, out, border, constant)
+
+
+def _padded(
+    x: Tensor, padded: TensorInfo, layout: str | None, border: Border, constant: Any
+) -> Tensor:
+    """`pad` finds the channels of a colour by the tensor's own layout."""
+    named = TensorInfo(x.shape, x.dtype, x.quantization, Image.of(x.info, layout).layout)
+    widths = [((new - old) // 2,) * 2 for old, new in zip(x.shape, padded.shape, strict=True)]
+    result = pad(x._seen_as(named, view_of(x)), widths, border=border.value, constant=constant)
+    return result._seen_as(padded, view_of(result))
+
+
+@cached
+class _NearestBits(Op):
+    """For a dtype that does not compute. Its elements move as integers, a wide one as several."""
+
+    name = "resize"
+
+    def __init__(self, x: TensorInfo, layout: str | None, size: Pair, aligned: bool) -> None:
+        self._image = image = Image.of(x, layout)
+        if x.quantization and x.quantization.axis in (image.height_axis, image.width_axis):
+            raise ValueError("x is quantised along an axis that resize changes: dequantize it")
+        shape, self._options = image.resized(x.shape, *size), (size, "nearest", aligned)
+        self.inputs = (x,)
+        self.outputs = (TensorInfo(shape, x.dtype, x.quantization, result_layout(x, layout)),)
+        self._unit = unit = np.dtype(f"u{min(x.dtype.itemsize, WORD_BYTES)}")
+        units = TensorInfo(
+            (*image.shape[:3], image.channels * x.dtype.itemsize // unit.itemsize), unit
+        )
+        self._sample = Sample(
+            "resize", units, "NHWC", Border.REPLICATE, None, None, _sampler, *self._options
+        )
+
+    def plan(
+        self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> None:
+        operands, infos = [], self._sample.inputs + self._sample.outputs
+        for (buffer, view, expr), info in zip((*sources, *dests), infos, strict=True):
+            shape = (*view.shape, view.itemsize // self._unit.itemsize)
+            units = View(self._unit, shape, (*view.strides, self._unit.itemsize), view.offset)
+            if expr or not (images := units.reshaped(info.shape)):
+                raise DeclinedError
+            operands.append(Operand(buffer, images.tidied()))
+        self._sample.plan(builder, operands[:1], operands[1:])
+
+    def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        x, result = np.ascontiguousarray(inputs[0]), outputs[0]
+        self._sample.reference([x.view(self._unit)], [result.view(self._unit)])
+
+    def reach(self, axis: int) -> Reach | None:
+        is_scaled = axis in (self._image.height_axis, self._image.width_axis)
+        return None if is_scaled else Reach((axis,))
+
+    @property
+    def settings(self) -> Hashable:
+        return self._options
 
 
 def _sampler(old: Pair, dtype: DType, new: Pair, interpolation: str, aligned: bool) -> Sampler:
     if interpolation != "area":
         return _PointResize(old, dtype, new, interpolation, aligned)
     if aligned:
-        raise ValueError("align_corners needs interpolation 'nearest' or 'linear', got 'area'")
+        raise ValueError("align_corners needs an interpolation other than 'area'")
     if old[0] % new[0] or old[1] % new[1]:
         return _AreaResize(old, new)
     # The same means, from a shader that knows where its taps are.
@@ -163,6 +273,10 @@ def _most_taps(spacing: _Spacing) -> int:
 
 
 EXAMPLES = [
-    example(resize, kind, USUAL, COLOUR, size=(200, 300), interpolation=kind)
-    for kind in _INTERPOLATIONS
+    *(
+        example(resize, kind, USUAL, COLOUR, size=(200, 300), interpolation=kind)
+        for kind in _SAMPLED
+    ),
+    example(resize, "cubic", "uint8", COLOUR, size=(200, 300), interpolation="cubic"),
+    example(resize, "antialiased", USUAL, COLOUR, size=(200, 300), antialias=True),
 ]

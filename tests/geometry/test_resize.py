@@ -45,6 +45,16 @@ def test_every_dtype(device, dtype):
     np.testing.assert_array_equal(result, nearest(image, size), strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "S2", "float64", "complex128"])
+def test_nearest_moves_any_dtype(device, dtype):
+    image, size = (noise((9, 14, 3), "int32") // 3 * (noise((9, 14, 3)) & 1)).astype(dtype), (13, 8)
+    x, expected = gcb.asarray(image), nearest(image[1:, 2:], size)
+    result = gcb.resize(x[1:, 2:], size, interpolation="nearest")
+    np.testing.assert_array_equal(result.numpy(), expected, strict=True)
+    planes = gcb.resize(x[1:, 2:].transpose(2, 0, 1), size, interpolation="nearest", layout="CHW")
+    np.testing.assert_array_equal(planes.numpy(), expected.transpose(2, 0, 1), strict=True)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint32", "int32"])
 def test_integer_area_is_the_exact_mean(device, dtype):
     image, size = noise((11, 14), dtype), (4, 6)
@@ -189,9 +199,9 @@ def test_no_images_give_no_images(device):
         (
             noise((4, 4)),
             (4, 4),
-            {"interpolation": "cubic"},
+            {"interpolation": "bicubic"},
             ValueError,
-            "'nearest', 'linear', 'area'",
+            "'nearest', 'linear', 'area', 'cubic', 'lanczos'",
         ),
         (
             noise((4, 4)),

@@ -10,6 +10,7 @@ from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
 from gcbackend.core.tuning.pixels import PixelsTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
+from gcbackend.core.tuning.resample import ResampleTuning
 from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
 from gcbackend.core.tuning.sort import SortTuning
@@ -28,6 +29,7 @@ class Tuning:
         self.stencil = StencilTuning(gpu)
         self.pixels = PixelsTuning(gpu)
         self.sample = SampleTuning(gpu)
+        self.resample = ResampleTuning(gpu)
         self.reduce = ReduceTuning(gpu)
         self.sort = SortTuning(gpu)
         self.count = CountTuning(gpu)
@@ -53,6 +55,7 @@ def _least() -> Tuning:
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = never
+    least.resample.most_rows = 1
     return least
 
 
