@@ -20,7 +20,7 @@ from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import COLOUR, USUAL, example
 from gcbackend.ops.pad import pad
-from gcbackend.ops.picture_lists import pictures_and_batch, is_picture_list
+from gcbackend.ops.picture_lists import is_picture_list, pictures_and_batch
 from gcbackend.ops.pool import Pooling
 from gcbackend.ops.sampling import as_image_tensor, as_pair, sample
 from gcbackend.schedules.borders import Border
@@ -136,12 +136,13 @@ class _NearestBits(Op):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         operands, infos = [], self._sample.inputs + self._sample.outputs
-        for (buffer, view, expr), info in zip((*sources, *dests), infos, strict=True):
+        for operand, info in zip((*sources, *dests), infos, strict=True):
+            view = operand.view
             shape = (*view.shape, view.itemsize // self._unit.itemsize)
             units = View(self._unit, shape, (*view.strides, self._unit.itemsize), view.offset)
-            if expr or not (images := units.reshaped(info.shape)):
+            if operand.expr or not (images := units.reshaped(info.shape)):
                 raise DeclinedError
-            operands.append(Operand(buffer, images.tidied()))
+            operands.append(Operand(operand.buffer, images.tidied()))
         self._sample.plan(builder, operands[:1], operands[1:])
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:

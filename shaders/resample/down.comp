@@ -17,9 +17,16 @@ uvec4 vector_at(uint byte) {
     return shifted(low, source[min((byte + 15u) >> 4, p.last_vector)], byte & 15u);
 }
 
-Sums tap(uint start, int quad, uint weight) {
-    uvec4 words = vector_at(start + uint(16 * (quad / SOURCE_QUADS)));
-    return weighted(elements_of(words, quad % SOURCE_QUADS), weight);
+Sums sums[4];
+
+// It has no loop over the quads, whose turns would count towards llvmpipe's limit.
+void add_row(uint start, uint weight) {
+    uvec4 words;
+#define ADD_QUAD(quad) if (quad < QUADS) { \
+        if (quad % SOURCE_QUADS == 0) words = vector_at(start + uint(16 * quad / SOURCE_QUADS)); \
+        sums[quad] += weighted(elements_of(words, quad % SOURCE_QUADS), weight); \
+    }
+    ADD_QUAD(0) ADD_QUAD(1) ADD_QUAD(2) ADD_QUAD(3)
 }
 
 void main() {
@@ -35,15 +42,10 @@ void main() {
     uint pitch = uint(p.source_steps.z);
     int element = -from >> findLSB(BYTES_OF(DEST));
     uint start = tile.source + table[row].x * pitch + uint(element * BYTES_OF(SOURCE));
-    Sums sums[QUADS];
     FOR_UNROLLED(quad, QUADS) sums[quad] = NO_SUMS;
-    for (uint turn = 1u; turn <= p.counts.w; turn++, start += 4u * pitch) {
-        uvec4 weights = table[turn * uint(p.size.y) + uint(row)];
-        FOR_UNROLLED(quad, QUADS) {
-            sums[quad] += tap(start, quad, weights.x) + tap(start + pitch, quad, weights.y)
-                + tap(start + 2u * pitch, quad, weights.z)
-                + tap(start + 3u * pitch, quad, weights.w);
-        }
+    for (int turn = 0; turn < int(p.counts.w); turn++) {
+        uvec4 weights = table[(turn + 1) * p.size.y + row];
+        FOR_UNROLLED(tap, 4) add_row(start + uint(4 * turn + tap) * pitch, weights[tap]);
     }
 
     uvec4 words = uvec4(0);

@@ -85,7 +85,10 @@ def plan_pass(builder: PlanBuilder, whole: Pass, source: Operand, dest: Operand)
 
     def footprints(part: Part) -> Iterator[Footprint]:
         _, read, written = views(part)
-        for view in View.dense(read.dtype, read.shape) if is_staged else read, written:
+        if is_staged:
+            read = View.dense(read.dtype, read.shape)
+            yield Footprint(read.nbytes, builder.tuning.resample.band_bytes, read.strides)
+        for view in read, written:
             yield Footprint.bound(view.extent, (*view.strides[:CHANNEL], 0), limits)
         strides = [int(axis == whole.axis) for axis in range(len(part))]
         table_bytes = len(part[whole.axis]) * (VECTOR_BYTES + taps * WORD_BYTES)
