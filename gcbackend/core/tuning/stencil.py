@@ -74,7 +74,7 @@ class StencilTuning:
         self.short_formula_rows = BlockRows(4)
         self.long_formula_rows = BlockRows(1)
         self.short_formula_characters = 300
-        self.long_sum_rows = 4
+        self.long_sum_rows = 4 if gpu.registers >= 64 else 1
 
     def reduction_rows(self, height: int, width: int, separable: bool) -> BlockRows:
         """For a sum, a minimum or a maximum. Taller blocks share more, and compile slower."""
