@@ -17,6 +17,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import validation
 from support.guards import guarded
+from support.spreading import repeated_elsewhere
 from support.tunings import TUNINGS
 
 import gcbackend as gcb
@@ -44,6 +45,11 @@ def pytest_addoption(parser):
         "--apis",
         default=os.environ.get("GCBACKEND_DEVICE"),
         help="GPU specs with commas between them; by default vulkan, and gles if it has a driver",
+    )
+    parser.addoption(
+        "--every-api",
+        action="store_true",
+        help="run each case on every API; by default a test with many cases shares them out",
     )
     parser.addoption(
         "--validation",
@@ -78,8 +84,12 @@ def pytest_report_header(config):
     return f"GPU APIs: {config.option.apis}"
 
 
+def _gpu_specs(config):
+    return [spec for spec in config.getoption("apis").split(",") if spec != "reference"]
+
+
 def pytest_generate_tests(metafunc):
-    specs = [spec for spec in metafunc.config.getoption("apis").split(",") if spec != "reference"]
+    specs = _gpu_specs(metafunc.config)
 
     def each_api(name, **options):
         return {f"{spec}-{name}": (spec, options) for spec in specs}
@@ -106,6 +116,14 @@ def pytest_generate_tests(metafunc):
         if fixture in metafunc.fixturenames:
             indirect = fixture in devices
             metafunc.parametrize(fixture, list(cases.values()), ids=list(cases), indirect=indirect)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.option.every_api:
+        repeated = repeated_elsewhere(items, _gpu_specs(config))
+        config.hook.pytest_deselected(items=[item for item in items if item in repeated])
+        items[:] = [item for item in items if item not in repeated]
 
 
 @pytest.fixture(scope="session")
