@@ -146,8 +146,9 @@ class _NearestBits(Op):
         self._sample.plan(builder, operands[:1], operands[1:])
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        x, result = np.ascontiguousarray(inputs[0]), outputs[0]
-        self._sample.reference([x.view(self._unit)], [result.view(self._unit)])
+        x = np.ascontiguousarray(inputs[0]).view(self._unit).reshape(self._sample.inputs[0].shape)
+        result = outputs[0].view(self._unit).reshape(self._sample.outputs[0].shape)
+        self._sample.reference([x], [result])
 
     def reach(self, axis: int) -> Reach | None:
         is_scaled = axis in (self._image.height_axis, self._image.width_axis)
