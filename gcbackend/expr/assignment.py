@@ -72,20 +72,21 @@ class Assignment:
             return source
         others = [load for load in self.loads if load != source.load]
         axes = {axis for load in others for axis in load.view.varying_axes}
-        if len(axes) > 1 or max(source.view.itemsize, self.dest.view.itemsize) > WORD_BYTES:
-            return None
-        return None if any(map(_is_unfusable, self.terms)) else source
+        return source if len(axes) <= 1 and self._is_fusable(source) else None
+
+    def as_source_of(self, shape: tuple[int, ...]) -> Operand | None:
+        """The same, for an op that `takes_any_loads`. Its `shape` may merge some of these axes."""
+
+        def merged(leaf: Leaf) -> Leaf:
+            view = leaf.view.reshaped(shape) if isinstance(leaf, Load) else None
+            return Load(leaf.buffer, view) if isinstance(leaf, Load) and view else leaf
+
+        source = self.with_leaves(merged)._around_a_load_of(shape)
+        return source if source and self._is_fusable(source) else None
 
     def as_any_source(self) -> Operand | None:
         """The same, for an op that `takes_any_expr`."""
-        if self.copied:
-            return Operand(*self.copied)
-        loads = [load for load in self.loads if not is_on_host(load)]
-        if not loads:
-            return None
-        main = max(loads, key=distinct_elements)
-        stand_in = element(main.type)
-        return Operand(*main, substituted(self.expr, lambda x: stand_in if x == main else x))
+        return self._around_a_load_of(self.shape)
 
     def in_order_of(self, view: View) -> "Assignment":
         """The same work, with axes that walk one of its views forwards."""
@@ -110,6 +111,20 @@ class Assignment:
         """With other names for the device's buffers."""
         expr = substituted(self.expr, lambda leaf: rebound(leaf, rename))
         return Assignment(Load(rename(self.dest.buffer), self.dest.view), expr)
+
+    def _around_a_load_of(self, shape: tuple[int, ...]) -> Operand | None:
+        """The largest of this shape is the operand's view, and the rest its expression."""
+        loads = [x for x in self.loads if x.view.shape == shape and not is_on_host(x)]
+        if not loads:
+            return None
+        main = max(loads, key=distinct_elements)
+        stand_in = element(main.type)
+        expr = substituted(self.expr, lambda x: stand_in if x == main else x)
+        return Operand(*main, None if self.copied else expr)
+
+    def _is_fusable(self, source: Operand) -> bool:
+        is_narrow = max(source.view.itemsize, self.dest.view.itemsize) <= WORD_BYTES
+        return is_narrow and not any(map(_is_unfusable, self.terms))
 
 
 def _is_unfusable(term: Term) -> bool:

@@ -12,18 +12,29 @@ from gcbackend.expr.terms import Expr, Leaf, Load, Table, cost_of, reads_of, sub
 Widths = tuple[tuple[int, int], ...]
 
 
+class Margin(NamedTuple):
+    """Elements around a destination's view, at the same strides, that the op sets to `fill`.
+
+    Only axes that are longer than 1 have any.
+    """
+
+    widths: Widths
+    fill: Expr
+
+
 class Operand(NamedTuple):
     """A view of a buffer, and an expression that each element goes through on its way.
 
     A source's expression leads from the `element` in memory to the one that the op expects, and
     comes before any border. A destination's leads from the op's result to what is stored. Either
-    may also load values that vary along one axis at most, unless the op `takes_any_expr`. An op
-    changes no byte outside the view.
+    may also load values that vary along one axis at most, unless the op `takes_any_expr` or
+    `takes_any_loads`. An op changes no byte outside the view and its margin.
     """
 
     buffer: Hashable
     view: View
     expr: Expr | None = None
+    margin: Margin | None = None
 
     @staticmethod
     def whole(buffer: Hashable, info: TensorInfo) -> "Operand":
@@ -39,7 +50,16 @@ class Operand(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether it is as simple as a whole tensor, which every op accepts."""
-        return self.expr is None and not self.view.offset and self.view.is_dense
+        is_bare = self.expr is None and self.margin is None
+        return is_bare and not self.view.offset and self.view.is_dense
+
+    @property
+    def outer_view(self) -> View:
+        """With the margin."""
+        if self.margin is None:
+            return self.view
+        axes = zip(self.view.shape, self.margin.widths, strict=True)
+        return self.view.at(range(-before, length + after) for length, (before, after) in axes)
 
     @property
     def load(self) -> Load:
@@ -47,8 +67,8 @@ class Operand(NamedTuple):
 
     @property
     def reads(self) -> list[Load | Table]:
-        """What the expression loads."""
-        return [] if self.expr is None else reads_of(self.expr)
+        """What the expression and the margin's fill load."""
+        return reads_of(*filter(None, (self.expr, self.margin and self.margin.fill)))
 
     @property
     def axis(self) -> int | None:
@@ -62,8 +82,12 @@ class Operand(NamedTuple):
 
     def rebound(self, rename: Callable[[Hashable], Hashable]) -> "Operand":
         """With other names for the device's buffers."""
-        expr = self.expr and substituted(self.expr, lambda leaf: rebound(leaf, rename))
-        return Operand(rename(self.buffer), self.view, expr)
+
+        def renamed(expr: Expr) -> Expr:
+            return substituted(expr, lambda leaf: rebound(leaf, rename))
+
+        margin = self.margin and Margin(self.margin.widths, renamed(self.margin.fill))
+        return Operand(rename(self.buffer), self.view, self.expr and renamed(self.expr), margin)
 
 
 def rebound(leaf: Leaf, rename: Callable[[Hashable], Hashable]) -> Leaf:

@@ -69,7 +69,7 @@ class Call:
     def moved_bytes(self) -> int:
         """What the op moves, at the widths that its operands have in memory."""
         unfused = sum(info.nbytes for info in self.op.inputs + self.op.outputs)
-        fused = sum(operand.view.nbytes for operand in self.sources + self.dests)
+        fused = sum(operand.outer_view.nbytes for operand in self.sources + self.dests)
         return self.op.moved_bytes * fused // unfused
 
 

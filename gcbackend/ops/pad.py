@@ -87,6 +87,7 @@ class _Pad(Op):
         self.outputs = (TensorInfo(shape, x.dtype, x.quantization, x.layout),)
         # Of x, or of the constant alone.
         self._is_copy = not (x.size and any(map(any, widths)))
+        self.margin_widths = widths if constant and not self._is_copy else None
 
     def reach(self, axis: int) -> Reach | None:
         axes = axis, axis if axis in self._channels else None

@@ -9,7 +9,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.regions import ValidRegion
 from gcbackend.expr.assignment import Assignment
-from gcbackend.expr.operand import Operand
+from gcbackend.expr.operand import Operand, Widths
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.planning import Planned, plan_any
@@ -33,6 +33,12 @@ class Op(ABC):
     partial = False
     # True if a source's expression may load any views, tables and 64-bit elements.
     takes_any_expr = False
+    # True if it may load any views, even in a shape that cuts the source's axes finer.
+    takes_any_loads = False
+    # True if a destination may have a `Margin`.
+    takes_margins = False
+    # Set if all that the op does is to put so much of its second input around its first.
+    margin_widths: Widths | None = None
     _plans: Mapping[Hashable, Planned] = {}
 
     @abstractmethod

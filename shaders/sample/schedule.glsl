@@ -4,7 +4,14 @@
 #include "arithmetic.glsl"
 #include "addresses.glsl"
 
-// What `jit` has joined to the loads and stores: `fused_load` and `fused_store`.
+// What `jit` has joined to the loads and stores: `fused_load`, `fused_store` and `fused_margin`.
+#ifdef MARGIN_BINDING
+INPUT(MARGIN_BINDING) Table { uvec4 table[]; };
+#endif
+#ifdef LOADS_AT_TAPS
+// The column, row and picture at which `fused_load` reads its other planes.
+uvec3 tap_place;
+#endif
 #ifdef FUSED_LOAD
 #include "fused"
 #else

@@ -68,9 +68,17 @@ void read_tap(Tile tile, ivec2 tap, out uint lanes[LANES]) {
     uvec4 words;
     UNROLL for (int stored = 0; stored < LANES; stored++) {
         int lane = stored_lane(SOURCE, stored), first = stored * SCATTERED;
+#ifdef SOURCE_HAS_ONE_CHANNEL
+        // All lanes are made from one element, such as a luma.
+        if (stored == 0) words = load(tile, tap, 0);
+#else
         if (stored == first) words = load(tile, tap, first);
+#endif
 #if FUSED_LOAD || SCATTERED
         uint bits = lane_of(SOURCE_DTYPE, words, stored - first);
+#ifdef LOADS_AT_TAPS
+        tap_place = uvec3(source_of(tap), tile.source_plane / uint(PLANAR_CHANNELS));
+#endif
 #if FUSED_LOAD
         bits = fused_load(bits, channel_of(tile, lane));
 #endif

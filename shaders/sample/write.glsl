@@ -19,6 +19,13 @@ int pixels_from(Tile tile) {
     return int(p.output_size.x) - tile.corner.x;
 }
 
+#define SET_ELEMENT(runs, x, lane, bits, bits_mask) { \
+    int plane = lane % DEST_PLANES; \
+    int place = DEST_PLANES > 1 ? x : x * LANES + stored_lane(DEST, lane); \
+    set_lane(DEST_DTYPE, runs[plane].words, place, bits); \
+    set_lane(DEST_DTYPE, runs[plane].mask, place, bits_mask); \
+}
+
 void compute_runs(uint index, Tile tile, int row, out Run runs[DEST_PLANES]) {
     UNROLL for (int i = 0; i < DEST_PLANES; i++) runs[i] = Run(uvec4(0), uvec4(0));
     UNROLL for (int x = 0; x < RUN; x++) {
@@ -41,10 +48,7 @@ void compute_runs(uint index, Tile tile, int row, out Run runs[DEST_PLANES]) {
 #if FUSED_STORE
             bits = fused_store(bits, channel_of(tile, lane));
 #endif
-            int plane = lane % DEST_PLANES;
-            int place = DEST_PLANES > 1 ? x : x * LANES + stored_lane(DEST, lane);
-            set_lane(DEST_DTYPE, runs[plane].words, place, bits);
-            set_lane(DEST_DTYPE, runs[plane].mask, place, mask);
+            SET_ELEMENT(runs, x, lane, bits, mask)
         }
     }
 }
@@ -57,8 +61,20 @@ const uint HALO = uint(RELAY * STACK);
 shared uint last_words[RUNS * GROUP_SIZE];
 #endif
 
+#ifdef MARGIN_BINDING
+#include "margins.glsl"
+#endif
+
 void main() {
     uint local = gl_LocalInvocationIndex;
+#ifdef MARGIN_BINDING
+    // Whole workgroups go this way, so the others all reach their barrier.
+    uint tile_groups = (p.count - 1u) / (uint(GROUP_SIZE) - HALO) + 1u;
+    if (GROUP_INDEX >= tile_groups) {
+        fill_margin((GROUP_INDEX - tile_groups) * uint(GROUP_SIZE) + local);
+        return;
+    }
+#endif
     uint index = GROUP_INDEX * (uint(GROUP_SIZE) - HALO) + local - HALO;
     if (RELAY == 0 && index >= p.count) return;
     Tile tile = tile_of(RELAY == 1 ? min(index, p.count - 1u) : index);

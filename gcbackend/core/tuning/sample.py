@@ -42,3 +42,8 @@ class SampleTuning:
         # Expressions are inlined for every tap. Past so many instructions for a pixel, a tile is
         # slow to compile; past the second number, even one window takes seconds.
         self.most_tiled_cost, self.most_window_cost = 128, 1024
+        # What it takes to find an element of a further plane, such as a chroma, and to load it.
+        self.plane_load_cost = 2
+        # A window this cheap converts its own taps even where the image grows: a pixel's channels
+        # share most of the work, neighbours share taps, and no converted frame takes memory.
+        self.most_converting_cost = 192

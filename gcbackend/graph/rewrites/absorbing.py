@@ -1,6 +1,7 @@
-"""Does away with the memory between a map and its neighbours."""
+"""Does away with the memory between a map or a pad and its neighbours."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
 from gcbackend.core.box import Box
@@ -9,7 +10,7 @@ from gcbackend.core.view import View
 from gcbackend.expr.terms import Load, cost_of
 from gcbackend.graph.nodes import Call, Graph, Map, Node, Value
 from gcbackend.graph.rewrites.indexing import inlined
-from gcbackend.graph.rewrites.operands import with_load, with_store
+from gcbackend.graph.rewrites.operands import with_load, with_margin, with_store
 from gcbackend.schedules.map.planning import fits_a_launch
 
 
@@ -23,26 +24,38 @@ def with_loads(graph: Graph) -> Graph:
     return _absorbed(graph, into_calls=True)
 
 
+def with_calls_as_loads(graph: Graph) -> Graph:
+    """A call that has `as_load` becomes the load of those that read it, with the maps between."""
+    for node in graph.nodes:
+        if isinstance(node, Call):
+            graph = _as_loads(graph, node) or graph
+    return graph
+
+
 def with_stores(graph: Graph) -> Graph:
-    """A map that alone reads an output of a call becomes its store."""
+    """A map or a pad that alone reads an output of a call becomes its store."""
     nodes: list[Node | None] = list(graph.nodes)
     places = {value: place for place, node in enumerate(graph.nodes) for value in node.outputs}
     for place, node in enumerate(graph.nodes):
-        source = node.assignment.as_source() if isinstance(node, Map) else None
-        value = source and source.buffer
-        if not (isinstance(node, Map) and isinstance(value, Value) and value in places):
+        value = _passed_on(node)
+        if not (isinstance(value, Value) and value in places):
             continue
         earlier = places[value]
         call = nodes[earlier]
         if not isinstance(call, Call) or value in graph.pinned or len(graph.readers[value]) > 1:
             continue
-        # The call must wait for the map's base and other inputs, if its own readers can wait too.
+        # The call must wait for the node's base and other inputs, if its own readers can wait too.
         waits = bool(node.bases) or any(x in places for x in node.inputs if x is not value)
         if waits and (len(call.outputs) > 1 or place >= graph.deadline(call)):
             continue
-        if fused := with_store(call, node, value, graph.target):
+        if isinstance(node, Map):
+            fused = with_store(call, node, value, graph.target)
+        else:
+            fused = with_margin(call, node, value, graph.target)
+        if fused:
             nodes[earlier] = nodes[place] = None
-            nodes[place if waits else earlier] = fused
+            places[node.outputs[0]] = place if waits else earlier
+            nodes[places[node.outputs[0]]] = fused
     return graph.with_nodes(filter(None, nodes))
 
 
@@ -60,6 +73,37 @@ def has_long_runs(view: View, target: Target) -> bool:
     """Whether little of the memory that a view touches is wasted, or too little to matter."""
     (run,), tuning = Box.of(view).runs(0).items, target.tuning
     return run >= tuning.gpu.cache_line_bytes or view.nbytes < tuning.copy.smallest_tiled_bytes
+
+
+def _passed_on(node: Node) -> Hashable:
+    """The buffer whose elements a map or a pad takes one by one."""
+    if isinstance(node, Call):
+        return node.sources[0].buffer if node.op.margin_widths else None
+    source = node.assignment.as_source()
+    return source and source.buffer
+
+
+def _as_loads(graph: Graph, call: Call) -> Graph | None:
+    if not (assignment := call.op.as_load(call.sources, call.dests)):
+        return None
+    producer = Map(call.names, assignment.in_order_of(assignment.dest.view), call.bases)
+    joined: dict[Node, Node | None] = {call: None}
+    while producer.is_whole and producer.outputs[0] not in graph.pinned:
+        readers = graph.readers[producer.outputs[0]]
+        if len(readers) == 1 and isinstance(reader := readers[0], Map):
+            if not (assignment := inlined(producer.assignment, reader.assignment)):
+                return None
+            producer = Map(producer.names + reader.names, assignment, reader.bases)
+            joined[reader] = None
+            continue
+        for each in readers:
+            is_open = isinstance(each, Call) and each.op.takes_any_loads
+            in_time = graph.nodes.index(each) < graph.deadline(producer)
+            joined[each] = absorbing(each, producer, graph.target) if is_open and in_time else None
+            if not joined[each]:
+                return None
+        return graph.with_nodes(filter(None, (joined.get(node, node) for node in graph.nodes)))
+    return None
 
 
 def _absorbed(graph: Graph, into_calls: bool) -> Graph:

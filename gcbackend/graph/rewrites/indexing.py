@@ -13,7 +13,8 @@ def inlined(producer: Assignment, consumer: Assignment) -> Assignment | None:
     if fused := _inlined(producer, consumer):
         return fused
     # A reshape between them may have merged axes that the producer needs apart.
-    for shape in _refined(consumer, producer), producer.shape:
+    views = [load.view for load in consumer.loads if load.buffer is producer.dest.buffer]
+    for shape in *(_refined(view, producer) for view in views[:1]), producer.shape:
         alike = reshaped(consumer, shape) if math.prod(shape) == consumer.size else None
         if fused := alike and _inlined(producer, alike):
             return fused
@@ -27,10 +28,19 @@ def reshaped(assignment: Assignment, shape: tuple[int, ...]) -> Assignment | Non
 
 def seen_through(producer: Assignment, view: View) -> Assignment | None:
     """The part of a dense result that a view of it reads."""
-    if view.itemsize != producer.dest.view.itemsize:
-        return None
+    return in_order_seen(producer, view) if view.itemsize == producer.dest.view.itemsize else None
+
+
+def finely_seen_through(producer: Assignment, view: View) -> Assignment | None:
+    """The same, with the view's axes cut where the producer needs them apart."""
+    finer = view.reshaped(_refined(view, producer))
+    return finer and seen_through(producer, finer)
+
+
+def in_order_seen(assignment: Assignment, view: View) -> Assignment | None:
+    """As a view would show its elements, if they were a dense tensor of the view's dtype."""
     steps = tuple(stride // view.itemsize for stride in view.strides)
-    return _restated(producer, view.shape, view.offset // view.itemsize, steps)
+    return _restated(assignment, view.shape, view.offset // view.itemsize, steps)
 
 
 def _inlined(producer: Assignment, consumer: Assignment) -> Assignment | None:
@@ -44,11 +54,8 @@ def _inlined(producer: Assignment, consumer: Assignment) -> Assignment | None:
     return consumer.with_leaves(lambda leaf: computed.get(leaf, leaf))
 
 
-def _refined(consumer: Assignment, producer: Assignment) -> tuple[int, ...]:
-    """The consumer's shape, with its axes cut where they pass to the producer's next row."""
-    views = (load.view for load in consumer.loads if load.buffer is producer.dest.buffer)
-    if (view := next(views, None)) is None:
-        return consumer.shape
+def _refined(view: View, producer: Assignment) -> tuple[int, ...]:
+    """The view's shape, with its axes cut where they pass to the producer's next row."""
     shape: list[int] = []
     for length, stride in zip(view.shape, view.strides, strict=True):
         for row in dense_strides(producer.shape, view.itemsize):

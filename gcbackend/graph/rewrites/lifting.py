@@ -13,7 +13,6 @@ def with_maps(graph: Graph) -> Graph:
     """Calls that are one assignment become maps."""
 
     def lifted(node: Node) -> Node:
-
         if not (isinstance(node, Call) and len(node.dests) == 1):
             return node
         maps = maps_of(node, graph.target)
@@ -24,7 +23,7 @@ def with_maps(graph: Graph) -> Graph:
 
 def with_constants_folded(graph: Graph) -> Graph:
     """A few values that the host knows need no binding."""
-    fold = partial(_folded, graph.target.tuning.fusion.most_folded_elements)
+    fold = partial(folded_leaf, graph.target)
 
     def folded(node: Node) -> Node:
         if isinstance(node, Call):
@@ -52,10 +51,12 @@ def maps_of(call: Call, target: Target) -> list[Map]:
     return maps
 
 
-def _folded(most_elements: int, leaf: Leaf) -> Leaf:
+def folded_leaf(target: Target, leaf: Leaf) -> Leaf:
+    """The host's own values in place of a load of a small constant."""
     if not (isinstance(leaf, Load) and isinstance(leaf.buffer, Value)):
         return leaf
     contents, view = leaf.buffer.contents, leaf.view
+    most_elements = target.tuning.fusion.most_folded_elements
     if contents is None or contents.size > most_elements or view.itemsize > PAIR.itemsize:
         return leaf
     data = contents.tobytes()

@@ -52,8 +52,8 @@ class Lines(NamedTuple):
             raise DeclinedError
         shape = math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
         source, dest = (
-            Operand(buffer, View.dense(view.dtype, shape, view.offset))
-            for buffer, view, _ in (source, dest)
+            Operand(x.buffer, View.dense(x.view.dtype, shape, x.view.offset))
+            for x in (source, dest)
         )
         lines = Lines(source, dest)
         # A cell that is loaded as one must also be stored as one.

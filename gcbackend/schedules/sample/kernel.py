@@ -27,9 +27,10 @@ class SamplePass(IntEnum):
 class SampleKernel:
     """Shaders, and the parameters and binding that all their launches share. See `kernel_for`.
 
-    `source` is from `views.any_crop`. `defines` are the sampler's and its values', and `sharing`
-    its `tile_defines`. `by_channel` says that a constant, an expression or an input varies with the
-    channel or the picture. The last two arguments are `choose_tile`'s.
+    `source` is from `views.any_crop`, and `outer` is `dest` with its margin. `defines` are the
+    sampler's and its values', and `sharing` its `tile_defines`. `by_channel` says that a constant,
+    an expression or an input varies with the channel or the picture. The last two arguments are
+    `choose_tile`'s.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class SampleKernel:
         source: View,
         dest_buffer: int,
         dest: View,
+        outer: View,
         defines: DefinePairs,
         sharing: DefinePairs,
         by_channel: bool,
@@ -49,7 +51,9 @@ class SampleKernel:
         dest, tuning = views.as_images(dest, result), target.tuning.sample
         self._window, self._source, self._tuning = window, source, tuning
         self.dest, self.dest_origin = dest, views.origin(dest)
-        self.written = bind(dest_buffer, *dest.extent, target.limits)
+        height, width = outer.shape[result.height_axis : result.width_axis + 1]
+        self.outer = views.as_images(outer, result._replace(height=height, width=width))
+        self.written = bind(dest_buffer, *outer.extent, target.limits)
         self.group_size = largest_group(tuning.group_size, target.limits)
         # Unless a plane's channel or picture matters, any number of channels shares one shader.
         knows_pictures = by_channel or not all(map(views.has_even_planes, (source, dest)))
@@ -71,7 +75,7 @@ class SampleKernel:
         # The rest is for the direct pass.
         sector = target.tuning.gpu.sector_bytes
         self.is_coalesced = _has_close_pixels(source, sector) and _can_store(dest, sector)
-        tile = choose_tile(window, source, dest, tuning, shrinkage, cost, bool(sharing))
+        self.tile = tile = choose_tile(window, source, dest, tuning, shrinkage, cost, bool(sharing))
         self.shader = self.variant(SamplePass.DIRECT, tile, dict(sharing if tile.rows > 1 else ()))
         self.tiles_a_plane = tile.count_in_plane(result)
         # In a relay, each group starts by repeating the last tiles of the one before.
@@ -84,7 +88,7 @@ class SampleKernel:
             **self._defines,
             **variants.tile_defines(tile),
             **variants.load_defines(self._source, tile, is_regular(window, self._tuning)),
-            **variants.store_defines(self.dest, tile, window.border),
+            **variants.store_defines(self.dest, self.outer, tile, window.border),
             **further,
         }
         return Shader.variant(window.path, PASS=which, **defines)

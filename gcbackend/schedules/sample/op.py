@@ -37,6 +37,8 @@ class Sample(Op):
     of its own needs images with a batch axis.
     """
 
+    takes_any_loads = takes_margins = True
+
     def __init__(
         self,
         name: str,

@@ -11,12 +11,15 @@ from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter
 from gcbackend.core.splitter import Footprint, Part, split
+from gcbackend.expr.addressing import with_loads_at
 from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Load
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.fusion import fuse
 from gcbackend.schedules.sample import views
 from gcbackend.schedules.sample.kernel import SampleKernel, SamplePass, kernel_for
+from gcbackend.schedules.sample.margins import MarginRuns
 from gcbackend.schedules.sample.pages import pages_read
 from gcbackend.schedules.sample.sampling import Sampling
 from gcbackend.schedules.sample.tiles import SampleTile
@@ -27,6 +30,9 @@ _Part = tuple[range, list[Binding]]
 _SUM_BYTES = 8
 # This keeps an invocation's loops short enough for every driver.
 _MOST_TAPS_AN_INVOCATION = 1 << 14
+_FUSED_PARAMETERS = "uint bits, uint position"
+# Where a fused load reads, along each axis. See `schedule.glsl`.
+_TAP_PLACES = {"W": "tap_place.x", "H": "tap_place.y", "N": "tap_place.z", "C": "position"}
 
 
 class SamplePlanner:
@@ -54,7 +60,9 @@ class SamplePlanner:
             raise DeclinedError
         self.inputs = inputs
         self.constants = [self._bind_constant(constant)] if constant else []
-        self.is_fused = bool(source.expr or dest.expr)
+        self.is_fused = bool(source.expr or dest.expr or dest.margin)
+        # The source's expression, as the shader evaluates it.
+        self.load = source.expr
         self.kernel = self._find_kernel(self._admit_expressions() if self.is_fused else 0)
 
     def plan(self) -> None:
@@ -81,6 +89,7 @@ class SamplePlanner:
             views.any_crop(self.images),
             self.dest.number,
             self.dest.view,
+            self.dest.outer_view,
             tuple(self.defines.items()),
             tuple(sampler.tile_defines().items()) if may_share else (),
             self.by_channel,
@@ -104,7 +113,7 @@ class SamplePlanner:
 
     def _part(self, planes: range) -> _Part:
         read = views.with_planes(self.images, self.sampling.planes_read(planes))
-        written = views.with_planes(self.kernel.dest, planes)
+        written = views.with_planes(self.kernel.outer, planes)
         plane = self.dest.view.size // self.sampling.result.planes
         return planes, [
             bind(self.source.number, *read.extent, self.limits),
@@ -117,19 +126,33 @@ class SamplePlanner:
 
     def _plan_direct(self, parts: Sequence[_Part]) -> None:
         sampling, kernel, values = self.sampling, self.kernel, self.constants
-        shader, tiles = kernel.shader, kernel.tiles_a_plane
+        shader, tiles, margin = kernel.shader, kernel.tiles_a_plane, self.dest.margin
+        runs = margin and MarginRuns.of(margin.widths, sampling.result, kernel.tile)
+        # A margin needs a table, which then holds the host's values too.
+        table, further = bytearray(runs.table(parts[0][0])) if runs else None, list[Binding]()
         if self.is_fused:
-            load, store = self.source.expr, self.dest.expr
-            first_binding = 2 + len(self.inputs) + len(values)
-            fused = fuse(self.builder, first_binding, fused_load=load, fused_store=store)
-            shader, values = shader._replace(snippets=fused.snippets), [*values, *fused.bindings]
+            first_binding = 2 + len(self.inputs) + len(values) + bool(runs)
+            exprs = {"fused_load": self.load, "fused_store": self.dest.expr}
+            exprs["fused_margin"] = margin and margin.fill
+            snippets, fused = fuse(self.builder, first_binding, _FUSED_PARAMETERS, table, **exprs)
+            shader, further = shader._replace(snippets=snippets), list(fused)
         for planes, bound in parts:
-            count = len(planes) * tiles
+            count, bindings = len(planes) * tiles, [*bound, *values]
             parameters = self._parameters(planes.start * tiles, count, *bound)
-            groups, bindings = ceil_div(count, kernel.tiles_a_group), (*bound, *values)
+            groups = ceil_div(count, kernel.tiles_a_group)
             work = sampling.reads * len(planes) // sampling.result.planes
+            if runs and table:
+                head = runs.table(planes)
+                bindings.append(self.builder.table(head + table[len(head) :]))
+                if len(bindings) > self.limits.max_bindings or not fits(bindings[-1], self.limits):
+                    raise DeclinedError
+                filling = ceil_div(runs.count(planes), kernel.group_size)
+                # Any launch may be all tiles, so each group counts as one of theirs.
+                groups, work = groups + filling, work + work * filling // groups
             # Counted as plain groups, a thumbnail would seem worth a submit of its own.
-            self.builder.launch(shader, parameters, groups, bindings, work, least_group_work=1)
+            self.builder.launch(
+                shader, parameters, groups, bindings + further, work, least_group_work=1
+            )
 
     def _plan_in_pages(self) -> None:
         if not (self.source.is_plain and self.dest.is_plain):
@@ -175,20 +198,34 @@ class SamplePlanner:
             builder.launch(finish, parameters, groups, (sums, written, *inputs))
 
     def _admit_expressions(self) -> int:
-        """Their cost for an element of the result. Their values may vary with the channel only."""
-        source, dest = self.source, self.dest
-        axes = {source.axis, dest.axis} - {None}
-        if axes - {self.sampling.source.layout.find("C")} or not self._load_pays():
-            raise DeclinedError
-        self.by_channel |= bool(axes)
-        self.defines.update(FUSED_LOAD=source.expr is not None, FUSED_STORE=dest.expr is not None)
-        return self.sampling.taps * source.cost + dest.cost
+        """Their cost for an element of the result. A store's values vary with the channel only."""
+        source, dest, image = self.source, self.dest, self.sampling.source
+        loads, stores = ([x for x in each.reads if isinstance(x, Load)] for each in (source, dest))
 
-    def _load_pays(self) -> bool:
+        def varies_with_pixel(load: Load) -> bool:
+            return any(axis != image.channel_axis for axis in load.view.varying_axes)
+
+        planes = [x for x in loads if x.view.shape != source.view.shape or varies_with_pixel(x)]
+        cost = source.cost + len(planes) * self.tuning.plane_load_cost
+        if any(map(varies_with_pixel, stores)) or not self._load_pays(cost, bool(planes)):
+            raise DeclinedError
+        self.by_channel |= any(load.view.varying_axes for load in loads + stores)
+        self.defines.update(FUSED_LOAD=source.expr is not None, FUSED_STORE=dest.expr is not None)
+        if source.expr and planes:
+            places = [_TAP_PLACES[letter] for letter in image.layout]
+            self.load = with_loads_at(source.expr, planes, source.view.shape, places)
+            self.defines["LOADS_AT_TAPS"] = True
+            if image.channels > 1 and not self.images.strides[views.CHANNEL]:
+                self.defines["SOURCE_HAS_ONE_CHANNEL"] = True
+        if dest.margin:
+            self.defines["MARGIN_BINDING"] = 2 + len(self.inputs) + len(self.constants)
+        return self.sampling.taps * cost + dest.cost
+
+    def _load_pays(self, cost: int, has_planes: bool) -> bool:
         """An expression that runs for every tap, against a pass that runs it once and stores it."""
-        if not (cost := self.source.cost):
-            return True
         sampling, gpu = self.sampling, self.builder.tuning.gpu
+        if not cost or (has_planes and cost * sampling.taps <= self.tuning.most_converting_cost):
+            return True
         separate = cost + 2 * sampling.dtype.itemsize * gpu.instructions_per_byte
         is_short = cost * sampling.taps <= self.tuning.most_window_cost
         return is_short and cost * sampling.reads <= separate * self.source.view.size

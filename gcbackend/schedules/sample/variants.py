@@ -67,11 +67,13 @@ def load_defines(view: View, tile: SampleTile, is_regular: bool) -> Defines:
     }
 
 
-def store_defines(view: View, tile: SampleTile, border: Border) -> Defines:
-    """For `runs.glsl`."""
+def store_defines(view: View, outer: View, tile: SampleTile, border: Border) -> Defines:
+    """For `runs.glsl`. The rows of `outer`, which has the margin too, are cut into runs as well."""
     is_interleaved = views.is_interleaved(view)
     run_bytes = tile.run * (tile.lanes if is_interleaved else 1) * view.itemsize
-    alignment = math.gcd(views.row_alignment(view), tile.run * view.strides[PIXEL], run_bytes)
+    starts = map(views.row_alignment, (view, outer))
+    alignment = math.gcd(*starts, tile.run * view.strides[PIXEL], run_bytes)
+    is_ragged = any(each.shape[PIXEL] % tile.run for each in (view, outer))
     unit_bytes = run_bytes if run_bytes in (VECTOR_BYTES // 2, VECTOR_BYTES) else WORD_BYTES
     is_shifted = alignment < WORD_BYTES
     return {
@@ -79,7 +81,7 @@ def store_defines(view: View, tile: SampleTile, border: Border) -> Defines:
         "DEST_PIXEL": view.strides[PIXEL],
         "DEST_INTERLEAVED": is_interleaved,
         "DEST_REVERSED": views.is_reversed(view),
-        "RAGGED": view.shape[PIXEL] % tile.run != 0 or alignment < unit_bytes,
+        "RAGGED": is_ragged or alignment < unit_bytes,
         "SHIFTED": is_shifted,
         "RELAY": is_shifted and tile.run > 1 and border is not Border.UNDEFINED,
     }
