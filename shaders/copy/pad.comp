@@ -143,8 +143,10 @@ uvec4 moved_vector(Move move, Loaded loaded) {
     }
     if (FUSED_SOURCE == 0) return vectors[0];
     UNROLL for (int lane = 0; lane < LANES; ++lane) {
-        uint bits = lane_of(SOURCE_ITEM, vectors[lane * SOURCE_ITEM / 16], lane % (16 / SOURCE_ITEM));
-        set_lane(DEST_ITEM, value, lane, from_source(bits, channel_of(move.element + uint(lane)).y));
+        uvec4 vector = vectors[lane * SOURCE_ITEM / 16];
+        uint bits = lane_of(SOURCE_ITEM, vector, lane % (16 / SOURCE_ITEM));
+        bits = from_source(bits, channel_of(move.element + uint(lane)).y);
+        set_lane(DEST_ITEM, value, lane, bits);
     }
     return value;
 }

@@ -89,6 +89,22 @@ def test_pad_past_one_binding(cramped, border):
     assert_same(gcb.pad(x, widths, border=border), np.pad(x, widths, NUMPY_MODES[border]))
 
 
+@pytest.mark.parametrize("border", NUMPY_MODES)
+def test_pad_is_one_launch(gpu, border):
+    x, widths = noise((2, 3, 5, 70), "uint8"), [(1, 0), (0, 7), (2, 2), (40, 3)]
+    tensor, before = gcb.asarray(x), gpu.stats().dispatches
+    padded = gcb.pad(tensor, widths, border=border)
+    assert gpu.stats().dispatches == before + 1
+    assert_same(padded, np.pad(x, widths, NUMPY_MODES[border]))
+
+
+@pytest.mark.parametrize("border", ["replicate", "reflect", "reflect101", "wrap"])
+def test_a_far_border_is_cut_to_fit_a_binding(cramped, border):
+    x = noise((1500,), "uint32")
+    padded = gcb.pad(x, (4000, 3100), border=border)
+    assert_same(padded, np.pad(x, (4000, 3100), NUMPY_MODES[border]))
+
+
 @pytest.mark.parametrize("widths", [2, (1, 2), [(1, 2)], [[1], [2]], np.array([[0, 1], [2, 3]])])
 def test_pad_takes_numpys_forms_of_widths(device, widths):
     x = counting(2, 3, dtype="complex64")

@@ -77,7 +77,9 @@ def with_margin(call: Call, pad: Call, value: Value, target: Target) -> Call | N
         return View(view.dtype, shape, strides, view.offset).at(key)
 
     pairs = ((0, 0) if axis is None else widths[axis] for axis in axes)
-    widths = tuple(pair[::sign] for pair, sign in zip(pairs, signs, strict=True))
+    widths = tuple(
+        (a, b) if sign > 0 else (b, a) for (a, b), sign in zip(pairs, signs, strict=True)
+    )
     fill = Load(constant.buffer, turned(constant.view.broadcast_to(whole.view.shape)))
     margin = Margin(widths, cast(Expr, folded_leaf(target, fill)))
     view = _within(turned(whole.view).tidied(), widths)
@@ -85,12 +87,13 @@ def with_margin(call: Call, pad: Call, value: Value, target: Target) -> Call | N
 
 
 def _source_for(op: Op, producer: Assignment, view: View) -> Operand | None:
-    seen = seen_through(producer, view)
-    source = seen and (seen.as_any_source() if op.takes_any_expr else seen.as_source())
+    seen, source = seen_through(producer, view), None
+    if seen:
+        source = seen.as_any_source() if op.takes_any_expr else seen.as_source()
     if source or not op.takes_any_loads:
         return source
     seen = seen or finely_seen_through(producer, view)
-    return seen and seen.as_source_of(view.shape)
+    return seen.as_source_of(view.shape) if seen else None
 
 
 def _dest_of(call: Call, value: Value) -> Operand | None:

@@ -27,16 +27,16 @@ _WRITTEN, _CONSTANT, _CHANNEL = range(3)
 
 
 class _Axis(NamedTuple):
-    """The destination's `size` places are the source's from `first` on, of which it has `count`."""
+    """The destination's `size` places are those from `first` on, of a source of this `length`."""
 
     size: int
     first: int
-    count: int
+    length: int
     stride: int
 
     @property
     def is_padded(self) -> bool:
-        return self.first != 0 or self.size != self.count
+        return self.first != 0 or self.size != self.length
 
     def cut(self, span: range, border: Border) -> tuple["_Axis", int]:
         """A span as the padding of no more than it reads, and the place where that starts."""
@@ -44,27 +44,27 @@ class _Axis(NamedTuple):
             return _Axis(len(span), 0, len(span), self.stride), span.start
         start, last = self.first + span.start, self.first + span.stop - 1
         # The extremes are at the span's ends, or where it passes an end of the source.
-        leg = max(self.count - (border is Border.REFLECT101), 1)
+        leg = max(self.length - (border is Border.REFLECT101), 1)
         turn = round_up(start, leg)
         places = [start, turn - 1, turn, turn + leg - 1, turn + leg, last]
         nearest = border if border in _MIRRORS else Border.REPLICATE
-        read = nearest.sources(np.array(places, np.int64).clip(start, last), self.count).tolist()
-        low, count = min(read), max(read) - min(read) + 1
+        read = nearest.sources(np.array(places, np.int64).clip(start, last), self.length).tolist()
+        low, length = min(read), max(read) - min(read) + 1
         if border in _MIRRORS:
-            first, period = read[0] - low, _period(count, border)
+            first, period = read[0] - low, _period(length, border)
             if border is not Border.WRAP and start % (2 * leg) >= leg:
                 first = period + _MIRRORS[border] - first
             # Of the source's repetitions, the one nearest the span's middle is moved in vectors.
-            first -= period * round((first + (len(span) - count) / 2) / period)
+            first -= period * round((first + (len(span) - length) / 2) / period)
         else:
-            first = min(max(start - low, -len(span)), count)
-        return _Axis(len(span), first, count, self.stride), low
+            first = min(max(start - low, -len(span)), length)
+        return _Axis(len(span), first, length, self.stride), low
 
 
-def _period(count: int, border: Border) -> int:
+def _period(length: int, border: Border) -> int:
     """After which a border repeats itself. For the others, the length."""
     is_mirrored = border in (Border.REFLECT, Border.REFLECT101)
-    return max(2 * (count - (border is Border.REFLECT101)), 1) if is_mirrored else count
+    return max(2 * (length - (border is Border.REFLECT101)), 1) if is_mirrored else length
 
 
 def plan_pad(
@@ -134,14 +134,14 @@ class _Padding:
         if self._box.size * item <= tuning.direct.slight_piecemeal_bytes:
             return False
         axes, (run_bytes,) = _merged(self._axes), self._box.runs(_WRITTEN).items
-        is_scattered = not _row(axes, self._read.itemsize).count
+        is_scattered = not _row(axes, self._read.itemsize).length
         is_wasteful = item < WORD_BYTES or abs(axes[-1].stride) > tuning.sector_bytes
         return run_bytes < tuning.sector_bytes or (is_scattered and is_wasteful)
 
     def _cut(self, part: Part) -> tuple[list[_Axis], View]:
         """The axes of a part, and what it reads."""
         cuts = [axis.cut(span, self._border) for axis, span in zip(self._axes, part, strict=True)]
-        key = (range(low, low + axis.count) for axis, low in cuts)
+        key = (range(low, low + axis.length) for axis, low in cuts)
         return [axis for axis, _ in cuts], self._read.at(key)
 
     def _footprints(self, part: Part) -> Iterator[Footprint]:
@@ -150,7 +150,7 @@ class _Padding:
         yield from (written, box.footprint(_CONSTANT, limits))
         yield Footprint(box.size, _LONGEST, written.strides)
         yield Footprint.bound(read.extent, read.strides, limits)
-        yield Footprint(max(read.shape), _LONGEST, [count > _LONGEST for count in read.shape])
+        yield Footprint(max(read.shape), _LONGEST, [length > _LONGEST for length in read.shape])
 
     def _launch(self, box: Box, axes: Sequence[_Axis], read: View) -> None:
         builder, border, constant = self._builder, self._border, self._constant
@@ -198,7 +198,7 @@ class _Padding:
             "row_length": row.size,
             "by_row_length": divisor(row.size),
             "stretch_start": max(-row.first, 0),
-            "stretch_stop": min(max(row.count - row.first, 0), row.size),
+            "stretch_stop": min(max(row.length - row.first, 0), row.size),
             "mirror": _MIRRORS.get(border, 0),
             "source_start": read.offset - source.offset,
             "dest_start": box.offsets[_WRITTEN] - dest.offset,
@@ -233,17 +233,17 @@ def _merged(axes: Sequence[_Axis]) -> list[_Axis]:
 def _row(axes: Sequence[_Axis], itemsize: int) -> _Axis:
     """The inner axes as one, along which the source is contiguous. Otherwise it has no places."""
     *outer, row = axes
-    if row.stride != itemsize and row.count > 1:
+    if row.stride != itemsize and row.length > 1:
         return _Axis(1, 0, 0, itemsize)
     if outer and not row.is_padded and outer[-1].stride == row.size * itemsize:
-        size, first, count, _ = outer[-1]
-        return _Axis(size * row.size, first * row.size, count * row.size, itemsize)
+        size, first, length, _ = outer[-1]
+        return _Axis(size * row.size, first * row.size, length * row.size, itemsize)
     return row
 
 
 def _table(axes: Sequence[_Axis], border: Border) -> Iterator[int]:
     """For the shader's `origin_of`."""
-    for size, first, count, stride in reversed(axes):
-        period = _period(count, border)
+    for size, first, length, stride in reversed(axes):
+        period = _period(length, border)
         yield from (size, *divisor(size), stride)
         yield from (first % period if border in _MIRRORS else first, period, *divisor(period))

@@ -39,7 +39,7 @@ class MarginRuns(NamedTuple):
             left, top, outer_width, band_row, bands, side_row, left_side, in_plane, cells
         )
 
-    def count(self, planes: range) -> int:
+    def invocations(self, planes: range) -> int:
         """The invocations that fill these planes' margins."""
         return len(planes) * self.in_plane * self.cells_a_pixel
 
@@ -47,7 +47,7 @@ class MarginRuns(NamedTuple):
         """The first entries of the shader's `table`."""
         return table_bytes(
             [
-                (self.count(planes), planes.start, self.left, self.top),
+                (self.invocations(planes), planes.start, self.left, self.top),
                 (self.in_plane, *divisor(self.in_plane), self.outer_width),
                 (self.band_row, *divisor(self.band_row), self.bands),
                 (self.side_row, *divisor(self.side_row or 1), self.left_side),

@@ -146,7 +146,7 @@ class SamplePlanner:
                 bindings.append(self.builder.table(head + table[len(head) :]))
                 if len(bindings) > self.limits.max_bindings or not fits(bindings[-1], self.limits):
                     raise DeclinedError
-                filling = ceil_div(runs.count(planes), kernel.group_size)
+                filling = ceil_div(runs.invocations(planes), kernel.group_size)
                 # Any launch may be all tiles, so each group counts as one of theirs.
                 groups, work = groups + filling, work + work * filling // groups
             # Counted as plain groups, a thumbnail would seem worth a submit of its own.
