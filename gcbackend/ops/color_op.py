@@ -15,19 +15,18 @@ from gcbackend.expr.operand import Operand
 from gcbackend.expr.terms import Apply, Load, along, include
 from gcbackend.ops import color_steps as steps
 from gcbackend.ops.color_formats import UINT8, Format, converted_info, regrouped, source_image
-from gcbackend.ops.color_steps import OPAQUE, Components, Step, argument, matrix_of, picked
+from gcbackend.ops.color_steps import Components, Step, argument, matrix_of, picked
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import PIXELS, Image, as_pixels
 from gcbackend.schedules.op import Op, plan_assignments
 from gcbackend.schedules.pixels.formula import PixelPass, Subsampling
-from gcbackend.schedules.pixels.launches import Launcher
+from gcbackend.schedules.pixels.launches import Launcher, Side
 from gcbackend.schedules.pixels.op import side_of
 from gcbackend.schedules.pixels.planning import plan_pixels
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.grid import Piece
 
-_SWAPPED = picked(2, 1, 0, 3)
 # Where red, green and blue are, in the formats that have them as they are.
 _PRIMARIES = dict.fromkeys(("rgb", "rgba"), range(3))
 _PRIMARIES |= dict.fromkeys(("bgr", "bgra"), range(3)[::-1]) | {"gray": range(1)}
@@ -122,7 +121,7 @@ class Conversion(Op):
             for part, patterns in _component_views(view):
                 texts += [pattern.format(f"{{{len(loads)}}}.x") for pattern in patterns]
                 loads.append(Load(buffer, cut(part)))
-        step = self._step()
+        step = steps.conversion(self._source, self._target, self._matrix)
         code = step.code.format(f"ivec4({', '.join([*texts, '0', '0', '0'][:4])})")
         pixel = Apply(code, tuple(loads), "ivec4", step.cost, preamble=include("ops/color.glsl"))
         channel = along(len(shape) - 1, shape, np.arange(channels, dtype=UINT8))
@@ -133,7 +132,8 @@ class Conversion(Op):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         if self._only_moves:
-            return plan_assignments(builder, self, sources, dests)
+            plan_assignments(builder, self, sources, dests)
+            return
         # The channels of a YUV frame are not those of its planes.
         yuv = (*sources,) * self._source.is_yuv + (*dests,) * self._target.is_yuv
         if any(operand.axis is not None for operand in yuv):
@@ -143,23 +143,22 @@ class Conversion(Op):
         red = self._source.red
         halo = BorderSize(*[1 if red else 0] * 4)
         for dest, step, arguments in self._passes(sources, dests[0]):
-            reads, calls = [], []
+            reads: list[Side] = []
+            calls = []
             for planes in arguments:
                 names = ", ".join(f"SOURCE_{len(reads) + n}" for n in range(len(planes)))
                 calls.append(f"bayer_sums({names}, ivec2{red})" if red else f"pixel_of({names})")
                 # Luma is of the first input, and chroma of the last.
-                for side, (elements, subsampling) in zip(
-                    (sides[0], sides[-1]), planes, strict=False
-                ):
-                    reads.append(side._replace(elements=elements, subsampling=subsampling))
-            defines = {"CONVERTED": step.code.format(*calls), "CHANNELS": dest.shape[3]}
+                pairs = zip((sides[0], sides[-1]), planes, strict=False)
+                reads += (side._replace(**plane._asdict()) for side, plane in pairs)
+            code = step.code.format(*calls)
+            defines: dict[str, int | str] = {"CONVERTED": code, "CHANNELS": dest.shape[3]}
             most_elements = builder.tuning.pixels.most_short_elements
             mixes = (True,) * len(reads)
             run = PixelPass("ops/color.comp", defines, (), mixes, most_elements, bool(red))
             written = result._replace(elements=Load(dests[0].buffer, dest))
             launcher = Launcher(builder, run, halo, Border.REPLICATE, reads, written)
             plan_pixels(launcher, Piece(*map(range, dest.shape)))
-        return None
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         buffers = [*map(np.ascontiguousarray, inputs), outputs[0]]
@@ -174,7 +173,7 @@ class Conversion(Op):
             for load, (down, across) in planes:
                 values = array(load)[picture].repeat(1 << down, 0).repeat(1 << across, 1)
                 found.extend(np.moveaxis(values.astype(np.int32), -1, 0))
-            return _bayer_sums(found[0], *self._source.red) if self._source.red else found
+            return steps.bayer_sums(found[0], *self._source.red) if self._source.red else found
 
         for move in self.assignments(sources, [result]) or ():
             array(move.dest)[...] = array(move.loads[0])
@@ -217,12 +216,12 @@ class Conversion(Op):
         return _Plane(Load(first, luma)), _Plane(Load(last, chroma), source.subsampling)
 
     def _passes(self, sources: Sequence[Operand], result: Operand) -> Iterator[_Pass]:
-        planes, target = self._planes(sources), self._target
+        planes, target, matrix = self._planes(sources), self._target, self._matrix
         dest = as_pixels(result.view, self.layout)
         if not target.is_yuv:
-            yield _Pass(dest, self._step(), [planes])
+            yield _Pass(dest, steps.conversion(self._source, target, matrix), [planes])
             return
-        buffer, view = planes[0].elements
+        (buffer, view), rgba = planes[0].elements, steps.to_rgba(self._source, matrix)
         pictures, rows, columns, channels = map(range, view.shape)
 
         def every_other(rows: range, first_column: int) -> list[_Plane]:
@@ -230,47 +229,15 @@ class Conversion(Op):
             return [_Plane(Load(buffer, as_pixels(part, PIXELS)))]
 
         if target.is_stacked:
-            yuv = steps.yuv_of(self._matrix.to_yuv).of(self._rgba())
+            yuv = steps.yuv_of(matrix.to_yuv).of(rgba)
             yield _Pass(target.luma(dest), yuv, [planes])
             chroma = picked(2, 1) if target.name == "nv21" else picked(1, 2)
             yield _Pass(target.chroma(dest), chroma.of(yuv), [every_other(rows[::2], 0)])
         else:
-            left, right = (self._rgba().of(argument(n)) for n in range(2))
-            step = steps.yuyv_of(self._matrix.to_yuyv).of(left, right)
+            step = steps.yuyv_of(matrix.to_yuyv).of(rgba.of(argument(0)), rgba.of(argument(1)))
             step = picked(1, 0, 3, 2).of(step) if target.name == "uyvy" else step
             pairs = regrouped(dest, (len(pictures), len(rows), len(columns) // 2, 4))
             yield _Pass(pairs, step, [every_other(rows, 0), every_other(rows, 1)])
-
-    def _rgba(self) -> Step:
-        """Of a source's pixel, or of a mosaic's sums."""
-        if self._source.red:
-            return OPAQUE.of(steps.QUARTERED)
-        if self._source.is_yuv:
-            return steps.rgba_of_yuv(self._matrix.from_yuv)
-        return {
-            "rgb": OPAQUE,
-            "bgr": OPAQUE.of(picked(2, 1, 0)),
-            "rgba": argument(0),
-            "bgra": _SWAPPED,
-            "gray": OPAQUE.of(picked(0, 0, 0)),
-            "hsv": steps.RGBA_OF_HSV,
-            "ycrcb": steps.rgba_of_yuv(self._matrix.from_ycrcb).of(picked(0, 2, 1)),
-        }[self._source.name]
-
-    def _step(self) -> Step:
-        """All of the conversion, to a target that has whole pixels."""
-        source, target, matrix = self._source, self._target.name, self._matrix
-        if source.name == target or (source.is_yuv and target == "gray"):
-            return argument(0)
-        if source.red and target == "gray":
-            return steps.gray_of(tuple(weight // 4 for weight in matrix.luma))
-        return {
-            **dict.fromkeys(("rgb", "rgba"), argument(0)),
-            **dict.fromkeys(("bgr", "bgra"), _SWAPPED),
-            "gray": steps.gray_of(matrix.gray),
-            "hsv": steps.HSV_OF,
-            "ycrcb": steps.ycrcb_of(matrix),
-        }[target].of(self._rgba())
 
 
 def _component_views(plane: View) -> list[tuple[View, Sequence[str]]]:
@@ -279,21 +246,5 @@ def _component_views(plane: View) -> list[tuple[View, Sequence[str]]]:
     views = [plane.at((*pixels, channels[n : n + 1])) for n in channels]
     first, step = min(views, key=lambda view: view.offset), plane.strides[3]
     if len(views) == 2 and abs(step) == 1 and math.gcd(first.offset, *first.strides[:3]) % 2 == 0:
-        return [(first._replace(dtype=np.dtype(np.uint16)), ("{} & 255u", "{} >> 8")[::step])]
+        return [(first._replace(dtype=np.dtype(np.uint16)), ["{} & 255u", "{} >> 8"][::step])]
     return [(view, ["{}"]) for view in views]
-
-
-def _bayer_sums(mosaic: Array, red_column: int, red_row: int) -> Components:
-    """As in color.comp."""
-    rows, columns = np.indices(mosaic.shape, sparse=True)
-    in_row, in_column = rows % 2 == red_row, columns % 2 == red_column
-    red, blue = mosaic * (in_row & in_column), mosaic * ~(in_row | in_column)
-    green = mosaic - red - blue
-
-    def spread(cells: Array) -> Array:
-        down = cells[:-2] + 2 * cells[1:-1] + cells[2:]
-        return np.asarray(down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:])
-
-    beside = green[:-2, 1:-1] + green[2:, 1:-1] + green[1:-1, :-2] + green[1:-1, 2:]
-    sums = spread(red), 4 * green[1:-1, 1:-1] + beside, spread(blue)
-    return [np.pad(each, 1, "edge") for each in sums]

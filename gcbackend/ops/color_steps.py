@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gcbackend.core.numbers import Array
+from gcbackend.ops.color_formats import Format
+
 # The shares of red and blue in luma.
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
@@ -125,12 +128,12 @@ def picked(*order: int) -> Step:
     return Step(f"{{0}}.{letters}", lambda pixel: [pixel[n] for n in order])
 
 
-def gray_of(weights: _Weights) -> Step:
+def _gray_of(weights: _Weights) -> Step:
     code = f"ivec4(weighed({_glsl(weights)}, {{0}}))"
     return Step(code, lambda rgba: [_weighed(weights, rgba)], cost=4)
 
 
-def rgba_of_yuv(decoding: Decoding) -> Step:
+def _rgba_of_yuv(decoding: Decoding) -> Step:
     def compute(yuv: Components) -> Components:
         least, black, gain, weights = decoding
         y, u, v = gain * (np.maximum(yuv[0], least) - black), yuv[1] - 128, yuv[2] - 128
@@ -154,7 +157,7 @@ def yuyv_of(encoding: Encoding) -> Step:
     return Step(f"yuyv_of({_glsl(*encoding)}, {{0}}, {{1}})", compute)
 
 
-def ycrcb_of(matrix: Matrix) -> Step:
+def _ycrcb_of(matrix: Matrix) -> Step:
     def compute(rgba: Components) -> Components:
         y = _weighed(matrix.luma, rgba)
         chroma = (gain * (rgba[n] - y) for gain, n in zip(matrix.gains, (0, 2), strict=True))
@@ -199,7 +202,53 @@ def _rgba_of_hsv(hsv: Components) -> Components:
     return *((value * (whole - saturation * x) + whole // 2) // whole for x in fading), 255
 
 
-OPAQUE = Step("opaque({0}.rgb)", lambda rgb: [*rgb[:3], 255])
-QUARTERED = Step("(({0} + 2) >> 2)", lambda sums: [(each + 2) >> 2 for each in sums])
-HSV_OF = Step("hsv_of({0})", _hsv, cost=20)
-RGBA_OF_HSV = Step("rgba_of_hsv({0})", _rgba_of_hsv, cost=14)
+def bayer_sums(mosaic: Array, red_column: int, red_row: int) -> Components:
+    """As in color.comp."""
+    rows, columns = np.arange(len(mosaic))[:, None], np.arange(mosaic.shape[1])
+    in_row, in_column = rows % 2 == red_row, columns % 2 == red_column
+    red, blue = mosaic * (in_row & in_column), mosaic * ~(in_row | in_column)
+    green = mosaic - red - blue
+
+    def spread(cells: Array) -> Array:
+        down = cells[:-2] + 2 * cells[1:-1] + cells[2:]
+        return np.asarray(down[:, :-2] + 2 * down[:, 1:-1] + down[:, 2:])
+
+    beside = green[:-2, 1:-1] + green[2:, 1:-1] + green[1:-1, :-2] + green[1:-1, 2:]
+    sums = spread(red), 4 * green[1:-1, 1:-1] + beside, spread(blue)
+    return [np.pad(each, 1, "edge") for each in sums]
+
+
+_OPAQUE = Step("opaque({0}.rgb)", lambda rgb: [*rgb[:3], 255])
+_SWAPPED = picked(2, 1, 0, 3)
+
+
+def to_rgba(source: Format, matrix: Matrix) -> Step:
+    """From a source's pixel, or from a mosaic's sums."""
+    if source.red:
+        return _OPAQUE.of(Step("(({0} + 2) >> 2)", lambda sums: [(x + 2) >> 2 for x in sums]))
+    if source.is_yuv:
+        return _rgba_of_yuv(matrix.from_yuv)
+    return {
+        "rgb": _OPAQUE,
+        "bgr": _OPAQUE.of(picked(2, 1, 0)),
+        "rgba": argument(0),
+        "bgra": _SWAPPED,
+        "gray": _OPAQUE.of(picked(0, 0, 0)),
+        "hsv": Step("rgba_of_hsv({0})", _rgba_of_hsv, cost=14),
+        "ycrcb": _rgba_of_yuv(matrix.from_ycrcb).of(picked(0, 2, 1)),
+    }[source.name]
+
+
+def conversion(source: Format, target: Format, matrix: Matrix) -> Step:
+    """To a target that has whole pixels."""
+    if source == target or (source.is_yuv and target.name == "gray"):
+        return argument(0)
+    if source.red and target.name == "gray":
+        return _gray_of(tuple(weight // 4 for weight in matrix.luma))
+    return {
+        **dict.fromkeys(("rgb", "rgba"), argument(0)),
+        **dict.fromkeys(("bgr", "bgra"), _SWAPPED),
+        "gray": _gray_of(matrix.gray),
+        "hsv": Step("hsv_of({0})", _hsv, cost=20),
+        "ycrcb": _ycrcb_of(matrix),
+    }[target.name].of(to_rgba(source, matrix))

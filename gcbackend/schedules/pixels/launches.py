@@ -247,7 +247,6 @@ class Launcher:
             "THREADS": self._threads,
             "PACKED": self._packed,
             "STAYS_INSIDE": self.run.stays_inside,
-            "MOST_CHANNELS": max(side.view.shape[3] for side in (self.dest, *self.sources)),
             "HAS_CONSTANT": has_constant and any(self.halo),
             "BORDER_WORD": len(words) if has_table else 0,
             "DEST": _struct("Stream", (dtype_code(self.dest.view.dtype), 0, 0)),

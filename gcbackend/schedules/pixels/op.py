@@ -96,7 +96,7 @@ def side_of(
 ) -> Side:
     view = operand.view
     is_whole = not any(nbytes % view.itemsize for nbytes in (view.offset, *view.strides))
-    if not is_whole or operand.axis in map(layout.index, "HW"):
+    if not is_whole or operand.axis in (layout.index("H"), layout.index("W")):
         raise DeclinedError
     axis = Place.PICTURE if operand.axis == layout.find("N") else Place.CHANNEL
     values = None
