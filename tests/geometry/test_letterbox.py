@@ -91,6 +91,15 @@ ONE_DISPATCH = {
     "cropped": lambda x: framed(scaled(rgb(x)[3:-5, :-2], interpolation="nearest")),
     "grey": lambda x: gcb.pad(scaled(gcb.convert_color(x.reshape(60, 14, 3), "rgb", "gray")), 2),
     "warped": lambda x: framed(gcb.warp_affine(rgb(x), [[1, 0.3, -2], [-0.2, 1, 4]], (21, 24))),
+    "boxes of a batch": lambda x: gcb.pad(
+        gcb.crop_resize(
+            gcb.convert_color(x.reshape(2, 30, 42), "nv12", "bgr"),
+            [[1, 2, 30, 17], [0, 0, 9, 9], [5, 5, 40, 20]],
+            (11, 12),
+            batch_indices=[1, 0, 1],
+        ),
+        [(0, 0), *SIDES],
+    ),
     "two pictures": lambda x: gcb.pad(scaled(x[:30] + x[30:]), 1),
     "no resize": lambda x: planar(framed(x.reshape(60, 14, 3))),
 }
