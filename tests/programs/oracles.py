@@ -171,10 +171,16 @@ def warp(x, inverse, size, interpolation, border, constant):
     rows, columns = np.indices(size)
     across, down, *divisor = (a * columns + b * rows + c for a, b, c in inverse)
     places = np.array([down, across]) / (divisor[0] if divisor else 1)
+    drift = 4e-5 if divisor else max(*size, *x.shape) / 2**32
+    return read_at(x, places, interpolation, border, constant, drift)
+
+
+def read_at(x, places, interpolation, border, constant, drift=0):
+    """`places` has the rows and then the columns, which may be out by `drift`."""
     options = {"order": int(interpolation == "linear"), "mode": SCIPY_MODES[border]}
     if interpolation == "nearest":
         places = np.rint(places)
-    result = np.empty((len(x), *size, x.shape[3]))
+    result = np.empty((len(x), *places.shape[1:], x.shape[3]))
     colour = np.broadcast_to(constant.astype(x.dtype), x.shape[3])
     for plane, channel in np.ndindex(len(x), x.shape[3]):
         image = x[plane, ..., channel].astype(float)
@@ -183,7 +189,6 @@ def warp(x, inverse, size, interpolation, border, constant):
         )
     if interpolation == "nearest":
         return result.astype(x.dtype)
-    drift = 4e-5 if divisor else max(*size, *x.shape) / 2**32
     read = np.append(x, colour)
     return within(result, _interpolation_error(read) + drift * 4 * magnitude(read), x.dtype)
 

@@ -1,16 +1,25 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from onnx.helper import make_node
+from onnx.reference import ReferenceEvaluator
 from support.sampling import DTYPES, largest_error, noise, tolerance
 
 import gcbackend as gcb
 
 
-def windows(images, size, stride=None, padding=0, fill=0.0):
+def windows(images, size, stride=None, padding=0, ceil_mode=False, fill=0.0):
     """The windows of NHWC images, in float64, on the last two axes."""
-    size, stride, (top, left) = (np.broadcast_to(n, 2) for n in (size, stride or size, padding))
-    widths = (0, 0), (top, top), (left, left), (0, 0)
-    padded = np.pad(images.astype(np.float64), widths, constant_values=fill)
+    size, stride = (np.broadcast_to(n, 2) for n in (size, stride or size))
+    padding = np.broadcast_to(np.transpose(padding), (2, 2)).T
+    padded = np.pad(images.astype(np.float64), [(0, 0), *padding, (0, 0)], constant_values=fill)
+    if ceil_mode:
+        extra = (size - padded.shape[1:3]) % stride
+        extra *= extra + padding[:, 1] < size
+        widths = (0, 0), (0, extra[0]), (0, extra[1]), (0, 0)
+        padded = np.pad(padded, widths, constant_values=min(fill, 0))
     return sliding_window_view(padded, size, (1, 2))[:, :: stride[0], :: stride[1]]
 
 
@@ -49,6 +58,18 @@ class TestBothPools:
         for width in range(1, 11):
             check(noise((1, 5, width, 1)), (2, 3), stride=1, padding=(0, 1))
 
+    @pytest.mark.parametrize("padding", [0, ((0, 1), (2, 0))])
+    def test_ceil_mode_and_uneven_padding(self, lowered, check, padding):
+        check(noise((2, 18, 21, 1)), 3, stride=2, padding=padding, ceil_mode=True)
+
+    def test_every_small_window(self, check):
+        for length, size, stride in product((1, 4, 5), (2, 3), (2, 3, 4)):
+            for before, after, ceil_mode in product(range(size), range(size), (False, True)):
+                if size - ceil_mode * (stride - 1) <= before + length + after:
+                    options = {"padding": ((0, 0), (before, after)), "ceil_mode": ceil_mode}
+                    with gcb.device("reference"):
+                        check(noise((1, 1, length, 1)), (1, size), stride=stride, **options)
+
     @pytest.mark.parametrize("size, stride, padding", [((7, 6), (5, 1), (3, 2)), (40, 9, 11)])
     def test_large_windows(self, device, check, size, stride, padding):
         check(noise((2, 45, 50, 2), "int16"), size, stride=stride, padding=padding)
@@ -67,6 +88,22 @@ class TestBothPools:
 @pytest.mark.parametrize("dtype", ["int8", "int32", "float32"])
 def test_padding_may_count(device, dtype):
     check_mean(noise((1, 6, 7, 2), dtype), 3, stride=2, padding=1, count_include_pad=True)
+
+
+@pytest.mark.parametrize("size, stride", [(3, 2), (40, 9)])
+def test_nothing_past_the_padding_counts(device, size, stride):
+    options = {"padding": ((1, 1), (0, 1)), "ceil_mode": True, "count_include_pad": True}
+    check_mean(noise((1, 46, 51, 1), "int16"), size, stride=stride, **options)
+
+
+def test_ceil_mode_against_onnx():
+    images, options = noise((1, 2, 6, 8), "float32"), {"ceil_mode": True}
+    shapes = {"kernel_shape": (3, 3), "strides": (2, 2), "pads": (1, 1, 1, 1)}
+    node = make_node("AveragePool", ["x"], ["y"], **shapes, **options)
+    (expected,) = ReferenceEvaluator(node).run(None, {"x": images})
+    with gcb.device("reference"):
+        result = gcb.avg_pool(images, 3, stride=2, padding=1, layout="NCHW", **options)
+    assert largest_error(result, expected) <= 1e-6
 
 
 @pytest.mark.parametrize("size", [(1, 1024), (512, 512)])
@@ -110,6 +147,9 @@ def test_quantised_padding_is_real_zero(device):
         (2, {"stride": 0}, "stride must be"),
         (2, {"padding": -1}, "padding must be .* from 0"),
         (2, {"padding": 2}, "padding must be less than the size"),
+        (2, {"padding": ((0, 2), 0)}, "padding must be less than the size"),
+        (2, {"padding": (0, 1, 0, 1)}, r"or \(\(top, bottom\), \(left, right\)\)"),
+        (6, {"stride": 2, "ceil_mode": True}, "at most the padded image's"),
         (7, {"padding": 1}, r"at most the padded image's \(6, 7\)"),
         (50_000, {"padding": 25_000}, "at most 2147483647 pixels"),
     ],

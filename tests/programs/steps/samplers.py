@@ -1,11 +1,17 @@
-"""Resizing, warping and pooling."""
+"""Resizing, cropping, warping and pooling."""
 
 import math
 
 import numpy as np
 from programs import oracles
-from programs.drawing import BORDERS, step
+from programs.drawing import BORDERS, PARTIAL, integers, step
 from programs.images import Image
+from programs.oracles import Bounds
+
+STRATEGIES = {
+    "sampler, boxes": ("ops/crop_resize", "True", PARTIAL),
+    "sampler, a map": ("ops/remap", "True", PARTIAL),
+}
 
 
 def _output_size(p):
@@ -31,12 +37,85 @@ def resize_by_area(p):
     image.call("resize", f"{size}, interpolation='area'", lambda x: oracles.area(x, size), size)
 
 
-@step(3)
+def _pictures(image):
+    return image.x.shape[0] if image.layout.startswith("N") else 1
+
+
+def _stacked(image, x, pictures, make):
+    """For an oracle: `make(planes, k)` for each k, from the planes of that one of the pictures."""
+    batch = x.reshape(_pictures(image), -1, *x.shape[1:])
+    made = [make(batch[picture], k) for k, picture in enumerate(pictures)]
+    return (
+        Bounds(*map(np.stack, zip(*made, strict=True)))
+        if isinstance(made[0], Bounds)
+        else np.stack(made)
+    )
+
+
+def _batch_shape(image, count, size):
+    planar = image.x.shape[: image.axis][image.layout.startswith("N") :]
+    return count, *planar, *size, *image.channels
+
+
+@step(2)
+def crop_resize(p):
+    image, size, border = Image(p), _output_size(p), p.choice(*BORDERS)
+    interpolation, constant, pictures = (
+        p.choice("nearest", "linear"),
+        image.constant(),
+        _pictures(image),
+    )
+    is_indexed = p.chance(0.5)
+    count = p.choice(1, 3) if is_indexed or pictures == 1 else pictures
+
+    def draw(rng):
+        # Whole pixels and a little, so that no position is halfway between two.
+        corners = integers((count, 2), -9, min(*image.size, 900))(rng) + 2**-12
+        return np.hstack([corners, corners + integers((count, 2), 1, 300)(rng)])
+
+    def oracle(x, boxes, constant, indices=None):
+        def crop(planes, k):
+            start, stop = boxes[k].astype(float).reshape(2, 2)[:, ::-1, None, None]
+            shares = (np.indices(size) + 0.5) / np.reshape(size, (2, 1, 1))
+            places = start + shares * (stop - start) - 0.5
+            return oracles.read_at(planes, places, interpolation, border, constant)
+
+        return _stacked(image, x, np.arange(count) % pictures if indices is None else indices, crop)
+
+    values = [p.value(draw, "float32"), constant]
+    options = f"interpolation='{interpolation}', border='{border}', constant={constant}"
+    if is_indexed:
+        values.append(p.value(integers((count,), -pictures, pictures - 1), "int32"))
+        options += f", batch_indices={values[-1]}"
+    shape, exact = _batch_shape(image, count, size), interpolation == "nearest"
+    arguments = f"{values[0]}, {size}, {options}"
+    image.call("crop_resize", arguments, oracle, shape=shape, values=values, exact=exact)
+
+
+@step(2)
+def remap(p):
+    image, size, border = Image(p, channels=(1, 1, 3)), _output_size(p), p.choice(*BORDERS)
+    interpolation = p.choice("nearest", "linear")
+    values = p.input((*size, 2), ["float32", "float32", "int8"]), image.constant()
+
+    def oracle(x, positions, constant):
+        places = np.moveaxis(positions.astype(float), -1, 0)[::-1]
+        return oracles.read_at(x, places, interpolation, border, constant)
+
+    options = f"interpolation='{interpolation}', border='{border}', constant={values[1]}"
+    exact = interpolation == "nearest"
+    image.call("remap", f"{values[0]}, {options}", oracle, size, values=values, exact=exact)
+
+
+@step(4)
 def warp(p):
     image, size, border = Image(p, channels=(1, 1, 3)), _output_size(p), p.choice(*BORDERS)
     name, interpolation = p.choice(
         ("affine", "nearest"), ("affine", "linear"), ("perspective", "linear")
     )
+
+    pictures = _pictures(image)
+    count = p.choice(None, None, 3 if pictures == 1 else pictures)
 
     def draw(rng):
         # In sixteenths, and off them by a 64th, so that no position is halfway between two pixels.
@@ -45,13 +124,20 @@ def warp(p):
         return rows[:2] if name == "affine" else rows
 
     def oracle(x, matrix, constant):
-        return oracles.warp(x, matrix.astype(float), size, interpolation, border, constant)
+        def warped(planes, k=...):
+            rows = matrix[k].astype(float)
+            return oracles.warp(planes, rows, size, interpolation, border, constant)
 
-    matrix, constant = values = p.value(draw, "float32"), image.constant()
+        return _stacked(image, x, np.arange(count) % pictures, warped) if count else warped(x)
+
+    matrix = p.value(
+        lambda rng: [draw(rng) for _ in range(count)] if count else draw(rng), "float32"
+    )
+    values = matrix, constant = matrix, image.constant()
     options = f"interpolation='{interpolation}', inverse=True, border='{border}'"
     arguments = f"{matrix}, {size}, {options}, constant={constant}"
-    exact = interpolation == "nearest"
-    image.call(f"warp_{name}", arguments, oracle, size, values=values, exact=exact)
+    shape, exact = count and _batch_shape(image, count, size), interpolation == "nearest"
+    image.call(f"warp_{name}", arguments, oracle, size, shape=shape, values=values, exact=exact)
 
 
 @step(1)
