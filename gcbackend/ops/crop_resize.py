@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.arguments import as_array, as_choice
+from gcbackend.core.arguments import as_array, as_choice, check_count
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import FLOAT32, Array, DType
@@ -19,7 +19,6 @@ from gcbackend.ops.sampling import (
     as_image_tensor,
     as_pair,
     check_real,
-    host_float32,
     sample,
 )
 from gcbackend.schedules.borders import Border
@@ -80,10 +79,12 @@ def _with_pictures(boxes: Array | Tensor, indices: Any, x: Tensor) -> Tensor:
     if x.nbytes > _LARGEST_BATCH_BYTES:
         raise ValueError(f"with batch_indices, x may take at most 4 GiB, but has {x.nbytes} bytes")
     if not isinstance(indices, Tensor):
+        check_count(count, "batch_indices")
         check_on_host(indices, (images,), 0)
         numbers = _numbered(indices.astype(np.int64) % max(images, 1))
         if not isinstance(boxes, Tensor):
-            return as_input(np.concatenate([host_float32(boxes), numbers], 1), x.device)
+            with np.errstate(over="ignore"):
+                return as_input(np.hstack([boxes.astype(FLOAT32), numbers]), x.device)
         pictures = as_input(numbers, x.device)
     elif count and not images:
         raise IndexError("batch_indices are out of range, since x has no images")

@@ -18,10 +18,10 @@ from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.sample.op import Sample
 from gcbackend.schedules.sample.sampler import LONGEST_SIDE, Pair, Sampler
+from gcbackend.tensors import transfers
 from gcbackend.tensors.calls import apply, as_tensors, quantization_of
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
-from gcbackend.tensors.values import as_input
 
 
 def sample(
@@ -84,16 +84,12 @@ def check_real(values: Array | Tensor, name: str) -> None:
 
 
 def as_float32(values: Array | Tensor, device: Device) -> Tensor:
-    """Coordinates as an input."""
+    """Coordinates as an input. What is too large for a float32 becomes infinite."""
     if isinstance(values, Tensor):
         return values if values.dtype == FLOAT32 else cast(values, FLOAT32)
-    return as_input(host_float32(values), device)
-
-
-def host_float32(values: Array) -> Array:
-    """What is too large becomes infinite."""
     with np.errstate(over="ignore"):
-        return values.astype(FLOAT32, copy=False)
+        memory = transfers.constant(values, device, FLOAT32)
+    return Tensor(TensorInfo(values.shape, FLOAT32), device, memory)
 
 
 def as_pair(value: Any, name: str, *, lowest: int = 1, or_number: bool = False) -> Pair:

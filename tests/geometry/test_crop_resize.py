@@ -116,6 +116,15 @@ def test_batch_indices_in_a_tensor(device):
             result.numpy()
 
 
+def test_a_bad_batch_index_under_jit(gpu):
+    images = noise((3, 20, 23, 3))
+    crops = gcb.jit(lambda x, boxes, which: gcb.crop_resize(x, boxes, SIZE, batch_indices=which))
+    with pytest.raises(IndexError):
+        crops(images, BOXES, np.array([0, 3, 0, 0])).numpy()
+    result = crops(images, BOXES, np.array([0, 2, 0, 1]))
+    assert largest_error(result, expected(images[[0, 2, 0, 1]])) <= 0.57
+
+
 @pytest.mark.parametrize("side, count", [(5, 700), (70, 9)], ids=["boxes", "images"])
 def test_past_one_binding(cramped, side, count):
     images, rng = noise((3, side, side, 3)), np.random.default_rng(1)
