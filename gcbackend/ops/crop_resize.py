@@ -28,8 +28,6 @@ from gcbackend.tensors.values import as_input
 
 # Edges below 2 to this power give positions that fit 32-bit integers, with room for a border.
 _FAR_BITS = 30
-# The shader finds a chosen image by a 32-bit address.
-_LARGEST_BATCH_BYTES = 1 << 32
 
 
 def crop_resize(
@@ -76,8 +74,6 @@ def _with_pictures(boxes: Array | Tensor, indices: Any, x: Tensor) -> Tensor:
     count, images = boxes.shape[0], x.shape[0]
     if indices.shape != (count,):
         raise ValueError(f"batch_indices must have shape ({count},), got {indices.shape}")
-    if x.nbytes > _LARGEST_BATCH_BYTES:
-        raise ValueError(f"with batch_indices, x may take at most 4 GiB, but has {x.nbytes} bytes")
     if not isinstance(indices, Tensor):
         check_count(count, "batch_indices")
         check_on_host(indices, (images,), 0)
