@@ -1,7 +1,7 @@
 """Max and average pooling. The shader is `shaders/ops/pool.comp`."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from gcbackend.tensors.tensor import Tensor
 _LARGEST_WINDOW = (1 << 31) - 1
 
 _NumberOrPair = int | Sequence[int]
-_Pixels = TypeVar("_Pixels", int, Array)
 # ((top, bottom), (left, right)).
 Padding = tuple[Pair, Pair]
 
@@ -110,12 +109,12 @@ class Pooling(Sampler):
         # Where the padding ends, counted from the image's start.
         self._ends = bottom, right = source_size[0] + padding[0][1], source_size[1] + padding[1][1]
         self.output_size = self._count(0, ceil_mode), self._count(1, ceil_mode)
+        padded = top + bottom, left + right
         if min(self.output_size) < 1:
-            padded = top + bottom, left + right
             raise ValueError(f"size must be at most the padded image's {padded}, got {size}")
 
-        last_starts = [self._start(axis, self.output_size[axis] - 1) for axis in (0, 1)]
-        overhangs = last_starts[0] + size[0] > bottom or last_starts[1] + size[1] > right
+        covered = [(self.output_size[axis] - 1) * stride[axis] + size[axis] for axis in (0, 1)]
+        overhangs = covered[0] > padded[0] or covered[1] > padded[1]
         self.contained = padding == _NO_PADDING and not overhangs
         self.weights_add_up = padding == _NO_PADDING or not count_include_pad
         self.parameters = {"stride": stride[::-1], "padding": (left, top)}
@@ -130,9 +129,6 @@ class Pooling(Sampler):
         steps = ceil_div(spare, stride) if ceil_mode else spare // stride
         return min(steps + 1, ceil_div(before + self._source_size[axis], stride))
 
-    def _start(self, axis: int, pixels: _Pixels) -> _Pixels:
-        return pixels * self._stride[axis] - self._before[axis]
-
     def sliding(self, axis: int) -> tuple[int, int] | None:
         before = self._before[axis]
         return (before, self.taps[axis] - 1 - before) if self._stride[axis] == 1 else None
@@ -141,7 +137,7 @@ class Pooling(Sampler):
         return self._taps_along(0, rows), self._taps_along(1, columns)
 
     def _taps_along(self, axis: int, pixels: Array) -> Taps:
-        start, length = self._start(axis, pixels), self._source_size[axis]
+        start, length = pixels * self._stride[axis] - self._before[axis], self._source_size[axis]
         # The padding is left out, since it may be far larger than the image.
         first, stop = np.maximum(start, 0), np.minimum(start + self.taps[axis], length)
         positions = first[:, None] + np.arange(min(self.taps[axis], length))
