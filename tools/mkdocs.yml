@@ -10,15 +10,26 @@ nav:
   - installing.md
   - devices.md
   - tensors.md
+  - recipes.md
   - Functions:
       - moving-data.md
       - filters.md
       - pointwise.md
+      - color.md
+      - resizing.md
       - geometry.md
       - sums.md
+      - boxes.md
       - gallery.md
+  - Arrays:
+      - arrays.md
+      - elementwise.md
+      - reductions.md
+      - order.md
+      - counting.md
   - Going further:
       - writing-a-kernel.md
+      - shaders.md
       - pipelines.md
       - profiling.md
       - tuning.md
