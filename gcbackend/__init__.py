@@ -31,9 +31,11 @@ from gcbackend.ops.arithmetic import (
     subtract,
 )
 from gcbackend.ops.cast import cast
+from gcbackend.ops.color import convert_color
 from gcbackend.ops.comparisons import equal, greater, greater_equal, less, less_equal, not_equal
 from gcbackend.ops.concat import concat, stack
 from gcbackend.ops.correlate import box, correlate, gaussian, scharr, sobel
+from gcbackend.ops.crop_resize import crop_resize
 from gcbackend.ops.dtypes import (
     astype,
     bool,
@@ -109,6 +111,7 @@ from gcbackend.ops.namespace import (
     newaxis,
     pi,
 )
+from gcbackend.ops.nms import nms
 from gcbackend.ops.non_maxima import non_maxima_suppression
 from gcbackend.ops.nonzero import nonzero
 from gcbackend.ops.normalize import normalize
@@ -133,6 +136,7 @@ from gcbackend.ops.reductions import (
     sum,
     var,
 )
+from gcbackend.ops.remap import remap
 from gcbackend.ops.repeats import repeat, tile
 from gcbackend.ops.resize import resize
 from gcbackend.ops.roll import roll
@@ -157,7 +161,7 @@ from gcbackend.ops.warp import warp_affine, warp_perspective
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import Profile, profile
 from gcbackend.runtime.registry import device, devices
-from gcbackend.tensors.creation import asarray, empty, from_dlpack, zeros
+from gcbackend.tensors.creation import asarray, empty, from_dlpack, host_array, zeros
 from gcbackend.tensors.tensor import Tensor
 
 __all__ = [
@@ -212,11 +216,13 @@ __all__ = [
     "clip",
     "concat",
     "conj",
+    "convert_color",
     "copysign",
     "correlate",
     "cos",
     "cosh",
     "count_nonzero",
+    "crop_resize",
     "cumulative_sum",
     "dequantize",
     "device",
@@ -248,6 +254,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "histogram",
+    "host_array",
     "hypot",
     "iinfo",
     "inf",
@@ -289,6 +296,7 @@ __all__ = [
     "negative",
     "newaxis",
     "nextafter",
+    "nms",
     "non_maxima_suppression",
     "nonzero",
     "normalize",
@@ -309,6 +317,7 @@ __all__ = [
     "reciprocal",
     "relu",
     "remainder",
+    "remap",
     "repeat",
     "reshape",
     "resize",
