@@ -23,12 +23,17 @@ from scipy import special
 def update(p):
     y, (symbol, name) = any_input(p, NUMBERS), p.choice(("+", "add"), ("-", "subtract"))
     dest = p.dest(y.shape, y.dtype, None, is_view=p.chance(0.8))
+    if not dest.variable.exact and y.dtype.kind != "f":
+        # The oracle has only bounds for it, and those do not survive wrapping.
+        return p.write(f"{dest.assignable} = {y}", lambda y: y, [y], dest)
     dest.variable.is_read = True
     if y.ndim > 1 and y.shape[0] <= 5 and p.chance(0.7):
         text, inputs, number = f"for row in {dest}: row {symbol}= 3", [dest], [3]
     else:
         text, inputs, number = f"{dest.assignable} {symbol}= {y}", [dest, y], []
-    p.write(text, lambda *x: oracles.arithmetic(name, *x, *number, saturate=False), inputs, dest)
+    return p.write(
+        text, lambda *x: oracles.arithmetic(name, *x, *number, saturate=False), inputs, dest
+    )
 
 
 @step(2)
