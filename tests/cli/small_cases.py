@@ -39,6 +39,30 @@ ARRAYS = [
     {"op": "blend", "name": "floats", **PICTURE, "dtype": "float32"},
     {"op": "grey", "name": "frames", **FRAMES},
 ]
+CUT_OUTS = {**PICTURE, "count": 3, "output": [12, 14]}
+NV12 = {"shape": [36, 40], "dtype": "uint8", "source": "nv12"}
+YUYV = {"shape": [40, 24, 2], "dtype": "uint8", "source": "yuyv"}
+LETTERBOXES = [
+    {"op": "letterbox", "name": "wide", **NV12, "pitch": 64, "output": [16, 16], "pinned": True},
+    {"op": "letterbox", "name": "tall", **YUYV, "pitch": 50, "output": [18, 18]},
+]
+CAMERA = [
+    {"op": "convert_color", "name": "nv12", **NV12, "shape": [2, 36, 40]},
+    {"op": "convert_color", "name": "rgb", **FRAMES, "source": "rgb"},
+    {"op": "antialias", "name": "wide", **FRAMES, "output": [9, 13], "interpolation": "cubic"},
+    {"op": "antialias", "name": "squat", **PICTURE, "output": [9, 60]},
+    {"op": "remap", "name": "frames", **FRAMES},
+    {"op": "nms", "name": "boxes", "shape": [90, 4], "dtype": "float32", "count": 40},
+    {"op": "crop_resize", "name": "picture", **CUT_OUTS},
+    {"op": "faces", "name": "batched", **CUT_OUTS, "batched": True, "pinned": True},
+    {"op": "crops", "name": "batched", **CUT_OUTS, "batched": True},
+    {"op": "upload", "name": "pinned", **FRAMES, "pinned": True},
+    {"op": "download", "name": "pinned", **FLOATS, "pinned": True},
+    {"op": "classify", "name": "pictures", **CUT_OUTS, "size": 16},
+    {"op": "detect", "name": "classes", "shape": [1, 7, 500], "dtype": "float32", "count": 20},
+    {"op": "detect_and_crop", "name": "picture", **CUT_OUTS},
+    *LETTERBOXES,
+]
 SMALL_CASES = [
     {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
     {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
@@ -76,4 +100,5 @@ SMALL_CASES = [
     {"op": "round_trip", "name": "frames", **FRAMES, "count": 5},
     *CHANGING,
     *ARRAYS,
+    *CAMERA,
 ]

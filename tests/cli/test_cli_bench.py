@@ -6,12 +6,13 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
-from small_cases import ARRAYS, CHANGING, FLOATS, GREY, SMALL_CASES
+from small_cases import ARRAYS, CAMERA, CHANGING, FLOATS, GREY, LETTERBOXES, SMALL_CASES
 
 import gcbackend as gcb
-from gcbackend.cli.bench import clocks, command, contender, ours, session
+from gcbackend.cli.bench import clocks, command, contender, ours, pacing, session
 from gcbackend.cli.bench.case_files import BUILT_IN, entry_of, parse_case, read_cases
 from gcbackend.cli.bench.check import Expected, WrongResultError, check
 from gcbackend.cli.bench.contender import Contender
@@ -156,6 +157,45 @@ def test_opencv_gives_the_oracles_values_and_every_call_has_new_arguments(entry)
         first, second = (np.asarray(function(*operands)) for _ in range(2))
         check(first, *expect(case, inputs))
         assert np.array_equal(first, second) == bool(case.margins)
+
+
+@pytest.mark.parametrize("entry", LETTERBOXES, ids=lambda case: case["name"])
+def test_opencv_gives_the_oracles_letterbox(entry):
+    case = parse_case(entry, "mine")
+    inputs = OPERATIONS[case.op].inputs(case, Host())
+    check(command.load_peer("opencv").function(case)(*inputs), *expect(case, inputs))
+
+
+def test_a_pinned_case_starts_and_ends_in_host_arrays(bench, monkeypatch):
+    made, host_array = [], gcb.host_array
+    monkeypatch.setattr(gcb, "host_array", lambda *a, **k: made.append(a[0]) or host_array(*a, **k))
+    assert bench(LETTERBOXES, "--device", "reference").status == 0
+    assert made == [(36, 64), (1, 3, 16, 16)]
+
+
+@pytest.mark.parametrize(("seconds", "calls"), [(1 / 128, 64), (0.25, 8), (2, 6)])
+def test_paced_calls_sleep_between_frames_and_the_sleep_is_not_timed(monkeypatch, seconds, calls):
+    busy, asleep = [], []
+    clock = SimpleNamespace(
+        perf_counter=lambda: sum(busy + asleep),
+        process_time=lambda: sum(busy) / 2,
+        sleep=asleep.append,
+    )
+    monkeypatch.setattr(pacing, "time", clock)
+    assert pacing.paced(lambda: busy.append(seconds), 32) == (seconds, seconds / 2)
+    assert asleep == [max(0, 1 / 32 - seconds)] * calls
+
+
+def test_we_and_opencv_are_paced_on_one_thread_and_on_all(bench, monkeypatch):
+    threads, resize = [], cv2.resize
+    monkeypatch.setattr(pacing, "_SECONDS", 0)
+    monkeypatch.setattr(cv2, "resize", lambda *a: threads.append(cv2.getNumThreads()) or resize(*a))
+    options = "--fps", 1000, "--peers", "opencv.1,opencv", "--device", "reference"
+    assert "opencv.1, paced: " in bench(LETTERBOXES[:1], *options).out
+    (result,) = saved()
+    assert list(result["paced"]) == ["gcbackend", "opencv.1", "opencv"]
+    assert all(times["seconds"] > 0 for times in result["paced"].values())
+    assert threads == [1] * 8 + [command.load_peer("opencv").threads] * 8
 
 
 def test_crops_report_their_dispatches_and_frames_their_compiles(bench, gpu_spec):
@@ -334,6 +374,12 @@ def test_an_interrupted_run_leaves_its_results(bench, gpu, monkeypatch):
         ({"op": "histogram", "name": "x", **FLOATS}, "uint8"),
         ({"op": "histogram", "name": "x", **GREY, "flat": 1}, "flat must be true or false"),
         ({"op": "grey", "name": "x", **GREY}, "(H, W, 3)"),
+        (CHANGING[3] | {"interpolation": "cubic"}, "'area'"),
+        (CAMERA[0] | {"shape": [35, 40]}, "(3H/2, W)"),
+        (CAMERA[0] | {"shape": [36]}, "(3H/2, W)"),
+        (CAMERA[2] | {"dtype": "float32"}, "uint8 RGB"),
+        (CAMERA[5] | {"shape": [9, 5]}, "(N, 4)"),
+        (LETTERBOXES[1] | {"pitch": 47}, "a row's bytes"),
         (CHANGING[0] | {"shape": [9]}, "(H, W, C)"),
         (CHANGING[2] | {"margins": [1, 2]}, "[[top, bottom], [left, right]]"),
         (CHANGING[4] | {"given_as": "text"}, "'number'"),

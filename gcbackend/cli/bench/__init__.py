@@ -50,6 +50,12 @@ def add_parser(subparsers: Any) -> None:
         metavar="LIST",
         help=f"also time these, where installed: some of {','.join(PEERS)}, or all",
     )
+    parser.add_argument(
+        "--fps",
+        type=_integer_from(1),
+        metavar="N",
+        help="also time each case at N calls a second, sleeping in between",
+    )
     parser.add_argument("--device", metavar="SPEC", help="as `gcbackend devices` lists them")
     parser.add_argument("--tuning", choices=ROWS, help="plan by this row, not the device's own")
     parser.add_argument("--json", type=Path, metavar="FILE", help="save the results here")

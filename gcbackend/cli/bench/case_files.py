@@ -15,7 +15,7 @@ from gcbackend.core.info import as_dtype
 BUILT_IN = {suite: Path(__file__).with_name(f"{suite}.json") for suite in SUITES}
 
 _COMMON_KEYS = ("op", "name", "shape", "dtype")
-_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins", "flat")
+_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins", "flat", "batched", "pinned")
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -64,7 +64,7 @@ def _parse_value(key: str, value: Any, rank: int) -> Any:
             return _lengths(value, key)
         case "sizes":
             return _lengths(value, key, least=0)
-        case "count" | "size" | "stride":
+        case "count" | "size" | "stride" | "pitch":
             return _lengths(as_integer(value, key), key)[0]
         case "axis":
             return as_axis(value, rank)
@@ -72,12 +72,14 @@ def _parse_value(key: str, value: Any, rank: int) -> Any:
             return tuple(as_axis(axis, rank) for axis in as_integers(value, key))
         case "dtype" | "to":
             return as_dtype(str(value)).name
-        case "wait" | "flat":
+        case "wait" | "flat" | "batched" | "pinned":
             if not isinstance(value, bool):
                 raise TypeError(f"{key} must be true or false, got {value!r}")
             return value
         case "given_as":
             return as_choice(value, ("number", "array"), key)
+        case "source":
+            return as_choice(value, ("nv12", "yuyv", "rgb"), key)
         case "margins":
             if np.shape(value) != (2, 2):
                 raise ValueError(f"margins must be [[top, bottom], [left, right]], got {value!r}")

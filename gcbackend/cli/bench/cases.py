@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # The built-in cases files.
-SUITES = ("cases", "more-cases", "pipelines", "views", "arrays")
+SUITES = ("cases", "more-cases", "pipelines", "views", "arrays", "camera")
 
 # What `preprocess` normalises with: ImageNet's statistics, for values of 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
@@ -50,6 +50,13 @@ class Case:
     given_as: str = ""
     # True for an input of one value, in place of noise.
     flat: bool = False
+    # The frames' colour format, and the bytes from the start of one row to the next.
+    source: str = ""
+    pitch: int = 0
+    # True to cut all faces or crops in one call.
+    batched: bool = False
+    # True if the host's arrays are in memory that the device reaches directly.
+    pinned: bool = False
 
     @property
     def title(self) -> str:

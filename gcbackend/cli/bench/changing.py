@@ -25,14 +25,19 @@ def matrices(case: Case) -> Iterator[NDArray[np.float64]]:
         yield np.stack([images.real, images.imag], 1)
 
 
-def crops(case: Case) -> Iterator[list[tuple[slice, slice]]]:
-    """`count` at a time, anywhere, with a tenth to a half of the frame's height and width."""
+def boxes(case: Case) -> Iterator[NDArray[np.float32]]:
+    """`count` of x1, y1, x2, y2 at a time, with a tenth to a half of the frame's sides."""
     rng, frame = np.random.default_rng(0), np.array(case.image_size)
     while True:
         sizes = rng.integers(frame // 10, frame // 2, (case.count, 2), endpoint=True).clip(1)
         starts = rng.integers(frame - sizes, endpoint=True)
-        corners = np.hstack([starts, starts + sizes]).tolist()
-        yield [(slice(top, bottom), slice(left, right)) for top, left, bottom, right in corners]
+        yield np.hstack([starts[:, ::-1], (starts + sizes)[:, ::-1]]).astype(np.float32)
+
+
+def crops(case: Case) -> Iterator[list[tuple[slice, slice]]]:
+    """The same boxes, as indices."""
+    for corners in boxes(case):
+        yield [(slice(y1, y2), slice(x1, x2)) for x1, y1, x2, y2 in corners.astype(int).tolist()]
 
 
 def numbers(case: Case) -> Iterator[list[Any]]:

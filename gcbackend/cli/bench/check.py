@@ -40,6 +40,10 @@ class Expected:
     def of(cls, array: Array) -> Self:
         return cls(array.shape, array.dtype, array.__getitem__)
 
+    def whole(self) -> Array:
+        index = np.unravel_index(np.arange(math.prod(self.shape)), self.shape)
+        return self.at(index).astype(self.dtype).reshape(self.shape)
+
 
 def computed(
     shape: tuple[int, ...], dtype: DTypeLike, at: Callable[[Index], Array], reads: int = 1

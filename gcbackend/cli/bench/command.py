@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     ours = Ours(gcb.device(args.device, tuning=args.tuning))
     print(f"device: {ours.description}" + (f", tuning {args.tuning}" if args.tuning else ""))
     peers = _load_peers(args.peers)
-    session = Session(ours, peers)
+    session = Session(ours, peers, args.fps)
     report = Report(cases, peers, session.measure_copy(), args.json)
     failures = 0
     for case in cases:

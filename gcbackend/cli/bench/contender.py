@@ -36,8 +36,12 @@ class Contender(ABC):
     def wait(self, result: Any) -> None:
         """Wait for a result, and for all the work before it."""
 
+    def pin(self, array: NDArray[Any]) -> NDArray[Any]:
+        """The same values, in host memory that the device reaches directly, if there is any."""
+        return array
+
     def forget(self) -> None:  # noqa: B027
-        """Drop what was cached for the last case."""
+        """Get ready for a case, and drop what was cached for the last."""
 
     def warm_up(self) -> None:  # noqa: B027
         """Bring the device to its full speed."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from numpy.typing import DTypeLike
+
 import gcbackend as gcb
 from gcbackend.cli.bench.cases import Array, Case
 from gcbackend.cli.bench.check import Expected
@@ -19,6 +21,13 @@ def noise(case: Case, host: Host) -> list[Array]:
 
 def every_byte(case: Case, *inputs: Array) -> int:
     return sum(x.nbytes for x in inputs)
+
+
+def result_array(
+    case: Case, shape: tuple[int, ...], dtype: DTypeLike, device: gcb.Device
+) -> Array | None:
+    """The `out` of every download in a pinned case. Other cases make a new array each time."""
+    return gcb.host_array(shape, dtype, device=device) if case.pinned else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,11 @@ class Ours(Contender):
     def upload(self, array: NDArray[Any]) -> gcb.Tensor:
         return gcb.asarray(array, device=self.device)
 
+    def pin(self, array: NDArray[Any]) -> NDArray[Any]:
+        pinned = gcb.host_array(array.shape, array.dtype, device=self.device)
+        pinned[...] = array
+        return pinned
+
     def function(self, case: Case) -> Function:
         return OPERATIONS[case.op].function(case, self.device)
 

@@ -46,6 +46,8 @@ class Report:
             print(f"    compiles: {result.compiles}, and {frame_seconds * 1e3:.3f} ms a frame")
         if result.empty_submit_seconds:
             print(f"    an empty submit and wait: {result.empty_submit_seconds * 1e3:.3f} ms")
+        for name, (latency, used) in result.paced.items():
+            print(f"    {name}, paced: {latency * 1e3:.3f} ms, using {used * 1e3:.3f} ms of a core")
         for name, reason in result.absent.items():
             print(f"    {name} left out: {reason}")
 
@@ -109,6 +111,7 @@ class Report:
                 "share_of_dense": result.dense_seconds and result.dense_seconds / result.seconds,
                 "compiles": result.compiles,
                 "seconds_per_frame": result.seconds / result.case.frames,
+                "paced": {name: times._asdict() for name, times in result.paced.items()},
             }
             for result in self._measurements
         ]

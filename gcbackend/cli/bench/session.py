@@ -14,6 +14,7 @@ from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.host import Host
 from gcbackend.cli.bench.operations import OPERATIONS, expect
 from gcbackend.cli.bench.ours import Ours
+from gcbackend.cli.bench.pacing import Paced, paced
 from gcbackend.cli.bench.startup import NewProcess
 
 # The copy is as large as the device finishes in this time, so that no cache holds it.
@@ -34,14 +35,17 @@ class Measurement:
     # Beside a case that waits for each call.
     empty_submit_seconds: float | None = None
     peers: dict[str, float] = field(default_factory=dict)
+    # With `--fps`: ours as "gcbackend", and the peers'.
+    paced: dict[str, Paced] = field(default_factory=dict)
     # Why each other peer is left out.
     absent: dict[str, str] = field(default_factory=dict)
 
 
 class Session:
-    def __init__(self, ours: Ours, peers: Mapping[str, Contender]) -> None:
+    def __init__(self, ours: Ours, peers: Mapping[str, Contender], fps: int | None = None) -> None:
         self._ours = ours
         self._peers = peers
+        self._fps = fps
         self._host = Host()
 
     def measure_copy(self) -> Measurement:
@@ -60,19 +64,21 @@ class Session:
 
     def measure(self, case: Case) -> Measurement:
         """Raises WrongResultError for a wrong result, and MemoryError for a case too large."""
-        measurement, inputs = self._measure_ours(case)
+        measurement, inputs = self._measure_ours(case, self._fps)
         if case.margins:
             measurement.dense_seconds = self._measure_ours(replace(case, margins=()))[0].seconds
         if case.wait and (submit := self._ours.empty_submit()):
             measurement.empty_submit_seconds = _seconds(self._ours, case, submit, [])
         for name in self._peers:
-            self._add_peer(name, measurement, inputs)
+            self._add_peer(name, measurement, inputs, self._fps)
         return measurement
 
     def _inputs(self, case: Case) -> list[NDArray[Any]]:
         return OPERATIONS[case.op].inputs(case, self._host)
 
-    def _measure_ours(self, case: Case) -> tuple[Measurement, list[NDArray[Any]]]:
+    def _measure_ours(
+        self, case: Case, fps: int | None = None
+    ) -> tuple[Measurement, list[NDArray[Any]]]:
         # Let the device refuse a size before the host spends memory on it.
         gcb.empty(case.shape, case.dtype, device=self._ours.device)
         inputs = self._inputs(case)
@@ -87,7 +93,10 @@ class Session:
         read = OPERATIONS[case.op].bytes_read(case, *inputs)
         seconds = _seconds(self._ours, case, function, operands)
         nbytes, compiles = (read + written) * case.frames, len(shaders) if case.given_as else None
-        return Measurement(case, nbytes, seconds, dispatches, compiles), inputs
+        measurement = Measurement(case, nbytes, seconds, dispatches, compiles)
+        if fps and not isinstance(function, NewProcess):
+            measurement.paced["gcbackend"] = _paced(self._ours, function, operands, fps)
+        return measurement, inputs
 
     def _check(self, case: Case, inputs: list[NDArray[Any]], result: Any) -> int:
         """Compare a call's results with the oracle, and count their bytes."""
@@ -98,7 +107,13 @@ class Session:
             check(values, expected, len(results))
         return sum(values.nbytes for values in results)
 
-    def _add_peer(self, name: str, measurement: Measurement, inputs: list[NDArray[Any]]) -> None:
+    def _add_peer(
+        self,
+        name: str,
+        measurement: Measurement,
+        inputs: list[NDArray[Any]],
+        fps: int | None = None,
+    ) -> None:
         peer, case = self._peers[name], measurement.case
         try:
             peer.forget()
@@ -108,6 +123,8 @@ class Session:
                 if not isinstance(function, NewProcess):
                     peer.wait(function(*operands))
                 measurement.peers[name] = _seconds(peer, case, function, operands)
+                if fps and not isinstance(function, NewProcess):
+                    measurement.paced[name] = _paced(peer, function, operands, fps)
         except Exception as error:  # Whatever another library raises, the run goes on.
             measurement.absent[name] = describe(error)
 
@@ -115,7 +132,9 @@ class Session:
 def _operands(library: Contender, case: Case, inputs: list[NDArray[Any]]) -> list[Any]:
     if case.margins:
         return [_as_crop(library, case, *inputs)]
-    return inputs if OPERATIONS[case.op].starts_on_host else list(map(library.upload, inputs))
+    if OPERATIONS[case.op].starts_on_host:
+        return list(map(library.pin, inputs)) if case.pinned else inputs
+    return list(map(library.upload, inputs))
 
 
 def _as_crop(library: Contender, case: Case, image: NDArray[Any]) -> Any:
@@ -131,6 +150,10 @@ def _seconds(library: Contender, case: Case, function: Function, operands: list[
         function(*operands)
         return function.seconds
     return library.seconds_per_call(library.waiting(function) if case.wait else function, operands)
+
+
+def _paced(library: Contender, function: Function, operands: list[Any], fps: int) -> Paced:
+    return paced(lambda: library.wait(function(*operands)), fps)
 
 
 def describe(error: Exception) -> str:

@@ -10,6 +10,9 @@ from gcbackend.cli.bench.cases import Array, Case
 from gcbackend.cli.bench.check import Expected
 from gcbackend.cli.bench.operation import Operation, Pipeline
 from gcbackend.cli.bench.operations import (
+    antialiasing,
+    colors,
+    detection,
     moves,
     per_frame,
     pipelines,
@@ -31,6 +34,9 @@ _FAMILIES = (
     user_kernels,
     pipelines,
     per_frame,
+    colors,
+    antialiasing,
+    detection,
 )
 OPERATIONS: dict[str, Operation] = {
     op: operation for family in _FAMILIES for op, operation in family.OPERATIONS.items()

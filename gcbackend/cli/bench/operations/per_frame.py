@@ -13,29 +13,36 @@ from gcbackend.cli.bench import changing
 from gcbackend.cli.bench.cases import Array, Case
 from gcbackend.cli.bench.check import Expected, Index, computed
 from gcbackend.cli.bench.contender import Function
-from gcbackend.cli.bench.operation import Operation, Pipeline
-from gcbackend.cli.bench.operations.sampling import resized, warped
+from gcbackend.cli.bench.operation import Operation, Pipeline, result_array
+from gcbackend.cli.bench.operations.sampling import cropped, resized, warped
 from gcbackend.cli.bench.operations.windows import filtered
+
+
+def _cutting(cut: Function, case: Case, device: gcb.Device) -> Function:
+    out = result_array(case, (case.count, *case.resized(*case.output)), case.dtype, device)
+    return lambda frame: cut(gcb.asarray(frame, device=device)).numpy(out)
 
 
 def _faces(case: Case, device: gcb.Device) -> Function:
     series = changing.matrices(case)
 
-    def faces(frame: Array) -> Array:
-        x = gcb.asarray(frame, device=device)
-        return gcb.stack([gcb.warp_affine(x, m, case.output) for m in next(series)]).numpy()
+    def faces(x: gcb.Tensor) -> gcb.Tensor:
+        if case.batched:
+            return gcb.warp_affine(x, next(series), case.output)
+        return gcb.stack([gcb.warp_affine(x, matrix, case.output) for matrix in next(series)])
 
-    return faces
+    return _cutting(faces, case, device)
 
 
 def _crops(case: Case, device: gcb.Device) -> Function:
-    series = changing.crops(case)
+    boxes, keys = changing.boxes(case), changing.crops(case)
 
-    def crops(frame: Array) -> Array:
-        x = gcb.asarray(frame, device=device)
-        return gcb.stack([gcb.resize(x[crop], case.output) for crop in next(series)]).numpy()
+    def crops(x: gcb.Tensor) -> gcb.Tensor:
+        if case.batched:
+            return gcb.crop_resize(x, next(boxes), case.output)
+        return gcb.stack([gcb.resize(x[key], case.output) for key in next(keys)])
 
-    return crops
+    return _cutting(crops, case, device)
 
 
 def _frames(case: Case, device: gcb.Device) -> Function:
@@ -60,6 +67,8 @@ def _expect_faces(case: Case, x: Array) -> Expected:
 
 
 def _expect_crops(case: Case, x: Array) -> Expected:
+    if case.batched:
+        return cropped(case, x, next(changing.boxes(case)))
     crops = [x[crop] for crop in next(changing.crops(case))]
     return _stacked(case, [resized(replace(case, shape=crop.shape), crop) for crop in crops])
 
@@ -86,7 +95,7 @@ def _last_frame(case: Case, x: Array) -> Expected:
     return computed(x.shape, x.dtype, at, blurred.reads)
 
 
-def _check_cut_outs(case: Case) -> None:
+def check_cut_outs(case: Case) -> None:
     if len(case.shape) not in (2, 3) or len(case.output) != 2:
         raise ValueError(
             f"a {case.op} case needs a shape of (H, W) or (H, W, C), and an output of (H, W)"
@@ -94,7 +103,10 @@ def _check_cut_outs(case: Case) -> None:
 
 
 _cut_outs = partial(
-    Pipeline, keys=("count", "output"), validate=_check_cut_outs, starts_on_host=True
+    Pipeline,
+    keys=("count", "output", "batched", "pinned"),
+    validate=check_cut_outs,
+    starts_on_host=True,
 )
 
 OPERATIONS: dict[str, Operation] = {

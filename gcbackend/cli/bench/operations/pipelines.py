@@ -12,7 +12,7 @@ from gcbackend.cli.bench.cases import MEAN, STD, Array, Case
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained, steps_of
 from gcbackend.cli.bench.check import Expected, Index, computed
 from gcbackend.cli.bench.contender import Function
-from gcbackend.cli.bench.operation import Operation, Pipeline
+from gcbackend.cli.bench.operation import Operation, Pipeline, result_array
 from gcbackend.cli.bench.operations.moves import check_permutation, permuted
 from gcbackend.cli.bench.operations.pointwise import pointwise, preprocess
 from gcbackend.cli.bench.operations.sampling import resized
@@ -62,6 +62,11 @@ def _chain(case: Case, device: gcb.Device) -> Function:
 def _round_trip(case: Case, device: gcb.Device) -> Function:
     chain = _chain(case, device)
     return lambda x: chain(gcb.asarray(x, device=device)).numpy()
+
+
+def _download(case: Case, device: gcb.Device) -> Function:
+    out = result_array(case, case.shape, case.dtype, device)
+    return lambda x: x.numpy(out)
 
 
 def _frame(case: Case, device: gcb.Device) -> Function:
@@ -132,11 +137,10 @@ OPERATIONS: dict[str, Operation] = {
     "upload": Pipeline(
         lambda case, device: partial(gcb.asarray, device=device),
         oracle=lambda case, x: Expected.of(x),
+        keys=("pinned",),
         starts_on_host=True,
     ),
-    "download": Pipeline(
-        lambda case, device: lambda x: x.numpy(), oracle=lambda case, x: Expected.of(x)
-    ),
+    "download": Pipeline(_download, oracle=lambda case, x: Expected.of(x), keys=("pinned",)),
     "startup": Pipeline(
         lambda case, device: NewProcess(_FIRST_RESULT, device.spec),
         oracle=lambda case, x: Expected.of(x.T),

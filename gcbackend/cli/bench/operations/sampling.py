@@ -1,6 +1,7 @@
-"""Resize and the warps."""
+"""Resize, the warps and remap."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,10 @@ import gcbackend as gcb
 from gcbackend.cli.bench.cases import Array, Case
 from gcbackend.cli.bench.check import Expected, Index, computed
 from gcbackend.cli.bench.contender import Function
-from gcbackend.cli.bench.operation import Operation, SingleCall
+from gcbackend.cli.bench.host import Host
+from gcbackend.cli.bench.operation import Operation, SingleCall, noise
 from gcbackend.cli.bench.operations.windows import patches
+from gcbackend.core.arguments import as_choice
 
 # Along one axis, for each place: the source pixels and their weights.
 Taps = tuple[Array, Array]
@@ -54,20 +57,59 @@ def resized(case: Case, x: Array) -> Expected:
     return interpolated(computed(shape, x.dtype, at, reads), 1e-3)
 
 
-def warped(case: Case, x: Array) -> Expected:
-    to_source = np.linalg.inv([*case.matrix, (0, 0, 1)][:3])
+def cropped(case: Case, x: Array, boxes: Array) -> Expected:
+    def at(index: Index) -> Any:
+        x1, y1, x2, y2 = boxes[index[0]].T.astype(np.float64)
+        down = _linear_taps(y1 + (index[1] + 0.5) * (y2 - y1) / case.output[0] - 0.5)
+        across = _linear_taps(x1 + (index[2] + 0.5) * (x2 - x1) / case.output[1] - 0.5)
+        return _blend(case, x, index[1:], down, across)
+
+    return _sampled(case, (len(boxes), *case.resized(*case.output)), at)
+
+
+def _sampled(case: Case, shape: tuple[int, ...], at: Callable[[Index], Array]) -> Expected:
+    # Positions are float32 on the device, and the image is noise: as steep as an image can be.
+    return interpolated(computed(shape, case.dtype, at, 4), 1e-3 + 4e-6 * max(case.image_size))
+
+
+def _mapped(case: Case, x: Array, source_of: Function) -> Expected:
+    """`source_of` takes rows and columns of the result to the source's. Outside it is zero."""
 
     def taps(positions: Array, length: int) -> Taps:
         pixels, weights = _linear_taps(positions)
         return pixels, weights * ((pixels >= 0) & (pixels < length))
 
     def at(index: Index) -> Any:
-        row, column = index[case.height_axis : case.height_axis + 2]
-        u, v, w = to_source @ [column, row, np.ones(len(row))]
-        return _blend(case, x, index, *map(taps, (v / w, u / w), case.image_size))
+        positions = source_of(*index[case.height_axis : case.height_axis + 2])
+        return _blend(case, x, index, *map(taps, positions, case.image_size))
 
-    # Positions are float32 on the device, and the image is noise: as steep as an image can be.
-    return interpolated(computed(x.shape, x.dtype, at, 4), 1e-3 + 4e-6 * max(case.image_size))
+    return _sampled(case, x.shape, at)
+
+
+def warped(case: Case, x: Array) -> Expected:
+    to_source = np.linalg.inv([*case.matrix, (0, 0, 1)][:3])
+
+    def source_of(row: Array, column: Array) -> tuple[Array, Array]:
+        u, v, w = to_source @ [column, row, np.ones(len(row))]
+        return v / w, u / w
+
+    return _mapped(case, x, source_of)
+
+
+def _remapped(case: Case, x: Array, positions: Array) -> Expected:
+    return _mapped(case, x, lambda row, column: positions[row, column].T[::-1])
+
+
+def _frames_and_lens(case: Case, host: Host) -> list[Array]:
+    """The map undoes a barrel distortion, which has drawn the corners in by a tenth."""
+    middle = (np.array(case.image_size[::-1]) - 1) / 2
+    offsets = np.indices(case.image_size[::-1]).T - middle
+    bend = 1 - 0.1 * np.square(offsets).sum(-1, keepdims=True) / (np.square(middle).sum() + 1)
+    return [*noise(case, host), np.ascontiguousarray(middle + offsets * bend, np.float32)]
+
+
+def _check_resize(case: Case) -> None:
+    as_choice(case.interpolation, ("nearest", "linear", "area"), "interpolation")
 
 
 def _warp(function: Function) -> Operation:
@@ -81,7 +123,13 @@ OPERATIONS: dict[str, Operation] = {
         lambda case, x: gcb.resize(x, case.output, interpolation=case.interpolation),
         oracle=resized,
         keys=("output", "interpolation", "margins"),
+        validate=_check_resize,
     ),
     "warp_affine": _warp(gcb.warp_affine),
     "warp_perspective": _warp(gcb.warp_perspective),
+    "remap": SingleCall(
+        lambda case, x, positions: gcb.remap(x, positions),
+        oracle=_remapped,
+        inputs=_frames_and_lens,
+    ),
 }

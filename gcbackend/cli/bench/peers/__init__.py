@@ -11,6 +11,7 @@ PEERS = {
     "cupy": "with_cupy:CuPy",
     "npp": "with_npp:Npp",
     "opencv": "with_opencv:OpenCV",
+    "opencv.1": "with_opencv:OneThreadOpenCV",
 }
 
 

@@ -1,4 +1,4 @@
-"""OpenCV on the CPU, with all its threads: what a round trip through the GPU has to beat."""
+"""OpenCV on the CPU: what a round trip through the GPU has to beat."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench import changing
+from gcbackend.cli.bench import camera, changing
 from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.chains import chained
 from gcbackend.cli.bench.contender import Contender, Function
@@ -28,7 +28,8 @@ _STEPS: dict[str, Function] = {
 
 
 class OpenCV(Contender):
-    description = f"{cv2.__version__} on {cv2.getNumThreads()} CPU threads"
+    threads = cv2.getNumThreads()
+    description = f"{cv2.__version__} on {threads} CPU threads"
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return array
@@ -39,6 +40,15 @@ class OpenCV(Contender):
 
     def wait(self, result: Any) -> None:
         pass
+
+    def forget(self) -> None:
+        # The setting is the whole process's, so the other OpenCV peer may have changed it.
+        cv2.setNumThreads(self.threads)
+
+
+class OneThreadOpenCV(OpenCV):
+    threads = 1
+    description = f"{cv2.__version__} on one CPU thread"
 
 
 def _box(case: Case) -> Function:
@@ -58,6 +68,20 @@ def _faces(case: Case) -> Function:
 def _crops(case: Case) -> Function:
     series, resize = changing.crops(case), _resize(case)
     return lambda x: np.stack([resize(x[crop]) for crop in next(series)])
+
+
+def _letterbox(case: Case) -> Function:
+    (height, width), ((top, bottom), (left, right), _) = camera.letterbox(case)
+    code = cv2.COLOR_YUV2RGB_NV12 if case.source == "nv12" else cv2.COLOR_YUV2RGB_YUYV
+    fill = (camera.FILL,) * 3
+
+    def letterbox(buffer: NDArray[Any]) -> Any:
+        small = cv2.resize(cv2.cvtColor(camera.frame_in(case, buffer), code), (width, height))
+        boxed = cv2.copyMakeBorder(small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=fill)
+        # This is quicker than cv2.dnn.blobFromImage.
+        return np.multiply(boxed.transpose(2, 0, 1)[None], np.float32(1 / 255), order="C")
+
+    return letterbox
 
 
 def _frames(case: Case) -> Function:
@@ -81,6 +105,7 @@ _BUILDERS: dict[str, Callable[[Case], Function]] = {
     "resize": _resize,
     "faces": _faces,
     "crops": _crops,
+    "letterbox": _letterbox,
     "threshold": _frames,
     "gain": _frames,
 }

@@ -1,5 +1,6 @@
-"""PyTorch, eager and compiled."""
+"""PyTorch, eager and compiled, with torchvision for boxes."""
 
+import importlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from gcbackend.cli.bench import camera
 from gcbackend.cli.bench.cases import LUMA, MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.contender import Contender, Function
@@ -17,7 +19,10 @@ from gcbackend.cli.bench.startup import NewProcess
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _INTERPOLATIONS = {"nearest": "nearest-exact", "linear": "bilinear", "area": "area"}
+_ANTIALIASED = {"linear": "bilinear", "cubic": "bicubic", "lanczos": "lanczos"}
 _MOST_COMPILED_PARTS = 64
+# Their shapes depend on values, so they are no single graph.
+_DETECTORS = ("nms", "detect", "detect_and_crop")
 _STEPS: dict[str, Function] = {
     "scale": lambda x: x * GAIN,
     "shift": lambda x: x + OFFSET,
@@ -46,7 +51,12 @@ class Torch(Contender):
     def upload(self, array: NDArray[Any]) -> Any:
         return torch.from_numpy(array).to(_DEVICE)
 
+    def pin(self, array: NDArray[Any]) -> Any:
+        return _pinned(torch.from_numpy(array))
+
     def function(self, case: Case) -> Function | None:
+        if case.op in _BUILDERS:
+            return _BUILDERS[case.op](case)
         if case.op in _PLANAR_FUNCTIONS:
             return _on_planes(case, _PLANAR_FUNCTIONS[case.op](case))
         if case.op in ("mixed", "pointwise"):
@@ -78,8 +88,8 @@ class Torch(Contender):
             "preprocess": lambda x: _copied(((x - mean) / std).half().permute(0, 3, 1, 2)),
             "call": lambda x: _copied(x.permute(case.axes)),
             "frame": partial(_frame, case, mean[:, None, None], std[:, None, None]),
-            "upload": self.upload,
-            "download": lambda x: x.cpu().numpy(),
+            "classify": partial(_classify, case, mean[:, None, None], std[:, None, None]),
+            "upload": (lambda x: x.to(_DEVICE, copy=True)) if case.pinned else self.upload,
             "startup": NewProcess(_FIRST_RESULT, _DEVICE),
         }
         return functions.get(case.op)
@@ -94,7 +104,7 @@ class Torch(Contender):
 
 class CompiledTorch(Torch):
     def function(self, case: Case) -> Function | None:
-        if OPERATIONS[case.op].starts_on_host or case.op == "download":
+        if OPERATIONS[case.op].starts_on_host or case.op in ("download", *_DETECTORS):
             return None
         if len(case.sizes) > _MOST_COMPILED_PARTS:
             raise TimeoutError(f"more than {_MOST_COMPILED_PARTS} parts take too long to compile")
@@ -105,6 +115,17 @@ class CompiledTorch(Torch):
         # Past a few shapes for one function, torch.compile would quietly run it eagerly.
         torch.compiler.reset()
         super().forget()
+
+
+def _pinned(x: Any) -> Any:
+    return x.pin_memory() if _DEVICE == "cuda" else x
+
+
+def _download(case: Case) -> Function:
+    if not case.pinned:
+        return lambda x: x.cpu().numpy()
+    out = _pinned(torch.from_numpy(np.empty(case.shape, case.dtype)))
+    return lambda x: out.copy_(x).numpy()
 
 
 def _copied(x: Any) -> Any:
@@ -132,13 +153,14 @@ def _on_planes(case: Case, function: Function) -> Function:
     shape = case.nhwc
     unit_axes = {2: (0, 3), 3: (0,), 4: ()}[len(case.shape)]
 
-    def run(x: Any) -> Any:
+    def run(x: Any, *others: Any) -> Any:
         planes = x.view(shape).permute(0, 3, 1, 2)
         if x.is_floating_point():
-            result = function(planes)
+            result = function(planes, *others)
         else:
             limits = torch.iinfo(x.dtype)
-            result = function(planes.float()).round().clamp(limits.min, limits.max).to(x.dtype)
+            result = function(planes.float(), *others)
+            result = result.round().clamp(limits.min, limits.max).to(x.dtype)
         return result.permute(0, 2, 3, 1).squeeze(unit_axes).contiguous()
 
     return run
@@ -178,6 +200,78 @@ def _resize(case: Case) -> Function:
     return lambda x: functional.interpolate(x, case.output, mode=mode)
 
 
+def _antialiased(case: Case, size: tuple[int, ...], planes: Any) -> Any:
+    mode = _ANTIALIASED[case.interpolation]
+    return functional.interpolate(planes, size, mode=mode, antialias=True)
+
+
+def _classify(case: Case, mean: Any, std: Any, *pictures: NDArray[Any]) -> Any:
+    def middle(picture: NDArray[Any]) -> Any:
+        size, crop = camera.centre_crop(case, *picture.shape[:2])
+        planes = torch.from_numpy(picture).to(_DEVICE).permute(2, 0, 1)[None].float()
+        return _antialiased(case, size, planes)[0, :, *crop]
+
+    return (torch.stack(list(map(middle, pictures))).clamp_(0, 255) - mean) / std
+
+
+def _remap(case: Case) -> Function:
+    half = (torch.tensor(case.image_size[::-1], device=_DEVICE) - 1) / 2
+
+    def remap(x: Any, positions: Any) -> Any:
+        grid = (positions / half - 1).expand(len(x), -1, -1, -1)
+        return functional.grid_sample(x, grid, align_corners=True)
+
+    return remap
+
+
+def _box_ops() -> Any:
+    """Only the cases with boxes need torchvision, so only they are left out without it."""
+    return importlib.import_module("torchvision.ops")
+
+
+def _nms(case: Case) -> Function:
+    ops = _box_ops()
+    return lambda boxes, scores: ops.nms(boxes, scores, camera.MOST_OVERLAP)[: case.count]
+
+
+def _detect(case: Case) -> Function:
+    ops = _box_ops()
+
+    def detect(output: Any) -> Any:
+        scores, classes = output[0, 4:].max(0)
+        (likely,) = torch.where(scores > camera.LEAST_SCORE)
+        boxes = ops.box_convert(output[0, :4, likely].T, "cxcywh", "xyxy")
+        scores, classes = scores[likely], classes[likely]
+        kept = ops.batched_nms(boxes, scores, classes, camera.MOST_OVERLAP)[: case.count]
+        return boxes[kept], scores[kept], classes[kept]
+
+    return detect
+
+
+def _final_boxes(case: Case) -> Function:
+    detect = _detect(case)
+    return lambda output: [x.cpu().numpy() for x in detect(output)]
+
+
+def _crop_resize(case: Case) -> Function:
+    """The crops stay as it gives them, in float32 NCHW."""
+    align = partial(_box_ops().roi_align, output_size=case.output, sampling_ratio=1, aligned=True)
+    return lambda x, boxes: align(x.view(case.nhwc).permute(0, 3, 1, 2).float(), [boxes])
+
+
+def _detected_crops(case: Case) -> Function:
+    detect, crop = _detect(case), _crop_resize(case)
+    scale = torch.tensor(camera.to_frame(case), device=_DEVICE)
+    return lambda frame, output: crop(frame, detect(output)[0] * scale)
+
+
+_BUILDERS: dict[str, Callable[[Case], Function]] = {
+    "download": _download,
+    "nms": _nms,
+    "detect": _final_boxes,
+    "crop_resize": _crop_resize,
+    "detect_and_crop": _detected_crops,
+}
 _PLANAR_FUNCTIONS: dict[str, Callable[[Case], Function]] = {
     "box": partial(_sliding, functional.avg_pool2d),
     "dilate": partial(_sliding, functional.max_pool2d),
@@ -185,6 +279,8 @@ _PLANAR_FUNCTIONS: dict[str, Callable[[Case], Function]] = {
     "gaussian": lambda case: _correlation(case, np.outer(*[binomial(case.size)] * 2)),
     "sharpen": lambda case: _correlation(case, SHARPEN_WEIGHTS),
     "resize": _resize,
+    "antialias": lambda case: partial(_antialiased, case, case.output),
+    "remap": _remap,
     "warp_affine": _warp_affine,
     "max_pool": lambda case: lambda x: functional.max_pool2d(x, case.size, case.stride),
     "avg_pool": lambda case: lambda x: functional.avg_pool2d(x, case.size, case.stride),
