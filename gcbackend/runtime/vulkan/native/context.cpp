@@ -76,6 +76,7 @@ NumberFeatures::NumberFeatures(vk::PhysicalDevice adapter) {
     };
     chain(arithmetic, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
     chain(storage8, VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
+    chain(subgroups, VK_KHR_SHADER_SUBGROUP_EXTENDED_TYPES_EXTENSION_NAME);
     adapter.getFeatures2(&core);
     // Some of the other core features would slow every shader down.
     core.features = vk::PhysicalDeviceFeatures()

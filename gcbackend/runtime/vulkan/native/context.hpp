@@ -100,6 +100,7 @@ struct NumberFeatures {
     vk::PhysicalDeviceShaderFloat16Int8Features arithmetic;
     vk::PhysicalDevice16BitStorageFeatures storage16;
     vk::PhysicalDevice8BitStorageFeatures storage8;
+    vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures subgroups;
     std::vector<const char*> extensions;
 };
 
