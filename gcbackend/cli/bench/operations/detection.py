@@ -75,25 +75,21 @@ def _expect_nms(case: Case, boxes: Array, scores: Array) -> list[Expected]:
     return [Expected.of(indices), Expected.of(_count_of(indices))]
 
 
-def _detections(case: Case, output: Array) -> list[Array]:
+def _detections(case: Case, output: Array) -> tuple[Array, Array]:
     boxes, scores, classes = _corners(output[0]), output[0, 4:].max(0), output[0, 4:].argmax(0)
     kept = _survivors(boxes, scores, classes, LEAST_SCORE, case.count)
-    return [boxes[kept], scores[kept], classes[kept].astype(np.int32), _count_of(kept)]
+    return np.column_stack([boxes, scores, classes])[kept] * (kept[:, None] >= 0), _count_of(kept)
 
 
-def _detect(case: Case, output: gcb.Tensor) -> list[gcb.Tensor]:
-    centres, halves, by_class = output[0, :2], output[0, 2:4] / 2, output[0, 4:]
-    boxes = gcb.concat([centres - halves, centres + halves]).T
-    scores, classes = gcb.max(by_class, axis=0), gcb.argmax(by_class, axis=0)
-    kept, count = gcb.nms(
-        boxes,
-        scores,
-        MOST_OVERLAP,
-        score_threshold=LEAST_SCORE,
-        classes=classes,
-        max_output=case.count,
-    )
-    return [boxes[kept], scores[kept], classes[kept], count]
+def _detect(case: Case, output: gcb.Tensor) -> tuple[gcb.Tensor, gcb.Tensor]:
+    """Rows of x1, y1, x2, y2, score and class, padded with zeros, and their count."""
+    centres, halves, by_class = output[0, :2].T, output[0, 2:4].T / 2, output[0, 4:]
+    boxes = gcb.concat([centres - halves, centres + halves], axis=1)
+    scores, classes = by_class.max(axis=0), by_class.argmax(axis=0)
+    nms = partial(gcb.nms, score_threshold=LEAST_SCORE, max_output=case.count)
+    kept, count = nms(boxes, scores, MOST_OVERLAP, classes=classes)
+    rows = gcb.concat([boxes, scores[:, None], classes[:, None].astype("float32")], axis=1)
+    return gcb.where(kept[:, None] >= 0, gcb.gather(rows, kept, mode="clip"), 0), count
 
 
 def _final_boxes(case: Case, device: gcb.Device) -> Function:
@@ -102,21 +98,21 @@ def _final_boxes(case: Case, device: gcb.Device) -> Function:
 
 
 def _expect_final_boxes(case: Case, output: Array) -> list[Expected]:
-    boxes, *rest = _detections(case, output)
-    return [computed(boxes.shape, boxes.dtype, boxes.__getitem__), *map(Expected.of, rest)]
+    rows, count = _detections(case, output)
+    return [computed(rows.shape, "float32", rows.__getitem__), Expected.of(count)]
 
 
 def _detected_crops(case: Case, device: gcb.Device) -> Function:
     scale = np.array(camera.to_frame(case), np.float32)
 
     def crops(frame: gcb.Tensor, output: gcb.Tensor) -> Any:
-        return gcb.crop_resize(frame, _detect(case, output)[0] * scale, case.output)
+        return gcb.crop_resize(frame, _detect(case, output)[0][:, :4] * scale, case.output)
 
     return gcb.jit(crops)
 
 
 def _expect_detected_crops(case: Case, frame: Array, output: Array) -> Expected:
-    return cropped(case, frame, _detections(case, output)[0] * camera.to_frame(case))
+    return cropped(case, frame, _detections(case, output)[0][:, :4] * camera.to_frame(case))
 
 
 def _check_boxes(case: Case) -> None:

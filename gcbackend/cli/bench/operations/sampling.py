@@ -62,7 +62,7 @@ def cropped(case: Case, x: Array, boxes: Array) -> Expected:
         x1, y1, x2, y2 = boxes[index[0]].T.astype(np.float64)
         down = _linear_taps(y1 + (index[1] + 0.5) * (y2 - y1) / case.output[0] - 0.5)
         across = _linear_taps(x1 + (index[2] + 0.5) * (x2 - x1) / case.output[1] - 0.5)
-        return _blend(case, x, index[1:], down, across)
+        return _blend(case, x, index[1:], down, across) * ((x1 < x2) & (y1 < y2))
 
     return _sampled(case, (len(boxes), *case.resized(*case.output)), at)
 

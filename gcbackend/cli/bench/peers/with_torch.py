@@ -243,14 +243,14 @@ def _detect(case: Case) -> Function:
         boxes = ops.box_convert(output[0, :4, likely].T, "cxcywh", "xyxy")
         scores, classes = scores[likely], classes[likely]
         kept = ops.batched_nms(boxes, scores, classes, camera.MOST_OVERLAP)[: case.count]
-        return boxes[kept], scores[kept], classes[kept]
+        return torch.column_stack([boxes, scores, classes])[kept]
 
     return detect
 
 
 def _final_boxes(case: Case) -> Function:
     detect = _detect(case)
-    return lambda output: [x.cpu().numpy() for x in detect(output)]
+    return lambda output: detect(output).cpu().numpy()
 
 
 def _crop_resize(case: Case) -> Function:
@@ -262,7 +262,7 @@ def _crop_resize(case: Case) -> Function:
 def _detected_crops(case: Case) -> Function:
     detect, crop = _detect(case), _crop_resize(case)
     scale = torch.tensor(camera.to_frame(case), device=_DEVICE)
-    return lambda frame, output: crop(frame, detect(output)[0] * scale)
+    return lambda frame, output: crop(frame, detect(output)[:, :4] * scale)
 
 
 _BUILDERS: dict[str, Callable[[Case], Function]] = {
