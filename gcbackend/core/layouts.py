@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from gcbackend.core.info import TensorInfo
 
 IMAGE_LAYOUTS = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW")
+VOLUME_LAYOUTS = ("DHW", "DHWC", "NDHWC", "NCDHW")
+LAYOUTS = IMAGE_LAYOUTS + VOLUME_LAYOUTS
 DEFAULT_LAYOUTS = {2: "HW", 3: "HWC", 4: "NHWC"}
 # The letter of an axis that stands for nothing known.
 UNKNOWN = "?"
 
 # Any order is a layout, since permute reorders the letters.
-_ORDERS = frozenset("".join(p) for name in IMAGE_LAYOUTS for p in itertools.permutations(name))
+_ORDERS = frozenset("".join(p) for name in LAYOUTS for p in itertools.permutations(name))
 
 
 class Unnamed(str):
@@ -32,8 +34,7 @@ def name_of(layout: str | None) -> str | None:
 def check_layout(layout: Any, shape: tuple[int, ...]) -> None:
     if not isinstance(layout, Unnamed) and not (isinstance(layout, str) and layout in _ORDERS):
         raise ValueError(
-            f"layout must be one of {', '.join(IMAGE_LAYOUTS)}, or a permutation of one; "
-            f"got {layout!r}"
+            f"layout must be one of {', '.join(LAYOUTS)}, or a permutation of one; got {layout!r}"
         )
     if len(layout) != len(shape):
         raise ValueError(f"layout {layout!r} names {len(layout)} axes, but the shape is {shape}")
@@ -48,11 +49,11 @@ def followed(layout: str | None, axes: Iterable[int | None]) -> str | None:
 
 @lru_cache(maxsize=256)
 def _spelled(letters: str) -> str | None:
-    """A new axis is the batch or else the channels, wherever that makes an image."""
+    """A new axis is the batch or else the channels, wherever that makes an image or a volume."""
     if letters in _ORDERS:
         return letters
     if "H" in letters and "W" in letters:
-        for name in ("NHW", "HWC", "NHWC", "NCHW"):
+        for name in VOLUME_LAYOUTS if "D" in letters else ("NHW", "HWC", "NHWC", "NCHW"):
             if _fits(letters, name):
                 return name
     return Unnamed(letters) if letters else None
@@ -75,7 +76,7 @@ def reshaped_layout(layout: str, old: Sequence[int], new: Sequence[int]) -> str 
     if len(old) == len(new) and all(axis in (None, place) for place, axis in enumerate(forward)):
         return layout
     first, second = followed(layout, forward), followed(layout, backward)
-    return second if second in IMAGE_LAYOUTS and first not in IMAGE_LAYOUTS else first
+    return second if second in LAYOUTS and first not in LAYOUTS else first
 
 
 def _whole_axes(old: Sequence[int], new: Sequence[int]) -> list[int | None]:
@@ -94,14 +95,14 @@ def common_layout(operands: Sequence["TensorInfo"], rank: int) -> str | None:
     """The layout of a result of `rank` axes, from operands that are joined or broadcast to it."""
     given = list(dict.fromkeys(x.layout for x in operands if x.layout))
     for first, second in itertools.combinations(given, 2):
-        if len(first) == len(second) and first in IMAGE_LAYOUTS and second in IMAGE_LAYOUTS:
+        if len(first) == len(second) and first in LAYOUTS and second in LAYOUTS:
             raise ValueError(
                 f"the operands have two layouts, {first} and {second}: permute one, "
                 "or rename its axes with asarray(x, layout=...)"
             )
     if not given:
         return None
-    best = min(given, key=lambda x: (isinstance(x, Unnamed), -len(x), x not in IMAGE_LAYOUTS))
+    best = min(given, key=lambda x: (isinstance(x, Unnamed), -len(x), x not in LAYOUTS))
     layout = followed(best, [*[None] * (rank - len(best)), *range(len(best))])
     # A row or a pixel that agrees with the default takes nothing from an image that relies on it.
     agrees = isinstance(layout, Unnamed) and _fits(layout, DEFAULT_LAYOUTS.get(rank, ""))
@@ -112,7 +113,7 @@ def check_same_axes(target: str | None, value: str | None, name: str) -> None:
     """Refuse a destination that would take other axes for the rows and the columns."""
     if target is None or value is None or len(target) != len(value):
         return
-    if target in IMAGE_LAYOUTS and value in IMAGE_LAYOUTS and target.find("H") != value.find("H"):
+    if target in LAYOUTS and value in LAYOUTS and target.find("H") != value.find("H"):
         raise ValueError(
             f"{name} has layout {target}, but what is written to it has {value}: use permute"
         )

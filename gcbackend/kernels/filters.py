@@ -9,7 +9,7 @@ from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.numbers import DType
 from gcbackend.kernels.built_in import BuiltInKernel
 from gcbackend.ops.correlate import box_formula, correlate_formula, gaussian_formula
-from gcbackend.ops.filtering import border_inputs, filter_op
+from gcbackend.ops.filtering import LARGEST_SEPARABLE, border_inputs, filter_op
 from gcbackend.ops.median import MedianFormula
 from gcbackend.ops.morphology import DilateFormula, ErodeFormula
 from gcbackend.ops.ranks import RankFormula
@@ -20,6 +20,8 @@ from gcbackend.tensors.tensor import Tensor
 
 
 class _Filter(BuiltInKernel):
+    _largest_border = LARGEST_SEPARABLE // 2
+
     def __init__(self, formula: StencilFormula) -> None:
         self._formula = formula
         self.border_size = formula.halo

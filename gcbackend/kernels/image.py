@@ -46,6 +46,7 @@ class ImageKernel(Kernel):
 
     border_size: BorderSize = BorderSize(0)
 
+    _largest_border = 127
     _configuration: _Configuration | None = None
     _dtype: DType | None = None
 
@@ -199,9 +200,8 @@ class ImageKernel(Kernel):
         self, undefined: bool, size: Any, border: str | None, constant: Any, layout: str | None
     ) -> ImageOptions:
         border = border_name(border, undefined, constant)
-        return ImageOptions(
-            border, constant, layout, border_size_of(self.name, self.border_size, size)
-        )
+        size = border_size_of(self.name, self.border_size, size, self._largest_border)
+        return ImageOptions(border, constant, layout, size)
 
     def _op_and_inputs(
         self,
@@ -224,7 +224,9 @@ class ImageKernel(Kernel):
         """It follows a `border_size` that has changed since `configure`."""
         chosen = self._configured(self._configuration)
         if chosen.border_size is not self.border_size:
-            size = border_size_of(self.name, self.border_size, chosen.asked_size)
+            size = border_size_of(
+                self.name, self.border_size, chosen.asked_size, self._largest_border
+            )
             options = chosen.options._replace(border_size=size)
             infos = _infos(chosen.inputs), chosen.output.info
             window = self._checked_window(*infos, options, chosen.elements)

@@ -6,7 +6,6 @@ from gcbackend.core.arguments import as_integer
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.regions import BorderSize, Window
-from gcbackend.ops.filtering import LARGEST_SEPARABLE
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.stencil.op import shrink
@@ -23,10 +22,10 @@ def border_name(border: str | None, undefined: bool, constant: Any) -> str:
     return border
 
 
-def border_size_of(kernel_name: str, own: Any, asked: Any) -> BorderSize:
+def border_size_of(kernel_name: str, own: Any, asked: Any, largest: int) -> BorderSize:
     """The kernel's own, unless a larger one is asked for."""
-    needs = _as_border_size(own)
-    size = needs if asked is None else _as_border_size(asked)
+    needs = _as_border_size(own, largest)
+    size = needs if asked is None else _as_border_size(asked, largest)
     if any(given < needed for given, needed in zip(size, needs, strict=True)):
         raise ValueError(f"border_size must be at least {kernel_name}'s own {needs}, got {size}")
     return size
@@ -56,9 +55,9 @@ def window_of(
     )
 
 
-def _as_border_size(size: Any) -> BorderSize:
+def _as_border_size(size: Any, largest: int) -> BorderSize:
     if not isinstance(size, BorderSize):
         raise TypeError(f"border_size must be a BorderSize, got {size!r}")
-    if max(size) > LARGEST_SEPARABLE // 2:
-        raise ValueError(f"border_size must be at most {LARGEST_SEPARABLE // 2} a side, got {size}")
+    if max(size) > largest:
+        raise ValueError(f"border_size must be at most {largest} a side, got {size}")
     return size

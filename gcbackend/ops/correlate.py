@@ -12,7 +12,6 @@ from gcbackend.core.info import as_dtype
 from gcbackend.core.numbers import FLOAT32, Array, DType, as_number
 from gcbackend.ops.examples import GREY, USUAL, example
 from gcbackend.ops.filtering import (
-    LARGEST_DENSE,
     LARGEST_SEPARABLE,
     apply_filter,
     as_size,
@@ -27,6 +26,7 @@ from gcbackend.tensors.tensor import Tensor
 
 # The total of a Gaussian's integer weights, where they have to be rounded.
 _UNIT = 1 << 30
+_LARGEST_DENSE = 31
 _LARGEST_WEIGHT = (1 << 31) - 1
 _LARGEST_SCALE = 1 << 62
 # Leaves float32 room for a reciprocal, and for a sum of bytes.
@@ -144,13 +144,15 @@ def _derivatives(
 
 
 def box_formula(size: Any, rounding: Any) -> WeightedSum:
-    return _box(*as_size(size, LARGEST_SEPARABLE), as_choice(rounding, ROUNDINGS, "rounding"))
+    return _box(
+        *as_size(size, LARGEST_SEPARABLE, 2)[1:], as_choice(rounding, ROUNDINGS, "rounding")
+    )
 
 
 @cached
 def _box(height: int, width: int, rounding: str) -> WeightedSum:
     return WeightedSum(
-        "box", height, width, ((1,) * height, (1,) * width), height * width, rounding
+        1, height, width, "box", ((1,) * height, (1,) * width), height * width, rounding
     )
 
 
@@ -173,7 +175,7 @@ def gaussian_formula(
     integers = dtype is not None and dtype.kind in "iu"
     # Float sums would lose bits of a 32-bit integer, and truncate a flat image to one below.
     exact = integers and (sigma is None or rounding == "truncate" or dtype in (np.int32, np.uint32))
-    return _gaussian(*as_size(size, LARGEST_SEPARABLE), sigma, rounding, exact)
+    return _gaussian(*as_size(size, LARGEST_SEPARABLE, 2)[1:], sigma, rounding, exact)
 
 
 @cached
@@ -182,7 +184,7 @@ def _gaussian(
 ) -> WeightedSum:
     down, across = (_bell(length, sigma, exact) for length in (height, width))
     scale = sum(down) * sum(across) if exact else 1
-    return WeightedSum("gaussian", height, width, (down, across), scale, rounding)
+    return WeightedSum(1, height, width, "gaussian", (down, across), scale, rounding)
 
 
 def _bell(length: int, sigma: float | None, exact: bool) -> Weights:
@@ -205,8 +207,8 @@ def _derivative_formulas(name: str, size: int) -> tuple[WeightedSum, WeightedSum
         raise ValueError(f"size must be 3 or 5, got {size}")
     smooth, difference = _DERIVATIVES[name, size]
     return (
-        _weighted(name, size, size, (smooth, difference)),
-        _weighted(name, size, size, (difference, smooth)),
+        _weighted(1, size, size, name, (smooth, difference)),
+        _weighted(1, size, size, name, (difference, smooth)),
     )
 
 
@@ -218,7 +220,7 @@ def correlate_formula(weights: Any, scale: Any, rounding: Any) -> WeightedSum:
 
     if isinstance(weights, tuple | list) and len(weights) == 2 and _is_pair(weights):
         down, across = map(_as_array, weights)
-        size = as_size((len(down), len(across)), LARGEST_SEPARABLE, "the weights' length")
+        size = as_size((len(down), len(across)), LARGEST_SEPARABLE, 2, "the weights' length")
         factors: Any = _as_weights(down, scale), _as_weights(across)
     else:
         dense = _as_array(weights)
@@ -227,7 +229,7 @@ def correlate_formula(weights: Any, scale: Any, rounding: Any) -> WeightedSum:
                 "weights must be a 2-D array, or a (down, across) pair of 1-D arrays; "
                 f"got shape {dense.shape}"
             )
-        size = as_size(dense.shape, LARGEST_DENSE, "the weights' shape")
+        size = as_size(dense.shape, _LARGEST_DENSE, 2, "the weights' shape")
         factors = (_as_weights(dense, scale),)
     if max(abs(scale), growth(factors) / min(abs(scale), 1)) > _LARGEST_FACTOR:
         raise ValueError(
@@ -235,7 +237,7 @@ def correlate_formula(weights: Any, scale: Any, rounding: Any) -> WeightedSum:
             f"magnitudes together, and their quotient must each be at most {_LARGEST_FACTOR}"
         )
     rounding = as_choice(rounding, ROUNDINGS, "rounding")
-    return _weighted("correlate", *size, factors, abs(scale), rounding)
+    return _weighted(*size, "correlate", factors, abs(scale), rounding)
 
 
 _weighted = cached(WeightedSum)

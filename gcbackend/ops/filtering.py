@@ -5,13 +5,13 @@ Each takes `border` ("replicate" by default, "constant", "reflect", "reflect101"
 real zero) and `layout` (which axes are the image's).
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
 from gcbackend.core.arguments import as_choice, as_integers
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.layouts import IMAGE_LAYOUTS
+from gcbackend.core.layouts import LAYOUTS, VOLUME_LAYOUTS
 from gcbackend.core.numbers import DType, require_arithmetic
 from gcbackend.ops.constants import constant_input, host_constant, tensor_constant_shape
 from gcbackend.ops.examples import ARITHMETIC, COLOUR, GREY, ODD, USUAL, Example, example
@@ -25,10 +25,10 @@ from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.calls import apply
 from gcbackend.tensors.tensor import Tensor
 
-# The longest side of a window that is reduced across and then down, and of any other.
-LARGEST_SEPARABLE = 255
-LARGEST_DENSE = 31
+# The longest side of a window that is reduced along each axis in turn.
+LARGEST_SEPARABLE = 1023
 
+_Value = TypeVar("_Value")
 _stencil = cached(Stencil)
 
 
@@ -66,7 +66,7 @@ def filter_op(
         quantization = dest.quantization or quantization
     border, constant, layout, border_size, window, region = options
     if layout is not None:
-        as_choice(layout, IMAGE_LAYOUTS, "layout")
+        as_choice(layout, LAYOUTS, "layout")
     border, shape = Border.of(border, constant), None
     if border is Border.CONSTANT:
         axis = _channel_axis(source, layout)
@@ -95,15 +95,31 @@ def border_inputs(x: Tensor, options: ImageOptions) -> tuple[Tensor, ...]:
     return (constant_input(options.constant, x, _channel_axis(x._info, options.layout)),)
 
 
-def as_size(value: Any, largest: int, name: str = "size") -> tuple[int, int]:
-    """An odd number, or a (height, width) pair of them."""
-    sides = as_integers(value, name)
-    if len(sides) not in (1, 2) or not all(side % 2 and 1 <= side <= largest for side in sides):
+def filtered_axes(x: Tensor | TensorInfo | ArrayLike, layout: Any) -> int:
+    """Three for a volume, and otherwise two."""
+    if layout is None and isinstance(x, Tensor | TensorInfo):
+        layout = x.layout
+    return 3 if isinstance(layout, str) and layout in VOLUME_LAYOUTS else 2
+
+
+def for_each_axis(values: tuple[_Value, ...], axes: int | None, name: str) -> tuple[_Value, ...]:
+    """One value stands for all the filtered `axes`. None is two or three, as the values imply."""
+    count = axes or min(max(len(values), 2), 3)
+    if len(values) not in (1, count):
+        hint = ": a volume needs its layout, such as layout='DHW'" * (len(values) == 3)
         raise ValueError(
-            f"{name} must be an odd number from 1 to {largest}, or a (height, width) pair of them; "
-            f"got {value!r}"
+            f"{name} must be one number, or one for each of "
+            f"({'depth, ' * (count == 3)}height, width); got {values}{hint}"
         )
-    return sides[0], sides[-1]
+    return values * (count // len(values))
+
+
+def as_size(value: Any, largest: int, axes: int | None, name: str = "size") -> tuple[int, int, int]:
+    """A window's depth, height and width. An image's has a depth of 1."""
+    sides = for_each_axis(as_integers(value, name), axes, name)
+    if min(sides) < 1 or max(sides) > largest:
+        raise ValueError(f"{name} must be from 1 to {largest} along each axis, got {value!r}")
+    return sides[0] if len(sides) == 3 else 1, sides[-2], sides[-1]
 
 
 def sized_examples(function: Any) -> list[Example]:
@@ -119,7 +135,7 @@ def sized_examples(function: Any) -> list[Example]:
 
 @cached
 def _channel_axis(source: TensorInfo, layout: str | None) -> int | None:
-    return Image.of(source, layout).channel_axis
+    return Image.of(source, layout, volumes=True).channel_axis
 
 
 @cached

@@ -13,7 +13,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.tuning.stencil import StencilTuning
 from gcbackend.ops.examples import GREY, USUAL, example
-from gcbackend.ops.filtering import LARGEST_DENSE, LARGEST_SEPARABLE, apply_filter, sized_examples
+from gcbackend.ops.filtering import LARGEST_SEPARABLE, apply_filter, sized_examples
 from gcbackend.ops.ranks import RankFormula
 from gcbackend.schedules.stencil.formula import Padded, StencilPass, TwoPasses, shifts
 from gcbackend.schedules.stencil.options import ImageOptions
@@ -38,7 +38,7 @@ def dilate(
     A `footprint` takes the place of the size: a boolean mask with odd sides up to 31, not mirrored.
     """
     return apply_filter(
-        DilateFormula.of(size, footprint), x, ImageOptions(border, constant, layout), out
+        DilateFormula.of(size, footprint, 2), x, ImageOptions(border, constant, layout), out
     )
 
 
@@ -54,12 +54,12 @@ def erode(
 ) -> Tensor:
     """The smallest value in each window. The arguments are as in `dilate`."""
     return apply_filter(
-        ErodeFormula.of(size, footprint), x, ImageOptions(border, constant, layout), out
+        ErodeFormula.of(size, footprint, 2), x, ImageOptions(border, constant, layout), out
     )
 
 
 class _Extremum(RankFormula):
-    largest_size, largest_footprint = LARGEST_SEPARABLE, LARGEST_DENSE
+    largest_size, largest_footprint = LARGEST_SEPARABLE, 63
     pick: ClassVar[np.ufunc]
 
     def passes(

@@ -9,46 +9,43 @@ import numpy as np
 from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, real_values, stored_values
-from gcbackend.core.regions import BorderSize
 from gcbackend.ops.filtering import as_size
-from gcbackend.schedules.stencil.formula import Padded, StencilFormula
+from gcbackend.schedules.stencil.formula import BoxFormula, Padded
 
 
 @dataclass(frozen=True)
-class RankFormula(StencilFormula):
+class RankFormula(BoxFormula):
     largest_size: ClassVar[int]
     largest_footprint: ClassVar[int]
     # Whether NaNs, of either sign, come before all numbers or after them.
     nans_first: ClassVar[bool] = False
 
-    height: int
-    width: int
-    # One byte a cell, row by row. None stands for the whole rectangle.
+    # One byte a cell, slice by slice and row by row. None stands for the whole box.
     mask: bytes | None = None
 
     @classmethod
-    def of(cls, size: Any, footprint: Any) -> Self:
-        """From a filter's arguments. A footprint takes the place of the size."""
+    def of(cls, size: Any, footprint: Any, axes: int | None = None) -> Self:
+        """From a filter's arguments, for so many `filtered_axes`. A footprint replaces the size."""
         if footprint is None:
-            return cls(*as_size(3 if size is None else size, cls.largest_size))
+            return cls(*as_size(3 if size is None else size, cls.largest_size, axes))
         mask = as_array(footprint, "footprint")
         if mask.dtype.kind not in "biuf":
             raise TypeError(f"footprint must be a boolean mask, got dtype {mask.dtype}")
-        if mask.ndim != 2:
-            raise ValueError(f"footprint must be a 2-D mask, got shape {mask.shape}")
-        if size is not None and tuple(as_size(size, cls.largest_size)) != mask.shape:
+        if mask.ndim not in ((axes,) if axes else (2, 3)):
+            raise ValueError(
+                "footprint must be a 2-D mask for an image, and a 3-D one for a layout such as "
+                f"'DHW'; got shape {mask.shape}"
+            )
+        name = "the footprint's shape"
+        is_box = max(mask.shape) <= cls.largest_size and mask.all()
+        sides = as_size(
+            mask.shape, cls.largest_size if is_box else cls.largest_footprint, axes, name
+        )
+        if size is not None and as_size(size, cls.largest_size, mask.ndim) != sides:
             raise ValueError(f"size is {size}, but the footprint has shape {mask.shape}: give one")
-        size = as_size(mask.shape, cls.largest_size, "the footprint's shape")
-        if mask.all():
-            return cls(*size)
-        height, width = as_size(mask.shape, cls.largest_footprint, "the footprint's shape")
         if not mask.any():
             raise ValueError("footprint is all False: it must select at least one cell")
-        return cls(height, width, mask.astype(bool).tobytes())
-
-    @property
-    def halo(self) -> BorderSize:
-        return BorderSize(self.height // 2, self.width // 2)
+        return cls(*sides, None if is_box else mask.astype(bool).tobytes())
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         if source.dtype.kind == "f":
@@ -67,7 +64,7 @@ class RankFormula(StencilFormula):
 
     @property
     def _cells(self) -> bytes:
-        return self.mask or b"\1" * (self.height * self.width)
+        return self.mask or b"\1" * (self.depth * self.height * self.width)
 
     @property
     def _mask_words(self) -> tuple[int, ...]:

@@ -10,11 +10,10 @@ import numpy as np
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import divisor
 from gcbackend.core.numbers import FLOAT32, Array, DType, dtype_code, real_values, stored_values
-from gcbackend.core.regions import BorderSize
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.schedules.stencil.formula import (
+    BoxFormula,
     Padded,
-    StencilFormula,
     StencilPass,
     TwoPasses,
     shifts,
@@ -92,7 +91,7 @@ def headroom(factors: Sequence[Weights]) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class WeightedSum(StencilFormula):
+class WeightedSum(BoxFormula):
     """`sum(weights * neighbourhood) / scale`, where the scale is positive.
 
     `factors` is the weights down and across, or all of them row by row. If they and the scale are
@@ -100,15 +99,11 @@ class WeightedSum(StencilFormula):
     """
 
     name: str
-    height: int
-    width: int
     factors: tuple[Weights, Weights] | tuple[Weights]
     scale: int | float = 1
     rounding: str = "nearest"
 
-    @property
-    def halo(self) -> BorderSize:
-        return BorderSize(self.height // 2, self.width // 2)
+    takes_volumes = False
 
     def check(self, dest: TensorInfo) -> None:
         if dest.quantization and self.rounding == "truncate":

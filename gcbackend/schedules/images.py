@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.layouts import DEFAULT_LAYOUTS, IMAGE_LAYOUTS, name_of
+from gcbackend.core.layouts import DEFAULT_LAYOUTS, IMAGE_LAYOUTS, LAYOUTS, VOLUME_LAYOUTS, name_of
 from gcbackend.core.view import View
 
 # The axes by which images of any layout are lined up with each other.
@@ -16,25 +16,33 @@ _FEW_ROWS, _MANY_CHANNELS = 4, 16
 
 
 class Image(NamedTuple):
-    """A tensor as `planes` images of interleaved channels. Planar channels count as planes."""
+    """A tensor as `planes` images of interleaved channels.
+
+    Planar channels count as planes, and so do the slices of a volume.
+    """
 
     planes: int
     height: int
     width: int
     channels: int
     layout: str
-    # How many planes in a row are the channels of one picture.
+    # The channels of one picture that have planes of their own.
     planar_channels: int = 1
+    # How many planes in a row are the slices of one volume.
+    depth: int = 1
 
     @classmethod
-    def of(cls, info: TensorInfo, layout: str | None = None) -> Self:
-        """The view that `layout` asks for, else the tensor's own, else its rank's default."""
-        layout = _choose_layout(info, layout)
+    def of(cls, info: TensorInfo, layout: str | None = None, *, volumes: bool = False) -> Self:
+        """The view that `layout` asks for, else the tensor's own, else its rank's default.
+
+        A volume's layout is refused, unless the caller works on `volumes` too.
+        """
+        layout = _choose_layout(info, layout, LAYOUTS if volumes else IMAGE_LAYOUTS)
         lengths = dict(zip(layout, info.shape, strict=True))
         channels = lengths.pop("C") if layout.endswith("C") else 1
-        planar = lengths.get("C", 1)
-        planes = lengths.get("N", 1) * planar
-        return cls(planes, lengths["H"], lengths["W"], channels, layout, planar)
+        planar, depth = lengths.get("C", 1), lengths.get("D", 1)
+        planes = lengths.get("N", 1) * planar * depth
+        return cls(planes, lengths["H"], lengths["W"], channels, layout, planar, depth)
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -42,12 +50,17 @@ class Image(NamedTuple):
 
     @property
     def pictures(self) -> int:
-        return self.planes // self.planar_channels if self.planar_channels else 0
+        return self.planes // (self.planar_channels * self.depth) if self.planes else 0
 
     @property
     def all_channels(self) -> int:
         """Interleaved or planar."""
         return self.channels * self.planar_channels
+
+    @property
+    def spatial_axes(self) -> range:
+        """Those of a volume's depth, the height and the width."""
+        return range(self.height_axis - ("D" in self.layout), self.width_axis + 1)
 
     @property
     def height_axis(self) -> int:
@@ -76,34 +89,48 @@ def as_pixels(view: View, layout: str) -> View:
 
 def result_layout(info: TensorInfo, layout: str | None) -> str | None:
     """An image function's result keeps the input's layout, or else takes the call's."""
-    return name_of(info.layout) or (layout and _choose_layout(info, layout)) or info.layout
+    return name_of(info.layout) or (layout and _choose_layout(info, layout, LAYOUTS)) or info.layout
 
 
-def _choose_layout(info: TensorInfo, layout: str | None) -> str:
+def _choose_layout(info: TensorInfo, layout: str | None, known: Sequence[str]) -> str:
+    given = info.layout if layout is None else layout
+    if isinstance(given, str) and given in VOLUME_LAYOUTS and given not in known:
+        slices = "NHW" if given == "DHW" else "NHWC" if given.endswith("C") else "NCHW"
+        raise ValueError(
+            f"{given} is a volume's layout, but this works in two dimensions: for each slice "
+            f"alone, {'reshape to four axes and ' * (len(given) > 4)}pass layout={slices!r}"
+        )
     if layout is None:
-        return _own_layout(info)
-    if len(as_choice(layout, IMAGE_LAYOUTS, "layout")) != info.ndim:
+        return _own_layout(info, known)
+    if len(as_choice(layout, known, "layout")) != info.ndim:
         raise ValueError(
             f"layout {layout!r} names {len(layout)} axes, but the shape is {info.shape}; "
-            f"use one of {_suitable(info)}"
+            f"use one of {_suitable(info, known)}"
         )
     return layout
 
 
-def _own_layout(info: TensorInfo) -> str:
+def _own_layout(info: TensorInfo, known: Sequence[str]) -> str:
+    if info.layout in known:
+        return info.layout
+    suitable = _suitable(info, known)
     if info.ndim not in DEFAULT_LAYOUTS:
-        raise ValueError(f"an image has 2 to 4 axes ({_suitable(info)}), got shape {info.shape}")
-    layout = info.layout or DEFAULT_LAYOUTS[info.ndim]
-    if layout not in IMAGE_LAYOUTS:
+        hint = f"; name a volume's with layout=, one of {suitable}" * ("NCDHW" in known)
         raise ValueError(
-            f"the axes of this {info.shape} tensor are {layout}, which is no image's layout: "
-            f"name them with layout=, one of {_suitable(info)}"
+            f"an image has 2 to 4 axes ({_suitable(info, IMAGE_LAYOUTS)}), "
+            f"got shape {info.shape}{hint * (info.ndim > 4)}"
         )
-    if info.layout is None and looks_planar(info.shape):
+    if info.layout:
+        raise ValueError(
+            f"the axes of this {info.shape} tensor are {info.layout}, which is no image's "
+            f"layout: name them with layout=, one of {suitable}"
+        )
+    layout = DEFAULT_LAYOUTS[info.ndim]
+    if looks_planar(info.shape):
         rows, _, channels = info.shape[-3:]
         raise ValueError(
             f"shape {info.shape} has no layout, and the default, {layout}, would read it as "
-            f"{rows} rows of {channels} channels: pass layout=, one of {_suitable(info)}"
+            f"{rows} rows of {channels} channels: pass layout=, one of {suitable}"
         )
     return layout
 
@@ -113,5 +140,5 @@ def looks_planar(shape: Sequence[int]) -> bool:
     return len(shape) in (3, 4) and shape[-3] <= _FEW_ROWS and shape[-1] > _MANY_CHANNELS
 
 
-def _suitable(info: TensorInfo) -> str:
-    return ", ".join([name for name in IMAGE_LAYOUTS if len(name) == info.ndim] or IMAGE_LAYOUTS)
+def _suitable(info: TensorInfo, known: Sequence[str]) -> str:
+    return ", ".join([name for name in known if len(name) == info.ndim] or known)

@@ -50,7 +50,7 @@ def test_classes_equal_their_functions(gpu, name, options):
         (INFO, {"border_undefined": True, "border": "wrap"}, "contradicts"),
         (INFO, {"border_size": gcb.BorderSize(1, 0)}, "at least"),
         (INFO, {"border_size": 1}, "must be a BorderSize"),
-        (INFO, {"border_size": gcb.BorderSize(128)}, "at most 127"),
+        (INFO, {"border_size": gcb.BorderSize(512)}, "at most 511"),
     ],
 )
 def test_configure_raises_what_validate_says(output, options, message):
@@ -64,7 +64,7 @@ def test_configure_raises_what_validate_says(output, options, message):
 
 
 def test_validate_checks_the_constructor_too():
-    assert "odd" in kernels.Median.validate(INFO, INFO, size=2).message
+    assert "from 1" in kernels.Median.validate(INFO, INFO, size=0).message
     assert "body" in gcb.SimpleKernel.validate(INFO, INFO).message
     assert kernels.Correlate.validate(INFO, gcb.TensorInfo(INFO.shape, "int16"), weights=[[1]])
 

@@ -65,7 +65,7 @@ class Sampling:
         self, sampler: Sampler, image: Image, source: TensorInfo, result: TensorInfo, border: Border
     ) -> None:
         self.sampler, self.dtype, self.border = sampler, source.dtype, border
-        planes, _, _, channels, layout, planar = self.source = image
+        planes, _, _, channels, layout, planar, _ = self.source = image
         planes = planes if sampler.pictures is None else sampler.pictures * planar
         self.result = Image(planes, *sampler.output_size, channels, layout, planar)
         self.taps = sampler.taps[0] * sampler.taps[1]

@@ -13,7 +13,7 @@ FEW_CHANNELS = 4
 
 
 def as_images(view: View, image: Image) -> View:
-    planes, height, width, channels, layout, planar = image
+    planes, height, width, channels, layout, planar, _ = image
     given, itemsize = view.strides, view.dtype.itemsize
     strides = (
         given[0] if planes > planar else 0,

@@ -3,6 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ class StencilPass(NamedTuple):
     most_streamed: int = sys.maxsize
     # The registers that each total takes.
     total_words: int = 1
+    # The slices that it reads before and after an element's own, with `need_slice`.
+    depth_halo: tuple[int, int] = (0, 0)
 
 
 class TwoPasses(NamedTuple):
@@ -51,6 +54,7 @@ class Padded(NamedTuple):
     halo: BorderSize
     # The words of the formula's `params`.
     params: Array | None = None
+    depth_halo: tuple[int, int] = (0, 0)
 
     def at(self, dy: int, dx: int) -> Array:
         top, right, bottom, left = self.halo
@@ -58,10 +62,11 @@ class Padded(NamedTuple):
         return list(shifts(rows[top + dy], self.image.width_axis, left + 1 + right))[left + dx]
 
     def cells(self) -> Iterator[Array]:
-        """The values under each cell of the neighbourhood, row by row."""
+        """The values under each cell of the neighbourhood, slice by slice and row by row."""
         top, right, bottom, left = self.halo
-        for rows in shifts(self.values, self.image.height_axis, top + 1 + bottom):
-            yield from shifts(rows, self.image.width_axis, left + 1 + right)
+        for planes in shifts(self.values, self.image.spatial_axes[0], sum(self.depth_halo) + 1):
+            for rows in shifts(planes, self.image.height_axis, top + 1 + bottom):
+                yield from shifts(rows, self.image.width_axis, left + 1 + right)
 
 
 class StencilFormula(ABC):
@@ -71,11 +76,18 @@ class StencilFormula(ABC):
     band_size = 1 << 22
 
     name: str
+    # Whether it takes the layouts of volumes.
+    takes_volumes = False
 
     @property
     @abstractmethod
     def halo(self) -> BorderSize:
         """How far the formula reads."""
+
+    @property
+    def depth_halo(self) -> tuple[int, int]:
+        """The slices of a volume that it reads before and after an element's own."""
+        return 0, 0
 
     @property
     def params(self) -> TensorInfo | None:
@@ -98,6 +110,26 @@ class StencilFormula(ABC):
     @abstractmethod
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         """The stored results, with NumPy."""
+
+
+@dataclass(frozen=True, eq=False)
+class BoxFormula(StencilFormula):
+    """One that reads a box. As in SciPy, an even side has its extra cell before the element."""
+
+    takes_volumes = True
+
+    depth: int
+    height: int
+    width: int
+
+    @property
+    def halo(self) -> BorderSize:
+        height, width = self.height, self.width
+        return BorderSize(height // 2, (width - 1) // 2, (height - 1) // 2, width // 2)
+
+    @property
+    def depth_halo(self) -> tuple[int, int]:
+        return self.depth // 2, (self.depth - 1) // 2
 
 
 def shifts(values: Array, axis: int, size: int) -> Iterator[Array]:

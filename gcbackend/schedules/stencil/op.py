@@ -49,7 +49,7 @@ class Windowed(Op):
         self._region = None
         self._box = whole = [range(length) for length in dest.shape]
         if border is Border.UNDEFINED:
-            self._region = shrink(region, dest.shape, image, self._margins)
+            self._region = shrink(region, dest.shape, image, self._margins, formula.depth_halo)
             corners = zip(self._region.anchor, self._region.shape, strict=True)
             self._box = [range(start, start + length) for start, length in corners]
         if window is not None:
@@ -66,7 +66,8 @@ class Windowed(Op):
         if self._window is not None and self._window[axis][:2] != (0, self.outputs[0].shape[axis]):
             return None
         top, right, bottom, left = self._margins
-        halo = {"H": (top, bottom), "W": (left, right)}.get(letter, (0, 0))
+        halos = {"D": self.formula.depth_halo, "H": (top, bottom), "W": (left, right)}
+        halo = halos.get(letter, (0, 0))
         # A constant has its image's axes, or none. The params have one of their own.
         axes = tuple(
             image.layout.index(letter) if info.ndim > 1 and letter in image.layout else None
@@ -98,7 +99,7 @@ class Stencil(Windowed):
         dest = TensorInfo(source.shape, dtype, quantization, result_layout(source, layout))
         constant = None if constant_shape is None else TensorInfo(constant_shape, source.dtype)
         self.inputs = tuple(info for info in (source, constant, formula.params) if info is not None)
-        image = Image.of(source, layout)
+        image = Image.of(source, layout, volumes=formula.takes_volumes)
         check_image(image, source, dest)
         super().__init__(formula, (image,), dest, image, border, border_size, window, region)
 
@@ -106,6 +107,8 @@ class Stencil(Windowed):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         """A second destination is the word in which the formula's shader reports a fault."""
+        if "D" in self.image.layout:
+            raise NotImplementedError("volumes run only on the reference device")
         if all(self._box):
             error_flag = dests[1] if len(dests) > 1 else None
             planner = StencilPlanner(
@@ -121,7 +124,10 @@ class Stencil(Windowed):
         for start in range(0, image.height if all(self._box) else 0, height):
             band = range(start, min(start + height, image.height))
             values = padded_rows(inputs[0], image, band, halo, self.border, constant)
-            result = self.formula.evaluate(Padded(values, image, halo, params), source, dest)
+            if any(slices := self.formula.depth_halo):
+                values = _padded_slices(values, image, slices, self.border, constant)
+            padded = Padded(values, image, halo, params, slices)
+            result = self.formula.evaluate(padded, source, dest)
 
             kept = intersect(band, self._box[axis])
             place = [slice(span.start, span.stop) for span in self._box]
@@ -160,13 +166,29 @@ def padded_rows(
     return values.reshape(image.resized(x.shape, len(down), len(across)))
 
 
+def _padded_slices(
+    x: Array, image: Image, halo: tuple[int, int], border: Border, constant: Array | None
+) -> Array:
+    axis = image.spatial_axes[0]
+    sources = border.sources(np.array(widen(range(image.depth), *halo)), image.depth)
+    values: Array = x.take(sources, axis)
+    if constant is not None:
+        values[(slice(None),) * axis + (sources < 0,)] = constant
+    return values
+
+
 def shrink(
-    region: ValidRegion | None, shape: tuple[int, ...], image: Image, border: BorderSize
+    region: ValidRegion | None,
+    shape: tuple[int, ...],
+    image: Image,
+    border: BorderSize,
+    depth_halo: tuple[int, int] = (0, 0),
 ) -> ValidRegion:
     """What is left of a valid region, or of a whole tensor, inside an undefined border."""
     region = region or ValidRegion((0,) * len(shape), shape)
     anchor, lengths = list(region.anchor), list(region.shape)
     for axis, before, after in (
+        (image.spatial_axes[0], *depth_halo),
         (image.height_axis, border.top, border.bottom),
         (image.width_axis, border.left, border.right),
     ):
@@ -182,7 +204,7 @@ def check_image(image: Image, *infos: TensorInfo) -> None:
             f"got shape {infos[0].shape}"
         )
     for info in infos:
-        if info.quantization and info.quantization.axis in (image.height_axis, image.width_axis):
+        if info.quantization and info.quantization.axis in image.spatial_axes:
             raise ValueError(
                 f"axis {info.quantization.axis} of layout {image.layout} is the quantised one, "
                 "but a filter takes scales per tensor, batch item or channel: use dequantize"
