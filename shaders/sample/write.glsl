@@ -19,6 +19,7 @@ int pixels_from(Tile tile) {
     return int(p.output_size.x) - tile.corner.x;
 }
 
+// Puts one lane of a row's pixel `x` into its run.
 #define SET_ELEMENT(runs, x, lane, bits, bits_mask) { \
     int plane = lane % DEST_PLANES; \
     int place = DEST_PLANES > 1 ? x : x * LANES + stored_lane(DEST, lane); \
@@ -68,17 +69,20 @@ shared uint last_words[RUNS * GROUP_SIZE];
 void main() {
     uint local = gl_LocalInvocationIndex;
 #ifdef MARGIN_BINDING
-    // Whole workgroups go this way, so the others all reach their barrier.
+    // The last workgroups fill the margin. They leave below, as invocations past the last tile do,
+    // so that nothing returns before the barrier.
     uint tile_groups = (p.count - 1u) / (uint(GROUP_SIZE) - HALO) + 1u;
-    if (GROUP_INDEX >= tile_groups) {
-        fill_margin((GROUP_INDEX - tile_groups) * uint(GROUP_SIZE) + local);
-        return;
-    }
+    bool has_tiles = GROUP_INDEX < tile_groups;
+    if (!has_tiles) fill_margin((GROUP_INDEX - tile_groups) * uint(GROUP_SIZE) + local);
 #endif
     uint index = GROUP_INDEX * (uint(GROUP_SIZE) - HALO) + local - HALO;
     if (RELAY == 0 && index >= p.count) return;
     Tile tile = tile_of(RELAY == 1 ? min(index, p.count - 1u) : index);
     Run runs[RUNS];
+#if RELAY && defined(MARGIN_BINDING)
+    UNROLL for (int i = 0; i < RUNS; i++) runs[i] = Run(uvec4(0), uvec4(0));
+    if (has_tiles)
+#endif
     UNROLL for (int k = 0; k < ROWS; k++) {
         // A branch between rows keeps the driver from loading them all at once.
         int y = SERIAL == 1 ? ROWS - 1 - k : k;
