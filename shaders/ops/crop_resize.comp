@@ -13,7 +13,7 @@ PARAMETERS {
 
 #if CHOOSES_PICTURES
 // Each box is followed by its picture, counted from 1. A bad batch index has become 0.
-INPUT(2) Boxes { uint words[]; };
+INPUT(2) Boxes { uint items[]; };
 #else
 INPUT(2) Boxes { uvec4 boxes[]; };
 #endif
@@ -43,8 +43,8 @@ Span span_between(uvec2 edges) {
 Origin load_item(uint picture) {
 #if CHOOSES_PICTURES
     uint first = 5u * picture - 4u * p.skipped_vectors;
-    uvec4 box = uvec4(words[first], words[first + 1u], words[first + 2u], words[first + 3u]);
-    uint number = words[first + 4u];
+    uvec4 box = uvec4(items[first], items[first + 1u], items[first + 2u], items[first + 3u]);
+    uint number = items[first + 4u];
 #else
     uvec4 box = boxes[picture - p.skipped_vectors];
     uint number = picture + 1u;
