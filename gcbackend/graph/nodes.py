@@ -12,6 +12,7 @@ from gcbackend.core.plan import Plan
 from gcbackend.core.target import Target
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
+from gcbackend.expr.terms import Load
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.op import Op
@@ -69,7 +70,7 @@ class Call:
     def moved_bytes(self) -> int:
         """What the op moves, at the widths that its operands have in memory."""
         unfused = sum(info.nbytes for info in self.op.inputs + self.op.outputs)
-        fused = sum(operand.outer_view.nbytes for operand in self.sources + self.dests)
+        fused = sum(map(_stored_bytes, self.sources + self.dests))
         return self.op.moved_bytes * fused // unfused
 
 
@@ -153,6 +154,18 @@ class Graph:
 def is_all_of(value: Value, operand: Operand) -> bool:
     """Whether an operand is every byte of a value, in order."""
     return operand.buffer is value and operand.is_plain and operand.view.nbytes == value.nbytes
+
+
+def _stored_bytes(operand: Operand) -> int:
+    """An expression may repeat a view, as a conversion does its luma, and read further planes."""
+    if operand.expr is None:
+        return operand.outer_view.nbytes
+    loads = {leaf for leaf in operand.reads if isinstance(leaf, Load)}
+    planes = [view for _, view in loads if len(view.varying_axes) > 1]
+    return sum(
+        view.itemsize * math.prod(view.shape[axis] for axis in view.varying_axes)
+        for view in (operand.outer_view, *planes)
+    )
 
 
 def _values(buffers: Iterable[Hashable]) -> tuple[Value, ...]:

@@ -141,6 +141,13 @@ def test_more_pictures_than_a_binding_holds(cramped):
     assert dispatches_of_equal_result(cramped, prepare, noise((40, 6, 4))) > 1
 
 
+def test_a_profile_counts_the_frames_own_bytes(gpu):
+    frame = gcb.asarray(noise((60, 42)))
+    with gcb.profile() as profile:
+        result = gcb.jit(ONE_DISPATCH["bytes"])(frame)
+    assert [event.bytes for event in profile.events] == [60 * 40 + result.nbytes]
+
+
 def test_new_sizes_and_pitches_need_no_new_shader():
     def shader(height, width, pitch, side):
         prepare = gcb.jit(lambda x: letterbox(x[:, :width], "nv12", side))
