@@ -57,10 +57,11 @@ def nms(
     max_output = as_integer(max_output, "max_output")
     device = device_of(boxes, scores, classes, iou, least)
     boxes = _as_float32(boxes, "boxes", device)
-    device = boxes._device
+    # An empty list has no shape or dtype of its own.
+    boxes, device = boxes.reshape(0, 4) if boxes.shape == (0,) else boxes, boxes._device
     scores = _as_float32(scores, "scores", device)
     if not (classes is None or isinstance(classes, Tensor)):
-        classes = asarray(classes, device=device)
+        classes = asarray(classes, dtype=None if boxes.size else INDEX, device=device)
     inputs = boxes, scores, _on_device(iou, device), _on_device(least, device), classes
     infos: list[Any] = [None if each is None else each._info for each in inputs]
     op = _Nms(max_output, *infos)

@@ -141,6 +141,12 @@ def test_nothing_to_keep(device, shape, most):
     assert not check(*scene(*shape)[:2], 0.5, max_output=most).any()
 
 
+def test_empty_lists_are_no_boxes():
+    with gcb.device("reference"):
+        indices, count = gcb.nms([], [], 0.5, classes=[], max_output=2)
+    assert (indices.tolist(), count.item()) == ([-1, -1], 0)
+
+
 def test_other_dtypes_count_as_float32():
     boxes, scores, classes = scene(50, field=40)
     with gcb.device("reference"), gcb.profile() as profile:
