@@ -40,7 +40,6 @@ class MarginRuns(NamedTuple):
         )
 
     def invocations(self, planes: range) -> int:
-        """The invocations that fill these planes' margins."""
         return len(planes) * self.in_plane * self.cells_a_pixel
 
     def table(self, planes: range) -> bytes:

@@ -52,10 +52,10 @@ class SamplePlanner:
         self.images = views.as_images(source.view, sampling.source)
         self.defines = dict(sampling.sampler.defines)
         self.by_channel = sampling.sampler.pictures is not None
-        # Where the constant starts in its binding, or else a word of 8-bit zero points.
-        self.constant = sampling.zero % 256 * 0x01010101
         if sampling.sampler.pictures is not None:
             self.defines["PICTURE_ITEMS"] = True
+        # Where the constant starts in its binding, or else a word of 8-bit zero points.
+        self.constant = sampling.zero % 256 * 0x01010101
         if not all(operand.is_plain for operand in inputs):
             raise DeclinedError
         self.inputs = inputs
@@ -142,6 +142,7 @@ class SamplePlanner:
             groups = ceil_div(count, kernel.tiles_a_group)
             work = sampling.reads * len(planes) // sampling.result.planes
             if runs and table:
+                # The parts' tables differ only in the margin's entries.
                 head = runs.table(planes)
                 bindings.append(self.builder.table(head + table[len(head) :]))
                 if len(bindings) > self.limits.max_bindings or not fits(bindings[-1], self.limits):
@@ -238,7 +239,7 @@ class SamplePlanner:
             pixels = result.height * result.width
             items = sampler.pictures or pixels
             elements_an_item = pixels * result.all_channels if sampler.pictures else result.channels
-            # Each plane goes through the pixels' items anew.
+            # Every plane reads the same pixel items, so a range that crosses planes needs them all.
             lap, first = divmod(elements[0] // elements_an_item, items)
             last_lap, last = divmod(elements[-1] // elements_an_item, items)
             if lap == last_lap:
