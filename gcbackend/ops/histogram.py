@@ -16,7 +16,7 @@ from gcbackend.ops.examples import GREY, USUAL, example
 from gcbackend.ops.quantize import dequantize
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.count.bins import Binning
-from gcbackend.schedules.count.histogram import COUNT, plan_histogram
+from gcbackend.schedules.count.histogram import COUNT, LONGEST_LINE, plan_histogram
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply, as_tensors
@@ -24,9 +24,6 @@ from gcbackend.tensors.protocols import on_host
 from gcbackend.tensors.storage import TRACER
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
-
-# Shaders count in 32 bits.
-_LONGEST_LINE = 2**32 - 1
 
 
 def histogram(
@@ -100,8 +97,8 @@ class _Histogram(Op):
         if bins < 1:
             raise ValueError(f"bins must be at least 1, got {bins}")
         check_count(bins, "bins")
-        if (length := x.size if axis is None else x.shape[axis]) > _LONGEST_LINE:
-            raise ValueError(f"a histogram takes at most {_LONGEST_LINE:,} values, got {length:,}")
+        if (length := x.size if axis is None else x.shape[axis]) > LONGEST_LINE:
+            raise ValueError(f"a histogram takes at most {LONGEST_LINE:,} values, got {length:,}")
         # That of the values that are counted.
         self.dtype, self._axis = np.dtype(np.uint8) if x.dtype == bool else x.dtype, axis
         shape = (bins,) if axis is None else (*x.shape[:axis], bins, *x.shape[axis + 1 :])

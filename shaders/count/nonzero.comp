@@ -28,27 +28,9 @@ const uint GROUP = uint(GROUP_SIZE);
 const uint CARRIES = 2u;
 // An invocation's bytes of a tile give a word of flags.
 const uint TILE_BYTES = 32u * GROUP;
-// Sums are taken within a team, and then over the teams.
-const uint TEAM = 16u;
 
-shared uint terms[GROUP], team_sums[GROUP / TEAM];
-
-// The sum of the terms of earlier invocations, and that of all.
-uvec2 prefix_sum(uint term) {
-    uint lane = gl_LocalInvocationID.x, team = lane / TEAM;
-    terms[lane] = term;
-    SHARED_BARRIER();
-    uvec2 sums = uvec2(0u);
-    UNROLL for (uint other = 0u; other < TEAM - 1u; ++other) {
-        sums.x += other < lane % TEAM ? terms[team * TEAM + other] : 0u;
-    }
-    if (lane % TEAM == TEAM - 1u) team_sums[team] = sums.x + term;
-    SHARED_BARRIER();
-    UNROLL for (uint other = 0u; other < GROUP / TEAM; ++other) {
-        sums += team_sums[other] * uvec2(other < team, 1u);
-    }
-    return sums;
-}
+#define Term uint
+#include "prefix_sum.glsl"
 
 // A bit for each byte of a vector that is not zero.
 uint flags_of(uvec4 bytes) {
@@ -77,16 +59,16 @@ void write_share(uint first, uint end) {
     for (uint group = lane; group < GROUP_INDEX; group += GROUP) {
         earlier += counts.data[CARRIES + group];
     }
-    uint total = prefix_sum(earlier).y;
+    uint total = prefix_sum(earlier).total;
     for (uint tile = first; tile < end; tile += TILE_BYTES) {
         uint flags = flags_in(tile);
-        uvec2 sums = prefix_sum(uint(bitCount(flags)));
-        found[lane] = uvec2(flags, total + sums.x - p.pass_start);
-        total += sums.y;
+        Sums sums = prefix_sum(uint(bitCount(flags)));
+        found[lane] = uvec2(flags, total + sums.earlier - p.pass_start);
+        total += sums.total;
         SHARED_BARRIER();
         // Neighbours take neighbouring bytes now, so that their stores are neighbours too.
         uint bit = 1u << (lane & 31u);
-        for (uint byte = lane; byte < (sums.y > 0u ? TILE_BYTES : 0u); byte += GROUP) {
+        for (uint byte = lane; byte < (sums.total > 0u ? TILE_BYTES : 0u); byte += GROUP) {
             uvec2 word = found[byte >> 5];
             uint place = word.y + uint(bitCount(word.x & (bit - 1u)));
             if ((word.x & bit) != 0u && place < p.pass_count) {
@@ -105,7 +87,7 @@ void main() {
 #else
     uint count = 0u;
     for (uint tile = first; tile < end; tile += TILE_BYTES) count += uint(bitCount(flags_in(tile)));
-    uint total = prefix_sum(count).y;
+    uint total = prefix_sum(count).total;
     if (gl_LocalInvocationID.x == 0u) counts.data[CARRIES + GROUP_INDEX] = total;
 #endif
 }

@@ -16,6 +16,8 @@ class CountTuning:
         self.most_mask_groups = 8 * gpu.cores
         # A scatter settles repeated indices in a word for each position, so many at a time.
         self.most_claims = 16 * gpu.launch_bytes // WORD_BYTES
+        # Tiles are equalised in bands, whose temporaries take this much or twice the image.
+        self.band_bytes = 18 * gpu.launch_bytes
 
 
 class Workgroups(NamedTuple):

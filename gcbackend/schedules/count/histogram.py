@@ -1,6 +1,8 @@
 """Shares the elements of histograms among workgroups: histogram.comp."""
 
+from collections.abc import Iterator
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +11,21 @@ from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.box import DEST, SOURCE, Axis, Box, axes_table
 from gcbackend.core.integers import ceil_div, divisor, round_up
 from gcbackend.core.limits import LARGEST_BINDING
-from gcbackend.core.numbers import dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Shader
+from gcbackend.core.numbers import DType, dtype_code
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.terms import Constant, Load
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group
+from gcbackend.schedules.count.bins import Binning
 from gcbackend.schedules.map.planning import plan_map
 
 COUNT = np.dtype(np.int64)
+# A count for each value of a byte.
+BYTE_COUNTS_BYTES = 256 * COUNT.itemsize
+# Shaders count in 32 bits.
+LONGEST_LINE = 2**32 - 1
 
 _UNITS = {4: "uint", 8: "uvec2", 16: "uvec4"}
 # As many as the parameters have room for.
@@ -39,14 +46,59 @@ def plan_histogram(
     builder: PlanBuilder, x: Operand, thresholds: Operand, summary: Operand, dest: Operand
 ) -> None:
     """`dest` has x's axes and then one of bins. Along those of length 1, x is counted together."""
+    # Elements are read in the order in which they lie, and lines are numbered in that order too.
+    order = _as_they_lie(x.view)
+    x = x._replace(view=x.view.permuted(order))
+    dest = dest._replace(view=dest.view.permuted([*order, len(order)]))
+    _plan_in_order(builder, x, thresholds, summary, dest)
+
+
+def plan_value_counts(builder: PlanBuilder, x: Operand, line_rank: int, counts: int) -> None:
+    """Fill a buffer with a count of each value of uint8 or uint16, for each line of x.
+
+    The first `line_rank` axes tell the lines apart. A workgroup then has few of them, and so room
+    for replicas, even if they lie side by side as an image's tiles do.
+    """
+    view, bins = x.view, 256**x.view.itemsize
+    counted = [axis for axis in _as_they_lie(view) if axis >= line_rank]
+    x = x._replace(view=view.permuted([*range(line_rank), *counted]))
+    dest = Operand(counts, View.dense(COUNT, (*view.shape[:line_rank], *[1] * len(counted), bins)))
+    thresholds, summary = (
+        Operand(builder.table(part.tobytes()).buffer, View.dense(part.dtype, part.shape))
+        for part in _bin_for_each_value(view.dtype)
+    )
+    _plan_in_order(builder, x, thresholds, summary, dest)
+
+
+def bound_counts(builder: PlanBuilder, counts: int, runs: int) -> Iterator[tuple[range, Binding]]:
+    """So many runs of 256 counts in a buffer, in spans that each fit a binding."""
+    most = builder.limits.max_binding_bytes // BYTE_COUNTS_BYTES
+    if not most:
+        raise DeclinedError
+    for first in range(0, runs, most):
+        span = range(first, min(first + most, runs))
+        yield span, Binding(counts, first * BYTE_COUNTS_BYTES, len(span) * BYTE_COUNTS_BYTES)
+
+
+@cache
+def _bin_for_each_value(dtype: DType) -> Binning:
+    bins = 256**dtype.itemsize
+    return Binning.of(dtype, np.arange(bins + 1.0), 0, bins)
+
+
+def _as_they_lie(view: View) -> list[int]:
+    return sorted(range(len(view.shape)), key=lambda axis: -abs(view.strides[axis]))
+
+
+def _plan_in_order(
+    builder: PlanBuilder, x: Operand, thresholds: Operand, summary: Operand, dest: Operand
+) -> None:
     if x.expr or dest.expr or not (thresholds.is_plain and summary.is_plain):
         raise DeclinedError
     if x.view.size > max(LARGEST_BINDING, x.view.extent[1]):
         # With repeated elements, one binding could hold more than a shader can number.
         raise DeclinedError
-    # Elements are read in the order in which they lie, and lines are numbered in that order too.
-    order = sorted(range(len(x.view.shape)), key=lambda axis: -abs(x.view.strides[axis]))
-    source, result = x.view.permuted(order), dest.view.permuted([*order, len(order)])
+    source, result = x.view, dest.view
     *kept, bins = result.shape
     steps = zip(source.shape, source.strides, kept, strict=True)
     source = source.at(range(n)[:: -1 if step < 0 and k == 1 else 1] for n, step, k in steps)
