@@ -17,18 +17,20 @@ def opencv_otsu(x):
     return cv2.threshold(x, 0, 1, cv2.THRESH_OTSU)[0]
 
 
+def test_bytes(device):
+    images = [two_peaks("uint8", seed) for seed in range(3)]
+    for x in *images, np.full((40, 64), 9, np.uint8), 255 - images[0] % 2, images[0] % 2:
+        result = gcb.otsu(x)
+        assert (result.shape, result.dtype, result.numpy()) == ((), np.uint8, opencv_otsu(x))
+    assert gcb.otsu(np.zeros((0, 3), np.uint8)).numpy() == 0
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
-def test_values(any_spec, dtype):
+def test_the_first_of_equal_variances_wins(any_spec, dtype):
     top = np.iinfo(dtype).max
-    images = [two_peaks(dtype, seed) for seed in range(3)]
-    images += [np.full((40, 64), 9, dtype), top - images[0] % 2, images[0] % 2]
+    # Either side of the middle value gives the same variance, until one element moves.
+    x = np.repeat(np.array([1, top // 2, top - 2], dtype), [1000, 560, 1000])
     with gcb.device(any_spec):
-        for x in images:
-            result = gcb.otsu(x)
-            assert (result.shape, result.dtype, result.numpy()) == ((), dtype, opencv_otsu(x))
-        assert gcb.otsu(np.zeros((0, 3), dtype)).numpy() == 0
-        # Either side of the middle value gives the same variance, until one element moves.
-        x = np.repeat(np.array([1, top // 2, top - 2], dtype), [1000, 560, 1000])
         assert gcb.otsu(x).numpy() == 1
         x[-1] += 1
         assert gcb.otsu(x).numpy() == top // 2

@@ -117,7 +117,9 @@ class TilePlanner:
         yield Footprint(_size(tiles) * VALUES, binding_capacity(self.builder.limits), strides)
         is_ragged = any(n.tiles * n.side > n.length for n in (self.down, self.across))
         copies = is_ragged + (self.x.view.shape[1] > 1)
-        need = _size(tiles) * (BYTE_COUNTS_BYTES + VALUES) + copies * _size(self._padded_part(tiles))
+        need = _size(tiles) * (BYTE_COUNTS_BYTES + VALUES) + copies * _size(
+            self._padded_part(tiles)
+        )
         room = max(self.builder.tuning.count.band_bytes, 2 * self.x.view.size)
         yield Footprint(need, room, strides)
 

@@ -70,8 +70,13 @@ def bilateral(p):
         sums = weights = 0
         places = itertools.product(range(-radius, radius + 1), repeat=2)
         for place, cell in zip(places, cells, strict=True):
-            apart, distance = abs(cell - cells[size**2 // 2]).sum(3, keepdims=True), np.hypot(*place)
-            weight = np.exp(-((apart / sigma) ** 2 + (distance / 2) ** 2) / 2) * (distance <= radius)
+            apart, distance = (
+                abs(cell - cells[size**2 // 2]).sum(3, keepdims=True),
+                np.hypot(*place),
+            )
+            weight = np.exp(-((apart / sigma) ** 2 + (distance / 2) ** 2) / 2) * (
+                distance <= radius
+            )
             sums, weights = sums + weight * cell, weights + weight
         error = 1e-5 * oracles.magnitude(x) + 0.5 * (x.dtype.kind != "f")
         return oracles.within(sums / weights, error, x.dtype)
