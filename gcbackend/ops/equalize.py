@@ -132,8 +132,8 @@ class _Equalize(Op):
         lookup = _Lookup((range(1), range(1), range(down.tiles), range(across.tiles)), down, across)
         for index in np.ndindex(xs.shape[:2]):
             tiles = np.pad(xs[index], widths, "reflect").reshape(down.tiles, -1, *across[1:])
-            tiles = tiles.swapaxes(1, 2).reshape(-1, self._area)
-            counts = np.stack([np.bincount(tile, minlength=VALUES) for tile in tiles])
+            lines = tiles.swapaxes(1, 2).reshape(-1, self._area)
+            counts = np.stack([np.bincount(line, minlength=VALUES) for line in lines])
             tables = _clipped(counts, clip_limit[0].item()) if clip_limit else _plain(*counts)
             padded = Padded(xs[index], image, lookup.halo, tables)
             results[index] = lookup.evaluate(padded, self.inputs[0], self.outputs[0])
@@ -186,7 +186,8 @@ class _Lookup(StencilFormula):
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         """For one whole plane, with float32 tables."""
-        x, tables = padded.values, np.reshape(padded.params, (self.down.tiles, -1, VALUES))
+        assert padded.params is not None
+        x, tables = padded.values, padded.params.reshape(self.down.tiles, -1, VALUES)
         results = sum(
             sum(tables[rows[:, None], columns, x] * a for columns, a in _neighbours(self.across))
             * b[:, None]

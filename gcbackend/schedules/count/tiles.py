@@ -50,12 +50,11 @@ class Tiling(NamedTuple):
         return pixels.astype(np.float32) * self.tiles_a_pixel - np.float32(0.5)
 
     def pixels_in(self, gaps: range) -> range:
-        def first_of(gap: int) -> int:
-            pixels = range(self.length)
-            return bisect_left(pixels, gap - 1, key=lambda x: float(self.positions(np.array(x))))
+        def gap_of(pixel: int) -> int:
+            return min(math.floor(self.positions(np.array(pixel))) + 1, self.gaps[-1])
 
-        stop = self.length if gaps.stop == self.gaps.stop else first_of(gaps.stop)
-        return range(first_of(gaps.start), stop)
+        pixels = range(self.length)
+        return range(*(bisect_left(pixels, gap, key=gap_of) for gap in (gaps.start, gaps.stop)))
 
     def tiles_around(self, gaps: range) -> range:
         return range(max(gaps.start - 1, 0), min(gaps.stop, self.tiles))
