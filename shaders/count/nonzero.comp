@@ -2,6 +2,7 @@
 // Finds the true bytes of a mask. Each workgroup has a share of it, and takes a tile at a time. One
 // launch counts each share, and the next, with WRITES, puts the positions after all earlier ones.
 #include "common.glsl"
+#include "flags.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
 
@@ -31,14 +32,6 @@ const uint TILE_BYTES = 32u * GROUP;
 
 #define Term uint
 #include "prefix_sum.glsl"
-
-// A bit for each byte of a vector that is not zero.
-uint flags_of(uvec4 bytes) {
-    uvec4 tops = (((bytes & 0x7f7f7f7fu) + 0x7f7f7f7fu) | bytes) & 0x80808080u;
-    // The product gathers the four top bits in the highest nibble.
-    uvec4 nibbles = (tops * 0x00204081u) >> 28;
-    return nibbles.x | nibbles.y << 4 | nibbles.z << 8 | nibbles.w << 12;
-}
 
 // Those of this invocation's bytes in the tile that starts at a byte.
 uint flags_in(uint tile) {

@@ -10,6 +10,7 @@ from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
 from gcbackend.core.tuning.pixels import PixelsTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
+from gcbackend.core.tuning.regions import RegionsTuning
 from gcbackend.core.tuning.resample import ResampleTuning
 from gcbackend.core.tuning.rows import GPUS
 from gcbackend.core.tuning.sample import SampleTuning
@@ -33,6 +34,7 @@ class Tuning:
         self.reduce = ReduceTuning(gpu)
         self.sort = SortTuning(gpu)
         self.count = CountTuning(gpu)
+        self.regions = RegionsTuning(gpu)
         self.fusion = FusionTuning(gpu)
 
 
