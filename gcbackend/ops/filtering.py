@@ -29,7 +29,6 @@ from gcbackend.tensors.tensor import Tensor
 LARGEST_SEPARABLE = 1023
 
 _Value = TypeVar("_Value")
-_stencil = cached(Stencil)
 
 
 def apply_filter(
@@ -131,6 +130,11 @@ def sized_examples(function: Any) -> list[Example]:
         example(function, "odd", "uint8", ODD),
         example(function, "colour", "uint8", COLOUR),
     ]
+
+
+@cached
+def _stencil(formula: StencilFormula, *arguments: Any) -> Stencil:
+    return (formula.op or Stencil)(formula, *arguments)
 
 
 @cached

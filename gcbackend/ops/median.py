@@ -1,24 +1,36 @@
-"""`median`: by a network of comparisons under a small footprint, and by a search under others."""
+"""`median`: a stencil under a small window of an image. Others go to the median schedule."""
 
-import functools
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gcbackend.core.indexing import numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.plan import Snippet
+from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
-from gcbackend.ops.filtering import apply_filter, sized_examples
+from gcbackend.expr.operand import Operand
+from gcbackend.ops.examples import GREY, USUAL, example
+from gcbackend.ops.filtering import apply_filter, filtered_axes, sized_examples
 from gcbackend.ops.ranks import RankFormula
+from gcbackend.schedules.builder import PlanBuilder
+from gcbackend.schedules.median.bands import BandPlanner, Strategy
+from gcbackend.schedules.median.histogram import Histograms
+from gcbackend.schedules.median.network import Networks
+from gcbackend.schedules.median.selection import median_network
 from gcbackend.schedules.stencil.formula import Padded, StencilPass
+from gcbackend.schedules.stencil.op import Stencil
 from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.tensor import Tensor
 
-# A place in a footprint, as (column, row), so that sorting keeps columns together.
-Cell = tuple[int, int]
+# A stencil's search visits all of a footprint's box, and must end within drivers' loop limits.
+_LONGEST_STENCIL_SIDE = 15
+# The cells that the reference sorts at once.
+_MOST_COPIED = 1 << 22
 
 
 def median(
@@ -31,17 +43,42 @@ def median(
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`sorted[count // 2]` of each window. `size` and `footprint` are as in `dilate`, up to 15."""
-    return apply_filter(
-        MedianFormula.of(size, footprint), x, ImageOptions(border, constant, layout), out
-    )
+    """`sorted[count // 2]` of each window. `size` and `footprint` are as in `dilate`, up to 63."""
+    formula = MedianFormula.of(size, footprint, filtered_axes(x, layout))
+    return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
+
+
+class _Median(Stencil):
+    formula: "MedianFormula"
+
+    def plan(
+        self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
+    ) -> None:
+        footprint, tuning = self.formula.footprint, builder.tuning.median
+        cells, infos = np.count_nonzero(footprint), (self.inputs[0], self.outputs[0])
+        is_stencil = len(footprint) == 1 and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
+        if is_stencil and cells <= tuning.most_stencil_cells:
+            super().plan(builder, sources, dests)
+        elif all(self._box):
+            strategy: Strategy = (
+                Networks(footprint, infos[0].dtype.itemsize, tuning)
+                if cells <= tuning.largest_network
+                else Histograms(footprint)
+            )
+            operands = sources[0], self._values(sources)[0], dests[0]
+            planner = BandPlanner(builder, strategy, self.image, self.border, infos, *operands)
+            planner.plan(tuple(self._box))
 
 
 class MedianFormula(RankFormula):
     name = "median"
-    largest_size = largest_footprint = 15
-    # The reference sorts a copy of each cell.
-    band_size = 1 << 17
+    largest_size = largest_footprint = 63
+    op = _Median
+
+    @property
+    def footprint(self) -> Array:
+        """By slice, row and column."""
+        return np.frombuffer(self._cells, bool).reshape(self.depth, self.height, self.width)
 
     def passes(
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
@@ -64,74 +101,25 @@ class MedianFormula(RankFormula):
             yield StencilPass(shader, self.halo, defines, rows, 4 * count, snippets=(network,))
 
     def _select(self, padded: Padded) -> Array:
-        stacked = np.stack(list(itertools.compress(padded.cells(), self._cells)), axis=-1)
-        rank = stacked.shape[-1] // 2
-        return np.partition(stacked, rank)[..., rank]
+        axes = padded.image.spatial_axes
+        sides = self.footprint.shape[-len(axes) :]
+        windows = np.lib.stride_tricks.sliding_window_view(padded.values, sides, tuple(axes))
+        result = np.empty(windows.shape[: -len(axes)], windows.dtype)
+        cells, rank = np.flatnonzero(self.footprint), self._cells.count(1) // 2
+
+        def footprints(part: Part) -> Iterator[Footprint]:
+            yield Footprint(math.prod(map(len, (*part, self._cells))), _MOST_COPIED, result.strides)
+
+        for part in split(tuple(map(range, result.shape)), footprints):
+            key = numpy_key(part)
+            copied = windows[key].reshape(*result[key].shape, -1)
+            copied = copied if self.mask is None else copied.take(cells, -1)
+            result[key] = np.partition(copied, rank)[..., rank]
+        return result
 
 
-def median_network(cells: Sequence[Cell]) -> str:
-    """The body of `medians` in median.comp."""
-    network = _Network()
-    left, right = set(cells), {(column + 1, row) for column, row in cells}
-    common = network.sort(tuple(sorted(left & right)))
-    medians = [
-        network.select(common, network.sort(tuple(sorted(own))), len(cells) // 2)
-        for own in (left - right, right - left)
-    ]
-    return network.code(medians)
-
-
-class _Network:
-    """Values are numbered. Each is a cell, or the lesser or greater of two earlier ones."""
-
-    def __init__(self) -> None:
-        self._values: list[tuple[str, int, int]] = []
-
-    def _value(self, name: str, first: int, second: int) -> int:
-        self._values.append((name, first, second))
-        return len(self._values) - 1
-
-    def _exchange(self, first: int, second: int) -> list[int]:
-        return [self._value(name, first, second) for name in ("lesser", "greater")]
-
-    def sort(self, cells: tuple[Cell, ...]) -> list[int]:
-        """Sorts each column alone first, since other medians need the same columns."""
-        if len(cells) < 2:
-            return [self._value("CELL", row, column) for column, row in cells]
-        starts = [i for i, cell in enumerate(cells) if i == 0 or cell[0] != cells[i - 1][0]]
-        middle = starts[len(starts) // 2] or len(cells) // 2
-        return self._merge(self.sort(cells[:middle]), self.sort(cells[middle:]))
-
-    def _merge(self, first: list[int], second: list[int]) -> list[int]:
-        """Batcher's odd-even merge, which holds for any two lengths."""
-        if not first or not second:
-            return first + second
-        if len(first) == len(second) == 1:
-            return self._exchange(first[0], second[0])
-        smallest, *evens = self._merge(first[::2], second[::2])
-        odds = self._merge(first[1::2], second[1::2])
-        paired = [
-            value for pair in zip(odds, evens, strict=False) for value in self._exchange(*pair)
-        ]
-        return [smallest, *paired, *evens[len(odds) :], *odds[len(evens) :]]
-
-    def select(self, first: list[int], second: list[int], rank: int) -> int:
-        """Over all ways to take `rank + 1` values from two sorted lists, the least largest one."""
-        largest = []
-        for taken in range(max(0, rank + 1 - len(first)), min(rank + 1, len(second)) + 1):
-            ends = first[: rank + 1 - taken][-1:] + second[:taken][-1:]
-            largest.append(functools.reduce(functools.partial(self._value, "greater"), ends))
-        return functools.reduce(functools.partial(self._value, "lesser"), largest)
-
-    def code(self, results: Sequence[int]) -> str:
-        """Only the values on which the results depend."""
-        needed, lines = set(results), [f"return uvec2(v{results[0]}, v{results[1]});"]
-        for value, (name, first, second) in reversed(list(enumerate(self._values))):
-            if value in needed:
-                prefix = "" if name == "CELL" else "v"
-                lines.append(f"Value v{value} = {name}({prefix}{first}, {prefix}{second});")
-                needed.update(() if name == "CELL" else (first, second))
-        return "\n".join(reversed(lines))
-
-
-EXAMPLES = sized_examples(median)
+EXAMPLES = [
+    *sized_examples(median),
+    example(median, "9", USUAL, GREY, size=9),
+    example(median, "volume", "uint16", (16, 120, 160), size=3, layout="DHW"),
+]

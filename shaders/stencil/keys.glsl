@@ -1,6 +1,8 @@
 // Elements of any dtype as unsigned keys in the same order. Rank filters compare keys, and so give
 // the same bits on every driver, whatever it does with NaNs and subnormals.
+#if REQUANTISES
 #include "reals.glsl"
+#endif
 
 #define Value uint
 

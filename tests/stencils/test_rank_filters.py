@@ -9,7 +9,7 @@ from scipy import ndimage
 from support.borders import SCIPY_MODES
 
 import gcbackend as gcb
-from gcbackend.ops.median import median_network
+from gcbackend.schedules.median.selection import median_network
 
 ORACLES = {
     gcb.dilate: ndimage.maximum_filter,

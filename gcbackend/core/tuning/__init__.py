@@ -8,6 +8,7 @@ from gcbackend.core.tuning.count import CountTuning
 from gcbackend.core.tuning.fusion import FusionTuning
 from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
+from gcbackend.core.tuning.median import MedianTuning
 from gcbackend.core.tuning.pixels import PixelsTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.core.tuning.regions import RegionsTuning
@@ -28,6 +29,7 @@ class Tuning:
         self.copy = CopyTuning(gpu)
         self.map = MapTuning(gpu)
         self.stencil = StencilTuning(gpu)
+        self.median = MedianTuning(gpu)
         self.pixels = PixelsTuning(gpu)
         self.sample = SampleTuning(gpu)
         self.resample = ResampleTuning(gpu)
@@ -58,6 +60,7 @@ def _least() -> Tuning:
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = never
     least.resample.most_rows = 1
+    least.median.largest_network = 9
     return least
 
 

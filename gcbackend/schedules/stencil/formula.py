@@ -4,7 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from gcbackend.core.plan import Snippet
 from gcbackend.core.regions import BorderSize
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.schedules.images import Image
+
+if TYPE_CHECKING:
+    from gcbackend.schedules.stencil.op import Stencil
 
 
 class StencilPass(NamedTuple):
@@ -78,6 +81,8 @@ class StencilFormula(ABC):
     name: str
     # Whether it takes the layouts of volumes.
     takes_volumes = False
+    # A subclass of `Stencil` that has other ways to plan it.
+    op: ClassVar["type[Stencil] | None"] = None
 
     @property
     @abstractmethod

@@ -1,0 +1,33 @@
+"""The thresholds of medians over volumes and under wide windows."""
+
+from gcbackend.core.tuning.gpu import Gpu
+
+
+class MedianTuning:
+    def __init__(self, gpu: Gpu) -> None:
+        self._registers = gpu.registers
+        self._is_modest = gpu.has_few_registers or gpu.compiles_slowly
+        # An image's median under more cells repays a padded copy, and leaves the stencil schedule.
+        self.most_stencil_cells = 49
+        # A padded band, and as much again for its results. Each launch is then long.
+        self.band_bytes = 9 * gpu.launch_bytes // 2
+
+        self.network_group_size = gpu.group_size
+        # Under more cells a network would spill registers, and a histogram takes over.
+        self.largest_network = 27 if gpu.compiles_slowly else gpu.registers // 2
+
+        # With each team's histograms in a bank of their own, no invocations of a subgroup collide.
+        self.most_teams = gpu.shared_memory_banks
+        # Histograms fill a core's shared memory, so it takes large teams to keep the core busy.
+        # A CPU gains nothing by them, and pays for each member at every barrier.
+        self.histogram_group_size = 1 if gpu.compiles_slowly else 2 * gpu.group_size
+        # A histogram slides down so many times the window's height, which repays filling it,
+        # unless that leaves a launch too few workgroups.
+        self.heights_slid, self.fewest_rows_slid = 4, 32
+        self.fewest_histogram_groups = 16 if gpu.compiles_slowly else 4 * gpu.cores
+
+    def network_results(self, cells: int) -> int:
+        """The medians that an invocation finds together. More share more, in more registers."""
+        if self._is_modest:
+            return 2
+        return 4 if 3 * cells > self._registers else 8

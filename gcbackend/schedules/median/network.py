@@ -1,0 +1,57 @@
+"""Medians under a small window, by a selection network: network.comp."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from gcbackend.core.numbers import Array
+from gcbackend.core.plan import WORD_BYTES, Shader, Snippet
+from gcbackend.core.tuning.median import MedianTuning
+from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, largest_group
+from gcbackend.schedules.median.bands import Band
+from gcbackend.schedules.median.selection import Cell, block_network
+
+
+class Networks:
+    def __init__(self, footprint: Array, itemsize: int, tuning: MedianTuning) -> None:
+        self.sides = depth, height, _ = footprint.shape
+        self._cells = tuple(map(tuple, np.argwhere(footprint).tolist()))
+        # The windows in a word. Bytes go in pairs, so that there are two of those as well.
+        self._lanes = 1 if itemsize == WORD_BYTES else 2
+        self._places, slices, rows = [(0, 0)], 1, 1
+        # The block doubles along the axis where its windows overlap most, while they do.
+        while slices * rows * self._lanes < tuning.network_results(len(self._cells)):
+            if depth > slices and depth * rows > height * slices:
+                self._places += [(z + slices, y) for z, y in self._places]
+                slices *= 2
+            elif height > rows:
+                self._places += [(z, y + rows) for z, y in self._places]
+                rows *= 2
+            else:
+                break
+        self.block = slices, rows, WORD_BYTES // itemsize
+
+    def plan(self, band: Band) -> None:
+        builder, lanes = band.builder, range(self._lanes)
+        # Windows that follow one another share the most. Those of two channels share nothing.
+        if band.channels == 1 < self.sides[-1]:
+            places = tuple((*place, lane) for place in self._places for lane in lanes)
+        else:
+            places = tuple((*place, lane) for lane in lanes for place in self._places)
+        network = _network(self._cells, band.channels, places)
+        threads = largest_group(builder.tuning.median.network_group_size, builder.limits)
+        shader = Shader.variant(
+            "median/network.comp",
+            network,
+            THREADS=threads,
+            SLICES=self.block[0],
+            ROWS=self.block[1],
+            **band.defines,
+        )
+        work = network.text.count("CELL") + network.text.count("\n") // INSTRUCTIONS_A_READ
+        band.launch(shader, self.block, threads, work)
+
+
+@lru_cache(maxsize=32)
+def _network(cells: tuple[Cell, ...], channels: int, places: tuple[Cell, ...]) -> Snippet:
+    return Snippet("network", block_network([(z, y, x * channels) for z, y, x in cells], places))
