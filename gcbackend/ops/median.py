@@ -62,7 +62,7 @@ class _Median(Stencil):
         elif all(self._box):
             strategy: Strategy = (
                 Networks(footprint, infos[0].dtype.itemsize, tuning)
-                if cells <= tuning.largest_network
+                if tuning.takes_network(cells, infos[0].nbytes)
                 else Histograms(footprint)
             )
             operands = sources[0], self._values(sources)[0], dests[0]
@@ -120,6 +120,6 @@ class MedianFormula(RankFormula):
 
 EXAMPLES = [
     *sized_examples(median),
-    example(median, "9", USUAL, GREY, size=9),
+    example(median, "9", USUAL, (2160, 3840), size=9),
     example(median, "volume", "uint16", (16, 120, 160), size=3, layout="DHW"),
 ]

@@ -29,7 +29,7 @@ def _on_the_reference():
         (gcb.gaussian, {"sigma": 0}, ValueError, "positive"),
         (gcb.gaussian, {"sigma": np.nan}, ValueError, "positive"),
         (gcb.gaussian, {"sigma": 1e308}, ValueError, "limit of 1023"),
-        (gcb.median, {"size": 17}, ValueError, "1 to 15"),
+        (gcb.median, {"size": 64}, ValueError, "1 to 63"),
         (gcb.dilate, {"footprint": np.eye(64)}, ValueError, "1 to 63"),
         (gcb.dilate, {"footprint": 0 * ONES}, ValueError, "at least one"),
         (gcb.erode, {"footprint": [1, 1, 1]}, ValueError, "2-D"),

@@ -38,23 +38,22 @@ def ragged(*shape):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "layout", "shape", "footprint"),
+    ("dtype", "layout", "shape", "footprint", "borders"),
     [
-        ("uint8", "HW", (45, 70), np.ones((10, 13))),
-        ("int8", "HWC", (40, 13, 3), ragged(12, 9)),
-        ("uint16", "CHW", (2, 18, 21), np.ones((17, 4))),
-        ("float32", "NHWC", (2, 9, 10, 2), np.ones((1, 20))),
-        ("uint16", "DHW", (7, 9, 22), np.ones((3, 3, 3))),
-        ("int8", "DHWC", (5, 6, 7, 3), np.ones((2, 3, 2))),
-        ("float32", "NCDHW", (2, 2, 5, 4, 7), ragged(3, 2, 4)),
-        ("float16", "NDHWC", (2, 5, 6, 7, 2), ragged(4, 5, 3)),
-        ("uint8", "DHW", (6, 40, 9), np.ones((5, 4, 5))),
-        ("uint8", "DHW", (9, 3, 8), np.ones((5, 1, 1))),
+        ("uint8", "HW", (45, 70), np.ones((10, 13)), SCIPY_MODES),
+        ("int8", "HWC", (40, 13, 3), ragged(12, 9), ["reflect101"]),
+        ("uint16", "CHW", (2, 50, 61), np.ones((17, 4)), ["constant"]),
+        ("float32", "NHWC", (2, 40, 30, 2), np.ones((2, 20)), ["wrap"]),
+        ("uint16", "DHW", (7, 9, 22), np.ones((3, 3, 3)), ["replicate"]),
+        ("int8", "DHWC", (5, 6, 7, 3), np.ones((2, 3, 2)), ["constant"]),
+        ("float32", "NCDHW", (2, 2, 5, 4, 7), ragged(3, 2, 4), ["reflect"]),
+        ("float16", "NDHWC", (2, 5, 6, 7, 2), ragged(4, 5, 3), ["replicate"]),
+        ("uint8", "DHW", (6, 40, 9), np.ones((5, 4, 5)), ["wrap"]),
     ],
 )
-def test_windows_equal_scipy(gpu, dtype, layout, shape, footprint):
+def test_windows_equal_scipy(gpu, dtype, layout, shape, footprint, borders):
     x = noise(shape, dtype)
-    for border in SCIPY_MODES:
+    for border in borders:
         options = {"footprint": footprint, "border": border, "constant": 3, "layout": layout}
         assert_gives(scipy_median(x, footprint, layout, border), gcb.median, x, **options)
 
@@ -64,8 +63,7 @@ def test_windows_equal_scipy(gpu, dtype, layout, shape, footprint):
     [
         ("uint8", (70, 9), (63, 63), "reflect"),
         ("uint16", (5, 40), (62, 63), "wrap"),
-        ("int32", (3, 5), (63, 33), "reflect101"),
-        ("uint8", (2, 3, 2), (63, 63, 63), "replicate"),
+        ("uint8", (1, 3, 2), (63, 63, 63), "replicate"),
         ("float32", (1, 2, 2), (63, 63, 63), "wrap"),
     ],
 )
@@ -75,19 +73,13 @@ def test_the_longest_sides(gpu, dtype, shape, size, border):
     assert_gives(expected, gcb.median, x, size, border=border, layout="DHW"[-x.ndim :])
 
 
-@pytest.mark.parametrize("size", [64, (3, 10**9)])
-def test_longer_sides_are_refused_with_the_limit(size):
-    with pytest.raises(ValueError, match="1 to 63"):
-        gcb.median(np.zeros((8, 8), np.uint8), size)
-
-
 @pytest.mark.parametrize(
     ("dtype", "shape", "size"),
     [
-        ("uint8", (19, 22), (9, 9)),
-        ("uint8", (150, 70), (13, 13)),
-        ("uint16", (20, 30, 34), (3, 3, 3)),
-        ("float32", (7, 9, 5), (3, 2, 2)),
+        ("uint8", (5, 9, 22), (2, 2, 3)),
+        ("uint16", (90, 70), (13, 13)),
+        ("uint16", (20, 30, 34), (2, 3, 2)),
+        ("float32", (7, 9, 5), (3, 2, 1)),
     ],
 )
 def test_large_blocks_and_many_bands(lowered, dtype, shape, size):

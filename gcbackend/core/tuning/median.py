@@ -14,7 +14,10 @@ class MedianTuning:
 
         self.network_group_size = gpu.group_size
         # Under more cells a network would spill registers, and a histogram takes over.
-        self.largest_network = 27 if gpu.compiles_slowly else gpu.registers // 2
+        self.largest_network = gpu.registers // 2
+        # A longer network than this takes long to compile, which only so large a tensor repays.
+        self.short_network = 27
+        self.smallest_long_network_bytes = 1 << 62 if gpu.compiles_slowly else 4 * gpu.compile_bytes
 
         # With each team's histograms in a bank of their own, no invocations of a subgroup collide.
         self.most_teams = gpu.shared_memory_banks
@@ -25,6 +28,10 @@ class MedianTuning:
         # unless that leaves a launch too few workgroups.
         self.heights_slid, self.fewest_rows_slid = 4, 32
         self.fewest_histogram_groups = 16 if gpu.compiles_slowly else 4 * gpu.cores
+
+    def takes_network(self, cells: int, nbytes: int) -> bool:
+        is_repaid = cells <= self.short_network or nbytes >= self.smallest_long_network_bytes
+        return is_repaid and cells <= self.largest_network
 
     def network_results(self, cells: int) -> int:
         """The medians that an invocation finds together. More share more, in more registers."""

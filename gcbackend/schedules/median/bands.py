@@ -44,7 +44,7 @@ class Band(NamedTuple):
         tables: Sequence[Binding] = (),
         **own: int,
     ) -> None:
-        """Run a shader on blocks of so many slices, rows and elements, with its `own` parameters."""
+        """A `block` is so many slices, rows and elements. The shader has `own` parameters too."""
         volumes, *extent = self.dest.view.shape
         depth, height, width = map(ceil_div, extent, block)
         limits, count = self.builder.limits, volumes * depth * height * width

@@ -1,6 +1,7 @@
 """Networks of comparisons that select the medians of neighbouring windows, as GLSL."""
 
 import functools
+import operator
 from collections.abc import Sequence
 
 # A place in a footprint. Sorting keeps together those that share their first coordinates.
@@ -24,7 +25,7 @@ def block_network(cells: Sequence[Cell], places: Sequence[Cell]) -> str:
 
     There is a window at each of the `places`, whose number is a power of two.
     """
-    windows = [{(z + dz, y + dy, x + dx) for z, y, x in cells} for dz, dy, dx in places]
+    windows = [{tuple(map(operator.add, cell, place)) for cell in cells} for place in places]
     network = _SharingNetwork()
     medians = network.medians(windows, set(), [], len(cells) // 2)
     results = (f"RESULT({z}, {y}, {x}, v{v})" for (z, y, x), v in zip(places, medians, strict=True))
