@@ -14,7 +14,7 @@ from gcbackend.core.plan import Snippet
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.expr.operand import Operand
-from gcbackend.ops.examples import GREY, USUAL, example
+from gcbackend.ops.examples import USUAL, example
 from gcbackend.ops.filtering import apply_filter, filtered_axes, sized_examples
 from gcbackend.ops.ranks import RankFormula
 from gcbackend.schedules.builder import PlanBuilder
