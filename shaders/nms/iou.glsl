@@ -26,17 +26,20 @@ bool quotient_exceeds(float dividend, float divisor, uint limit) {
     return top_high == high ? top_low > low : top_high > high;
 }
 
-// `areas` is the sum of theirs.
-bool iou_exceeds(vec4 a, vec4 b, float areas, uint limit) {
-    float common_area = area_of(max(min(a.zw, b.zw) - max(a.xy, b.xy), 0.0));
-    float union_area = rounded(areas) - common_area;
-    // This settles most pairs. Rounding cannot take the product past a float that exceeds it.
-    if (common_area < uintBitsToFloat(limit) * abs(union_area)) return false;
-
+bool ratio_exceeds(float common_area, float union_area, uint limit) {
     // Where boxes intersect, neither is upside down. So the quotient is NaN, zero or positive.
     uint union_bits = magnitude_bits(union_area);
     bool is_number = union_bits != 0u && union_bits <= INFINITY_BITS;
     bool is_positive = magnitude_bits(common_area) != 0u && union_bits < INFINITY_BITS;
     bool is_above = is_positive && quotient_exceeds(common_area, union_area, limit & ~SIGN_BIT);
     return is_number && (is_above || limit > SIGN_BIT);
+}
+
+// `areas` is the sum of theirs.
+bool iou_exceeds(vec4 a, vec4 b, float areas, uint limit) {
+    float common_area = area_of(max(min(a.zw, b.zw) - max(a.xy, b.xy), 0.0));
+    float union_area = rounded(areas) - common_area;
+    // This settles most pairs. Rounding cannot take the product past a float that exceeds it.
+    bool is_below = common_area < uintBitsToFloat(limit) * abs(union_area);
+    return !is_below && ratio_exceeds(common_area, union_area, limit);
 }

@@ -25,14 +25,16 @@ uint touched(uint start, int n) {
 
 // Word `n` of the four pixels of a turn, which may start at any byte.
 uint word_at(uint start, int turn, int n) {
-    if (n >= TURN_WORDS) return 0u;
     int word = turn * TURN_WORDS + n;
+#if BYTES_OF(SOURCE) == 4
+    return touched(start, word);
+#else
     uint low = touched(start, word), bits = (start & 3u) * 8u;
-    if (BYTES_OF(SOURCE) == 4) return low;
     // Pixels that start at a whole word may be the binding's last, with no word after them.
     uint high = n + 1 < TURN_WORDS ? touched(start, word + 1) : touched(start + 3u, word);
     // A shift by 32 is undefined, but this multiplier wraps to zero there.
     return (low >> bits) + high * (2u << (31u - bits));
+#endif
 }
 
 uvec4 quad_at(uint start, int turn, int quad) {
@@ -46,7 +48,9 @@ uvec4 quad_at(uint start, int turn, int quad) {
 
 // For each channel, the weighted sum of a turn's pixels.
 Sums turn_sums(uint start, int turn, uvec4 weights) {
-    uvec4 a = quad_at(start, turn, 0), b = quad_at(start, turn, 1), c = quad_at(start, turn, 2);
+    uvec4 a = quad_at(start, turn, 0), b = a, c = a;
+    if (CHANNELS > 1) b = quad_at(start, turn, 1);
+    if (CHANNELS > 2) c = quad_at(start, turn, 2);
 #if CHANNELS == 1
     uvec4 first = a.xxxx, second = a.yyyy, third = a.zzzz, fourth = a.wwww;
 #elif CHANNELS == 2
@@ -71,7 +75,9 @@ void keep(int pixel, uvec4 results) {
 
 // The four bytes from `byte` on, in a row of the tile. Those outside the row are arbitrary.
 uint kept_word(int row, int byte) {
-    if (BYTES_OF(DEST) == 4) return pieces[row * ROW_PIECES + (byte >> 2)];
+#if BYTES_OF(DEST) == 4
+    return pieces[row * ROW_PIECES + (byte >> 2)];
+#else
     // A word may start before its row, and negative numbers must not be divided.
     int piece = int(uint(byte + 3 * PIECE_BYTES) / uint(PIECE_BYTES)) - 3;
     int skip = byte - piece * PIECE_BYTES;
@@ -82,6 +88,7 @@ uint kept_word(int row, int byte) {
         word |= i == 0 ? bits >> -shift : shift < 32 ? bits << shift : 0u;
     }
     return word;
+#endif
 }
 
 // An invocation takes the same word of each of its rows. If they are ALIGNED to words, what depends
