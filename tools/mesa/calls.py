@@ -43,6 +43,13 @@ def _network_input(bgr: gcb.Tensor) -> gcb.Tensor:
     return gcb.normalize(rgb, [124, 116, 104], [58, 57, 57], dtype="float16", to_layout="NCHW")
 
 
+@gcb.jit
+def _letterbox(nv12: gcb.Tensor) -> gcb.Tensor:
+    rgb = gcb.resize(gcb.convert_color(nv12, "nv12", "rgb"), (360, 640))
+    square = gcb.pad(rgb, [(140, 140), (0, 0), (0, 0)], constant=114)
+    return gcb.normalize(square[None], 0, 255, to_layout="NCHW")
+
+
 _HD = 1080, 1920
 _RGB = *_HD, 3
 _TURN = [[0.94, 0.34, -127], [-0.34, 0.94, 359]]
@@ -65,6 +72,7 @@ _EVERYDAY = [
     example(gcb.gather, "hd-columns", "float32", _HD, indices=np.arange(1920) * 7 % 1920, axis=1),
     example(gcb.concat, "hd-planes", "uint8", *[(*_HD, 1)] * 3, axis=2),
     example(gcb.softmax, "vocabulary", "float16", (256, 32000)),
+    Example("jit-letterbox", _letterbox, "uint8", ((1620, 1920),)),
     Example("jit-edges", _edges, "uint8", (_RGB,)),
     Example("jit-network-input", _network_input, "uint8", ((1, *_RGB),)),
 ]

@@ -10,7 +10,7 @@ class SortTuning:
         # The loops over items are unrolled, so each costs both registers and code.
         is_modest = gpu.has_few_registers or gpu.compiles_slowly
         # Odd, and just above a power of two, so that lines of such a length fill most of a tile.
-        self.items = 9 if is_modest else 17
+        self.items = 5 if gpu.registers < 64 else 9 if is_modest else 17
         # The larger its tile, the longer the runs that a radix pass stores.
         self.radix_group = 2 * gpu.group_size
         # A line that fits a tile is read and written once, which is worth a large workgroup.
@@ -22,7 +22,7 @@ class SortTuning:
 
         # A selection holds only keys. These are powers of two, up to the 32 flags of a word.
         self.fewest_selected_items = 4
-        self.most_selected_items = 8 if is_modest else 32
+        self.most_selected_items = 4 if gpu.registers < 64 else 8 if is_modest else 32
         # A shorter line would leave most of a selecting workgroup idle.
         self.shortest_selected = self.fewest_selected_items * gpu.group_size
         # How many times longer than what it keeps a chunk should be, and must be to pay.
