@@ -56,7 +56,7 @@ def apply(
         layout = DEFAULT_LAYOUTS[array.ndim]
     info = TensorInfo(array.shape, array.dtype, layout=layout)
     edge, where = Border.of(border, constant), _where(device)
-    letters = Image.of(info).layout if layout else DEFAULT_LAYOUTS.get(info.ndim, "")
+    letters = Image.of(info, volumes=True).layout if layout else DEFAULT_LAYOUTS.get(info.ndim, "")
     channel_axis = letters.index("C") if "C" in letters else None
     if channel_axis is not None:
         array = array.rechunk({channel_axis: -1})
@@ -76,11 +76,13 @@ def apply(
 def _asked_halo(info: TensorInfo, border_size: Any) -> Halo:
     if border_size is None:
         return {}
-    if not isinstance(border_size, BorderSize):
-        border_size = BorderSize(*as_integers(border_size, "border_size"))
-    if not any(border_size):
+    sizes = as_integers(border_size, "border_size")
+    top, right, bottom, left = BorderSize(*sizes)
+    if not any(sizes):
         return dict.fromkeys(range(info.ndim), (0, 0))
-    image, (top, right, bottom, left) = Image.of(info), border_size
+    image = Image.of(info, volumes=True)
+    if len(sizes) == 1:
+        return dict.fromkeys(image.spatial_axes, (top, bottom))
     return {image.height_axis: (top, bottom), image.width_axis: (left, right)}
 
 
@@ -106,7 +108,7 @@ def _added_borders(asked: Border, found: Locality, letters: str) -> dict[int, Bo
         return {axis: Border.WRAP for axis, link in links.items() if Border.WRAP in link.borders}
     has_filters = found.borders is None or bool(found.borders)
     for axis, letter in enumerate(letters):
-        if has_filters and letter in "HW" and axis not in links:
+        if has_filters and letter in "DHW" and axis not in links:
             raise ValueError(
                 f"the border {asked.value!r} cannot be added along axis {axis}, because "
                 f"{found.links[axis]}; give the border to the filters in fn instead"

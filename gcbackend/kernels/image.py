@@ -245,7 +245,8 @@ class ImageKernel(Kernel):
         operation = self._op_for(sources, [None] * len(sources), dest, options)
         check_matches(dest, operation.outputs[0], "output")
         step = window_step(elements, sources[0])
-        return window_of(dest, self._result_image(operation, options), options, step)
+        slices = operation.formula.depth_halo if isinstance(operation, Windowed) else (0, 0)
+        return window_of(dest, self._result_image(operation, options), options, step, slices)
 
 
 def _as_sequence(given: Any) -> Sequence[Any]:

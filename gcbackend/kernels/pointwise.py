@@ -92,7 +92,7 @@ class Lookup(_PointwiseKernel):
 def _image(source: TensorInfo, options: ImageOptions) -> Image | None:
     """None for a tensor that is no image, and need not be one."""
     try:
-        return Image.of(source, options.layout)
+        return Image.of(source, options.layout, volumes=True)
     except ValueError:
         # An undefined border of some size must know which axes it shrinks.
         shrinks = options.border == "undefined" and any(options.border_size or ())

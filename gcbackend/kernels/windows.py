@@ -40,14 +40,18 @@ def window_step(elements: int | None, source: TensorInfo) -> int:
 
 
 def window_of(
-    source: TensorInfo, image: Image | None, options: ImageOptions, step: int = 1
+    source: TensorInfo,
+    image: Image | None,
+    options: ImageOptions,
+    step: int = 1,
+    depth_halo: tuple[int, int] = (0, 0),
 ) -> Window:
     """All of the source but an undefined border, in steps along its width or its last axis."""
     anchor, shape, width_axis = (0,) * source.ndim, source.shape, source.ndim - 1
     if image:
         width_axis = image.width_axis
         if options.border == "undefined" and options.border_size:
-            region = shrink(None, shape, image, options.border_size)
+            region = shrink(None, shape, image, options.border_size, depth_halo)
             anchor, shape = region.anchor, region.shape
     return Window(
         (start, start + length, step if axis == width_axis else 1)

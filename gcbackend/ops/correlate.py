@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from gcbackend.core.arguments import as_array, as_choice, as_integer
+from gcbackend.core.arguments import as_array, as_choice, as_integer, as_integers, check_count
 from gcbackend.core.info import as_dtype
 from gcbackend.core.numbers import FLOAT32, Array, DType, as_number
 from gcbackend.ops.examples import GREY, USUAL, example
 from gcbackend.ops.filtering import (
     LARGEST_SEPARABLE,
+    Sides,
     apply_filter,
     as_size,
+    filtered_axes,
+    for_each_axis,
     sized_examples,
 )
 from gcbackend.ops.pointwise import as_tensor_beside
@@ -26,6 +29,8 @@ from gcbackend.tensors.tensor import Tensor
 
 # The total of a Gaussian's integer weights, where they have to be rounded.
 _UNIT = 1 << 30
+# More weights than this, if nearly equal, could round a float32 sum of 16-bit elements out by 1.
+_MOST_ROUNDED_TERMS = 512
 _LARGEST_DENSE = 31
 _LARGEST_WEIGHT = (1 << 31) - 1
 _LARGEST_SCALE = 1 << 62
@@ -50,18 +55,19 @@ def box(
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The mean of each window. `size` is odd, or a (height, width) pair, up to 255.
+    """The mean of each window. `size` is up to 1,023: one number, or one for each axis.
 
     Integers round to `"nearest"`, which is `floor(v + 1/2)`, or `"truncate"` toward zero.
     """
-    return apply_filter(box_formula(size, rounding), x, ImageOptions(border, constant, layout), out)
+    formula = box_formula(size, rounding, filtered_axes(x, layout))
+    return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
 
 
 def gaussian(
     x: Tensor | ArrayLike,
     size: int | Sequence[int] | None = None,
     *,
-    sigma: float | None = None,
+    sigma: float | Sequence[float] | None = None,
     rounding: str = "nearest",
     border: str | None = None,
     constant: Tensor | ArrayLike | None = None,
@@ -71,10 +77,10 @@ def gaussian(
     """A Gaussian blur. `size` and `rounding` are as in `box`.
 
     With no `sigma` the weights are binomial and the size defaults to 3. With one, it defaults to
-    `2 * ceil(3 * sigma) + 1`.
+    `2 * ceil(3 * sigma) + 1`. There may be a sigma for each axis, and 0 leaves its axis alone.
     """
     x = as_tensor_beside(x, (constant,), out)
-    formula = gaussian_formula(size, sigma, rounding, x.dtype)
+    formula = gaussian_formula(size, sigma, rounding, filtered_axes(x, layout), x.dtype)
     return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
 
 
@@ -92,8 +98,8 @@ def correlate(
 ) -> Tensor:
     """The sum of each window times `weights`, which are not flipped, divided by `scale`.
 
-    `weights` is a 2-D array with odd sides up to 31, or a (down, across) pair of 1-D arrays with
-    odd lengths up to 255. The result has `dtype`, by default x's. Integers with whole weights and
+    `weights` is a 2-D array with sides up to 31, or a (down, across) pair of 1-D arrays with
+    lengths up to 1,023. The result has `dtype`, by default x's. Integers with whole weights and
     a whole scale are summed exactly, rounded as in `box`, and saturate.
     """
     formula = correlate_formula(weights, scale, rounding)
@@ -143,56 +149,80 @@ def _derivatives(
     return dx, dy
 
 
-def box_formula(size: Any, rounding: Any) -> WeightedSum:
-    return _box(
-        *as_size(size, LARGEST_SEPARABLE, 2)[1:], as_choice(rounding, ROUNDINGS, "rounding")
-    )
+def box_formula(size: Any, rounding: Any, axes: int | None) -> WeightedSum:
+    return _box(as_size(size, LARGEST_SEPARABLE, axes), as_choice(rounding, ROUNDINGS, "rounding"))
 
 
 @cached
-def _box(height: int, width: int, rounding: str) -> WeightedSum:
-    return WeightedSum(
-        1, height, width, "box", ((1,) * height, (1,) * width), height * width, rounding
-    )
+def _box(sides: Sides, rounding: str) -> WeightedSum:
+    return _blur("box", [(1,) * side for side in sides], math.prod(sides), rounding)
 
 
 def gaussian_formula(
-    size: Any, sigma: Any, rounding: Any, dtype: DType | None = None
+    size: Any, sigma: Any, rounding: Any, axes: int | None, dtype: DType | None = None
 ) -> WeightedSum:
     """The dtype of the image, where it is known, decides how precise the weights are."""
     as_choice(rounding, ROUNDINGS, "rounding")
-    if sigma is not None:
-        sigma = float(as_number(sigma, "sigma"))
-        if not 0 < sigma < math.inf:
-            raise ValueError(f"sigma must be positive and finite, got {sigma}")
-        if size is None and 3 * sigma > LARGEST_SEPARABLE // 2:
-            raise ValueError(
-                f"sigma {sigma} needs a size above the limit of {LARGEST_SEPARABLE}: "
-                f"use a sigma of at most {LARGEST_SEPARABLE // 2 / 3:.1f}, or give a size"
-            )
-    if size is None:
-        size = 3 if sigma is None else 2 * math.ceil(3 * sigma) + 1
     integers = dtype is not None and dtype.kind in "iu"
+    if sigma is None:
+        sides = as_size(3 if size is None else size, LARGEST_SEPARABLE, axes)
+        return _gaussian(sides, (None,) * 3, rounding, integers)
+    sigmas = _as_sigmas(sigma)
+    given = tuple(map(_default_side, sigmas)) if size is None else as_integers(size, "size")
+    axes = axes or min(max(len(given), len(sigmas), 2), 3)
+    sigmas = (0.0, *for_each_axis(sigmas, axes, "sigma"))[-3:]
+    sides = as_size(given, LARGEST_SEPARABLE, axes)
     # Float sums would lose bits of a 32-bit integer, and truncate a flat image to one below.
-    exact = integers and (sigma is None or rounding == "truncate" or dtype in (np.int32, np.uint32))
-    return _gaussian(*as_size(size, LARGEST_SEPARABLE, 2)[1:], sigma, rounding, exact)
+    exact = rounding == "truncate" or dtype in (np.int32, np.uint32)
+    exact |= (
+        size is not None and sum(sides) > _MOST_ROUNDED_TERMS and dtype in (np.int16, np.uint16)
+    )
+    return _gaussian(sides, sigmas, rounding, integers and exact)
+
+
+def _as_sigmas(value: Any) -> tuple[float, ...]:
+    is_sequence = isinstance(value, list | tuple | range | np.ndarray) and np.ndim(value) > 0
+    check_count(len(value) if is_sequence else 1, "sigma")
+    sigmas = tuple(float(as_number(each, "sigma")) for each in (value if is_sequence else [value]))
+    if not all(0 <= sigma < math.inf for sigma in sigmas):
+        raise ValueError(f"sigma must be finite and not negative, got {value}")
+    return sigmas
+
+
+def _default_side(sigma: float) -> int:
+    if 3 * sigma > LARGEST_SEPARABLE // 2:
+        raise ValueError(
+            f"sigma {sigma} needs a size above the limit of {LARGEST_SEPARABLE}: "
+            f"use a sigma of at most {LARGEST_SEPARABLE // 2 / 3:.1f}, or give a size"
+        )
+    return 2 * math.ceil(3 * sigma) + 1
 
 
 @cached
 def _gaussian(
-    height: int, width: int, sigma: float | None, rounding: str, exact: bool
+    sides: Sides, sigmas: tuple[float | None, ...], rounding: str, exact: bool
 ) -> WeightedSum:
-    down, across = (_bell(length, sigma, exact) for length in (height, width))
-    scale = sum(down) * sum(across) if exact else 1
-    return WeightedSum(1, height, width, "gaussian", (down, across), scale, rounding)
+    bells = [_bell(side, sigma, exact) for side, sigma in zip(sides, sigmas, strict=True)]
+    return _blur("gaussian", bells, math.prod(map(sum, bells)) if exact else 1, rounding)
+
+
+def _blur(name: str, lines: Sequence[Weights], scale: Any, rounding: str) -> WeightedSum:
+    """From the weights along depth, down and across."""
+    depth, height, width = map(len, lines)
+    factors = tuple(lines if depth > 1 else lines[1:])
+    return WeightedSum(depth, height, width, name, factors, scale, rounding, takes_volumes=True)
 
 
 def _bell(length: int, sigma: float | None, exact: bool) -> Weights:
     """Integers if `exact`, and otherwise fractions that add up to one."""
-    curve: list[Any] = [math.comb(length - 1, i) for i in range(length)]
-    if sigma is not None:
-        distances = (min(abs(i - length // 2) / sigma, 40) for i in range(length))
-        curve = [math.exp(-0.5 * distance**2) for distance in distances]
+    if length == 1 or sigma == 0:
+        return (1,) if exact else (1.0,)
+    if sigma is None:
+        curve: list[Any] = [math.comb(length - 1, i) for i in range(length)]
+    else:
+        # Relative to the middle weights, which a tiny sigma would otherwise take to zero.
+        squares = [(i - (length - 1) / 2) ** 2 for i in range(length)]
+        curve = [math.exp((squares[length // 2] - each) / sigma / sigma / 2) for each in squares]
     total = sum(curve)
     if not exact:
         return tuple(weight / total for weight in curve)

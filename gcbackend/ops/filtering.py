@@ -28,6 +28,8 @@ from gcbackend.tensors.tensor import Tensor
 # The longest side of a window that is reduced along each axis in turn.
 LARGEST_SEPARABLE = 1023
 
+# A window's depth, height and width. An image's has a depth of 1.
+Sides = tuple[int, int, int]
 _Value = TypeVar("_Value")
 
 
@@ -113,8 +115,7 @@ def for_each_axis(values: tuple[_Value, ...], axes: int | None, name: str) -> tu
     return values * (count // len(values))
 
 
-def as_size(value: Any, largest: int, axes: int | None, name: str = "size") -> tuple[int, int, int]:
-    """A window's depth, height and width. An image's has a depth of 1."""
+def as_size(value: Any, largest: int, axes: int | None, name: str = "size") -> Sides:
     sides = for_each_axis(as_integers(value, name), axes, name)
     if min(sides) < 1 or max(sides) > largest:
         raise ValueError(f"{name} must be from 1 to {largest} along each axis, got {value!r}")

@@ -11,16 +11,18 @@ from numpy.typing import ArrayLike
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
-from gcbackend.core.tuning.stencil import StencilTuning
+from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.ops.examples import GREY, USUAL, example
-from gcbackend.ops.filtering import LARGEST_SEPARABLE, apply_filter, sized_examples
+from gcbackend.ops.filtering import LARGEST_SEPARABLE, apply_filter, filtered_axes, sized_examples
 from gcbackend.ops.ranks import RankFormula
-from gcbackend.schedules.stencil.formula import Padded, StencilPass, TwoPasses, shifts
+from gcbackend.schedules.stencil.formula import DepthFirst, Padded, StencilPass, TwoPasses, Way
 from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.tensor import Tensor
 
 # A footprint with no more cells is part of the shader, as the bits of two ints.
 _MOST_FIXED_CELLS = 62
+# Some drivers end an invocation whose loops take many more turns in all.
+_MOST_TURNS = 1 << 15
 
 
 def dilate(
@@ -33,13 +35,12 @@ def dilate(
     layout: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The largest value in each window, of a `size` up to 255, by default 3.
+    """The largest value in each window, of a `size` as in `box`, by default 3.
 
-    A `footprint` takes the place of the size: a boolean mask with odd sides up to 31, not mirrored.
+    A `footprint` takes the place of the size: a boolean mask with sides up to 63, not mirrored.
     """
-    return apply_filter(
-        DilateFormula.of(size, footprint, 2), x, ImageOptions(border, constant, layout), out
-    )
+    formula = DilateFormula.of(size, footprint, filtered_axes(x, layout))
+    return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
 
 
 def erode(
@@ -53,43 +54,78 @@ def erode(
     out: Tensor | None = None,
 ) -> Tensor:
     """The smallest value in each window. The arguments are as in `dilate`."""
-    return apply_filter(
-        ErodeFormula.of(size, footprint, 2), x, ImageOptions(border, constant, layout), out
-    )
+    formula = ErodeFormula.of(size, footprint, filtered_axes(x, layout))
+    return apply_filter(formula, x, ImageOptions(border, constant, layout), out)
 
 
 class _Extremum(RankFormula):
     largest_size, largest_footprint = LARGEST_SEPARABLE, 63
     pick: ClassVar[np.ufunc]
 
-    def passes(
+    def passes(self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning) -> Iterator[Way]:
+        if self.mask is not None:
+            yield self._footprint_pass(self.mask, source, dest, tuning)
+        elif self.depth == 1:
+            yield from self._in_slices(source, dest, tuning)
+        else:
+            rest = (
+                list(self._in_slices(source, dest, tuning)) if self.height * self.width > 1 else []
+            )
+            first = self._pass(self.depth, 1, source, source if rest else dest, tuning)
+            yield DepthFirst(first, rest, source.dtype)
+
+    def _in_slices(
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
     ) -> Iterator[StencilPass | TwoPasses]:
-        is_split = self.mask is None and min(self.height, self.width) > 1
-        if not is_split or max(self.height, self.width) <= tuning.largest_one_pass_extremum:
-            yield self._pass(source, dest, tuning)
-        if is_split:
-            down = replace(self, width=1)._pass(source, source, tuning)
-            yield TwoPasses(down, replace(self, height=1)._pass(source, dest, tuning), source.dtype)
+        height, width = self.height, self.width
+        if min(height, width) == 1 or max(height, width) <= tuning.largest_one_pass_extremum:
+            yield self._pass(height, width, source, dest, tuning)
+        if min(height, width) > 1:
+            down = self._pass(height, 1, source, source, tuning)
+            yield TwoPasses(down, self._pass(1, width, source, dest, tuning), source.dtype)
 
-    def _pass(self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning) -> StencilPass:
-        separable, mask = self.mask is None, self.mask or b""
-        taps = self.height + self.width if separable else len(mask)
-        rows = tuning.reduction_rows(self.height, self.width, separable)
+    def _pass(
+        self, height: int, width: int, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
+    ) -> StencilPass:
+        """Over a whole rectangle."""
         defines = self._key_defines(source, dest)
-        defines |= {"LARGEST": self.pick is np.maximum, "SEPARABLE": separable, "ANY_ORDER": True}
+        defines |= {"LARGEST": self.pick is np.maximum, "SEPARABLE": True, "ANY_ORDER": True}
+        defines |= {"MASKED": False, "FIRST_CELLS": 0, "LAST_CELLS": 0}
+        halo = replace(self, height=height, width=width).halo
+        rows = tuning.reduction_rows(height, width, separable=True)
+        return StencilPass("ops/morphology.comp", halo, defines, rows, height + width)
+
+    def _footprint_pass(
+        self, mask: bytes, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
+    ) -> StencilPass:
+        run = self._pass(self.height, self.width, source, dest, tuning)
         is_masked = len(mask) > min(tuning.most_unrolled_cells, _MOST_FIXED_CELLS)
         cells = 0 if is_masked else sum(inside << i for i, inside in enumerate(mask))
-        defines |= {"MASKED": is_masked, "FIRST_CELLS": cells % 2**31, "LAST_CELLS": cells >> 31}
-        words = self._mask_words if is_masked else ()
-        return StencilPass("ops/morphology.comp", self.halo, defines, rows, taps, words)
+        defines = {**run.defines, "SEPARABLE": False, "MASKED": is_masked}
+        defines |= {"FIRST_CELLS": cells % 2**31, "LAST_CELLS": cells >> 31}
+        rows = tuning.reduction_rows(self.height, self.width, separable=False)
+        run = run._replace(defines=defines, rows=rows, taps=len(mask), depth_halo=self.depth_halo)
+        return self._in_slabs(run._replace(words=self._mask_words)) if is_masked else run
+
+    def _in_slabs(self, run: StencilPass) -> StencilPass:
+        """A footprint that would loop for too long takes a launch for each few of its slices."""
+        # A word has up to four elements, and a block takes some turns to load a row.
+        slices = _MOST_TURNS // ((self.height + 1) * (4 * self.width + 64))
+        if self.depth <= slices:
+            return run
+        # The last slab may overlap the one before, which changes no extremum.
+        starts = [*range(0, self.depth - slices, slices), self.depth - slices]
+        area = self.height * self.width
+        first, *later = ((*run.words[i * area : (i + slices) * area], i) for i in starts)
+        run = run._replace(defines={**run.defines, "SLAB_SLICES": slices}, rows=BlockRows(0, 0))
+        return run._replace(taps=slices * area, words=first, later_words=tuple(later))
 
     def _select(self, padded: Padded) -> Array:
         if self.mask is not None:
             return functools.reduce(self.pick, itertools.compress(padded.cells(), self.mask))
-        keys, image = padded.values, padded.image
-        for axis, size in ((image.height_axis, self.height), (image.width_axis, self.width)):
-            keys = functools.reduce(self.pick, shifts(keys, axis, size))
+        keys = padded.values
+        for axis in padded.image.spatial_axes:
+            keys = functools.reduce(self.pick, padded.shifts(keys, axis))
         return keys
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gcbackend.core.arguments import as_array, as_choice, check_count, check_plain
 from gcbackend.core.info import TensorInfo, as_dtype
-from gcbackend.core.layouts import IMAGE_LAYOUTS
+from gcbackend.core.layouts import LAYOUTS
 from gcbackend.core.numbers import (
     FLOAT32,
     Array,
@@ -144,7 +144,7 @@ class _Normalize(Pointwise):
         if dtype not in (np.float16, np.float32):
             raise TypeError(f"dtype must be float16 or float32, got {dtype}")
         needs_layout = layout is not None or to_layout is not None or (means, stds) != (1, 1)
-        letters = Image.of(x, layout).layout if needs_layout else None
+        letters = Image.of(x, layout, volumes=True).layout if needs_layout else None
         self._axes = _permutation(letters, to_layout) if letters else tuple(range(x.ndim))
         shape = [x.shape[axis] for axis in self._axes]
         result = TensorInfo(shape, dtype, layout=to_layout or layout or x.layout)
@@ -194,7 +194,7 @@ class _Normalize(Pointwise):
 
 
 def _permutation(layout: str, to_layout: str | None) -> tuple[int, ...]:
-    allowed = [known for known in IMAGE_LAYOUTS if sorted(known) == sorted(layout)]
+    allowed = [known for known in LAYOUTS if sorted(known) == sorted(layout)]
     letters = layout if to_layout is None else to_layout
     return tuple(map(layout.index, as_choice(letters, allowed, f"to_layout, from {layout},")))
 

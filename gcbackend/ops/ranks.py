@@ -15,6 +15,7 @@ from gcbackend.schedules.stencil.formula import BoxFormula, Padded
 
 @dataclass(frozen=True)
 class RankFormula(BoxFormula):
+    takes_volumes = True
     largest_size: ClassVar[int]
     largest_footprint: ClassVar[int]
     # Whether NaNs, of either sign, come before all numbers or after them.

@@ -13,10 +13,11 @@ from gcbackend.core.numbers import FLOAT32, Array, DType, dtype_code, real_value
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.schedules.stencil.formula import (
     BoxFormula,
+    DepthFirst,
     Padded,
     StencilPass,
     TwoPasses,
-    shifts,
+    Way,
 )
 
 INT32 = np.dtype(np.int32)
@@ -25,6 +26,8 @@ WIDE = np.dtype("V16")
 # In a block's unrolled code: unsigned terms of 64 bits. A sign doubles one, as do 128 bits.
 # NVIDIA's GLES compiler refuses a shader of some 60,000 instructions, and others take very long.
 _MOST_WIDE_TERMS = 512
+# What a block may read when it sums its results again, since some drivers end longer loops.
+_MOST_TAPS_AGAIN = 1 << 14
 ROUNDINGS = ("nearest", "truncate")
 
 Weights = tuple[int, ...] | tuple[float, ...]
@@ -67,10 +70,16 @@ class Sums(NamedTuple):
         is_short = 0 < self.bits - self.never_negative <= 16
         return np.dtype("u2" if self.never_negative else "i2") if is_short else self.dtype
 
+    def so_far(self, passes: Sequence["WeightedSum"], source: TensorInfo, dest: TensorInfo) -> Self:
+        """What the first of several passes leave in a temporary."""
+        if self.dtype == FLOAT32:
+            return self._replace(gain=1)
+        return self.of([each.factors[0] for each in passes], 1, source, dest)
+
     def defines(self, scale: float) -> dict[str, int]:
         is_long = 32 < self.bits <= 64
         is_shift = is_long and scale <= 1 << 32 and int(scale).bit_count() == 1
-        return {
+        return ({"HUGE_DIVISOR": True} if self.bits and scale >= 1 << 64 else {}) | {
             "SUM": dtype_code(self.dtype) if self.dtype != WIDE else 0,
             "NEVER_NEGATIVE": self.never_negative,
             "MAY_OVERFLOW": self.may_overflow,
@@ -94,42 +103,57 @@ def headroom(factors: Sequence[Weights]) -> float:
 class WeightedSum(BoxFormula):
     """`sum(weights * neighbourhood) / scale`, where the scale is positive.
 
-    `factors` is the weights down and across, or all of them row by row. If they and the scale are
-    ints, integers are summed exactly.
+    `factors` is the weights along any depth, down and across; or all of them row by row. If they
+    and the scale are ints, integers are summed exactly.
     """
 
     name: str
-    factors: tuple[Weights, Weights] | tuple[Weights]
+    factors: tuple[Weights, ...]
     scale: int | float = 1
     rounding: str = "nearest"
-
-    takes_volumes = False
+    takes_volumes: bool = False
 
     def check(self, dest: TensorInfo) -> None:
         if dest.quantization and self.rounding == "truncate":
             raise ValueError("rounding is 'truncate', but a quantised result is rounded to nearest")
 
-    def passes(
-        self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
-    ) -> Iterator[StencilPass | TwoPasses]:
+    def passes(self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning) -> Iterator[Way]:
         sums = self._sums(source, dest)
+        if self.depth == 1:
+            yield from self._in_slices(sums, (), source, dest, tuning)
+        elif self.height * self.width == 1:
+            down = replace(self, depth=1, height=self.depth, factors=(self.factors[0], (1,)))
+            yield DepthFirst(down._pass(sums, tuning), (), dest.dtype)
+        else:
+            first, rest = self._split(sums)
+            so_far = sums.so_far([first], source, dest)
+            ways = list(rest._in_slices(sums, [first], source, dest, tuning))
+            yield DepthFirst(first._pass(so_far, tuning), ways, so_far.narrowest)
+
+    def _in_slices(
+        self,
+        sums: Sums,
+        earlier: Sequence["WeightedSum"],
+        source: TensorInfo,
+        dest: TensorInfo,
+        tuning: StencilTuning,
+    ) -> Iterator[StencilPass | TwoPasses]:
+        """The ways to finish the `sums` that `earlier` passes have begun."""
         # Wide sums are too slow to compute twice, as one pass does for rows that blocks share.
         # Only a wide temporary is slower still.
         is_narrow = sums.bits <= 32 or (sums.bits <= 64 and source.dtype.itemsize == 4)
         is_small = max(self.height, self.width) <= tuning.largest_one_pass_sum
         is_small = is_small and (is_narrow or self.height <= tuning.tallest_one_pass_wide_sum)
         if is_small or not self._is_split:
-            is_bytes = source.dtype == dest.dtype == np.uint8
-            yield self._pass(sums, tuning, sums.dtype == INT32 and is_bytes and self._averages)
+            is_bytes = source.dtype == dest.dtype == np.uint8 and not earlier
+            can_pair = sums.dtype == INT32 and is_bytes and self._averages
+            yield _after(earlier, self._pass(sums, tuning, can_pair), sums)
         if self._is_split:
             down, across = self._split(sums)
-            first = sums._replace(gain=1) if sums.dtype == FLOAT32 else down._sums(source, dest)
-            second, gain = across._pass(sums, tuning), down._total
-            # For `after_first_pass` in the shader.
-            words = (_float_bits(gain / down.scale),) if sums.dtype == FLOAT32 else _words(gain)
-            defines = {**second.defines, "SUMS_CONSTANT": True}
-            second = second._replace(defines=defines, words=second.words + words)
-            yield TwoPasses(down._pass(first, tuning), second, first.narrowest)
+            so_far = sums.so_far([*earlier, down], source, dest)
+            first = _after(earlier, down._pass(so_far, tuning), sums)
+            second = _after([*earlier, down], across._pass(sums, tuning), sums)
+            yield TwoPasses(first, second, so_far.narrowest)
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         if (sums := self._sums(source, dest)).dtype != FLOAT32:
@@ -152,23 +176,28 @@ class WeightedSum(BoxFormula):
     def _sum(self, padded: Padded) -> Any:
         if len(self.factors) == 1:
             return _dot(self.factors[0], padded.cells())
-        values, image = padded.values, padded.image
-        for weights, axis in zip(self.factors, (image.height_axis, image.width_axis), strict=True):
-            values = _dot(weights, shifts(values, axis, len(weights)))
+        values, axes = padded.values, padded.image.spatial_axes
+        for weights, axis in zip(((1,), *self.factors)[-len(axes) :], axes, strict=True):
+            values = _dot(weights, padded.shifts(values, axis))
         return values
 
     @property
     def _is_split(self) -> bool:
         return len(self.factors) == 2 and min(self.height, self.width) > 1
 
-    def _split(self, sums: Sums) -> tuple[Self, Self]:
-        """The passes down and across. The first divides if its sums might not fit the temporary."""
-        down = replace(self, width=1, factors=(self.factors[0], (1,)), scale=1, rounding="nearest")
-        across = replace(self, height=1, factors=((1,), self.factors[-1]))
+    def _split(self, sums: Sums) -> tuple["WeightedSum", "WeightedSum"]:
+        """The first axis as a pass down, and the rest.
+
+        The first divides if its sums might not fit the temporary.
+        """
+        weights, *others = self.factors
+        down = WeightedSum(1, len(weights), 1, self.name, (weights, (1,)))
+        factors = ((1,), *others)[-2:]
+        rest = replace(self, depth=1, height=len(factors[0]), factors=factors)
         if not sums.may_overflow:
-            return down, across
+            return down, rest
         share = down._total if self._is_mean else headroom(down.factors)
-        return replace(down, scale=share), replace(across, scale=self.scale / share)
+        return replace(down, scale=share), replace(rest, scale=self.scale / share)
 
     @property
     def _is_mean(self) -> bool:
@@ -203,8 +232,10 @@ class WeightedSum(BoxFormula):
             words = list(map(_float_bits, (*constants, *weights)))
         else:
             scale, (above, below) = int(self.scale), self._biases
-            division = *divisor(scale), *_words(scale)
-            words = [*_words(above), *_words(below), *division, *map(int, weights)]
+            words = [*_words(above), *_words(below), *divisor(scale), *_words(scale)]
+            if scale >= 1 << 64:
+                words += [word for x in (above, below, 0, scale) for word in _words(x >> 64)]
+            words += map(int, weights)
         defines = sums.defines(self.scale) | {
             "SEPARABLE": separable,
             "WEIGHTED": weighted,
@@ -219,6 +250,8 @@ class WeightedSum(BoxFormula):
             # A sum that is taken again shares nothing with its neighbours.
             taps = max(taps, self.height * self.width)
         run = StencilPass("ops/weighted_sum.comp", self.halo, defines, rows, taps, tuple(words))
+        if sums.may_overflow and min(self.height, self.width) == 1:
+            run = run._replace(most_streamed=_MOST_TAPS_AGAIN // taps)
         return self._in_wide_sums(run, sums, tuning) if sums.dtype == WIDE else run
 
     def _in_wide_sums(self, run: StencilPass, sums: Sums, tuning: StencilTuning) -> StencilPass:
@@ -235,13 +268,22 @@ class WeightedSum(BoxFormula):
         return run._replace(most_held=terms // each, most_streamed=terms // self.width)
 
 
+def _after(earlier: Sequence[WeightedSum], run: StencilPass, sums: Sums) -> StencilPass:
+    """With what earlier passes make of a constant border, for the shader's `after_first_pass`."""
+    if not earlier:
+        return run
+    gain, scale = math.prod(x._total for x in earlier), math.prod(x.scale for x in earlier)
+    words = (_float_bits(gain / scale),) if sums.dtype == FLOAT32 else _words(gain)
+    return run._replace(defines={**run.defines, "SUMS_CONSTANT": True}, words=run.words + words)
+
+
 def _float_bits(value: float) -> int:
     with np.errstate(over="ignore"):
         return int(np.array(value, np.float32).view(np.uint32))
 
 
 def _words(value: int) -> tuple[int, int]:
-    return value & 0xFFFFFFFF, value >> 32
+    return value & 0xFFFFFFFF, value >> 32 & 0xFFFFFFFF
 
 
 def _dot(weights: Weights, arrays: Iterable[Array]) -> Any:

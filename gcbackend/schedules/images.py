@@ -111,7 +111,7 @@ def _choose_layout(info: TensorInfo, layout: str | None, known: Sequence[str]) -
 
 
 def _own_layout(info: TensorInfo, known: Sequence[str]) -> str:
-    if info.layout in known:
+    if info.layout and info.layout in known:
         return info.layout
     suitable = _suitable(info, known)
     if info.ndim not in DEFAULT_LAYOUTS:

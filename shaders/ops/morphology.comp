@@ -22,6 +22,31 @@ Value weigh(Value key, int cell) {
     return (key & inside) | (IDENTITY & ~inside);
 }
 
+#ifdef SLAB_SLICES
+// A launch takes one slab of a huge footprint, whose first slice follows its cells' words.
+#define SLICES SLAB_SLICES
+#define FIRST_SLICE int(formula_word(SLICES * HEIGHT * WIDTH))
+
+// Earlier slabs have stored their result. Requantising keeps the order, so it can be compared.
+uint finish_slab(Value key, int element) {
+    uint address = row_address(p.dest, origin.y, origin.z) + uint(origin.x) * uint(STORED_BYTES);
+    uint earlier = lane_of(STORED, dest[address >> 2], int(address & 3u) / STORED_BYTES);
+    uint own = finish(key, element);
+    bool wins = FIRST_SLICE == 0 || combine(as_key(own), as_key(earlier)) == as_key(own);
+    return mix(earlier, own, wins);
+}
+#define finish finish_slab
+#elif defined(SLICES_BEFORE)
+#define SLICES (SLICES_BEFORE + 1 + SLICES_AFTER)
+#define FIRST_SLICE 0
+#endif
+
+#if MASKED
+#define FOR_SLICES FOR_ROLLED
+#else
+#define FOR_SLICES FOR_ACROSS
+#endif
+
 #if SEPARABLE
 #include "../stencil/separable.glsl"
 #else

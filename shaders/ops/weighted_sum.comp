@@ -6,7 +6,11 @@
 #include "../stencil/schedule.glsl"
 
 // Each kind of sum has this many words of its own, and the weights follow.
+#ifdef HUGE_DIVISOR
+const int FIRST_WEIGHT = 16;
+#else
 const int FIRST_WEIGHT = 8;
+#endif
 
 uint weight_word(int index) {
     return formula_word(FIRST_WEIGHT + index);
@@ -40,7 +44,7 @@ Value weigh(Value value, int index) {
 }
 
 #if HAS_CONSTANT && defined(SUMS_CONSTANT)
-// The sum down a column of a constant border. The first pass's gain follows the weights.
+// What earlier passes make of a constant border. Their gain follows the weights.
 SourceBits after_first_pass(uint bits) {
     uint gain = weight_word(HEIGHT + WIDTH);
 #if SUM == FLOAT32

@@ -24,7 +24,7 @@ uint border_element(bool is_left, int row, int slot) {
     int past_first = origin.x - LEFT_HALO + slot - first * CHANNELS + PERIOD * SPAN * PER_WORD;
     uint element = uint(past_first) % uint(PERIOD);
     int x = source_column(first + int(element / uint(CHANNELS)));
-    return fetch(origin.z, source_rows[row], x, int(element % uint(CHANNELS)));
+    return fetch(SOURCE_PLANE, source_rows[row], x, int(element % uint(CHANNELS)));
 }
 #endif
 

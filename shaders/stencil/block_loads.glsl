@@ -32,7 +32,7 @@ int stored_lane(int element) {
 }
 
 uint span_address(int source_row) {
-    uint start = row_address(p.source, source_row, origin.z);
+    uint start = row_address(p.source, source_row, SOURCE_PLANE);
     return start + uint((origin.x - LEFT_HALO) * LOADED_BYTES);
 }
 
@@ -113,6 +113,9 @@ void load_rows(int first) {
     FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = y + row;
     // A row at a time, a branch would keep the loads apart.
     bool is_inner = HOLDS_ROWS != 0 && y >= 0 && y + HELD_ROWS <= p.extent.y;
+#if defined(SLICES_BEFORE) && HAS_CONSTANT
+    is_inner = is_inner && source_plane != NOWHERE;
+#endif
     if (!is_inner) FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = source_row(y + row);
 #if SHIFTED_LOADS && HOLDS_ROWS
     // Rows that follow one another well inside the binding need no clamp, and have known phases.
@@ -124,6 +127,15 @@ void load_rows(int first) {
     fill_ends();
     run_prologue();
 }
+
+#ifdef SLICES_BEFORE
+void need_slice(int slices_on) {
+    choose_slice(slices_on);
+#if HOLDS_ROWS
+    load_rows(-TOP);
+#endif
+}
+#endif
 
 void need_row(int row) {
 #if !HOLDS_ROWS

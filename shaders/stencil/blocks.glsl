@@ -88,7 +88,7 @@ void main() {
     bool is_inside = origin.x < p.end.x && origin.z < p.end.z;
     FOR_UNROLLED(row, ROWS) results[row] = uvec4(0u);
     if (is_inside && origin.x + LANES > p.first.x) {
-#if HOLDS_ROWS
+#if HOLDS_ROWS && !defined(SLICES_BEFORE)
         load_rows(-TOP);
 #endif
         compute();

@@ -1,20 +1,30 @@
 // Reduces a rectangle cell by cell. The formula defines `Value`, `tap`, `combine` and its
 // `IDENTITY`, `counts`, `weigh` and `finish`. Cells are numbered row by row.
 // It may define AMEND, which sees all the totals before they are finished.
+//
+// In a volume it also defines FOR_SLICES, and the SLICES rectangles to reduce, from FIRST_SLICE on.
 
 void compute() {
     Value totals[ROWS * VALUES];
     FOR_UNROLLED(i, ROWS * VALUES) totals[i] = IDENTITY;
-    FOR_DOWN(read, ROWS + HEIGHT - 1) {
-        need_row(read - TOP);
-        FOR_UNROLLED(row, ROWS) {
-            if (uint(read - row) >= uint(HEIGHT)) continue;
-            FOR_ACROSS(dx, WIDTH) {
-                int cell = (read - row) * WIDTH + dx;
-                if (!counts(cell)) continue;
-                FOR_UNROLLED(i, VALUES) {
-                    Value term = weigh(tap(read - TOP, i + (dx - LEFT) * CHANNELS), cell);
-                    totals[row * VALUES + i] = combine(totals[row * VALUES + i], term);
+#ifdef SLICES_BEFORE
+    FOR_SLICES(slice, SLICES) {
+        need_slice(FIRST_SLICE + slice - SLICES_BEFORE);
+#else
+    const int slice = 0;
+    {
+#endif
+        FOR_DOWN(read, ROWS + HEIGHT - 1) {
+            need_row(read - TOP);
+            FOR_UNROLLED(row, ROWS) {
+                if (uint(read - row) >= uint(HEIGHT)) continue;
+                FOR_ACROSS(dx, WIDTH) {
+                    int cell = (slice * HEIGHT + read - row) * WIDTH + dx;
+                    if (!counts(cell)) continue;
+                    FOR_UNROLLED(i, VALUES) {
+                        Value term = weigh(tap(read - TOP, i + (dx - LEFT) * CHANNELS), cell);
+                        totals[row * VALUES + i] = combine(totals[row * VALUES + i], term);
+                    }
                 }
             }
         }

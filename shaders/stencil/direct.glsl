@@ -11,13 +11,17 @@ DestBits emitted;
 
 void need_row(int row) {}
 
+#ifdef SLICES_BEFORE
+#define need_slice choose_slice
+#endif
+
 SourceBits stored(int row, int element, int planes_on) {
     // Only a formula that mixes channels reads elements that are not whole pixels away.
     int column = (LEFT * CHANNELS + element + MIXES_CHANNELS * channel_of(0)) / CHANNELS;
     int channel = channel_of(0) + element - (column - LEFT) * CHANNELS;
     int x = source_column(int(uint(origin.x) / uint(CHANNELS)) + column - LEFT);
     int y = source_row(origin.y + row);
-    SourceBits bits = fetch(origin.z + planes_on, y, x, channel);
+    SourceBits bits = fetch(SOURCE_PLANE + planes_on, y, x, channel);
     return after_loading(bits, min(x, y) == NOWHERE, element, planes_on);
 }
 

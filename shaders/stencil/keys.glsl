@@ -30,10 +30,12 @@ const uint NANS_OF_A_SIGN = SOURCE == FLOAT16 ? 0x3ffu : 0x7fffffu;
 const uint FLOAT_OFFSET = NANS_FIRST ? SIGNS + NANS_OF_A_SIGN : SIGNS - NANS_OF_A_SIGN;
 const uint INTEGER_FLIPS = (IS_SIGNED_INTEGER(SOURCE) ? SIGNS : 0u) ^ LOWEST_KEY;
 
-Value tap(int row, int element) {
-    uint bits = mirror_negatives(stored(row, element));
+Value as_key(uint bits) {
+    bits = mirror_negatives(bits);
     return IS_FLOAT(SOURCE) ? (bits + FLOAT_OFFSET) & HIGHEST_KEY : bits ^ INTEGER_FLIPS;
 }
+
+#define tap(row, element) as_key(stored(row, element))
 
 uint finish(Value key, int element) {
     uint bits = IS_FLOAT(SOURCE) ? (key - FLOAT_OFFSET) & HIGHEST_KEY : key ^ INTEGER_FLIPS;

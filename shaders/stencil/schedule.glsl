@@ -3,7 +3,8 @@
 //
 // A formula defines `compute`, which reads with `stored` and hands each result to `emit`. Unless
 // the host holds all its rows at once, it calls `need_row` before it reads from another row.
-// Those three and `main` come from blocks.glsl, which is fast, or direct.glsl, which fits anything.
+// One that reads a volume's other slices calls `need_slice` before it reads from any.
+// These and `main` come from blocks.glsl, which is fast, or direct.glsl, which fits anything.
 #ifdef FLOAT16_ARITHMETIC
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
@@ -33,6 +34,9 @@ PARAMETERS {
     // In bytes, within their bindings: the border's constant, and the params.
     uvec2 value_starts;
     uint strips;
+#ifdef SLICES_BEFORE
+    int depth;
+#endif
 } p;
 
 #define HEIGHT (TOP + 1 + BOTTOM)

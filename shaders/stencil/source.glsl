@@ -30,9 +30,28 @@ int source_position(int position, int count, int first_entry, int before, int af
     return mix(int(table[first_entry + before + past]), position, past == 0);
 }
 
+#ifdef SLICES_BEFORE
+int source_plane;
+#define SOURCE_PLANE source_plane
+
+// From now on, read so many slices from the invocation's own.
+void choose_slice(int slices_on) {
+    int own = origin.z % p.depth;
+    int z = source_position(own + slices_on, p.depth, HEIGHT + WIDTH, SLICES_BEFORE, SLICES_AFTER);
+    source_plane = mix(origin.z - own + z, NOWHERE, z == NOWHERE);
+}
+
+int source_row(int y) {
+    int row = source_position(y, p.extent.y, 0, TOP, BOTTOM);
+    return HAS_CONSTANT != 0 ? mix(row, NOWHERE, source_plane == NOWHERE) : row;
+}
+#else
+#define SOURCE_PLANE origin.z
+
 int source_row(int y) {
     return source_position(y, p.extent.y, 0, TOP, BOTTOM);
 }
+#endif
 
 int source_column(int x) {
     return source_position(x, p.extent.x, HEIGHT, LEFT, RIGHT);

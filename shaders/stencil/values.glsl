@@ -2,8 +2,8 @@
 // they lie in one binding, or the table is not needed, several of these arrays are the same.
 
 // The border, as the sources of the TOP rows before the image, a spare word and the BOTTOM rows
-// after it, and likewise for columns; the source's and then the destination's scales and zero
-// points; the formula's own words.
+// after it, and likewise for columns and any slices; the source's and then the destination's scales
+// and zero points; the formula's own words.
 INPUT(2) Table { uint table[]; };
 
 #if CONSTANT_BINDING > 2
@@ -20,7 +20,11 @@ INPUT(PARAMS_BINDING) Params { uint param_words[]; };
 #define param_words table
 #endif
 
+#ifdef SLICES_BEFORE
+const int FIRST_SCALE = HEIGHT + WIDTH + SLICES_BEFORE + 1 + SLICES_AFTER;
+#else
 const int FIRST_SCALE = HEIGHT + WIDTH;
+#endif
 
 uint formula_word(int index) {
     return table[FIRST_SCALE + 2 * (SOURCE_SCALES + DEST_SCALES) + index];

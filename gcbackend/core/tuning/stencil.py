@@ -64,6 +64,8 @@ class StencilTuning:
         # Temporaries stay small, yet each launch is long: between two passes, and for staging.
         self.band_bytes = 18 * gpu.launch_bytes
         self.staging_bytes = 2 * gpu.launch_bytes
+        # For all the temporaries of a volume's passes. It leaves room for a staged operand.
+        self.volume_band_bytes = self.band_bytes // 2
 
         # The instructions that a prologue may repeat: for each element, about what its trip through
         # memory is worth, or for all of a small image, what a launch is.

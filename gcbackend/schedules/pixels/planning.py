@@ -16,8 +16,14 @@ from gcbackend.schedules.builder import DeclinedError
 from gcbackend.schedules.images import PIXELS, as_pixels
 from gcbackend.schedules.pixels.launches import FIRST_INPUT_BINDING, Bound, Launcher, Side
 from gcbackend.schedules.stencil.grid import Piece
-from gcbackend.schedules.stencil.op import LONGEST_AXIS
-from gcbackend.schedules.stencil.pieces import copy_piece, holding, intersect, read_span, widen
+from gcbackend.schedules.stencil.pieces import (
+    LONGEST_AXIS,
+    copy_piece,
+    holding,
+    intersect,
+    read_span,
+    widen,
+)
 
 
 def plan_pixels(launcher: Launcher, piece: Piece, is_uniform: bool = True) -> None:

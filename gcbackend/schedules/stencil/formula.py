@@ -1,9 +1,11 @@
 """What a stencil computes, apart from its border and from how its work is shared out."""
 
+import itertools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
@@ -39,6 +41,8 @@ class StencilPass(NamedTuple):
     total_words: int = 1
     # The slices that it reads before and after an element's own, with `need_slice`.
     depth_halo: tuple[int, int] = (0, 0)
+    # The `words` of further launches, each of which combines its results with those stored.
+    later_words: tuple[tuple[int, ...], ...] = ()
 
 
 class TwoPasses(NamedTuple):
@@ -47,6 +51,18 @@ class TwoPasses(NamedTuple):
     down: StencilPass
     across: StencilPass
     dtype: DType
+
+
+class DepthFirst(NamedTuple):
+    """A separable formula over volumes. Its first pass is written as one down an image."""
+
+    along_depth: StencilPass
+    # The ways to go on within each slice, from a temporary of `dtype`. There may be no more to do.
+    rest: Sequence[StencilPass | TwoPasses]
+    dtype: DType
+
+
+Way = StencilPass | TwoPasses | DepthFirst
 
 
 class Padded(NamedTuple):
@@ -58,18 +74,28 @@ class Padded(NamedTuple):
     # The words of the formula's `params`.
     params: Array | None = None
     depth_halo: tuple[int, int] = (0, 0)
+    # A volume's halo could be far larger than itself. So along each of its axes, these say where
+    # in `values` the padded positions lie.
+    places: Mapping[int, Array] | None = None
 
     def at(self, dy: int, dx: int) -> Array:
-        top, right, bottom, left = self.halo
-        rows = list(shifts(self.values, self.image.height_axis, top + 1 + bottom))
-        return list(shifts(rows[top + dy], self.image.width_axis, left + 1 + right))[left + dx]
+        rows = list(self.shifts(self.values, self.image.height_axis))[self.halo.top + dy]
+        return list(self.shifts(rows, self.image.width_axis))[self.halo.left + dx]
 
     def cells(self) -> Iterator[Array]:
         """The values under each cell of the neighbourhood, slice by slice and row by row."""
+        cells: Iterator[Array] = iter([self.values])
+        for axis in self.image.spatial_axes:
+            cells = itertools.chain.from_iterable(map(partial(self.shifts, axis=axis), cells))
+        return cells
+
+    def shifts(self, values: Array, axis: int) -> Iterator[Array]:
+        """What lies under each position of the window, as it slides along a padded axis."""
         top, right, bottom, left = self.halo
-        for planes in shifts(self.values, self.image.spatial_axes[0], sum(self.depth_halo) + 1):
-            for rows in shifts(planes, self.image.height_axis, top + 1 + bottom):
-                yield from shifts(rows, self.image.width_axis, left + 1 + right)
+        size = 1 + (left + right, top + bottom, sum(self.depth_halo))[self.image.width_axis - axis]
+        if self.places is None:
+            return shifts(values, axis, size)
+        return (values.take(places, axis) for places in shifts(self.places[axis], 0, size))
 
 
 class StencilFormula(ABC):
@@ -107,9 +133,7 @@ class StencilFormula(ABC):
         """Raise if the formula cannot give this result."""
 
     @abstractmethod
-    def passes(
-        self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
-    ) -> Iterator[StencilPass | TwoPasses]:
+    def passes(self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning) -> Iterator[Way]:
         """The ways to compute it, best first. A single pass gives way unless it runs in blocks."""
 
     @abstractmethod
@@ -120,8 +144,6 @@ class StencilFormula(ABC):
 @dataclass(frozen=True, eq=False)
 class BoxFormula(StencilFormula):
     """One that reads a box. As in SciPy, an even side has its extra cell before the element."""
-
-    takes_volumes = True
 
     depth: int
     height: int

@@ -18,11 +18,8 @@ from gcbackend.schedules.op import Op
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.formula import Padded, StencilFormula
 from gcbackend.schedules.stencil.grid import Piece
-from gcbackend.schedules.stencil.pieces import intersect, widen
+from gcbackend.schedules.stencil.pieces import LONGEST_AXIS, intersect, moved, widen
 from gcbackend.schedules.stencil.planning import StencilPlanner
-
-# Shaders hold positions in an int, and reflecting one doubles it.
-LONGEST_AXIS = (1 << 30) - 1
 
 _Input = TypeVar("_Input")
 
@@ -107,8 +104,6 @@ class Stencil(Windowed):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         """A second destination is the word in which the formula's shader reports a fault."""
-        if "D" in self.image.layout:
-            raise NotImplementedError("volumes run only on the reference device")
         if all(self._box):
             error_flag = dests[1] if len(dests) > 1 else None
             planner = StencilPlanner(
@@ -123,10 +118,14 @@ class Stencil(Windowed):
         height = max(1, self.formula.band_size * image.height // source.size)
         for start in range(0, image.height if all(self._box) else 0, height):
             band = range(start, min(start + height, image.height))
-            values = padded_rows(inputs[0], image, band, halo, self.border, constant)
-            if any(slices := self.formula.depth_halo):
-                values = _padded_slices(values, image, slices, self.border, constant)
-            padded = Padded(values, image, halo, params, slices)
+            if "D" in image.layout:
+                values, places = self._with_places(inputs[0], band, constant)
+            else:
+                values, places = (
+                    padded_rows(inputs[0], image, band, halo, self.border, constant),
+                    None,
+                )
+            padded = Padded(values, image, halo, params, self.formula.depth_halo, places)
             result = self.formula.evaluate(padded, source, dest)
 
             kept = intersect(band, self._box[axis])
@@ -134,23 +133,41 @@ class Stencil(Windowed):
             place[axis] = slice(kept.start - start, kept.stop - start)
             outputs[0][(slice(None),) * axis + (slice(start, None),)][*place] = result[*place]
 
+    def _with_places(
+        self, x: Array, rows: range, constant: Array | None
+    ) -> tuple[Array, dict[int, Array]]:
+        """What some rows of a volume read, and its `Padded.places`."""
+        image, halo, places = self.image, self.formula.halo, {}
+        spans = {
+            image.height_axis: widen(rows, halo.top, halo.bottom),
+            image.width_axis: widen(range(image.width), halo.left, halo.right),
+            image.spatial_axes[0]: widen(range(image.depth), *self.formula.depth_halo),
+        }
+        for axis, span in spans.items():
+            sources = self.border.sources(np.array(span), x.shape[axis])
+            read, places[axis] = np.unique(sources, return_inverse=True)
+            x = x.take(read, axis)
+            if constant is not None:
+                x[(slice(None),) * axis + (read < 0,)] = constant
+        return x, places
+
     def _values(self, inputs: Sequence[_Input]) -> tuple[_Input | None, _Input | None]:
         """The constant and the params."""
         constant = inputs[1] if self.border is Border.CONSTANT else None
         return constant, None if self.formula.params is None else inputs[-1]
 
     def _pieces(self) -> Iterator[Piece]:
-        """The window. It is several pieces if it skips planar channels of a batch."""
-        layout = self.image.layout
-        spans = {"N": range(1), "C": range(1), **dict(zip(layout, self._box, strict=True))}
-        batch, channels = spans["N"], spans["C"]
-        if not layout.endswith("CHW"):
-            yield Piece(batch, spans["H"], spans["W"], channels)
-            return
-        count = self.image.planar_channels
-        for items in [batch] if len(channels) == count else [[item] for item in batch]:
-            planes = range(items[0] * count + channels.start, items[-1] * count + channels.stop)
-            yield Piece(planes, spans["H"], spans["W"], range(1))
+        """The window. It is several pieces if it skips some planar channels or slices."""
+        layout, shape, planes = self.image.layout, self.outputs[0].shape, [range(1)]
+        for axis in range(self.image.height_axis):
+            span, count = self._box[axis], shape[axis]
+            if len(span) == count:
+                planes = [range(run.start * count, run.stop * count) for run in planes]
+            else:
+                planes = [moved(span, item * count) for run in planes for item in run]
+        rows, columns = self._box[self.image.height_axis], self._box[self.image.width_axis]
+        channels = self._box[-1] if layout.endswith("C") else range(1)
+        return (Piece(run, rows, columns, channels) for run in planes)
 
 
 def padded_rows(
@@ -164,17 +181,6 @@ def padded_rows(
     across = np.arange(-halo.left, image.width + halo.right)
     values = border.read(x.reshape(image.shape), down[:, None], across[None], constant)
     return values.reshape(image.resized(x.shape, len(down), len(across)))
-
-
-def _padded_slices(
-    x: Array, image: Image, halo: tuple[int, int], border: Border, constant: Array | None
-) -> Array:
-    axis = image.spatial_axes[0]
-    sources = border.sources(np.array(widen(range(image.depth), *halo)), image.depth)
-    values: Array = x.take(sources, axis)
-    if constant is not None:
-        values[(slice(None),) * axis + (sources < 0,)] = constant
-    return values
 
 
 def shrink(

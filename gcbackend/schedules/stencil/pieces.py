@@ -15,9 +15,16 @@ from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.stencil.grid import Piece
 
+# Shaders hold positions in an int, and reflecting one doubles it.
+LONGEST_AXIS = (1 << 30) - 1
+
 
 def widen(span: range, before: int, after: int) -> range:
     return range(span.start - before, span.stop + after)
+
+
+def moved(span: range, by: int) -> range:
+    return range(span.start + by, span.stop + by)
 
 
 def intersect(first: range, second: range) -> range:
@@ -40,18 +47,31 @@ def border_table(border: Border | None, halo: BorderSize, height: int, width: in
 
     With no border, each position is its own source.
     """
-    words: list[int] = []
-    for before, length, after in ((halo.top, height, halo.bottom), (halo.left, width, halo.right)):
-        positions = np.r_[-before:1, length : length + after]
-        words += (border.sources(positions, length) if border else positions).tolist()
-    return words
+    rows = border_entries(border, halo.top, height, halo.bottom)
+    return rows + border_entries(border, halo.left, width, halo.right)
 
 
-def _wrapped_runs(span: range, length: int) -> Iterator[tuple[range, range]]:
+def border_entries(border: Border | None, before: int, length: int, after: int) -> list[int]:
+    """One axis of `border_table`."""
+    positions = np.r_[-before:1, length : length + after]
+    entries: list[int] = (border.sources(positions, length) if border else positions).tolist()
+    return entries
+
+
+def _wrapped_runs(span: range, axis: range) -> Iterator[tuple[range, range]]:
     """Cut a span where it wraps round an axis. Yields each part, and where it is read from."""
-    for start in range(round_down(span.start, length), span.stop, length):
-        part = intersect(span, range(start, start + length))
-        yield part, range(part.start - start, part.stop - start)
+    for shift in range(
+        round_down(span.start - axis.start, len(axis)), span.stop - axis.start, len(axis)
+    ):
+        part = intersect(span, moved(axis, shift))
+        yield part, moved(part, -shift)
+
+
+def wrapped_parts(piece: Piece, image: Piece) -> Iterator[tuple[Piece, Piece]]:
+    """Each part of a piece that wraps round an image or a volume, and where it is read from."""
+    for runs in itertools.product(*map(_wrapped_runs, piece, image)):
+        part, read = zip(*runs, strict=True)
+        yield Piece(*part), Piece(*read)
 
 
 def holding(piece: Piece, image: View) -> View:
@@ -60,12 +80,10 @@ def holding(piece: Piece, image: View) -> View:
     return view.shifted(-view.at(piece).offset)
 
 
-def copy_piece(builder: PlanBuilder, piece: Piece, image: Load, copy: Load) -> None:
-    """Any part of the piece that is outside the image wraps round."""
-    _, height, width, _ = image.view.shape
-    for (rows, source_rows), (columns, source_columns) in itertools.product(
-        _wrapped_runs(piece.rows, height), _wrapped_runs(piece.columns, width)
-    ):
-        read = image.view.at(piece._replace(rows=source_rows, columns=source_columns))
-        written = copy.view.at(piece._replace(rows=rows, columns=columns))
-        plan_map(builder, Assignment(Load(copy.buffer, written), Load(image.buffer, read)))
+def copy_piece(
+    builder: PlanBuilder, piece: Piece, image: Load, copy: Load, within: Piece | None = None
+) -> None:
+    """Any part of the piece that is outside the image, or `within` it, wraps round."""
+    for part, read in wrapped_parts(piece, within or Piece(*map(range, image.view.shape))):
+        written = Load(copy.buffer, copy.view.at(part))
+        plan_map(builder, Assignment(written, Load(image.buffer, image.view.at(read))))

@@ -1,5 +1,6 @@
 // Exact sums of any integers. Words: the bias that rounds a sum which is not negative, that for
 // a negative one, a short divisor's multiplier and shift, and the divisor, in two words each.
+// With a HUGE_DIVISOR, their upper halves follow in the same order.
 #include "int128.glsl"
 
 #define Value uvec4
@@ -36,7 +37,11 @@ Value add(Value a, Value b) {
 }
 
 uvec4 wide_constant(int index) {
-    return uvec4(formula_word(index), formula_word(index + 1), 0u, 0u);
+    uvec4 value = uvec4(formula_word(index), formula_word(index + 1), 0u, 0u);
+#ifdef HUGE_DIVISOR
+    value.zw = uvec2(formula_word(index + 8), formula_word(index + 9));
+#endif
+    return value;
 }
 
 DestBits finish(Value sum, int element) {
