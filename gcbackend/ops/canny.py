@@ -153,7 +153,7 @@ class _Ridges(StencilFormula):
         directions = [down < _SHALLOW * across, down > _STEEP * across, (dx ^ dy) < 0]
         rivals = np.select(directions, [rival(0, 1, 1), rival(1, 0, 1), rival(1, -1)], rival(1, 1))
         low, high = sorted(padded.params.tolist())
-        kinds = np.where(m > high, _STRONG, _WEAK) * (m > np.maximum(rivals, low))
+        kinds: Array = np.where(m > high, _STRONG, _WEAK) * (m > np.maximum(rivals, low))
         return np.moveaxis(kinds.astype(np.uint8), (0, 1), axes)
 
 

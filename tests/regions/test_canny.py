@@ -1,13 +1,16 @@
 """`canny` against OpenCV."""
 
 import math
+from functools import partial
 
 import cv2
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import gcbackend as gcb
+from gcbackend import dask as gcb_dask
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target
@@ -24,7 +27,7 @@ def opencv(x, low, high, l2=False):
     return cv2.Canny(np.ascontiguousarray(x), low, high, L2gradient=l2)
 
 
-def test_values(device):
+def test_values(gpu):
     for shape in (1, 1), (1, 40), (40, 1), (2, 3), (71, 161):
         # Coarse levels make ties between neighbours.
         for x in picture(*shape), picture(*shape) & 0xE0:
@@ -34,7 +37,7 @@ def test_values(device):
                 )
 
 
-def test_l2(device):
+def test_l2(gpu):
     x = picture(20, 45)
     for low, high in (40, 200), (150.7, 30.2), (-90, 10):
         assert_array_equal(gcb.canny(x, low, high, l2=True).numpy(), opencv(x, low, high, True))
@@ -53,7 +56,7 @@ def test_one_strong_pixel_keeps_a_long_winding_edge(gpu):
     assert_array_equal(gcb.canny(x, 30, 200).numpy(), expected)
 
 
-def test_each_plane_has_its_own_edges(device):
+def test_each_plane_has_its_own_edges(gpu):
     x = picture(13, 17, 3)
     expected = np.stack([opencv(x[..., c], 40, 250) for c in range(3)], -1)
     assert_array_equal(gcb.canny(x, 40, 250).numpy(), expected)
@@ -61,13 +64,13 @@ def test_each_plane_has_its_own_edges(device):
     assert_array_equal(planes.numpy(), expected.transpose(2, 0, 1))
 
 
-@pytest.mark.parametrize("shape", [(91, 161), (7, 4501)])
+@pytest.mark.parametrize("shape", [(91, 161), (7, 4513)])
 def test_past_one_binding(cramped, shape):
     x = picture(*shape)
     assert_array_equal(gcb.canny(x, 20, 330).numpy(), opencv(x, 20, 330))
 
 
-def test_views_in_place_and_jit(device):
+def test_views_in_place_and_jit(gpu):
     x = picture(24, 30)
     tensor, expected = gcb.asarray(x), x.copy()
     edges = gcb.jit(lambda t, high: gcb.canny(t, 40, high))
@@ -83,13 +86,30 @@ def test_views_in_place_and_jit(device):
 
 
 @pytest.mark.parametrize("l2", [False, True])
-def test_a_threshold_in_a_tensor_is_floored_as_a_float64(device, l2):
+def test_a_threshold_in_a_tensor_is_floored_as_a_float64(gpu, l2):
     roots = np.sqrt([1, 2, 3, 5, 10, 4097, 8191, 8193, 10_000, 99_999, 2_000_003])
     near = [*roots, *np.nextafter(roots, 0), *np.nextafter(roots, 9999), 0, -0.0, -7, 0.5, 2047.9]
     for number in *near, 2048, 1e300, math.inf, -math.inf, math.nan:
         clipped = 2048 if math.isnan(number) else min(max(number, 0), 2048)
-        bounds = _bounds([gcb.asarray(np.float64(number)), 3.5], l2, device).numpy()
+        bounds = _bounds([gcb.asarray(np.float64(number)), 3.5], l2, gpu).numpy()
         assert bounds.tolist() == [int(each * each if l2 else each) for each in (clipped, 3.5)]
+
+
+@pytest.mark.parametrize("l2", [False, True])
+def test_the_reference(l2):
+    x = picture(40, 50, 3) & 0xF0
+    expected = np.stack([opencv(x[..., c], 40.5, 250, l2) for c in range(3)], -1)
+    with gcb.device("reference"):
+        for low in 40.5, gcb.asarray(np.float32([40.5])):
+            assert_array_equal(gcb.canny(x, 250, low, l2=l2).numpy(), expected)
+
+
+def test_a_batch_in_dask_chunks():
+    x = picture(4, 20, 30)
+    with gcb.device("reference"):
+        edges = partial(gcb.canny, low=40, high=250, layout="NHW")
+        result = gcb_dask.apply(edges, da.from_array(x, (1, 20, 30))).compute(scheduler="sync")
+    assert_array_equal(result, [opencv(plane, 40, 250) for plane in x])
 
 
 @pytest.mark.parametrize(("shape", "layout"), [((8192, 8192), "HW"), ((8192, 4096, 3), "HWC")])

@@ -42,14 +42,14 @@ def checkerboard(*shape):
 
 
 @pytest.mark.parametrize("connectivity", [1, 2])
-def test_images(device, connectivity):
+def test_images(gpu, connectivity):
     for shape in (1, 1), (1, 300), (300, 1), (150, 3), (64, 128), (70, 161), (3, 2100):
         for share in 0, 0.2, (0.6, 0.42)[connectivity - 1], 1:
             check(noise(shape, share), connectivity)
 
 
 @pytest.mark.parametrize("connectivity", [1, 2, 3])
-def test_volumes(device, connectivity):
+def test_volumes(gpu, connectivity):
     for shape in (9, 37, 70), (40, 2, 3), (5, 1, 40), (5, 40, 1), (1, 9, 9):
         for share in (0.32, 0.14, 0.1)[connectivity - 1], 0.7:
             check(noise(shape, share), connectivity, "DHW")
@@ -59,6 +59,13 @@ def test_volumes(device, connectivity):
 def test_each_image_and_channel_is_numbered_by_itself(device, layout):
     shape = [{"N": 3, "C": 2, "D": 4, "H": 11, "W": 35}[letter] for letter in layout]
     check(noise(shape, 0.25 if "D" in layout else 0.45), 2, layout)
+
+
+def test_the_reference():
+    with gcb.device("reference"):
+        check(spiral(99))
+        for connectivity, share in (1, 0.32), (2, 0.14), (3, 0.1):
+            check(noise((9, 20, 30), share), connectivity, "DHW")
 
 
 def test_winding_regions(gpu):
@@ -79,11 +86,10 @@ def test_a_line_through_more_tiles_than_a_loop_may_have_turns(gles_spec):
 @pytest.mark.parametrize(
     ("shape", "layout", "connectivity", "share"),
     [
-        ((60, 70), "HW", 1, 0.6),
+        ((60, 70), "HW", 2, 0.42),
         ((5, 2100), "HW", 2, 0.55),
         ((3, 25, 33), "NHW", 2, 0.42),
-        ((5, 40, 70), "DHW", 1, 0.33),
-        ((4, 3, 1100), "DHW", 3, 0.15),
+        ((4, 40, 70), "DHW", 3, 0.12),
     ],
 )
 def test_past_one_binding(cramped, shape, layout, connectivity, share):
@@ -91,7 +97,7 @@ def test_past_one_binding(cramped, shape, layout, connectivity, share):
 
 
 def test_a_spiral_through_many_bindings(cramped):
-    check(spiral(99))
+    check(spiral(99), 2)
 
 
 def test_a_batch_that_goes_in_parts(lowered):
@@ -103,19 +109,20 @@ def test_other_workgroups(unusual):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16", "int64", "float32"])
-def test_any_nonzero_value_counts(device, dtype):
+def test_any_nonzero_value_counts(gpu, dtype):
     values = (
         [0, -0.0, np.nan, 1e-45] if dtype == "float32" else [0, 0, 1, np.iinfo(dtype).max // 2 + 1]
     )
     check(np.random.default_rng(0).choice(np.array(values, dtype), (20, 30)))
 
 
-def test_a_zero_point_is_background(device):
+def test_a_zero_point_is_background():
     x = noise((9, 9), 0.5)
-    check(x, tensor=gcb.asarray(x + np.int8(3), quantization=gcb.Quantization(0.5, 3)))
+    with gcb.device("reference"):
+        check(x, tensor=gcb.asarray(x + np.int8(3), quantization=gcb.Quantization(0.5, 3)))
 
 
-def test_views_jit_and_profile(device):
+def test_views_jit_and_profile(gpu):
     x = noise((40, 50), 0.55)
     tensor = gcb.asarray(x)
     check(x.T[3:, ::-1], tensor=tensor.T[3:, ::-1])

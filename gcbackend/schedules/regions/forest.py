@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, round_down
-from gcbackend.core.plan import WORD_BYTES, Binding, Shader
+from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Shader
 from gcbackend.schedules.builder import PlanBuilder, largest_group
 
 SPAN = 32
@@ -152,7 +152,7 @@ class Forest:
         own, earliest, between, *_ = (
             (each.spans.start, len(each.spans)) for each in (page, *earlier, page, page)
         )
-        parameters = {
+        parameters: dict[str, Parameter] = {
             "extent": (grid.width, grid.height, grid.depth),
             "page": own,
             "earliest": earliest,
