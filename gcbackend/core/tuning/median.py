@@ -21,6 +21,8 @@ class MedianTuning:
 
         # With each team's histograms in a bank of their own, no invocations of a subgroup collide.
         self.most_teams = gpu.shared_memory_banks
+        # A workgroup's histograms. One with few registers cannot keep a core busy by itself.
+        self.histogram_bytes = gpu.shared_bytes_per_core // (4 if gpu.has_few_registers else 1)
         # Histograms fill a core's shared memory, so it takes large teams to keep the core busy.
         # A CPU gains nothing by them, and pays for each member at every barrier.
         self.histogram_group_size = 1 if gpu.compiles_slowly else 2 * gpu.group_size

@@ -43,13 +43,14 @@ class Histograms:
         finding = digits * _FINDING_TURNS
         least_members = ceil_div(first, _MOST_TURNS - finding)
         counter_bytes = 2 if cells < 1 << 16 else WORD_BYTES
+        shared_bytes = min(tuning.histogram_bytes, limits.max_shared_bytes)
         fitting = min(
             tuning.most_teams,
-            limits.max_shared_bytes // (digits * _COUNTERS * counter_bytes + WORD_BYTES),
+            shared_bytes // (digits * _COUNTERS * counter_bytes + WORD_BYTES),
             limits.max_invocations // least_members,
         )
-        # Even the least limits leave enough for a workgroup's results to be whole words.
-        teams = largest_group(fitting, limits)
+        # A workgroup's results are whole words. Even the least limits allow that.
+        teams = largest_group(max(fitting, WORD_BYTES // digits), limits)
         wanted = min(tuning.histogram_group_size, limits.max_invocations) // teams
         members = max(wanted, least_members)
         spare_turns = _MOST_TURNS - finding - ceil_div(first, members)
