@@ -101,9 +101,11 @@ class MedianFormula(RankFormula):
             yield StencilPass(shader, self.halo, defines, rows, 4 * count, snippets=(network,))
 
     def _select(self, padded: Padded) -> Array:
-        axes = padded.image.spatial_axes
+        values, axes = padded.values, padded.image.spatial_axes
+        for axis, places in (padded.places or {}).items():
+            values = values.take(places, axis)
         sides = self.footprint.shape[-len(axes) :]
-        windows = np.lib.stride_tricks.sliding_window_view(padded.values, sides, tuple(axes))
+        windows = np.lib.stride_tricks.sliding_window_view(values, sides, tuple(axes))
         result = np.empty(windows.shape[: -len(axes)], windows.dtype)
         cells, rank = np.flatnonzero(self.footprint), self._cells.count(1) // 2
 
