@@ -23,7 +23,9 @@ COLOURS = {
     "jax": "#b39bd0",
     "cupy": "#a8a8a8",
     "npp": "#84b547",
+    "clesperanto": "#d9b93a",
     "opencv": "#5fb3b3",
+    "opencv.1": "#a5d8d8",
 }
 
 Result = dict[str, Any]

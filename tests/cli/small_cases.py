@@ -63,6 +63,16 @@ CAMERA = [
     {"op": "detect_and_crop", "name": "picture", **CUT_OUTS},
     *LETTERBOXES,
 ]
+VOLUME = {"shape": [5, 9, 11], "dtype": "uint16", "volume": True}
+WINDOWS = [
+    {"op": "gaussian", "name": "sigma", **GREY, "size": 13, "sigma": 2},
+    {"op": "gaussian", "name": "volume", **VOLUME, "size": 7, "sigma": 1},
+    {"op": "median", "name": "volume", **VOLUME, "size": 3},
+]
+VISION = [
+    *({"op": op, "name": "grey", **GREY} for op in ("equalize", "clahe", "canny", "label")),
+    {"op": "bilateral", "name": "grey", **GREY, "size": 5, "sigma": 3},
+]
 SMALL_CASES = [
     {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
     {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
@@ -101,4 +111,6 @@ SMALL_CASES = [
     *CHANGING,
     *ARRAYS,
     *CAMERA,
+    *WINDOWS,
+    *VISION,
 ]

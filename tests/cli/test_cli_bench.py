@@ -9,7 +9,18 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from small_cases import ARRAYS, CAMERA, CHANGING, FLOATS, GREY, LETTERBOXES, SMALL_CASES
+from scipy import ndimage
+from small_cases import (
+    ARRAYS,
+    CAMERA,
+    CHANGING,
+    FLOATS,
+    GREY,
+    LETTERBOXES,
+    SMALL_CASES,
+    VISION,
+    WINDOWS,
+)
 
 import gcbackend as gcb
 from gcbackend.cli.bench import clocks, command, contender, ours, pacing, session
@@ -19,7 +30,7 @@ from gcbackend.cli.bench.contender import Contender
 from gcbackend.cli.bench.host import Host
 from gcbackend.cli.bench.operations import OPERATIONS, expect, pipelines
 from gcbackend.cli.bench.peers.numpy_style import numpy_style
-from gcbackend.cli.bench.random_cases import MOVES, REDUCTIONS, random_cases
+from gcbackend.cli.bench.random_cases import FILTERS, MOVES, REDUCTIONS, random_cases
 
 TRANSPOSE = {"op": "permute", "name": "small", **FLOATS, "axes": [1, 0]}
 GATHER = {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20}
@@ -164,6 +175,30 @@ def test_opencv_gives_the_oracles_letterbox(entry):
     case = parse_case(entry, "mine")
     inputs = OPERATIONS[case.op].inputs(case, Host())
     check(command.load_peer("opencv").function(case)(*inputs), *expect(case, inputs))
+
+
+@pytest.mark.parametrize("entry", VISION, ids=lambda case: case["op"])
+def test_opencv_gives_the_oracles_vision_steps(entry):
+    for shape in [45, 67], [200, 320], [1, 1]:
+        case = parse_case(entry | {"shape": shape}, "mine")
+        (x,) = OPERATIONS[case.op].inputs(case, host := Host())
+        for picture in x, host.bits(case.shape, "uint8") * (host.bits(case.shape, "uint8") > 110):
+            results = command.load_peer("opencv").function(case)(picture)
+            results = results if case.op == "label" else [results]
+            for result, expected in zip(results, expect(case, [picture]), strict=True):
+                check(result, expected)
+
+
+@pytest.mark.parametrize("entry", WINDOWS, ids=lambda case: f"{case['op']} {case['name']}")
+def test_scipy_gives_the_oracles_windows(entry):
+    case = parse_case(entry, "mine")
+    (x,) = OPERATIONS[case.op].inputs(case, Host())
+    if case.sigma:
+        result = ndimage.gaussian_filter(x * 1.0, case.sigma, mode="nearest", truncate=3)
+    else:
+        result = ndimage.median_filter(x, case.size, mode="nearest")
+    check(np.rint(result).astype(x.dtype), *expect(case, [x]))
+    assert parse_case(entry_of(case), "mine") == case
 
 
 def test_a_pinned_case_starts_and_ends_in_host_arrays(bench, monkeypatch):
@@ -338,7 +373,7 @@ def test_a_case_too_large_is_skipped(bench, gpu):
 
 
 def test_a_case_that_the_library_refuses_fails_and_the_rest_run(bench, gpu):
-    status, out, _ = bench([{"op": "box", "name": "even", **GREY, "size": 4}, GATHER])
+    status, out, _ = bench([{"op": "box", "name": "wide", **GREY, "size": 9999}, GATHER])
     assert status == 1
     assert "FAILED: ValueError" in out
     assert [r["name"] for r in saved()] == ["rows"]
@@ -415,8 +450,9 @@ def test_the_results_never_overwrite_the_cases(bench):
 def test_random_cases_are_seeded_varied_and_large():
     cases = random_cases(200, seed=1)
     sizes = [math.prod(case.shape) * np.dtype(case.dtype).itemsize >> 20 for case in cases]
-    moves, reductions = cases[:200], cases[200:]
-    assert moves[:8] + reductions[:8] == random_cases(8, seed=1) != random_cases(8, seed=2)
+    moves, reductions, filters = cases[:200], cases[200:400], cases[400:]
+    assert moves[:8] + reductions[:8] + filters[:8] == random_cases(8, seed=1)
+    assert random_cases(8, seed=1) != random_cases(8, seed=2)
     assert {case.op for case in moves} == set(MOVES)
     assert {case.op for case in reductions} == set(REDUCTIONS)
     subsets = {case.axes for case in reductions if len(case.shape) == 3 and case.op != "argmax"}
@@ -426,9 +462,20 @@ def test_random_cases_are_seeded_varied_and_large():
     assert 64 <= min(sizes) <= max(sizes) <= 256
 
 
-def test_the_published_seed_keeps_its_moves():
-    moves = repr([entry_of(case) for case in random_cases(100, seed=2026)[:100]])
-    assert hashlib.sha256(moves.encode()).hexdigest().startswith("640a052030d65a82")
+def test_random_filters_vary_and_medians_are_a_suite_of_their_own():
+    filters = random_cases(100, seed=1)[200:]
+    assert {case.op for case in filters} == set(FILTERS)
+    assert {case.size for case in filters} == {3, 5, 7}
+    assert {len(case.shape) for case in filters} == {2, 3, 4}
+    assert {case.nhwc[3] for case in filters} > {1, 2, 3, 4}
+    assert min(min(case.image_size) for case in filters) >= 90
+    assert all((case.suite == "random medians") == (case.op == "median") for case in filters)
+
+
+def test_the_published_seed_keeps_its_moves_and_reductions():
+    entries = [entry_of(case) for case in random_cases(100, seed=2026)]
+    digests = [hashlib.sha256(repr(entries[n : n + 100]).encode()).hexdigest() for n in (0, 100)]
+    assert [digest[:16] for digest in digests] == ["640a052030d65a82", "67d2e339822b7949"]
 
 
 def test_moves_and_reductions_are_summarised_apart(bench, cli, monkeypatch):
@@ -449,12 +496,22 @@ def test_moves_and_reductions_are_summarised_apart(bench, cli, monkeypatch):
 
 
 def test_random_cases_run_and_can_be_run_again_from_the_results(bench, cli, gpu, monkeypatch):
-    monkeypatch.setattr(command, "random_cases", lambda n, seed: random_cases(n, seed, 20_000))
+    cases = random_cases(4, 3, 20_000)[:8]
+    monkeypatch.setattr(command, "random_cases", lambda n, seed: cases)
     status, out, _ = cli("bench", "--random", 4, "--seed", 3, "--json", "out.json")
     assert status == 0, out
     assert "median" in out
     assert "worst" in out
-    assert [parse_case(r["case"], r["suite"]) for r in saved()] == random_cases(4, 3, 20_000)
+    assert [parse_case(r["case"], r["suite"]) for r in saved()] == cases
+
+
+def test_random_filters_pass_their_checks(bench, cli, monkeypatch):
+    monkeypatch.setattr(command, "random_cases", lambda n, seed: random_cases(n, seed, 2000))
+    status, out, _ = cli("bench", "--random", 40, "--only", "size", "--device", "reference")
+    assert status == 0, out
+    assert out.count(" of size ") == 40
+    assert "random filters: all" in out
+    assert "random medians: all" in out
 
 
 @pytest.mark.parametrize(

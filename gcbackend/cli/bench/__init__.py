@@ -30,7 +30,7 @@ def add_parser(subparsers: Any) -> None:
         "--random",
         type=_integer_from(1),
         metavar="N",
-        help="N moves and N reductions, of random shapes",
+        help="N moves, N reductions and N filters, of random shapes",
     )
     parser.add_argument(
         "--seed", type=_integer_from(0), default=0, metavar="S", help="for --random"

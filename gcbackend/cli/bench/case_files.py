@@ -1,6 +1,7 @@
 """Reads cases from JSON, and says what is wrong with one."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,10 @@ from gcbackend.core.info import as_dtype
 BUILT_IN = {suite: Path(__file__).with_name(f"{suite}.json") for suite in SUITES}
 
 _COMMON_KEYS = ("op", "name", "shape", "dtype")
-_OPTIONAL_KEYS = ("interpolation", "stride", "wait", "margins", "flat", "batched", "pinned")
+_FLAGS = ("wait", "flat", "batched", "pinned", "volume")
+_OPTIONAL_KEYS = ("interpolation", "stride", "margins", "sigma", *_FLAGS)
+# These are written only where they are set.
+_RARE_KEYS = ("margins", "sigma", "volume")
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -55,7 +59,7 @@ def parse_case(entry: Any, suite: str) -> Case:
 def entry_of(case: Case) -> dict[str, Any]:
     """The case as a cases file holds it."""
     keys = _COMMON_KEYS + OPERATIONS[case.op].keys
-    return {key: getattr(case, key) for key in keys if key != "margins" or case.margins}
+    return {key: getattr(case, key) for key in keys if key not in _RARE_KEYS or getattr(case, key)}
 
 
 def _parse_value(key: str, value: Any, rank: int) -> Any:
@@ -72,7 +76,11 @@ def _parse_value(key: str, value: Any, rank: int) -> Any:
             return tuple(as_axis(axis, rank) for axis in as_integers(value, key))
         case "dtype" | "to":
             return as_dtype(str(value)).name
-        case "wait" | "flat" | "batched" | "pinned":
+        case "sigma":
+            if type(value) not in (int, float) or not 0 < value < math.inf:
+                raise ValueError(f"sigma must be a number above 0, got {value!r}")
+            return value
+        case _ if key in _FLAGS:
             if not isinstance(value, bool):
                 raise TypeError(f"{key} must be true or false, got {value!r}")
             return value

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # The built-in cases files.
-SUITES = ("cases", "more-cases", "pipelines", "views", "arrays", "camera")
+SUITES = ("cases", "more-cases", "pipelines", "views", "arrays", "camera", "filters")
 
 # What `preprocess` normalises with: ImageNet's statistics, for values of 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
@@ -21,6 +21,11 @@ STD = np.array([58.395, 57.12, 57.375], np.float32)
 LUMA = (0.299, 0.587, 0.114)
 
 SHARPEN_WEIGHTS = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
+
+# The options of the vision steps. `SIGMA_COLOR` is `bilateral`'s.
+CANNY_THRESHOLDS = 50, 120
+CLAHE_CLIP_LIMIT, CLAHE_TILES = 2.0, 8
+SIGMA_COLOR = 30.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,9 @@ class Case:
     count: int = 0
     sizes: tuple[int, ...] = ()
     size: int = 0
+    sigma: float = 0
+    # True if the shape is DHW, and a filter's window is a cube.
+    volume: bool = False
     stride: int = 0
     output: tuple[int, ...] = ()
     interpolation: str = "linear"
@@ -78,6 +86,10 @@ class Case:
         return int(len(self.shape) == 4)
 
     @property
+    def filtered_axes(self) -> range:
+        return range(3) if self.volume else range(self.height_axis, self.height_axis + 2)
+
+    @property
     def image_size(self) -> tuple[int, int]:
         return self.shape[self.height_axis], self.shape[self.height_axis + 1]
 
@@ -91,6 +103,10 @@ class Case:
         return (*self.shape[:axis], height, width, *self.shape[axis + 2 :])
 
 
-def binomial(size: int) -> NDArray[np.float64]:
-    """The weights of a `gaussian` case along one axis."""
-    return np.array([math.comb(size - 1, k) / 2 ** (size - 1) for k in range(size)])
+def gaussian_weights(case: Case) -> NDArray[np.float64]:
+    """Along one axis. With no sigma they are binomial."""
+    size = case.size
+    if not case.sigma:
+        return np.array([math.comb(size - 1, k) / 2 ** (size - 1) for k in range(size)])
+    weights = np.exp(-np.square((np.arange(size) - size // 2) / case.sigma) / 2)
+    return np.asarray(weights / weights.sum())

@@ -18,6 +18,13 @@ _BATCH_SECONDS = 0.025
 _BATCHES = 3
 # A call this slow is timed well enough by one run.
 _SLOW_SECONDS = 0.1
+_MOST_SORTED_PIXELS = 1000
+
+
+def refuse_wide_median(case: Case) -> None:
+    """For a peer that sorts each window by itself, and would hold up the run for minutes."""
+    if case.op == "median" and case.size ** len(case.filtered_axes) > _MOST_SORTED_PIXELS:
+        raise TimeoutError(f"windows of over {_MOST_SORTED_PIXELS} pixels take too long to sort")
 
 
 class Contender(ABC):

@@ -21,6 +21,7 @@ from gcbackend.cli.bench.operations import (
     sampling,
     sorting,
     user_kernels,
+    vision,
     windows,
 )
 
@@ -37,6 +38,7 @@ _FAMILIES = (
     colors,
     antialiasing,
     detection,
+    vision,
 )
 OPERATIONS: dict[str, Operation] = {
     op: operation for family in _FAMILIES for op, operation in family.OPERATIONS.items()

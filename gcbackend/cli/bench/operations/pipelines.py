@@ -102,10 +102,11 @@ def _expect_round_trip(case: Case, x: Array) -> Expected:
     def at(index: Index) -> Array:
         centres = [index[case.height_axis + k][:, None] for k in (0, 1)]
         offsets = np.arange(-case.count, case.count + 1)
+        small = replace(case, size=3)
         values = patches(case, x, index, centres[0] + offsets, centres[1] + offsets)
         for step in steps_of(case):
             windows = sliding_window_view(values, (3, 3), (1, 2))
-            values = FORMULAS[step](windows.reshape(-1, 3, 3)).reshape(windows.shape[:3])
+            values = FORMULAS[step](small, windows.reshape(-1, 9)).reshape(windows.shape[:3])
             values = values if x.dtype.kind == "f" else np.floor(values + 0.5)
             offsets = offsets[1:-1]
             # The next filter replicates this one's edge.

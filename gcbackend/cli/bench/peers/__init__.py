@@ -10,6 +10,7 @@ PEERS = {
     "jax": "with_jax:Jax",
     "cupy": "with_cupy:CuPy",
     "npp": "with_npp:Npp",
+    "clesperanto": "with_clesperanto:Clesperanto",
     "opencv": "with_opencv:OpenCV",
     "opencv.1": "with_opencv:OneThreadOpenCV",
 }

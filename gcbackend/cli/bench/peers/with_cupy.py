@@ -9,8 +9,8 @@ import numpy as np
 from cupyx.scipy import ndimage, special
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, binomial
-from gcbackend.cli.bench.contender import Contender, Function
+from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, gaussian_weights
+from gcbackend.cli.bench.contender import Contender, Function, refuse_wide_median
 from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
 
 _REPLICATE = "nearest"
@@ -31,6 +31,8 @@ class CuPy(Contender):
             # Unlike bincount, this needs no passes to find the least and greatest value.
             "histogram": lambda x: cupy.histogram(x, 256, (0, 256))[0],
             "top_k": lambda x: _top_k(case, x),
+            "equalize": _equalize,
+            "label": ndimage.label,
         }
         if case.op in functions:
             return functions[case.op]
@@ -51,6 +53,12 @@ def _top_k(case: Case, x: Any) -> Any:
     return cupy.take_along_axis(x, indices, case.axis), indices
 
 
+def _equalize(x: Any) -> Any:
+    """CuPy has none, so a table is made from the histogram."""
+    below = cupy.histogram(x, 256, (0, 256))[0].cumsum()
+    return stored(cupy, below * (255 / x.size), x.dtype).take(x)
+
+
 def _kernel(case: Case, parameters: str, formula: str) -> Any:
     """A user's own kernel, from a formula in float32."""
     value = formula if np.dtype(case.dtype).kind == "f" else f"rintf({formula})"
@@ -69,20 +77,22 @@ def _grey(case: Case) -> Function:
 
 
 def _window(case: Case, size: int) -> list[int]:
-    return [size if axis - case.height_axis in (0, 1) else 1 for axis in range(len(case.shape))]
+    return [size if axis in case.filtered_axes else 1 for axis in range(len(case.shape))]
 
 
 def _sized(image_filter: Function, case: Case) -> Function:
+    refuse_wide_median(case)
     window = _window(case, case.size)
     return lambda x: image_filter(x, size=window, mode=_REPLICATE)
 
 
 def _gaussian(case: Case) -> Function:
-    weights = cupy.asarray(binomial(case.size), "float32")
+    weights = cupy.asarray(gaussian_weights(case), "float32")
 
     def blur(x: Any) -> Any:
-        down = ndimage.correlate1d(x, weights, case.height_axis, mode=_REPLICATE)
-        return ndimage.correlate1d(down, weights, case.height_axis + 1, mode=_REPLICATE)
+        for axis in case.filtered_axes:
+            x = ndimage.correlate1d(x, weights, axis, mode=_REPLICATE)
+        return x
 
     return blur
 

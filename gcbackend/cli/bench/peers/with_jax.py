@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, binomial
+from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, gaussian_weights
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
 
@@ -27,7 +27,7 @@ class Jax(Contender):
     def function(self, case: Case) -> Function | None:
         functions = numpy_style(jnp, case) | {
             "box": lambda x: _separable(case, x, np.full(case.size, 1 / case.size)),
-            "gaussian": lambda x: _separable(case, x, binomial(case.size)),
+            "gaussian": lambda x: _separable(case, x, gaussian_weights(case)),
             "dilate": lambda x: _extreme(case, x, jnp.maximum),
             "erode": lambda x: _extreme(case, x, jnp.minimum),
             "sharpen": partial(_sharpen, case),
@@ -60,13 +60,16 @@ def _weighted(images: list[Any], weights: NDArray[Any]) -> Any:
 
 
 def _separable(case: Case, x: Any, weights: NDArray[Any]) -> Any:
-    down = _weighted(_shifted(x, case.height_axis, case.size), weights)
-    return stored(jnp, _weighted(_shifted(down, case.height_axis + 1, case.size), weights), x.dtype)
+    sums = x
+    for axis in case.filtered_axes:
+        sums = _weighted(_shifted(sums, axis, case.size), weights)
+    return stored(jnp, sums, x.dtype)
 
 
 def _extreme(case: Case, x: Any, pick: Function) -> Any:
-    down = reduce(pick, _shifted(x, case.height_axis, case.size))
-    return reduce(pick, _shifted(down, case.height_axis + 1, case.size))
+    for axis in case.filtered_axes:
+        x = reduce(pick, _shifted(x, axis, case.size))
+    return x
 
 
 def _sharpen(case: Case, x: Any) -> Any:
@@ -81,7 +84,7 @@ def _blend(a: Any, b: Any, mask: Any) -> Any:
 
 
 def _pool(case: Case, x: Any, start: float, combine: Function) -> Any:
-    pooled = [axis - case.height_axis in (0, 1) for axis in range(x.ndim)]
+    pooled = [axis in case.filtered_axes for axis in range(x.ndim)]
     window, strides = ([n if flag else 1 for flag in pooled] for n in (case.size, case.stride))
     return jax.lax.reduce_window(x, x.dtype.type(start), combine, window, strides, "VALID")
 

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from ctypes import Structure, c_int, c_size_t, c_uint, c_void_p
+from ctypes import Structure, c_float, c_int, c_size_t, c_uint, c_void_p
 from functools import cache
 from typing import Any
 
@@ -10,13 +10,20 @@ import cupy
 import numpy as np
 from cuda.pathfinder import load_nvidia_dynamic_lib
 
-from gcbackend.cli.bench.cases import SHARPEN_WEIGHTS, Case
-from gcbackend.cli.bench.contender import Function
+from gcbackend.cli.bench.cases import (
+    CANNY_THRESHOLDS,
+    SHARPEN_WEIGHTS,
+    SIGMA_COLOR,
+    Case,
+    gaussian_weights,
+)
+from gcbackend.cli.bench.contender import Function, refuse_wide_median
 from gcbackend.cli.bench.peers.with_cupy import CuPy
 
 _TYPES = {"uint8": "8u", "uint16": "16u", "int16": "16s", "float32": "32f"}
 _TYPES_OF_WIDTH = {1: "8u", 2: "16u", 4: "32f"}
 _REPLICATE = 2
+_SOBEL, _L1_NORM = 0, 1
 _MASK_SIZES = {3: 200, 5: 201, 7: 400, 9: 500, 11: 600, 13: 700, 15: 800}
 _INTERPOLATIONS = {"nearest": 1, "linear": 2, "area": 8}
 
@@ -58,7 +65,7 @@ class Npp(CuPy):
 
     def function(self, case: Case) -> Function | None:
         build = _BUILDERS.get(case.op)
-        return build(case) if build else None
+        return build(case) if build and not case.volume else None
 
 
 @cache
@@ -133,7 +140,10 @@ def _box(case: Case) -> Function:
 
 
 def _gaussian(case: Case) -> Function:
-    """Its weights are not binomial, but it does the same amount of work."""
+    if case.sigma:
+        weights = cupy.asarray(gaussian_weights(case), "float32")
+        return _filter(case, _bind("nppif", "FilterGaussAdvancedBorder", case), case.size, weights)
+    # Its weights are not binomial, but it does the same amount of work.
     return _filter(case, _bind("nppif", "FilterGaussBorder", case), _MASK_SIZES[case.size])
 
 
@@ -145,11 +155,28 @@ def _morphology(case: Case) -> Function:
 
 
 def _median(case: Case) -> Function:
+    refuse_wide_median(case)
     (window, centre), nbytes = _mask(case.size), c_uint()
     measure_scratch = _bind("nppif", "FilterMedianBorderGetBufferSize", case)
     measure_scratch(_size(case), window, ctypes.byref(nbytes), _REPLICATE)
     scratch = cupy.empty(nbytes.value, "uint8")
     return _filter(case, _bind("nppif", "FilterMedianBorder", case), window, centre, scratch)
+
+
+def _bilateral(case: Case) -> Function:
+    """Its window is the whole square, and not the disc within it."""
+    call, step = _bind("nppif", "FilterBilateralGaussBorder", case), 1
+    return _filter(
+        case, call, case.size // 2, step, c_float(SIGMA_COLOR**2), c_float(case.sigma**2)
+    )
+
+
+def _canny(case: Case) -> Function:
+    call, nbytes = _bind("nppif", "FilterCannyBorder", case), c_int()
+    _library("nppif").nppiFilterCannyBorderGetBufferSize(_size(case), ctypes.byref(nbytes))
+    scratch = cupy.empty(max(nbytes.value, 1), "uint8")
+    options = _SOBEL, _MASK_SIZES[3], *CANNY_THRESHOLDS, _L1_NORM
+    return _filter(case, lambda *arguments: call(*arguments, scratch), *options)
 
 
 def _sharpen(case: Case) -> Function:
@@ -202,6 +229,8 @@ _BUILDERS: dict[str, Callable[[Case], Function | None]] = {
     "dilate": _morphology,
     "erode": _morphology,
     "median": _median,
+    "bilateral": _bilateral,
+    "canny": _canny,
     "sharpen": _sharpen,
     "resize": _resize,
     "warp_affine": _warp,

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcbackend.cli.bench import camera, changing
-from gcbackend.cli.bench.cases import Case
+from gcbackend.cli.bench.cases import (
+    CANNY_THRESHOLDS,
+    CLAHE_CLIP_LIMIT,
+    CLAHE_TILES,
+    SIGMA_COLOR,
+    Case,
+)
 from gcbackend.cli.bench.chains import chained
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.operations import is_pipeline
@@ -99,6 +105,11 @@ def _frames(case: Case) -> Function:
     return frames
 
 
+def _label(x: NDArray[Any]) -> Any:
+    with_background, labels = cv2.connectedComponents(x, connectivity=4)
+    return labels, np.array(with_background - 1, np.int32)
+
+
 _BUILDERS: dict[str, Callable[[Case], Function]] = {
     "round_trip": lambda case: chained(case, _STEPS),
     "box": _box,
@@ -108,4 +119,9 @@ _BUILDERS: dict[str, Callable[[Case], Function]] = {
     "letterbox": _letterbox,
     "threshold": _frames,
     "gain": _frames,
+    "equalize": lambda case: cv2.equalizeHist,
+    "clahe": lambda case: cv2.createCLAHE(CLAHE_CLIP_LIMIT, (CLAHE_TILES, CLAHE_TILES)).apply,
+    "bilateral": lambda case: lambda x: cv2.bilateralFilter(x, case.size, SIGMA_COLOR, case.sigma),
+    "canny": lambda case: lambda x: cv2.Canny(x, *CANNY_THRESHOLDS),
+    "label": lambda case: _label,
 }

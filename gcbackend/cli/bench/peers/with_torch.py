@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from gcbackend.cli.bench import camera
-from gcbackend.cli.bench.cases import LUMA, MEAN, SHARPEN_WEIGHTS, STD, Case, binomial
+from gcbackend.cli.bench.cases import LUMA, MEAN, SHARPEN_WEIGHTS, STD, Case, gaussian_weights
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.operations import OPERATIONS
@@ -57,7 +57,7 @@ class Torch(Contender):
     def function(self, case: Case) -> Function | None:
         if case.op in _BUILDERS:
             return _BUILDERS[case.op](case)
-        if case.op in _PLANAR_FUNCTIONS:
+        if case.op in _PLANAR_FUNCTIONS and not case.volume:
             return _on_planes(case, _PLANAR_FUNCTIONS[case.op](case))
         if case.op in ("mixed", "pointwise"):
             return chained(case, _STEPS)
@@ -276,7 +276,7 @@ _PLANAR_FUNCTIONS: dict[str, Callable[[Case], Function]] = {
     "box": partial(_sliding, functional.avg_pool2d),
     "dilate": partial(_sliding, functional.max_pool2d),
     "erode": partial(_sliding, _min_pool2d),
-    "gaussian": lambda case: _correlation(case, np.outer(*[binomial(case.size)] * 2)),
+    "gaussian": lambda case: _correlation(case, np.outer(*[gaussian_weights(case)] * 2)),
     "sharpen": lambda case: _correlation(case, SHARPEN_WEIGHTS),
     "resize": _resize,
     "antialias": lambda case: partial(_antialiased, case, case.output),
