@@ -181,8 +181,16 @@ class _Lookup(StencilFormula):
         words = tuple(word for span, *others in axes for word in (span[0], span[-1], *others))
         # One table blended with itself gives its own entries.
         blends = self.down.tiles * self.across.tiles > 1
-        rows, reads = tuning.short_formula_rows, 10 if blends else 2
-        yield StencilPass("ops/equalize.comp", self.halo, {"BLENDS": blends}, rows, reads, words)
+        yield StencilPass(
+            "ops/equalize.comp",
+            self.halo,
+            {"BLENDS": blends},
+            tuning.short_formula_rows,
+            taps=10 if blends else 2,
+            words=words,
+            # Compilers start all of a block's lookups before they use any.
+            total_words=4 if blends else 1,
+        )
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         """For one whole plane, with float32 tables."""
