@@ -18,6 +18,7 @@ from gcbackend.ops.examples import COLOUR, GREY, USUAL, example
 from gcbackend.ops.filtering import border_inputs, filter_op
 from gcbackend.ops.pointwise import OptionValue, as_option, as_tensor_beside
 from gcbackend.runtime.device import Device
+from gcbackend.runtime.profiling import one_event
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import cached
@@ -36,6 +37,7 @@ _SIGMAS = TensorInfo(2, FLOAT32)
 _LEAST_SIGMA = 1.2e-38
 
 
+@one_event
 def bilateral(
     x: ArrayLike,
     size: int,
@@ -58,6 +60,7 @@ def bilateral(
     sigmas = _as_sigma(sigma_color, "sigma_color"), _as_sigma(sigma_space, "sigma_space")
     x = as_tensor_beside(x, (*sigmas, constant), out)
     check_plain(x, "x")
+    check_plain(out, "out")
     formula = _formula(x.info, layout, size)
     border = Border.of(border, constant, "reflect101").value
     options = ImageOptions(border, constant, layout, valid_region=x._region)
@@ -126,7 +129,8 @@ class _BilateralFormula(StencilFormula):
     ) -> Iterator[StencilPass]:
         """Arithmetic takes far longer than loading, so a block has one row."""
         size, has_colours = 2 * self.radius + 1, self.channels > 1
-        rows = BlockRows(int(size <= _LARGEST_HELD), int(size <= _LARGEST_STREAMED))
+        is_held = size <= _LARGEST_HELD and not has_colours
+        rows = BlockRows(int(is_held), int(size <= _LARGEST_STREAMED))
         yield StencilPass(
             "ops/bilateral.comp",
             self.halo,

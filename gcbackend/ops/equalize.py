@@ -40,6 +40,7 @@ def equalize(x: ArrayLike, *, layout: str | None = None, out: Tensor | None = No
     """Spread each plane of a uint8 image evenly over 0 to 255, as OpenCV's `equalizeHist` does."""
     (x,) = as_tensors(x, out=out)
     check_plain(x, "x")
+    check_plain(out, "out")
     return apply(_Equalize(x.info, layout, None, (1, 1)), x, out=out)
 
 
@@ -63,6 +64,7 @@ def clahe(
         )
     x = as_tensor_beside(x, (limit,), out)
     check_plain(x, "x")
+    check_plain(out, "out")
     if not isinstance(limit, Tensor):
         if limit != limit:
             raise ValueError("clip_limit must not be NaN")

@@ -32,6 +32,7 @@ def otsu(x: ArrayLike, *, out: Tensor | None = None) -> Tensor:
     """
     (x,) = as_tensors(x, out=out)
     check_plain(x, "x")
+    check_plain(out, "out")
     return apply(_Otsu(x.info), x, out=out)
 
 

@@ -109,6 +109,10 @@ def test_bad_arguments():
             gcb.equalize(x.astype(np.uint16))
         with pytest.raises(ValueError, match="2 to 4 axes"):
             gcb.equalize(x[0])
+        scaled = gcb.asarray(x, quantization=gcb.Quantization(0.5, 0))
+        for source, out in (scaled, None), (x, scaled):
+            with pytest.raises(TypeError, match="quantised"):
+                gcb.equalize(source, out=out)
         with pytest.raises(ValueError, match="NaN"):
             gcb.clahe(x, np.nan)
         for tiles in 0, (8, 257), (2, 2, 2), ():
