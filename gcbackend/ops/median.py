@@ -55,7 +55,7 @@ class _Median(Stencil):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         footprint, tuning = self.formula.footprint, builder.tuning.median
-        cells, infos = np.count_nonzero(footprint), (self.inputs[0], self.outputs[0])
+        cells, infos = int(footprint.sum()), (self.inputs[0], self.outputs[0])
         is_stencil = len(footprint) == 1 and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
         if is_stencil and cells <= tuning.most_stencil_cells:
             super().plan(builder, sources, dests)
