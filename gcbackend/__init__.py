@@ -30,6 +30,8 @@ from gcbackend.ops.arithmetic import (
     square,
     subtract,
 )
+from gcbackend.ops.bilateral import bilateral
+from gcbackend.ops.canny import canny
 from gcbackend.ops.cast import cast
 from gcbackend.ops.color import convert_color
 from gcbackend.ops.comparisons import equal, greater, greater_equal, less, less_equal, not_equal
@@ -79,10 +81,12 @@ from gcbackend.ops.elementary import (
     sqrt,
     tan,
 )
+from gcbackend.ops.equalize import clahe, equalize
 from gcbackend.ops.filling import empty_like, full, full_like, ones, ones_like, zeros_like
 from gcbackend.ops.gather import gather, gather_nd, take, take_along_axis
 from gcbackend.ops.histogram import histogram
 from gcbackend.ops.integral import integral
+from gcbackend.ops.label import label
 from gcbackend.ops.logic import (
     bitwise_and,
     bitwise_invert,
@@ -116,6 +120,7 @@ from gcbackend.ops.non_maxima import non_maxima_suppression
 from gcbackend.ops.nonzero import nonzero
 from gcbackend.ops.normalize import normalize
 from gcbackend.ops.order import argsort, sort, top_k
+from gcbackend.ops.otsu import otsu
 from gcbackend.ops.pad import pad
 from gcbackend.ops.permute import permute
 from gcbackend.ops.pool import avg_pool, max_pool
@@ -200,6 +205,7 @@ __all__ = [
     "atan2",
     "atanh",
     "avg_pool",
+    "bilateral",
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
@@ -211,8 +217,10 @@ __all__ = [
     "broadcast_arrays",
     "broadcast_to",
     "can_cast",
+    "canny",
     "cast",
     "ceil",
+    "clahe",
     "clip",
     "concat",
     "conj",
@@ -233,6 +241,7 @@ __all__ = [
     "empty",
     "empty_like",
     "equal",
+    "equalize",
     "erode",
     "exp",
     "expand_dims",
@@ -269,6 +278,7 @@ __all__ = [
     "isnan",
     "jit",
     "kernels",
+    "label",
     "less",
     "less_equal",
     "linspace",
@@ -303,6 +313,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "otsu",
     "pad",
     "permute",
     "permute_dims",

@@ -19,6 +19,8 @@ nav:
       - resizing.md
       - geometry.md
       - sums.md
+      - contrast.md
+      - regions.md
       - boxes.md
       - gallery.md
   - Arrays:
