@@ -102,3 +102,17 @@ class Image:
             return result.reshape(shape)
 
         return adapted
+
+
+class Volume(Image):
+    """Its oracles see (volumes, depth, height, width, channels)."""
+
+    def __init__(self, p, dtypes=NUMBERS, quantization=None):
+        self.layout = p.choice("DHW", "DHW", "DHWC", "NDHWC", "NCDHW")
+        lengths = {"N": 2, "C": p.choice(1, 3), "D": 3 + p.detail.randrange(9)}
+        lengths["W"] = p.length(p.choice(8, 40))
+        lengths["H"] = max(p.size(p.choice(100, 600)) // lengths["W"], 3) + p.detail.randrange(4)
+        shape = tuple(lengths[letter] for letter in self.layout)
+        self.p, self.x = p, p.input(shape, dtypes, quantization=quantization)
+        self.axis, self.dtype = self.layout.index("D"), self.x.dtype
+        self.size, self.channels = shape[self.axis : self.axis + 3], shape[self.axis + 3 :]

@@ -74,7 +74,7 @@ def bordered(x, size, border, constant):
     """The image with the margins that a window of this size reads."""
     if border == "undefined":
         return x
-    return pad(x, [(0, 0), *((n // 2, n // 2) for n in size), (0, 0)], border, constant)
+    return pad(x, [(0, 0), *((n // 2, (n - 1) // 2) for n in size), (0, 0)], border, constant)
 
 
 def shifts(x, axis, size, stride=1):
@@ -84,17 +84,20 @@ def shifts(x, axis, size, stride=1):
 
 
 def cells(x, size):
-    return [cell for row in shifts(x, 1, size[0]) for cell in shifts(row, 2, size[1])]
+    found = [x]
+    for axis, side in enumerate(size, 1):
+        found = [cell for each in found for cell in shifts(each, axis, side)]
+    return found
 
 
-def extremum(pick, x, size, stride=(1, 1)):
-    for axis in 1, 2:
-        x = reduce(pick, shifts(x, axis, size[axis - 1], stride[axis - 1]))
+def extremum(pick, x, size, stride=(1, 1, 1)):
+    for axis, side in enumerate(size, 1):
+        x = reduce(pick, shifts(x, axis, side, stride[axis - 1]))
     return x
 
 
 def median(x, size):
-    return np.sort(np.stack(cells(x, size), -1))[..., size[0] * size[1] // 2]
+    return np.sort(np.stack(cells(x, size), -1))[..., np.prod(size) // 2]
 
 
 def _widened(x):
@@ -106,7 +109,7 @@ def _dot(weights, arrays):
     return reduce(np.add, (x if weight == 1 else weight * x for weight, x in terms))
 
 
-def separable_sums(x, weights, stride=(1, 1)):
+def separable_sums(x, weights, stride=(1, 1, 1)):
     x = _widened(x)
     for axis, line in enumerate(weights, 1):
         x = _dot(line, shifts(x, axis, len(line), stride[axis - 1]))

@@ -66,6 +66,8 @@ class StencilTuning:
         self.staging_bytes = 2 * gpu.launch_bytes
         # For all the temporaries of a volume's passes. It leaves room for a staged operand.
         self.volume_band_bytes = self.band_bytes // 2
+        # Those suit a halo of up to so many elements. Under a longer one they would be mostly halo.
+        self.short_reach = 16
 
         # The instructions that a prologue may repeat: for each element, about what its trip through
         # memory is worth, or for all of a small image, what a launch is.
@@ -77,6 +79,10 @@ class StencilTuning:
         self.long_formula_rows = BlockRows(1)
         self.short_formula_characters = 300
         self.long_sum_rows = 4 if gpu.registers >= 64 else 1
+
+    def grown(self, nbytes: int, reach: int, most: int) -> int:
+        """The size of a temporary, which grows with a long halo as far as `most`."""
+        return max(nbytes, min(nbytes * (reach // self.short_reach), most))
 
     def reduction_rows(self, height: int, width: int, separable: bool) -> BlockRows:
         """For a sum, a minimum or a maximum. Taller blocks share more, and compile slower."""

@@ -60,7 +60,10 @@ class StencilPlanner:
             (infos[0].dtype, infos[1].dtype),
             (infos[0].quantization, infos[1].quantization),
         )
-        staging = Staging(self.builder, self.builder.tuning.stencil.staging_bytes)
+        tuning, reach = self.builder.tuning.stencil, max(*formula.halo, *formula.depth_halo)
+        staging = Staging(
+            self.builder, tuning.grown(tuning.staging_bytes, reach, infos[1].nbytes // 4)
+        )
         as_pass = partial(
             Pass,
             self,
@@ -71,14 +74,13 @@ class StencilPlanner:
             scales=scales,
             staging=staging,
         )
-        way = _choose(list(formula.passes(*infos, self.builder.tuning.stencil)), as_pass)
+        way = _choose(list(formula.passes(*infos, tuning)), as_pass)
         if isinstance(way, DepthFirst):
-            self._plan_volumes(way, as_pass, pieces)
+            room = tuning.grown(tuning.volume_band_bytes, reach, infos[1].nbytes // 2)
+            self._plan_volumes(way, as_pass, pieces, room)
         elif isinstance(way, TwoPasses):
             down, across = as_pass(way.down), as_pass(way.across)
-            self._plan_bands(
-                down, across, way.dtype, pieces, self.builder.tuning.stencil.band_bytes
-            )
+            self._plan_bands(down, across, way.dtype, pieces, tuning.band_bytes)
         else:
             as_pass(way).plan(*pieces)
 
@@ -93,7 +95,9 @@ class StencilPlanner:
             raise DeclinedError
         return operand._replace(view=view)
 
-    def _plan_volumes(self, way: DepthFirst, as_pass: _AsPass, pieces: Sequence[Piece]) -> None:
+    def _plan_volumes(
+        self, way: DepthFirst, as_pass: _AsPass, pieces: Sequence[Piece], room: int
+    ) -> None:
         """The pass along depth makes each piece that the next one reads."""
         first = as_pass(way.along_depth)
         if not way.rest:
@@ -104,7 +108,7 @@ class StencilPlanner:
         maker = replace(first, dtypes=(first.dtypes[0], way.dtype), scales=_NO_SCALES)
         # Only pieces of this source ever exist, and so it has no buffer.
         as_pass = partial(as_pass, source=Operand(0, between), dtypes=(way.dtype, first.dtypes[1]))
-        rest, room = _choose(way.rest, as_pass), self.builder.tuning.stencil.volume_band_bytes
+        rest = _choose(way.rest, as_pass)
         room //= 2 if isinstance(rest, TwoPasses) else 1
         staging = Staging(self.builder, min(room, between.nbytes))
         if isinstance(rest, TwoPasses):

@@ -1,11 +1,13 @@
 """The built-in stencils."""
 
+import itertools
 import math
+from functools import reduce
 
 import numpy as np
 from programs import oracles
-from programs.drawing import any_quantization, step
-from programs.images import Image
+from programs.drawing import ANY, any_quantization, step
+from programs.images import Image, Volume
 from programs.oracles import Bounds
 
 
@@ -29,23 +31,23 @@ def _weighted(image, name, arguments, window, sums, scale, gain=1, **options):
     image.filter(name, arguments, window, oracle, **options)
 
 
-def filtered_image(p):
+def filtered_image(p, kind=Image):
     if p.chance(0.15):
-        return Image(p, ["int8", "uint8"], quantization=any_quantization(p))
-    return Image(p)
+        return kind(p, ["int8", "uint8"], quantization=any_quantization(p))
+    return kind(p)
+
+
+def _blur(p, image, window):
+    name = p.choice("box", "gaussian")
+    lines = [[math.comb(n - 1, i) if name == "gaussian" else 1 for i in range(n)] for n in window]
+    scale = math.prod(map(sum, lines))
+    _weighted(image, name, window, window, lambda x: oracles.separable_sums(x, lines), scale)
 
 
 @step(4)
 def blur(p):
-    name, window = (
-        p.choice("box", "gaussian"),
-        p.choice((3, 3), (3, 3), (5, 5), (1, 7), (9, 3), (17, 5)),
-    )
-    lines = [[math.comb(n - 1, i) if name == "gaussian" else 1 for i in range(n)] for n in window]
-    scale = math.prod(map(sum, lines))
-    _weighted(
-        filtered_image(p), name, window, window, lambda x: oracles.separable_sums(x, lines), scale
-    )
+    window = p.choice((3, 3), (3, 3), (5, 5), (1, 7), (9, 3), (17, 5), (2, 4))
+    _blur(p, filtered_image(p), window)
 
 
 @step(2)
@@ -89,6 +91,24 @@ def morphology(p):
     _morphology(p, filtered_image(p), p.choice((3, 3), (3, 3), (5, 5), (7, 1), (11, 11)))
 
 
+@step(1.5)
+def separable_filter_of_a_volume(p):
+    window = p.choice((3, 3, 3), (3, 3, 3), (4, 1, 1), (2, 17, 2), (1, 3, 3))
+    p.choice(_blur, _morphology)(p, filtered_image(p, Volume), window)
+
+
+@step(0.7)
+def footprint_in_a_volume(p):
+    name, pick = p.choice(("dilate", np.maximum), ("erode", np.minimum))
+    window = p.choice((3, 3, 3), (2, 1, 2), (5, 4, 3))
+    mask = (np.arange(math.prod(window)) % 3 != 1).reshape(window).astype(int)
+
+    def oracle(x):
+        return reduce(pick, itertools.compress(oracles.cells(x, window), mask.flat))
+
+    filtered_image(p, Volume).filter(name, f"footprint={mask.tolist()}", window, oracle, exact=True)
+
+
 @step(1)
 def filter_of_a_large_image(p):
     """Blocks grow tall from 2**20 elements, and are skewed from 16 MiB."""
@@ -116,3 +136,6 @@ def non_maxima_suppression(p):
         return np.where(np.all(kept, 0), centre, x.dtype.type(0))
 
     Image(p).filter("non_maxima_suppression", "", (3, 3), oracle, exact=True)
+
+
+STRATEGIES = {"stencil, several slices": ("ops/morphology", "SLICES_BEFORE", ANY)}
