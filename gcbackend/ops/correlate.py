@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from gcbackend.core.arguments import as_array, as_choice, as_integer, as_integers, check_count
 from gcbackend.core.info import as_dtype
 from gcbackend.core.numbers import FLOAT32, Array, DType, as_number
-from gcbackend.ops.examples import GREY, USUAL, example
+from gcbackend.ops.examples import GREY, USUAL, VOLUME, example
 from gcbackend.ops.filtering import (
     LARGEST_SEPARABLE,
     Sides,
@@ -302,6 +302,7 @@ EXAMPLES = [
     *sized_examples(box),
     *sized_examples(gaussian),
     example(box, "127", USUAL, GREY, size=127),
+    example(gaussian, "volume", "uint16", VOLUME, sigma=2, layout="DHW"),
     example(correlate, "", USUAL, GREY, weights=[[0, 1, 0], [1, -4, 1], [0, 1, 0]]),
     example(sobel, "", USUAL, GREY),
     example(scharr, "", USUAL, GREY),

@@ -12,6 +12,7 @@ from gcbackend.core.info import TensorInfo
 Shape = tuple[int, ...]
 
 GREY, ODD, COLOUR = (480, 640), (479, 637), (1, 480, 640, 3)
+VOLUME = (16, 120, 160)
 # Sets of dtypes. "quantised" is int8 with a scale.
 WIDTHS = "uint8 float16 float32"
 USUAL = "uint8 float32"

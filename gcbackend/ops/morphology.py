@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
-from gcbackend.ops.examples import GREY, USUAL, example
+from gcbackend.ops.examples import GREY, USUAL, VOLUME, example
 from gcbackend.ops.filtering import LARGEST_SEPARABLE, apply_filter, filtered_axes, sized_examples
 from gcbackend.ops.ranks import RankFormula
 from gcbackend.schedules.stencil.formula import DepthFirst, Padded, StencilPass, TwoPasses, Way
@@ -138,8 +138,10 @@ class ErodeFormula(_Extremum):
     nans_first = True
 
 
+_BALL = (np.abs(np.indices((3, 3, 3)) - 1).sum(0) <= 1).tolist()
 EXAMPLES = [
     *sized_examples(dilate),
     *sized_examples(erode),
     example(dilate, "cross", USUAL, GREY, footprint=[[0, 1, 0], [1, 1, 1], [0, 1, 0]]),
+    example(dilate, "ball", "uint8", VOLUME, footprint=_BALL, layout="DHW"),
 ]

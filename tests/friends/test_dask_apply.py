@@ -53,6 +53,25 @@ def test_a_chain_applies_its_border_at_each_step(border, wrap):
     assert_array_equal(result.compute(), chain(image).numpy(), strict=True)
 
 
+@pytest.mark.parametrize("border", ["replicate", "constant", "wrap"])
+def test_a_zarr_volume(border, tmp_path):
+    def chain(x):
+        return gcb.dilate(gcb.gaussian(x, sigma=(1, 0, 0.5), border=border), 2, border=border)
+
+    volume = noise(18, 8, 13).astype("uint16") * 200
+    da.from_array(volume, (9, 4, 7)).to_zarr(tmp_path)
+    stored, expected = da.from_zarr(tmp_path), chain(gcb.asarray(volume, layout="DHW")).numpy()
+    for size in None, 4:
+        result = apply(chain, stored, border_size=size, border=border, layout="DHW")
+        assert_array_equal(result.compute(), expected, strict=True)
+    with pytest.raises(ValueError, match=r"along axis 0, but fn reads \(4, 3\)"):
+        apply(chain, stored, border_size=3, layout="DHW")
+    result = apply(gcb.erode, stored, border_size=1, border=border, layout="DHW")
+    assert_array_equal(
+        result.compute(), ndimage.minimum_filter(volume, 3, mode=SCIPY_MODES[border])
+    )
+
+
 @pytest.mark.parametrize("border", BORDERS)
 def test_a_border_that_only_the_function_names(border):
     def chain(x):

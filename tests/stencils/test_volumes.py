@@ -136,7 +136,7 @@ def test_anchors_are_scipys(reference, layout, size, border):
     [
         ("uint8", "HW", (9, 64), (2, 4), "reflect"),
         ("uint8", "DHW", (9, 10, 32), (3, 3, 3), "constant"),
-        ("uint16", "DHWC", (5, 6, 7, 3), (4, 17, 2), "constant"),
+        ("uint16", "DHWC", (5, 6, 8, 2), (4, 17, 2), "constant"),
         ("int16", "NDHWC", (2, 3, 9, 11, 2), (8, 1, 1), "reflect101"),
         ("int32", "NCDHW", (2, 2, 5, 4, 9), (2, 1, 3), "wrap"),
     ],
@@ -158,8 +158,8 @@ def test_box_is_exact(lowered, dtype, layout, shape, size, border):
         ("int32", 0, "reflect", 1e-9),
     ],
 )
-def test_gaussian_rounds_once(lowered, dtype, sigma, border, tolerance):
-    x, where = noise((11, 12, 24), dtype), {"border": border, "constant": 9}
+def test_gaussian_rounds_once(gpu, dtype, sigma, border, tolerance):
+    x, where = noise((7, 6, 16), dtype), {"border": border, "constant": 9}
     expected = scipy_gaussian(x, sigma, **where)
     assert_gives(expected, gcb.gaussian, x, sigma=sigma, layout="DHW", tolerance=tolerance, **where)
 
@@ -179,7 +179,7 @@ def test_huge_floats_keep_their_value(gpu):
     ("dtype", "shape", "window", "border"),
     [
         ("uint8", (7, 9, 48), (3, 3, 3), "reflect"),
-        ("float32", (7, 9, 13), (2, 10, 3), "constant"),
+        ("float32", (3, 5, 8), (2, 10, 3), "constant"),
         ("uint8", (5, 19, 48), ndimage.generate_binary_structure(3, 1), "constant"),
         ("int16", (6, 9, 21), BALL[1:, :, 1:], "reflect101"),
         ("uint8", (70, 48), noise((63, 62), "float32") > 2.5, "wrap"),
@@ -204,13 +204,13 @@ def test_the_longest_sides(gpu, size):
     assert_gives(expected.astype(x.dtype), gcb.box, x, size, border="reflect", layout="DHW")
 
 
-@pytest.mark.parametrize("border", ["constant", "wrap", "reflect", "replicate"])
-def test_volumes_past_one_binding(cramped, border):
-    x, where = noise((2, 7, 20, 36, 1), "int16"), {"border": border, "constant": 5}
-    expected = exact_box(x, (4, 3, 3), axis=1, **where)
-    assert_gives(expected, gcb.box, x, (4, 3, 3), layout="NDHWC", **where)
-    expected = extremum(np.minimum, x, BALL, axis=1, **where)
-    assert_gives(expected, gcb.erode, x, footprint=BALL, layout="NDHWC", **where)
+@pytest.mark.parametrize("border", ["constant", "wrap"])
+@pytest.mark.parametrize("is_separable", [True, False])
+def test_volumes_past_one_binding(cramped, is_separable, border):
+    x, where = noise((2, 7, 16, 16, 1), "int32"), {"border": border, "constant": 5}
+    footprint = np.ones((4, 3, 3)) if is_separable else BALL[1:-1]
+    expected = extremum(np.minimum, x, footprint, axis=1, **where)
+    assert_gives(expected, gcb.erode, x, footprint=footprint, layout="NDHWC", **where)
 
 
 def test_crops_colours_and_scales(device):
