@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gcbackend.compiler.source import MAX_SOURCE_BYTES, NESTING, TOO_LARGE, Line, Source
 from gcbackend.core.errors import ShaderError
-from gcbackend.core.plan import Shader, Snippet
+from gcbackend.core.plan import Snippet, Variant
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package when it is installed, and beside it in a checkout.
@@ -29,7 +29,7 @@ class Flattened:
     """The text of a shader that starts from `main`. `files` lists all that went into it."""
 
     def __init__(
-        self, main: Path | Snippet, shader: Shader, folders: Sequence[Path] = (INCLUDES,)
+        self, main: Path | Snippet, shader: Variant, folders: Sequence[Path] = (INCLUDES,)
     ) -> None:
         self._snippets = {snippet.name: snippet for snippet in shader.snippets}
         self._folders = folders

@@ -13,7 +13,7 @@ from gcbackend.compiler.library import Library
 from gcbackend.compiler.parameters import Packer
 from gcbackend.compiler.reflection import Reflection, reflect
 from gcbackend.core.errors import ShaderError
-from gcbackend.core.plan import Parameter, Shader
+from gcbackend.core.plan import Parameter, Variant
 
 # Part of every key on disk. Raise it when the same text would give a different entry.
 _ENTRY_FORMAT = 2
@@ -66,7 +66,7 @@ def built_once(key: Hashable, target: TargetEnv, make: Callable[[], Program]) ->
 
 
 def build(
-    shader: Shader, target: TargetEnv, on_compile: Callable[[], None] = lambda: None
+    shader: Variant, target: TargetEnv, on_compile: Callable[[], None] = lambda: None
 ) -> Program:
     """The program for a variant. `on_compile` is called if neither memory nor disk holds it."""
 

@@ -31,7 +31,7 @@ class Snippet(NamedTuple):
     first_line: int = 1
 
 
-class Shader(NamedTuple):
+class Variant(NamedTuple):
     """One variant of a source under `shaders/`, or a user's whole shader."""
 
     path: str
@@ -41,7 +41,7 @@ class Shader(NamedTuple):
     whole: Any = None
 
     @classmethod
-    def variant(cls, path: str, *snippets: Snippet, **defines: int | str) -> Self:
+    def of(cls, path: str, *snippets: Snippet, **defines: int | str) -> Self:
         return cls(path, _in_order(tuple(defines), tuple(defines.values())), snippets)
 
 
@@ -67,7 +67,7 @@ class Launch(NamedTuple):
     `group_work` is about how many elements each workgroup reads.
     """
 
-    shader: Shader
+    shader: Variant
     parameters: Mapping[str, Parameter]
     groups: int
     bindings: tuple[Binding, ...]

@@ -13,7 +13,7 @@ from gcbackend.runtime.device import ENTERED, Device
 from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.calls import device_of
 from gcbackend.tensors.creation import asarray
-from gcbackend.tensors.host import host_array, narrowed
+from gcbackend.tensors.host import as_ndarray, narrowed
 from gcbackend.tensors.tensor import Tensor
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -96,7 +96,7 @@ def with_arrays_uploaded(arguments: Arguments, otherwise: Device | None = None) 
 
 
 def _uploaded(array: Any, device: Device | None) -> Tensor:
-    tensor = asarray(array := host_array(array), device=device)
+    tensor = asarray(array := as_ndarray(array), device=device)
     is_long = tensor.dtype == np.int64 and narrowed(array) == np.int64
     return tensor if is_long else ArrayArgument.of(tensor)
 

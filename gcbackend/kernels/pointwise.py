@@ -18,7 +18,7 @@ from gcbackend.schedules.op import Op
 from gcbackend.schedules.stencil.op import shrink
 from gcbackend.schedules.stencil.options import ImageOptions
 from gcbackend.tensors.calls import quantization_of
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -80,7 +80,7 @@ class Lookup(_PointwiseKernel):
     """`lookup` as a kernel object. It keeps a snapshot of the table."""
 
     def __init__(self, table: ArrayLike) -> None:
-        array = table.numpy() if isinstance(table, Tensor) else host_array(table)
+        array = table.numpy() if isinstance(table, Tensor) else as_ndarray(table)
         info = table.info if isinstance(table, Tensor) else TensorInfo(array.shape, array.dtype)
         self._table, self._contents = info, array.astype(info.dtype).tobytes()
 

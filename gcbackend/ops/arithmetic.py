@@ -9,7 +9,7 @@ from gcbackend.ops.elementwise import HeldNumber, as_arguments, dtype_of, evalua
 from gcbackend.ops.examples import ARITHMETIC, COLOUR, GREY, USUAL, example
 from gcbackend.ops.pointwise import as_option
 from gcbackend.tensors.array_arguments import ArrayArgument
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.tensor import Tensor
 
 _NUMPY = (np.generic, np.ndarray, ArrayArgument)
@@ -116,7 +116,7 @@ def raised(x1: Any, x2: Any, out: Tensor | None = None, converts: bool = False) 
         # The usual power, at the cost of one multiplication.
         return evaluate("square", base, out=out, converts=converts)
     is_integer = dtype_of(base).kind in "biu" and dtype_of(exponent).kind == "i"
-    if is_integer and not isinstance(x2, Tensor) and (host_array(x2) < 0).any():
+    if is_integer and not isinstance(x2, Tensor) and (as_ndarray(x2) < 0).any():
         raise ValueError("an integer cannot be raised to a negative power: make either a float")
     return evaluate("pow", base, exponent, out=out, converts=converts)
 
@@ -136,7 +136,7 @@ def _takes_dtype_of(scalar: Any, other: Any) -> bool:
     if not isinstance(scalar, Tensor):
         return True
     # A held number has at most 32 bits.
-    dtype = (other if isinstance(other, Tensor) else host_array(other)).dtype
+    dtype = (other if isinstance(other, Tensor) else as_ndarray(other)).dtype
     return dtype.kind not in "iu" or dtype.itemsize < 8
 
 

@@ -26,7 +26,7 @@ from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.gathers import execute_checked
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -189,7 +189,7 @@ def _is_integer(item: Any) -> bool:
 
 
 def _as_index(item: Any) -> Index:
-    array = item if isinstance(item, Tensor) else host_array(item)
+    array = item if isinstance(item, Tensor) else as_ndarray(item)
     if isinstance(array, Tensor) and array.quantization:
         raise TypeError("a quantised tensor is no index: use dequantize, and then astype")
     if array.dtype.kind in "biu":

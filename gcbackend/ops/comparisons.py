@@ -31,7 +31,7 @@ from gcbackend.ops.pointwise import apply_with_options
 from gcbackend.schedules.map.pointwise import Option, Pointwise, as_float32, broadcast_axes
 from gcbackend.schedules.op import cached
 from gcbackend.tensors.calls import apply, as_tensors
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.protocols import on_host
 from gcbackend.tensors.tensor import Tensor
 
@@ -89,7 +89,7 @@ def _compare_on_device(name: str, x: Any, y: Any, out: Tensor | None) -> Tensor:
     # A list keeps the precision of its numbers, on either side.
     x, *_ = as_tensors(as_array(x, "x1") if isinstance(x, Sequence | float) else x, out=out)
     if not isinstance(y, int | float | Tensor):
-        y = as_array(y, "x2") if isinstance(y, Sequence) else host_array(y)
+        y = as_array(y, "x2") if isinstance(y, Sequence) else as_ndarray(y)
     for operand in x, y:
         if not isinstance(operand, int | float):
             require_castable(operand.dtype, "an operand")
@@ -125,7 +125,7 @@ def _as_operand(value: Any) -> Any:
         return as_array(value, "the other operand")
     is_foreign = hasattr(value, "__array__") and not hasattr(value, "__array_ufunc__")
     if is_foreign:
-        return host_array(value)
+        return as_ndarray(value)
     # NumPy hands its scalars to a ufunc as 0-d arrays.
     return value[()] if type(value) is np.ndarray and not value.ndim else value
 

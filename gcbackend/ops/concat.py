@@ -30,7 +30,7 @@ from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.tensors.calls import apply, as_tensors, device_of
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -91,7 +91,7 @@ def _listed(tensors: Any, out: Tensor | None) -> Sequence[Tensor | Array]:
     if isinstance(tensors, Tensor) or not isinstance(tensors, Iterable):
         raise TypeError(f"tensors must be a sequence of tensors, got a {type(tensors).__name__}")
     check_part_count(operator.length_hint(tensors))
-    return [part if isinstance(part, Tensor) else host_array(part) for part in tensors]
+    return [part if isinstance(part, Tensor) else as_ndarray(part) for part in tensors]
 
 
 def _described(part: Tensor | Array) -> TensorInfo:

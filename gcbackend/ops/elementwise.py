@@ -12,7 +12,7 @@ from gcbackend.runtime.registry import resolve
 from gcbackend.tensors.array_arguments import ArrayArgument, FloatArgument
 from gcbackend.tensors.calls import apply, device_of
 from gcbackend.tensors.creation import asarray
-from gcbackend.tensors.host import host_array, narrowed
+from gcbackend.tensors.host import as_ndarray, narrowed
 from gcbackend.tensors.tensor import Tensor
 
 _FLOAT64 = np.dtype(np.float64)
@@ -99,7 +99,7 @@ def _as_argument(x: Any, beside: tuple[Any, ...]) -> Argument:
         if not x.shape and (x.dtype == _FLOAT64 or isinstance(x, FloatArgument)):
             return HeldNumber(x)
         return x.astype(x.counted_dtype, copy=False) if isinstance(x, ArrayArgument) else x
-    array = host_array(x)
+    array = as_ndarray(x)
     if not is_castable(array.dtype):
         raise TypeError(f"an operand has dtype {array.dtype}, but it must hold real numbers")
     if not array.ndim and array.dtype.name == "float64":

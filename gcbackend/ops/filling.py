@@ -13,7 +13,7 @@ from gcbackend.runtime.registry import resolve
 from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors.calls import as_tensors, check_matches, device_of
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.host import assignable, host_array
+from gcbackend.tensors.host import as_ndarray, assignable
 from gcbackend.tensors.storage import check_writeable
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.transfers import clear
@@ -36,7 +36,7 @@ def full(
     if dtype is None and isinstance(fill_value, float):
         dtype = FLOAT32
     elif dtype is None:
-        dtype = (fill_value if isinstance(fill_value, Tensor) else host_array(fill_value)).dtype
+        dtype = (fill_value if isinstance(fill_value, Tensor) else as_ndarray(fill_value)).dtype
     info = TensorInfo(shape, dtype, layout=layout)
     return _filled(destination(info, device or device_of(out, fill_value), out), fill_value)
 
@@ -65,7 +65,7 @@ def empty_like(
     if isinstance(x, Tensor):
         info, device = x.info, device or x.device
     else:
-        array = host_array(x)
+        array = as_ndarray(x)
         info = TensorInfo(array.shape, array.dtype if dtype is None else dtype)
     if dtype is not None and as_dtype(dtype) != info.dtype:
         info = TensorInfo(info.shape, dtype, layout=info.layout)
@@ -125,7 +125,7 @@ def _filled(result: Tensor, value: Any) -> Tensor:
         value = value if value.quantization else value.astype(result.dtype, copy=False)
     elif result.quantization:
         # Scales for each position along an axis need a value of the result's rank.
-        real = np.array(host_array(value), ndmin=result.ndim)
+        real = np.array(as_ndarray(value), ndmin=result.ndim)
         value = quantize_values(real, result.quantization, result.dtype)
     elif isinstance(value, np.generic):
         # Its dtype need not suit the result's, if its value does.

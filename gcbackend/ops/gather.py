@@ -17,7 +17,7 @@ from gcbackend.schedules.copy.op import assign
 from gcbackend.schedules.op import cached
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.gathers import apply_checked
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.storage import TRACER, view_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -89,7 +89,7 @@ def gather_nd(
 def _along(x: Any, axis: int | None) -> tuple[Any, int]:
     """No axis means a flattened x, as in NumPy."""
     if axis is None:
-        return (x if isinstance(x, Tensor) else host_array(x)).reshape(-1), 0
+        return (x if isinstance(x, Tensor) else as_ndarray(x)).reshape(-1), 0
     return x, as_integer(axis, "axis")
 
 
@@ -124,7 +124,7 @@ def _run(
 
 
 def host_indices(indices: Any) -> Array:
-    array = host_array(indices)
+    array = as_ndarray(indices)
     # An empty list has no dtype of its own.
     if not array.size and isinstance(indices, list | tuple | range):
         return array.astype(np.int32)

@@ -10,7 +10,7 @@ from gcbackend.core.arguments import check_plain
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Variant
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import GREY, example
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
@@ -72,7 +72,7 @@ class _Otsu(Op):
         }
 
         def launch(stage: _Stage, span: range, *bindings: Binding) -> None:
-            shader = Shader.variant("count/otsu.comp", STAGE=stage)
+            shader = Variant.of("count/otsu.comp", STAGE=stage)
             builder.launch(shader, {"first_slice": span.start, **parameters}, len(span), bindings)
 
         parts = list(bound_counts(builder, counts, slices))

@@ -14,7 +14,7 @@ from gcbackend.schedules.images import Image
 from gcbackend.schedules.sample.sampler import Pair
 from gcbackend.tensors.calls import as_tensors, check_matches, device_of
 from gcbackend.tensors.execute import common_device
-from gcbackend.tensors.host import host_array
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.storage import check_writeable, share_elements
 from gcbackend.tensors.tensor import Tensor
 
@@ -45,7 +45,7 @@ def pictures_and_batch(
     if not given:
         raise ValueError("x is an empty list, but a batch needs at least one picture")
     as_tensors(out=out)  # Refuses an `out` that is no tensor.
-    pictures = [x if isinstance(x, Tensor) else host_array(x) for x in given]
+    pictures = [x if isinstance(x, Tensor) else as_ndarray(x) for x in given]
     infos = [x.info if isinstance(x, Tensor) else TensorInfo(x.shape, x.dtype) for x in pictures]
     if isinstance(layout, str) and len(layout) > infos[0].ndim:
         layout = layout.removeprefix("N")

@@ -12,7 +12,7 @@ from gcbackend.ops.elementwise_op import Scalar, computed_dtype
 from gcbackend.ops.formulas import ARITHMETIC
 from gcbackend.ops.quantize import dequantize
 from gcbackend.tensors.array_arguments import ArrayArgument, as_numpy_would_give
-from gcbackend.tensors.host import assignable, host_array
+from gcbackend.tensors.host import as_ndarray, assignable
 from gcbackend.tensors.tensor import Tensor
 
 _PLAIN = (Tensor, int, float)
@@ -77,7 +77,7 @@ def _real_beside(x: Any, other: Any) -> Any:
 
 def _listed(name: str, tensor: Tensor, numbers: list[Any] | tuple[Any, ...]) -> Any:
     """A list takes the dtype that one of its numbers would."""
-    array = host_array(numbers)
+    array = as_ndarray(numbers)
     if tensor.quantization or tensor.dtype.kind == "b" or not is_castable(array.dtype):
         return array
     own = counted_dtype(tensor) if tensor.shape or tensor.dtype != np.float64 else FLOAT32

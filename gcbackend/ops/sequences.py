@@ -22,7 +22,7 @@ from gcbackend.core.numbers import (
     dtype_code,
     is_castable,
 )
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Variant
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import Example
 from gcbackend.ops.filling import destination
@@ -175,7 +175,7 @@ class _Sequence(Op):
         if not (terms.is_plain and dest.is_plain):
             raise DeclinedError
         group_size = largest_group(builder.tuning.gpu.group_size, limits)
-        shader = Shader.variant(
+        shader = Variant.of(
             "ops/sequence.comp",
             DTYPE=dtype_code(result.dtype),
             EXACT=self._is_exact,

@@ -15,7 +15,7 @@ from gcbackend.core.arguments import as_array, check_count
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import WORD_BYTES, Parameter, Shader
+from gcbackend.core.plan import WORD_BYTES, Parameter, Variant
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.sampling import as_float32, check_real
 from gcbackend.runtime.device import Device
@@ -182,7 +182,7 @@ class _FixMatrix(Op):
         (source,), (dest,), form = sources, dests, self._form
         if source.expr or not (source.view.is_dense and dest.is_plain):
             raise DeclinedError
-        shader = Shader.variant(
+        shader = Variant.of(
             "ops/warp_matrix.comp",
             ROWS=form.rows,
             INVERSE=form.inverse,

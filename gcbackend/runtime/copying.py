@@ -4,10 +4,10 @@ from functools import lru_cache
 
 from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.limits import MINIMUM, Limits
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Plan, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Launch, Plan, Variant
 from gcbackend.runtime.blocks import ALIGNMENT
 
-COPY = Shader.variant("runtime/copy.comp", INVOCATIONS=MINIMUM.max_invocations)
+COPY = Variant.of("runtime/copy.comp", INVOCATIONS=MINIMUM.max_invocations)
 _GROUP_BYTES = MINIMUM.max_invocations * VECTOR_BYTES
 
 

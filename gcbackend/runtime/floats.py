@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcbackend.core.errors import DeviceError
-from gcbackend.core.plan import WORD_BYTES, Binding, Launch, Plan, Shader
+from gcbackend.core.plan import WORD_BYTES, Binding, Launch, Plan, Variant
 
 # Ties and near ties: of a sum, of an integer, of a float16 and of a subnormal one.
 _ROUNDED = [
@@ -23,7 +23,7 @@ _FIRST, _SECOND = np.array(_ROUNDED + _SPECIAL, np.float32).T
 # Each row of the shader's answers has a word for each pair of terms.
 _ROWS = 5
 ANSWER_BYTES = _ROWS * len(_FIRST) * WORD_BYTES
-_SHADER = Shader.variant("runtime/floats.comp", COUNT=len(_FIRST))
+_SHADER = Variant.of("runtime/floats.comp", COUNT=len(_FIRST))
 _TERMS = {"first": _FIRST.tolist(), "second": _SECOND.tolist()}
 TRIAL = Plan((Launch(_SHADER, _TERMS, 1, (Binding(0, 0, ANSWER_BYTES),)),))
 

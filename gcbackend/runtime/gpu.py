@@ -10,7 +10,7 @@ import numpy as np
 
 from gcbackend.compiler import Program, TargetEnv, build
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import SLIGHT_WORK, Plan, Shader
+from gcbackend.core.plan import SLIGHT_WORK, Plan, Variant
 from gcbackend.core.target import Traits
 from gcbackend.runtime import floats
 from gcbackend.runtime.backend import Backend, Memory, Stats
@@ -63,7 +63,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._prepared: PreparedPlans[_Recipe] = PreparedPlans()
         self._compiles = 0
         # While this is a set, it gathers the shaders of new plans, whether or not they are cached.
-        self.built: set[Shader] | None = None
+        self.built: set[Variant] | None = None
 
         verdict = self._try_floats()
         verdict.require_ieee()
@@ -203,10 +203,10 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._prepared[plan] = prepared
         return prepared
 
-    def _build(self, shader: Shader) -> Program:
+    def _build(self, shader: Variant) -> Program:
         if self.built is not None:
             self.built.add(shader)
-        variant = Shader(shader.path, shader.defines + self._defines, shader.snippets)
+        variant = Variant(shader.path, shader.defines + self._defines, shader.snippets)
         return shader.whole or build(variant, self.target_env, self.count_compile)
 
     def _upload_table(self, table: bytes) -> Memory:

@@ -9,7 +9,7 @@ from gcbackend.compiler import Program
 from gcbackend.core.errors import DeviceError
 from gcbackend.core.integers import round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import PARAMETER_BYTES, VECTOR_BYTES, Binding, Grid, Launch, Plan, Shader
+from gcbackend.core.plan import PARAMETER_BYTES, VECTOR_BYTES, Binding, Grid, Launch, Plan, Variant
 from gcbackend.runtime.hazards import Access, Hazards
 
 # The most that every device accepts.
@@ -20,7 +20,7 @@ _MOST_INVOCATIONS_IN_Z = 64
 class Step(NamedTuple):
     """A launch with its parameters packed. `waits` puts a barrier before it."""
 
-    shader: Shader
+    shader: Variant
     program: Program
     parameters: bytes
     grid: Grid
@@ -49,7 +49,7 @@ class HazardRanges(NamedTuple):
 
 
 def prepare(
-    plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Shader], Program]
+    plan: Plan, sizes: Sequence[int], limits: Limits, build: Callable[[Variant], Program]
 ) -> tuple[list[Step], HazardRanges]:
     """Check and compile a plan's launches, and place its barriers. `sizes` is buffers' bytes."""
     steps = [

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from gcbackend.core.errors import RefusedShaderError
-from gcbackend.core.plan import Plan, Shader
+from gcbackend.core.plan import Plan, Variant
 from gcbackend.core.target import Target
 from gcbackend.core.tuning import LEAST, ROWS
 from gcbackend.runtime.pool import Memory
@@ -19,7 +19,7 @@ _Variant = TypeVar("_Variant")
 _MOST_REFUSALS = 256
 
 
-class Refusals(dict[frozenset[Shader], tuple[str, str | None]]):
+class Refusals(dict[frozenset[Variant], tuple[str, str | None]]):
     """A driver's message and file, by the shaders of which it refused one.
 
     An error is not kept, since its traceback would keep tensors alive.
@@ -69,5 +69,5 @@ def _smaller_targets(target: Target) -> list[Target]:
     return [replace(target, tuning=tuning) for tuning in (ROWS["generic"], LEAST)]
 
 
-def _shaders(plan: Plan) -> frozenset[Shader]:
+def _shaders(plan: Plan) -> frozenset[Variant]:
     return frozenset(launch.shader for launch in plan.launches if launch.groups)

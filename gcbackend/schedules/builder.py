@@ -14,7 +14,7 @@ from gcbackend.core.plan import (
     Launch,
     Parameter,
     Plan,
-    Shader,
+    Variant,
 )
 from gcbackend.core.target import Target
 
@@ -38,7 +38,7 @@ class PlanBuilder:
 
     def launch(
         self,
-        shader: Shader,
+        shader: Variant,
         parameters: Mapping[str, Parameter],
         groups: int,
         bindings: Sequence[Binding],

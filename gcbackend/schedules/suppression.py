@@ -16,7 +16,7 @@ import numpy as np
 from gcbackend.core.bindings import binding_capacity
 from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.numbers import FLOAT32, DType, dtype_code
-from gcbackend.core.plan import Parameter, Shader
+from gcbackend.core.plan import Parameter, Variant
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
@@ -108,7 +108,7 @@ class _Suppression:
                 thresholds.append(_as_lines(each, 1))
                 defines[f"{name}_DTYPE"] = dtype_code(each.view.dtype)
                 defines[f"{name}_ELEMENT"] = f"ELEMENT_OF_{each.view.itemsize}"
-        shader = Shader.variant("nms/start.comp", **defines)
+        shader = Variant.of("nms/start.comp", **defines)
         for positions in spans(self._length + 1, self._page):
             scores = _part(self._scores, images, range(max(positions.start - 1, 0), positions.stop))
             operands = scores, self._states, *thresholds
@@ -116,9 +116,7 @@ class _Suppression:
 
     def _gather(self, images: range) -> None:
         size = self._classes.view.itemsize if self._classes else 0
-        shader = Shader.variant(
-            "nms/gather.comp", CLASS_BYTES=size, CLASS_ELEMENT=f"ELEMENT_OF_{size}"
-        )
+        shader = Variant.of("nms/gather.comp", CLASS_BYTES=size, CLASS_ELEMENT=f"ELEMENT_OF_{size}")
         for positions in spans(self._length, self._page):
             order = _part(self._order, images, positions)
             candidates = _part(self._candidates, range(len(images)), positions)
@@ -131,26 +129,26 @@ class _Suppression:
         tiles, tuning = ceil_div(len(positions), _TILE), self._builder.tuning.sort
         candidates = _part(self._candidates, images, _whole_tiles(positions))
 
-        def launch(shader: Shader, page: range, groups: int, work: int, **own: int) -> None:
+        def launch(shader: Variant, page: range, groups: int, work: int, **own: int) -> None:
             kept = _part(self._kept, images, _whole_tiles(page))
             operands = self._states, candidates, kept, self._mask
             own |= {"turn": turn, "max_output": self._max_output, "page_first": page.start}
             self._launch(shader, operands, len(images), positions, groups, work, **own)
 
-        shader, work = Shader.variant("nms/pairs.comp"), _TILE * _TILE * _PAIR_WORK
+        shader, work = Variant.of("nms/pairs.comp"), _TILE * _TILE * _PAIR_WORK
         for page in [*spans(min(positions.start, self._most_kept), self._page)] or [range(0)]:
             own_tiles = 0 if page.start else tiles
             rivals = own_tiles + ceil_div(len(page), _TILE)
             launch(shader, page, tiles * rivals, work, own_tiles=own_tiles, rival_tiles=rivals)
 
         defines = {"MOST_TILES": tuning.nms_round_tiles, "LOADS": tuning.nms_loads}
-        shader = Shader.variant("nms/keep.comp", **defines)
+        shader = Variant.of("nms/keep.comp", **defines)
         work = tiles * _TILE * (tiles + _TILE * _TURN_WORK)
         for page in spans(min(positions.stop, self._most_kept), self._page):
             launch(shader, page, 1, work, own_tiles=tiles, page_size=len(page))
 
     def _finish(self, images: range, turn: int) -> None:
-        shader, counts = Shader.variant("nms/finish.comp"), _part(self._counts, images, range(1))
+        shader, counts = Variant.of("nms/finish.comp"), _part(self._counts, images, range(1))
         for positions in spans(self._max_output, self._page):
             # Past the last box that can be kept, none is read.
             read = positions if positions.start < self._most_kept else range(1)
@@ -160,7 +158,7 @@ class _Suppression:
 
     def _launch(
         self,
-        shader: Shader,
+        shader: Variant,
         operands: Sequence[Operand],
         images: int,
         positions: range,

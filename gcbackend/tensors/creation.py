@@ -11,7 +11,7 @@ from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
-from gcbackend.tensors import host
+from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.transfers import clear, transfer, upload
@@ -74,7 +74,7 @@ def asarray(
             stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
         obj = obj.numpy()
-    array = host.host_array(obj, dtype)
+    array = as_ndarray(obj, dtype)
     dtype = array.dtype if dtype is None else dtype
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
     upload(tensor, array)

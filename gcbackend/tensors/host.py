@@ -10,7 +10,7 @@ from gcbackend.core.arguments import as_array
 _NAME = "the input"
 
 
-def host_array(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
+def as_ndarray(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`obj` as an array. Python numbers take `dtype`, else float32 or int32; arrays keep theirs."""
     if hasattr(obj, "__array__"):
         return as_array(obj, _NAME)
@@ -35,7 +35,7 @@ def narrowed(array: NDArray[Any]) -> np.dtype[Any]:
 def assignable(obj: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """`obj` as an array that `dtype` can hold: floats may round, but integers must fit."""
     numbers = _holds_python_numbers(obj)
-    array = as_array(obj, _NAME) if numbers else host_array(obj)
+    array = as_array(obj, _NAME) if numbers else as_ndarray(obj)
     if not numbers and np.can_cast(array.dtype, dtype):
         return array
     if dtype.kind in "iu" and array.dtype.kind in ("iuf" if numbers else "iu"):

@@ -28,7 +28,7 @@ from gcbackend.runtime.registry import resolve
 from gcbackend.schedules.copy.op import assign
 from gcbackend.tensors import pickling
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.host import assignable, host_array
+from gcbackend.tensors.host import as_ndarray, assignable
 from gcbackend.tensors.methods import ArrayMethods
 from gcbackend.tensors.protocols import on_device, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
@@ -197,7 +197,7 @@ class Tensor(ArrayMethods):
         return self
 
     def _assignable(self, values: ArrayLike) -> NDArray[Any]:
-        if self.quantization and (array := host_array(values)).size:
+        if self.quantization and (array := as_ndarray(values)).size:
             self._check_assignable(array.dtype, None)
         return assignable(values, self.dtype)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from gcbackend.cli import main
 from gcbackend.compiler import build
 from gcbackend.compiler.library import Library
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 
 TOOLS = Path(sysconfig.get_path("scripts"))
 HEAD = "#version 310 es\nlayout(local_size_x = 8) in;\n"
@@ -23,7 +23,7 @@ def write(folder, name, text):
 
 
 def built(folder, text, *snippets, target="vulkan1.1", name="main.comp", **defines):
-    return build(Shader.variant(str(write(folder, name, text)), *snippets, **defines), target)
+    return build(Variant.of(str(write(folder, name, text)), *snippets, **defines), target)
 
 
 def tool(name, *arguments):

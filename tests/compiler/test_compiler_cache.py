@@ -16,16 +16,16 @@ from gcbackend.compiler import build, cache
 from gcbackend.compiler.flatten import Flattened
 from gcbackend.compiler.library import Library
 from gcbackend.compiler.program import translate
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 
 pytestmark = pytest.mark.usefixtures("cache_folder")
 
 PROCESS = """
 import sys
 from gcbackend.compiler import build, library
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 for n in range(8):
-    print(build(Shader.variant(sys.argv[1], N=n), "vulkan1.1").code.hex())
+    print(build(Variant.of(sys.argv[1], N=n), "vulkan1.1").code.hex())
 print(library._load.cache_info().currsize)
 """
 
@@ -40,7 +40,7 @@ def source(tmp_path):
 def from_disk(path, target="vulkan1.1", n=0):
     """The code, and whether glslang ran for it."""
     ran = Mock()
-    program = translate(Flattened(path, Shader.variant("", N=n)), target, on_compile=ran)
+    program = translate(Flattened(path, Variant.of("", N=n)), target, on_compile=ran)
     return program.code, ran.called
 
 
@@ -151,7 +151,7 @@ def test_the_entry_used_longest_ago_makes_room(cache_folder):
 
 def test_threads_share_one_compile_of_each_variant(source):
     compiles = []
-    shaders = [Shader.variant(str(source), N=n // 8) for n in range(64)]
+    shaders = [Variant.of(str(source), N=n // 8) for n in range(64)]
     with ThreadPoolExecutor(8) as pool:
         programs = list(
             pool.map(lambda s: build(s, "vulkan1.1", lambda: compiles.append(s)), shaders)
@@ -161,9 +161,9 @@ def test_threads_share_one_compile_of_each_variant(source):
 
 def test_memory_serves_a_variant_without_reading_it_again(tmp_path):
     path = write(tmp_path, "main.comp", SIMPLE)
-    program = build(Shader(str(path)), "vulkan1.1")
+    program = build(Variant(str(path)), "vulkan1.1")
     path.unlink()
-    assert build(Shader(str(path)), "vulkan1.1") is program
+    assert build(Variant(str(path)), "vulkan1.1") is program
 
 
 def test_processes_fill_the_cache_together_and_the_next_loads_no_compiler(source, cache_folder):

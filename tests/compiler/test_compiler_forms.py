@@ -17,7 +17,7 @@ from gcbackend.compiler.flatten import Flattened
 from gcbackend.compiler.glslang import RejectedError
 from gcbackend.compiler.program import translate
 from gcbackend.compiler.stacks import on_deep_stack
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 
 pytestmark = pytest.mark.usefixtures("cache_folder")
 each_target = pytest.mark.parametrize("target", TARGET_ENVS)
@@ -35,7 +35,7 @@ def compiler(request):
 def compiled(folder, expression, compiler, target="vulkan1.1", before=""):
     main = f"void main() {{ int v = data[1];\ndata[0] = {expression}; }}\n"
     path = write(folder, "a.comp", HEAD + STORE + before + main)
-    return translate(Flattened(path, Shader("")), target, compiler=compiler)
+    return translate(Flattened(path, Variant("")), target, compiler=compiler)
 
 
 def chain(operators):

@@ -6,7 +6,7 @@ A local vector or array of the same name would have its indices hidden too, and 
 import re
 
 from gcbackend.compiler.flatten import SHADERS, Flattened
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 
 INPUT = re.compile(r"INPUT\(\w+\) \w+ \{[^}]*?(\w+)\[\];")
 
@@ -14,7 +14,7 @@ INPUT = re.compile(r"INPUT\(\w+\) \w+ \{[^}]*?(\w+)\[\];")
 def test_no_variable_that_is_indexed_has_the_name_of_an_input():
     clashes = []
     for path in SHADERS.rglob("*.comp"):
-        text = Flattened(path, Shader.variant(path.name)).text
+        text = Flattened(path, Variant.of(path.name)).text
         for name in set(INPUT.findall(text)):
             declared = rf"\b(?:[iu]?vec\d|u?int|float) {name}\b(?!\[\])"
             # A function ends at the first brace that starts a line.

@@ -4,7 +4,7 @@ from support.plans import incremented
 from support.processes import run_python
 
 import gcbackend as gcb
-from gcbackend.core.plan import Shader, Snippet
+from gcbackend.core.plan import Snippet, Variant
 from gcbackend.runtime.gles import clearing, nvidia, programs
 
 
@@ -53,7 +53,7 @@ def test_a_shader_that_the_driver_refuses_is_a_shader_error(gles_spec):
     with pytest.raises(
         gcb.ShaderError, match=r"mine\.comp: the GLES driver of .+ refused this shader: \S"
     ):
-        device._backend._context.call(programs.link, b"#version 310 es\noops", Shader("mine.comp"))
+        device._backend._context.call(programs.link, b"#version 310 es\noops", Variant("mine.comp"))
     assert incremented(gcb.zeros(2, "uint32", device=device)).numpy().tolist() == [1, 1]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import gcbackend as gcb
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import MINIMUM
-from gcbackend.core.plan import Binding, Launch, Shader
+from gcbackend.core.plan import Binding, Launch, Variant
 from gcbackend.core.target import Target
 from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.tensors.storage import view_of
@@ -18,7 +18,7 @@ def increment(count, step=1, *, source=(0, 0), target=(1, 0), spins=0, **defines
     """Adds `step` to `count` words. `source` and `target` are each a buffer and a byte offset."""
     parameters = {"first_group": 0, "count": count, "step": step, "spins": spins}
     bindings = tuple(Binding(*place, round_up(4 * count, 16)) for place in (source, target))
-    return Launch(Shader.variant(SOURCE, **defines), parameters, ceil_div(count, 64), bindings)
+    return Launch(Variant.of(SOURCE, **defines), parameters, ceil_div(count, 64), bindings)
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_uint, c_void_p
 from typing import Any
 
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.runtime.gles import api, egl
 
 _DEBUG_CONTEXT = 0x31B0, 1
@@ -32,7 +32,7 @@ class GlesStatistics:
     def watch(self, backend: Any) -> None:
         backend._context.call(self._listen)
 
-    def collect(self, backend: Any, shaders: Iterable[Shader]) -> list[dict[str, int]]:
+    def collect(self, backend: Any, shaders: Iterable[Variant]) -> list[dict[str, int]]:
         """For what was compiled since the last time."""
         messages, self._messages = self._messages, []
         found = [_figures(each) for each in messages if not re.search(_OTHER_STAGES, each)]

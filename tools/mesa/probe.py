@@ -12,7 +12,7 @@ from typing import Any
 from calls import CALLS, for_small_calls
 
 import gcbackend as gcb
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.runtime import vulkan
 
 # Of processor time, after which a compiler is taken to hang.
@@ -34,7 +34,7 @@ def main(api: str, *names: str) -> None:
         statistics.watch(device._backend)
     print(json.dumps({"device": usual.name}), flush=True)
 
-    seen: set[Shader] = set()
+    seen: set[Variant] = set()
     for name in names:
         call = CALLS[name]
         device = lowered if call.is_small else usual

@@ -9,7 +9,7 @@ from ctypes import Structure, byref, c_char, c_char_p, c_float, c_size_t, c_uint
 from ctypes import c_void_p as handle
 from typing import Any
 
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.runtime.vulkan.float_modes import with_modes
 
 # Each driver has its own names.
@@ -83,7 +83,7 @@ class VulkanStatistics:
         if result not in (_EXTENSION_NOT_PRESENT, _FEATURE_NOT_PRESENT):
             _check(result)
 
-    def collect(self, backend: Any, shaders: Iterable[Shader]) -> list[dict[str, int]]:
+    def collect(self, backend: Any, shaders: Iterable[Variant]) -> list[dict[str, int]]:
         if not self._device:
             return []
         found = []

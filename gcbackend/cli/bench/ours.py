@@ -11,7 +11,7 @@ from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.clocks import Clocks
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.operations import OPERATIONS
-from gcbackend.core.plan import Plan, Shader
+from gcbackend.core.plan import Plan, Variant
 from gcbackend.runtime.device import Rank
 from gcbackend.runtime.gpu import GpuBackend
 
@@ -46,7 +46,7 @@ class Ours(Contender):
         return (lambda: backend.run(nothing, ())) if isinstance(backend, GpuBackend) else None
 
     @contextmanager
-    def shaders_built(self) -> Iterator[set[Shader]]:
+    def shaders_built(self) -> Iterator[set[Variant]]:
         """Those that the block needs, which is what it would compile with empty caches."""
         backend = self.device._backend
         if not isinstance(backend, GpuBackend):

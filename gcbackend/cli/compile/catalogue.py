@@ -15,7 +15,7 @@ import gcbackend as gcb
 from gcbackend import ops
 from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM, Limits
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.ops.examples import COLOUR, GREY, USUAL, Example, Shape
 
 _QUANTIZATION = gcb.Quantization(0.1, 3)
@@ -66,9 +66,9 @@ def examples() -> list[Example]:
 
 
 @cache
-def built_ins(limits: Limits = MINIMUM) -> dict[str, Shader]:
+def built_ins(limits: Limits = MINIMUM) -> dict[str, Variant]:
     """Each variant once, named after the first call to use it and after its file."""
-    named: dict[str, Shader] = {}
+    named: dict[str, Variant] = {}
     for example in examples():
         for dtype in example.dtypes.split():
             inputs = [described(given, dtype) for given in example.inputs]

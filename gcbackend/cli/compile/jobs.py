@@ -18,7 +18,7 @@ from gcbackend.compiler.executables import Executable
 from gcbackend.compiler.flatten import INCLUDES, SHADERS, Flattened
 from gcbackend.compiler.glslang import Glslang
 from gcbackend.compiler.program import translate
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 
 _CLASS_NAME = re.compile(r"[\w.]+:\w+")
 _BAR_WIDTH = 40
@@ -26,7 +26,7 @@ _BAR_WIDTH = 40
 
 class Job(NamedTuple):
     name: str
-    shader: Shader
+    shader: Variant
     # The user's shader file, if the shader is not one of ours.
     own: Path | None = None
     # The Python file of the user's class.
@@ -41,7 +41,7 @@ class Result(NamedTuple):
 
 def jobs_for(source: str, args: argparse.Namespace) -> list[Job]:
     if os.path.exists(source):
-        return [Job(Path(source).name, Shader(source), Path(source))]
+        return [Job(Path(source).name, Variant(source), Path(source))]
     if _CLASS_NAME.fullmatch(source):
         return jobs_of_call(source, record_call(source, args))
     if source in built_ins():

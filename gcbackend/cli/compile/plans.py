@@ -9,12 +9,14 @@ import numpy as np
 from gcbackend.cli.compile.recording import Buffer, Recording
 from gcbackend.compiler import Program
 from gcbackend.core.integers import round_up
-from gcbackend.core.plan import VECTOR_BYTES, Launch, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Launch, Parameter, Variant
 
 SCHEMA = 1
 
 
-def describe(recording: Recording, shaders: Mapping[Shader, tuple[str, Program]]) -> dict[str, Any]:
+def describe(
+    recording: Recording, shaders: Mapping[Variant, tuple[str, Program]]
+) -> dict[str, Any]:
     """The buffers, shaders and launches. `shaders` gives each one's file name and program."""
     return {
         "buffers": [_buffer(number, buffer) for number, buffer in enumerate(recording.buffers)],

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import Binding, Launch, Plan, Shader
+from gcbackend.core.plan import Binding, Launch, Plan, Variant
 from gcbackend.core.tuning import DEFAULT, Tuning
 from gcbackend.runtime.backend import Backend, Bytes, Memory
 from gcbackend.runtime.copying import copy_plan
@@ -34,7 +34,7 @@ class Recording:
     launches: Sequence[Launch]
 
     @property
-    def shaders(self) -> list[Shader]:
+    def shaders(self) -> list[Variant]:
         return list(dict.fromkeys(launch.shader for launch in self.launches))
 
 

@@ -24,8 +24,8 @@ from gcbackend.core.plan import (
     VECTOR_BYTES,
     WORD_BYTES,
     Parameter,
-    Shader,
     Snippet,
+    Variant,
 )
 
 _UNNAMED = "<shader>"
@@ -81,7 +81,7 @@ class WholeSource:
                     raise ValueError("SPIR-V takes no defines or include_dirs: give its GLSL")
                 self._code = identity = modules.checked(main)
             else:
-                shader = Shader(self.name, tuple(defines.items()))
+                shader = Variant(self.name, tuple(defines.items()))
                 self._code = Flattened(main, shader, [*folders, INCLUDES])
                 identity = self._code.text.encode(errors="replace")
         # Their text tells apart constants that are equal, such as 0.0 and -0.0.

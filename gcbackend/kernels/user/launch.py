@@ -12,7 +12,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import Array, DType
-from gcbackend.core.plan import PLAIN_GROUP_WORK, VECTOR_BYTES, Binding, Grid, Launch, Shader
+from gcbackend.core.plan import PLAIN_GROUP_WORK, VECTOR_BYTES, Binding, Grid, Launch, Variant
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
@@ -51,7 +51,7 @@ class _WholeShader(Op):
             bindings.append(Binding(place, 0, size or 1))
         groups = math.prod(grid)
         each = max(sum(info.size for info in infos) // (groups or 1), PLAIN_GROUP_WORK)
-        shader = Shader(program.name, whole=program)
+        shader = Variant(program.name, whole=program)
         self._launch = Launch(shader, {"block": block}, groups, tuple(bindings), each, grid)
         if limits:
             check_launch(self._launch, program, [info.nbytes for info in infos], limits)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Variant
 from gcbackend.core.regions import ValidRegion
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
@@ -35,7 +35,7 @@ class UserStencil(Op):
     ) -> None:
         if self._is_checked:
             error_flag = Binding(dests[1].number, 0, VECTOR_BYTES)
-            builder.launch(Shader("kernels/clear_error_flag.comp"), {}, 1, (error_flag,))
+            builder.launch(Variant("kernels/clear_error_flag.comp"), {}, 1, (error_flag,))
         # A map vectorises any number of channels, and the pixels schedule only a few.
         if not self._formula.is_filter and not any(x.expr for x in (*sources, *dests)):
             for assignment in self.assignments(sources, dests) or ():

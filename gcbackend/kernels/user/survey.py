@@ -7,7 +7,7 @@ from gcbackend.compiler import build
 from gcbackend.compiler.ranges import Range, Ranges
 from gcbackend.compiler.spirv import Module, Opcode, StorageClass
 from gcbackend.core.errors import ShaderError
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.core.regions import BorderSize
 from gcbackend.kernels.user.code import UserCode, renamed
 from gcbackend.kernels.user.params import Param
@@ -46,7 +46,7 @@ class Survey(NamedTuple):
 def survey(code: UserCode, params: tuple[Param, ...], channels: int = 1) -> Survey:
     """Raises ShaderError for a mistake in the GLSL. The result's `channels` change only bounds."""
     snippets = code.readers(), code.declarations(params), code.preamble, code.body
-    shader = Shader.variant("kernels/survey.comp", *snippets, COMPUTE=code.compute_type)
+    shader = Variant.of("kernels/survey.comp", *snippets, COMPUTE=code.compute_type)
     ranges = Ranges(build(shader, "vulkan1.1").code, {"channel": (0, channels - 1)})
     offsets, asked = [], []
     for name in map(renamed, code.inputs):

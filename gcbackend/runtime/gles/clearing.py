@@ -3,11 +3,11 @@
 from gcbackend.compiler import build
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import MINIMUM
-from gcbackend.core.plan import VECTOR_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Variant
 from gcbackend.runtime.gles import api, buffers, programs
 from gcbackend.runtime.gles.api import gl
 
-CLEAR = Shader.variant("runtime/clear.comp", INVOCATIONS=MINIMUM.max_invocations)
+CLEAR = Variant.of("runtime/clear.comp", INVOCATIONS=MINIMUM.max_invocations)
 _GROUP_BYTES = MINIMUM.max_invocations * VECTOR_BYTES
 _LAUNCH_BYTES = MINIMUM.max_group_count * _GROUP_BYTES
 

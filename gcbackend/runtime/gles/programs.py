@@ -5,7 +5,7 @@ from typing import Any
 
 from gcbackend.compiler import cache
 from gcbackend.core.errors import RefusedShaderError
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.runtime.gles import api, nvidia
 from gcbackend.runtime.gles.api import fetch, gl
 from gcbackend.runtime.gles.context import check
@@ -16,7 +16,7 @@ _FORMAT_BYTES = 4
 _REFUSALS = api.INVALID_ENUM, api.INVALID_VALUE, api.INVALID_OPERATION, api.OUT_OF_MEMORY
 
 
-def link(source: bytes, shader: Shader) -> int:
+def link(source: bytes, shader: Variant) -> int:
     """A linked program. This runs on the context's thread."""
     rolled = source
     if api.is_nvidia():

@@ -8,7 +8,7 @@ from weakref import finalize
 
 from gcbackend.compiler import Program
 from gcbackend.core.integers import round_up
-from gcbackend.core.plan import Binding, Shader
+from gcbackend.core.plan import Binding, Variant
 from gcbackend.runtime.gles import api, buffers, programs
 from gcbackend.runtime.gles.api import gl
 from gcbackend.runtime.gles.context import Context
@@ -19,7 +19,7 @@ _PARAMETER_ALIGNMENT = 256
 
 
 class _Linked:
-    def __init__(self, context: Context, program: Program, shader: Shader) -> None:
+    def __init__(self, context: Context, program: Program, shader: Variant) -> None:
         self.name = context.call(programs.link, program.code, shader)
         finalize(self, context.post, gl.glDeleteProgram, self.name).atexit = False
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gcbackend.core.box import DEST, SOURCE, Box
-from gcbackend.core.plan import Binding, Shader, Snippet
+from gcbackend.core.plan import Binding, Snippet, Variant
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.terms import Expr, Variable, applied, element, in_order
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
@@ -53,9 +53,9 @@ def copy_shader(
     binding_count: int,
     *snippets: Snippet,
     table: bytearray | None = None,
-) -> tuple[Shader, tuple[Binding, ...]]:
+) -> tuple[Variant, tuple[Binding, ...]]:
     """The shader, and the bindings that must follow the launch's own. `table` is as in `fuse`."""
     fused = fuse(builder, binding_count, "uint bits, uvec2 channels", table=table, computed=expr)
     source_item, dest_item = element_sizes(expr)
     own = {"FUSED": expr is not None, "SOURCE_ITEM": source_item, "DEST_ITEM": dest_item}
-    return Shader.variant(path, *snippets, *fused.snippets, **own, **defines), fused.bindings
+    return Variant.of(path, *snippets, *fused.snippets, **own, **defines), fused.bindings

@@ -6,7 +6,7 @@ from gcbackend.core.bindings import binding_capacity
 from gcbackend.core.box import Axis, Box
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.core.view import View
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group
 from gcbackend.schedules.copy.indices import Indices
@@ -43,7 +43,7 @@ def plan_error_flag(
 
 def _launch(builder: PlanBuilder, tuples: Box, indices: Indices, *, zeroes: bool) -> None:
     tuning = builder.tuning.copy
-    shader = Shader.variant(
+    shader = Variant.of(
         "copy/check_indices.comp",
         GROUP_SIZE=largest_group(tuning.group_size, builder.limits),
         TUPLES_PER_GROUP=tuning.gather.checked_tuples,

@@ -7,7 +7,7 @@ from gcbackend.core.bindings import fits
 from gcbackend.core.box import DEST, SOURCE, Box
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.expr.terms import Expr
 from gcbackend.schedules.builder import PlanBuilder
@@ -97,7 +97,7 @@ def _plan_shuffled(
         shuffle, (read,), (written,) = tile.shuffle, tile.source_rows, tile.dest_rows
         fours = shuffle.dest_slots * 4 // grain
         picks = Binding(builder.temporary(8 * fours), 0, 8 * fours)
-        shader = Shader.variant(
+        shader = Variant.of(
             "copy/gather_picks.comp", GROUP_SIZE=shuffle.group_size, **indices.defines()
         )
         parameters = {

@@ -9,7 +9,7 @@ import numpy as np
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import Box, axes_table
 from gcbackend.core.integers import ceil_div, divisor, round_up
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand, Widths
@@ -171,7 +171,7 @@ class _Padding:
 
         item, group_size = box.items[_WRITTEN], largest_group(tuning.group_size, limits)
         turns = ceil_div(tuning.direct.padded_vectors_in_flight * item, max(read.itemsize, item))
-        shader = Shader.variant(
+        shader = Variant.of(
             "copy/pad.comp",
             *fused.snippets,
             GROUP_SIZE=group_size,

@@ -13,7 +13,7 @@ from gcbackend.core.bindings import binding_capacity
 from gcbackend.core.box import DEST, SOURCE, Axis, Box, axes_table
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.limits import LARGEST_BINDING, Limits
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View, dense_strides
 from gcbackend.expr.operand import Operand
@@ -43,7 +43,7 @@ def plan_positions(
         indices = plan_error_flag(builder, indices, given.view, is_read=True)
     limits, tuple_bytes = builder.limits, len(lengths) * given.view.itemsize
     group_size = largest_group(builder.tuning.count.group_size, limits)
-    shader = Shader.variant("copy/positions.comp", GROUP_SIZE=group_size, **indices.defines())
+    shader = Variant.of("copy/positions.comp", GROUP_SIZE=group_size, **indices.defines())
     items = 0, POSITION.itemsize, tuple_bytes
     tuples = Box((Axis(given.view.nbytes // tuple_bytes, items),), (0, 0, given.view.offset), items)
     for part in tuples.parts(limits):
@@ -67,7 +67,7 @@ def plan_without_repeats(builder: PlanBuilder, positions: Operand, length: int) 
     parts = list(Box.of(positions.view).fused().parts(limits))
     for first in range(0, length, most):
         for drops in False, True:
-            shader = Shader.variant("copy/claims.comp", GROUP_SIZE=group_size, DROPS=drops)
+            shader = Variant.of("copy/claims.comp", GROUP_SIZE=group_size, DROPS=drops)
             for part in parts:
                 binding = part.binding(0, positions.number, limits)
                 parameters = {
@@ -117,7 +117,7 @@ def _footprints(box: Box, indices: Indices, limits: Limits, part: Part) -> Itera
 def _launch(builder: PlanBuilder, grains: Box, dest: int, values: int, indices: Indices) -> None:
     limits, tuning, grain = builder.limits, builder.tuning.count, grains.items[_VALUES]
     group_size = largest_group(tuning.group_size, limits)
-    shader = Shader.variant(
+    shader = Variant.of(
         "copy/scatter.comp",
         GROUP_SIZE=group_size,
         TURNS=tuning.loads_in_flight,

@@ -12,7 +12,7 @@ from gcbackend.core.box import DEST, SOURCE, Axis, Box, axes_table
 from gcbackend.core.integers import ceil_div, divisor, round_up
 from gcbackend.core.limits import LARGEST_BINDING
 from gcbackend.core.numbers import DType, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
@@ -189,7 +189,7 @@ def _launch(builder: PlanBuilder, box: Box, span: range, operands: tuple[Operand
         bind(summary.number, *summary.view.extent, limits),
         box.binding(DEST, counts.number, limits),
     )
-    shader = Shader.variant(
+    shader = Variant.of(
         "count/histogram.comp",
         DTYPE=dtype_code(x.view.dtype),
         KEY_TYPE=_UNITS[searched.itemsize],

@@ -2,7 +2,7 @@
 
 from gcbackend.core.bindings import bind
 from gcbackend.core.integers import ceil_div, round_down, round_up
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Variant
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder, largest_group
 
@@ -27,7 +27,7 @@ def plan_nonzero(builder: PlanBuilder, mask: Operand, dest: Operand) -> None:
     count_bytes = (_CARRIES + ceil_div(part_bytes, share)) * WORD_BYTES
     counts = bind(builder.temporary(count_bytes), 0, count_bytes, limits)
     counting, writing = (
-        Shader.variant("count/nonzero.comp", GROUP_SIZE=group_size, WRITES=writes)
+        Variant.of("count/nonzero.comp", GROUP_SIZE=group_size, WRITES=writes)
         for writes in (False, True)
     )
     for part, first in enumerate(range(0, size, part_bytes)):

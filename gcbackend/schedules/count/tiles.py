@@ -12,7 +12,7 @@ import numpy as np
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.box import Box
 from gcbackend.core.numbers import Array, dtype_code
-from gcbackend.core.plan import Shader
+from gcbackend.core.plan import Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View, dense_strides
 from gcbackend.expr.operand import Operand
@@ -170,7 +170,7 @@ class TilePlanner:
             parameters["clip_limit_start"] = clip.view.offset - bindings[-1].offset
             defines["CLIP_DTYPE"] = dtype_code(clip.view.dtype)
             defines["CLIP_ELEMENT"] = f"ELEMENT_OF_{clip.view.itemsize}"
-        shader = Shader.variant("count/equalizing.comp", **defines)
+        shader = Variant.of("count/equalizing.comp", **defines)
         parameters["area"] = self.down.side * self.across.side
         for span, source in bound_counts(self.builder, counts, count):
             numbered = {"first_table": span.start, **parameters}

@@ -9,7 +9,7 @@ import numpy as np
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.box import Axis, Box, axes_table
 from gcbackend.core.numbers import dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Shader, Snippet
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Snippet, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.target import Target
 from gcbackend.core.view import View
@@ -209,7 +209,7 @@ class _Launch:
         if self._table:
             defines["TABLE_BINDING"] = self._table_binding
             self._bindings.append(self._builder.table(bytes(self._table)))
-        shader = Shader.variant("map/map.comp", snippet, **defines)
+        shader = Variant.of("map/map.comp", snippet, **defines)
         parameters = {"pairs": tuple(self._words), **rows.parameters()}
         work = self._box.size * (len(streams) + cost_of(self._expr) // INSTRUCTIONS_A_READ)
         self._builder.launch(shader, parameters, rows.groups, self._bindings, work=work)

@@ -9,7 +9,7 @@ from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, divisor, round_up
 from gcbackend.core.numbers import dtype_code
-from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
@@ -37,7 +37,7 @@ class Band(NamedTuple):
 
     def launch(
         self,
-        shader: Shader,
+        shader: Variant,
         block: tuple[int, int, int],
         blocks_a_group: int,
         block_work: int,

@@ -4,7 +4,7 @@ import numpy as np
 
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import WORD_BYTES, Shader
+from gcbackend.core.plan import WORD_BYTES, Variant
 from gcbackend.schedules.builder import largest_group
 from gcbackend.schedules.median.bands import Band, check_fits
 
@@ -56,7 +56,7 @@ class Histograms:
         spare_turns = _MOST_TURNS - finding - ceil_div(first, members)
         rows = self._rows(band, teams, 1 + spare_turns // (ceil_div(later, members) + finding))
 
-        shader = Shader.variant(
+        shader = Variant.of(
             "median/histogram.comp",
             THREADS=teams * members,
             TEAMS=teams,

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import WORD_BYTES, Shader, Snippet
+from gcbackend.core.plan import WORD_BYTES, Snippet, Variant
 from gcbackend.core.tuning.median import MedianTuning
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, largest_group
 from gcbackend.schedules.median.bands import Band
@@ -40,7 +40,7 @@ class Networks:
             places = tuple((*place, lane) for lane in lanes for place in self._places)
         network = _network(self._cells, band.channels, places)
         threads = largest_group(builder.tuning.median.network_group_size, builder.limits)
-        shader = Shader.variant(
+        shader = Variant.of(
             "median/network.comp",
             network,
             THREADS=threads,

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, divisor
 from gcbackend.core.numbers import DType, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.core.quantization import scale_words
 from gcbackend.core.regions import BorderSize
 from gcbackend.core.view import View
@@ -214,7 +214,7 @@ class Launcher:
             **grid.parameters,
         }
         defines |= {**grid.defines, **self.run.defines, "FUSED": bool(fused.snippets)}
-        shader = Shader.variant(self.run.shader, *self.run.snippets, *fused.snippets, **defines)
+        shader = Variant.of(self.run.shader, *self.run.snippets, *fused.snippets, **defines)
         groups = ceil_div(shape[0] * shape[1] * shape[2] * len(piece.planes), self._threads)
         bindings = dest.binding, builder.table(bytes(table)), *inputs, *flags, *fused.bindings
         pairs = zip(self.sources, self.run.mixes_channels, strict=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import Axis, axes_table
 from gcbackend.core.integers import ceil_div, divisor
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.expr.terms import Expr, cost_of
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, DeclinedError, PlanBuilder, table_bytes
 from gcbackend.schedules.fusion import fuse
@@ -130,7 +130,7 @@ def _launch(
         raise DeclinedError
 
     unit = packed_unit or max(job.reducer.dest_bytes, WORD_BYTES)
-    shader = Shader.variant(
+    shader = Variant.of(
         path,
         *fused.snippets,
         **job.reducer.defines(),

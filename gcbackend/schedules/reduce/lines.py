@@ -9,7 +9,7 @@ from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import FLOAT32, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
@@ -136,7 +136,7 @@ class Lines(NamedTuple):
         ]
 
     def launch(
-        self, builder: PlanBuilder, shader: Shader, team: Team, bindings: Sequence[Binding]
+        self, builder: PlanBuilder, shader: Variant, team: Team, bindings: Sequence[Binding]
     ) -> None:
         teams = self.line_count if self.along else ceil_div(self.line_count, _CELL)
         source_start, dest_start = self.starts(builder.limits)
@@ -154,8 +154,8 @@ class Lines(NamedTuple):
         groups = ceil_div(teams * team.size, team.group_size)
         builder.launch(shader, parameters, groups, bindings, self.source.view.size)
 
-    def shader(self, path: str, team: Team, fused: Fused, **defines: int) -> Shader:
-        return Shader.variant(
+    def shader(self, path: str, team: Team, fused: Fused, **defines: int) -> Variant:
+        return Variant.of(
             path,
             *fused.snippets,
             DTYPE=dtype_code(self.source.view.dtype),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, round_down
-from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.schedules.builder import PlanBuilder, largest_group
 
 SPAN = 32
@@ -163,9 +163,7 @@ class Forest:
             "tile_shift": self._tile_shift,
         }
         size, invocations = self._group_size, invocations or len(page.spans)
-        shader = Shader.variant(
-            f"regions/{name}.comp", GROUP_SIZE=size, STRIP=grid.strip, **defines
-        )
+        shader = Variant.of(f"regions/{name}.comp", GROUP_SIZE=size, STRIP=grid.strip, **defines)
         bindings = [each.binding for each in (page, *earlier)] + ([binding] if binding else [])
         groups = ceil_div(invocations, size)
         self._builder.launch(shader, parameters, groups, bindings, invocations * work)

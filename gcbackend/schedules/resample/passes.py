@@ -10,7 +10,7 @@ from gcbackend.core.bindings import bind, binding_capacity, fits
 from gcbackend.core.box import Box
 from gcbackend.core.integers import ceil_div, divisor
 from gcbackend.core.numbers import Array, DType, cast_values, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Parameter, Variant
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
@@ -165,7 +165,7 @@ def _launch(builder: PlanBuilder, each: Pass, source: Operand, dest: Operand) ->
         tiling = _down(builder, group, source.view, dest.view)
     else:
         tiling = _across(builder, group, taps, source.view, dest.view)
-    shader = Shader.variant(
+    shader = Variant.of(
         tiling.path,
         GROUP_SIZE=group,
         SOURCE=dtype_code(source.view.dtype),

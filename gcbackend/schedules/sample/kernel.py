@@ -4,7 +4,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from gcbackend.core.bindings import bind
-from gcbackend.core.plan import WORD_BYTES, Parameter, Shader
+from gcbackend.core.plan import WORD_BYTES, Parameter, Variant
 from gcbackend.core.target import Target
 from gcbackend.core.view import View
 from gcbackend.schedules.builder import largest_group
@@ -82,7 +82,7 @@ class SampleKernel:
         is_relay = dict(self.shader.defines)["RELAY"]
         self.tiles_a_group = self.group_size - (tile.stack if is_relay else 0)
 
-    def variant(self, which: SamplePass, tile: SampleTile, further: Defines) -> Shader:
+    def variant(self, which: SamplePass, tile: SampleTile, further: Defines) -> Variant:
         window = self._window
         defines = {
             **self._defines,
@@ -91,7 +91,7 @@ class SampleKernel:
             **variants.store_defines(self.dest, self.outer, tile, window.border),
             **further,
         }
-        return Shader.variant(window.path, PASS=which, **defines)
+        return Variant.of(window.path, PASS=which, **defines)
 
 
 # The crops of one frame need a few dozen between them, which share a few shaders.

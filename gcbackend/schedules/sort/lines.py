@@ -9,7 +9,7 @@ from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.box import Box
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import DType, dtype_code
-from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.builder import PlanBuilder, largest_group
@@ -107,7 +107,7 @@ class Sorter:
         names = "SOURCE_VALUES", "SOURCE_INDICES", "DEST_VALUES", "DEST_INDICES", "COUNTS"
         bindings = {key: each for key, each in zip(names, (*bound, counts), strict=True) if each}
         numbers = dict.fromkeys(names, 0) | {key: number for number, key in enumerate(bindings)}
-        shader = Shader.variant(
+        shader = Variant.of(
             f"sort/{name}.comp",
             DTYPE=dtype_code(self.dtype),
             GROUP_SIZE=tile.group_size,

@@ -11,7 +11,7 @@ import numpy as np
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.integers import divisor, round_down, round_up
 from gcbackend.core.numbers import DType, dtype_code
-from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Shader
+from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.core.quantization import Quantization, scale_words
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
@@ -228,7 +228,7 @@ class Pass:
         }
         if any(self.run.depth_halo):
             parameters["depth"] = image.depth
-        shader = Shader.variant(self.run.shader, *self.run.snippets, *fused.snippets, **defines)
+        shader = Variant.of(self.run.shader, *self.run.snippets, *fused.snippets, **defines)
         cost = int(self.source.cost * grid.loads + self.dest.cost)
         reads = piece.size * (self.run.taps + cost // INSTRUCTIONS_A_READ)
         builder.launch(shader, parameters, grid.groups, (*bindings, *fused.bindings), reads)
