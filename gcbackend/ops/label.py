@@ -84,4 +84,8 @@ class _Label(Op):
             outputs[1][image] = labels[image].max(initial=0)
 
 
-EXAMPLES = [example(label, "", "bool", GREY, connectivity=2)]
+EXAMPLES = [
+    example(label, "", "bool", GREY, connectivity=2),
+    # Its labels are past the smallest binding.
+    example(label, "large", "bool", (6000, 6000), connectivity=2),
+]

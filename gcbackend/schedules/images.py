@@ -113,24 +113,23 @@ def _choose_layout(info: TensorInfo, layout: str | None, known: Sequence[str]) -
 def _own_layout(info: TensorInfo, known: Sequence[str]) -> str:
     if info.layout and info.layout in known:
         return info.layout
-    suitable = _suitable(info, known)
     if info.ndim not in DEFAULT_LAYOUTS:
-        hint = f"; name a volume's with layout=, one of {suitable}" * ("NCDHW" in known)
+        hint = f"; name a volume's with layout=, one of {_suitable(info, known)}"
         raise ValueError(
             f"an image has 2 to 4 axes ({_suitable(info, IMAGE_LAYOUTS)}), "
-            f"got shape {info.shape}{hint * (info.ndim > 4)}"
+            f"got shape {info.shape}{hint * (info.ndim > 4 and 'NCDHW' in known)}"
         )
     if info.layout:
         raise ValueError(
             f"the axes of this {info.shape} tensor are {info.layout}, which is no image's "
-            f"layout: name them with layout=, one of {suitable}"
+            f"layout: name them with layout=, one of {_suitable(info, known)}"
         )
     layout = DEFAULT_LAYOUTS[info.ndim]
     if looks_planar(info.shape):
         rows, _, channels = info.shape[-3:]
         raise ValueError(
             f"shape {info.shape} has no layout, and the default, {layout}, would read it as "
-            f"{rows} rows of {channels} channels: pass layout=, one of {suitable}"
+            f"{rows} rows of {channels} channels: pass layout=, one of {_suitable(info, known)}"
         )
     return layout
 

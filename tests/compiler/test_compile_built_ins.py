@@ -15,7 +15,7 @@ from gcbackend.core.limits import MINIMUM
 
 DESKTOP = replace(MINIMUM, max_invocations=1024, max_shared_bytes=48 << 10, max_bindings=16)
 # Files of operators that only describe or copy, and so have no shader of their own.
-NO_SHADER = {"dtypes", "filling", "namespace", "repeats", "roll", "views"}
+NO_SHADER = {"filling", "repeats", "roll", "views"}
 # Files whose operators are variants of one shader, so that a few examples stand for all.
 ONE_SHADER = {"comparisons", "reductions", "sequences"}
 # Files whose operators are rows of `FORMULAS`. One example compiles a whole file of their GLSL.

@@ -216,7 +216,7 @@ def test_an_error_in_a_class_points_into_its_module(kernels, capsys):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("blur --shape 4,4", "one of 'absdiff'"),
+        ("blur --shape 4,4", "one of 'abs', 'absdiff'"),
         ("permute --shape 4,4 --arg axes=0,0", "axes"),
         ("permute --shape 4,4 --arg axis=0", "axis"),
         ("permute --shape 4,4 --arg axes", "NAME=VALUE"),

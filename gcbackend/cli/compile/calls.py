@@ -21,6 +21,8 @@ from gcbackend.ops.examples import with_arguments
 # A kernel's shader depends little on the size of its image.
 _ANY_IMAGE = "1080,1920"
 _CALL_OPTIONS = ("border", "constant", "layout", "dtype")
+# Their functions answer questions about dtypes and devices, and so have no plan.
+_QUERIES = ("gcbackend.ops.dtypes", "gcbackend.ops.namespace")
 
 
 def record_call(name: str, args: argparse.Namespace) -> Recording:
@@ -42,8 +44,11 @@ def _function_call(name: str, arguments: dict[str, Any]) -> Callable[..., Any]:
 
 
 def operation_names() -> list[str]:
-    functions = inspect.getmembers(gcb, inspect.isfunction)
-    return [name for name, found in functions if found.__module__.startswith("gcbackend.ops")]
+    return [
+        name
+        for name, found in inspect.getmembers(gcb, inspect.isfunction)
+        if found.__module__.startswith("gcbackend.ops") and found.__module__ not in _QUERIES
+    ]
 
 
 def _tuning(args: argparse.Namespace) -> Tuning:
