@@ -30,8 +30,6 @@ from gcbackend.tensors.values import as_input
 
 _LARGEST_SIZE = 63
 _MOST_CHANNELS = 4
-# A block's code is repeated for each tap of its rows, if it holds them all, or else of one row.
-_LARGEST_HELD, _LARGEST_STREAMED = 5, 31
 _SIGMAS = TensorInfo(2, FLOAT32)
 # As in the shader, which could not divide by less.
 _LEAST_SIGMA = 1.2e-38
@@ -129,8 +127,8 @@ class _BilateralFormula(StencilFormula):
     ) -> Iterator[StencilPass]:
         """Arithmetic takes far longer than loading, so a block has one row."""
         size, has_colours = 2 * self.radius + 1, self.channels > 1
-        is_held = size <= _LARGEST_HELD and not has_colours
-        rows = BlockRows(int(is_held), int(size <= _LARGEST_STREAMED))
+        is_held = size <= tuning.largest_held_bilateral and not has_colours
+        rows = BlockRows(int(is_held), int(size <= tuning.largest_streamed_bilateral))
         yield StencilPass(
             "ops/bilateral.comp",
             self.halo,

@@ -34,8 +34,6 @@ from gcbackend.tensors.execute import execute
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
-# The words that an invocation stores.
-_TURNS = 4
 # An element that is computed in float64 takes about as long as so many reads.
 _FLOAT64_WORK = 64
 
@@ -175,12 +173,13 @@ class _Sequence(Op):
         if not (terms.is_plain and dest.is_plain):
             raise DeclinedError
         group_size = largest_group(builder.tuning.gpu.group_size, limits)
+        turns = builder.tuning.map.sequence_words
         shader = Variant.of(
             "ops/sequence.comp",
             DTYPE=dtype_code(result.dtype),
             EXACT=self._is_exact,
             GROUP_SIZE=group_size,
-            TURNS=_TURNS,
+            TURNS=turns,
         )
         most = round_down(limits.max_binding_bytes, max(limits.offset_alignment, VECTOR_BYTES))
         for first in range(0, result.nbytes, most):
@@ -188,7 +187,7 @@ class _Sequence(Op):
             builder.launch(
                 shader,
                 {"first": first // itemsize, "last": result.size - 1, "bytes": nbytes},
-                ceil_div(nbytes, group_size * _TURNS * WORD_BYTES),
+                ceil_div(nbytes, group_size * turns * WORD_BYTES),
                 [
                     bind(terms.number, *terms.view.extent, limits),
                     bind(dest.number, first, first + nbytes, limits),

@@ -119,6 +119,12 @@ def _own_layout(info: TensorInfo, known: Sequence[str]) -> str:
             f"an image has 2 to 4 axes ({_suitable(info, IMAGE_LAYOUTS)}), "
             f"got shape {info.shape}{hint * (info.ndim > 4 and 'NCDHW' in known)}"
         )
+    if info.layout and info.layout[1:] == "DHW" and "NDHWC" in known:
+        missing, key = ("batch", "None") if info.layout[0] == "C" else ("channel", "..., None")
+        raise ValueError(
+            f"the axes of this {info.shape} tensor are {info.layout}, but several volumes take "
+            f"five axes: add the {missing} axis with x[{key}]"
+        )
     if info.layout:
         raise ValueError(
             f"the axes of this {info.shape} tensor are {info.layout}, which is no image's "

@@ -1,13 +1,13 @@
 #version 310 es
 // Numbers the regions in the order of their first runs, in three launches. A region's root is in
-// the page of its first run, and that run is among those that lead in their tiles.
+// the page of its first run. That run is a leader: tiles.comp flags each region's first in a tile.
 #define LINKS 0
 #define PAGES 1
 #include "pages.glsl"
 
 // Each root learns its region's first run.
 #define ELECTING 0
-// Only those runs still lead, and each span's total is their number.
+// Only those runs stay leaders, and each span's total is their number.
 #define COUNTING 1
 // The totals are now running sums over each image. Each root gets its label.
 #define LABELLING 2

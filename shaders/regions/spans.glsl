@@ -1,6 +1,7 @@
 // Images are cut into strips of STRIP rows, and those into spans of 32 columns, which are numbered
 // in reading order. A run is a stretch of a span's columns that each have a set pixel. Its pixels
 // are connected, so it is one node of a forest, in which each region ends up as a tree.
+// A tile is the spans of one workgroup. A page is as many spans as fit one binding.
 #include "common.glsl"
 
 layout(local_size_x = GROUP_SIZE) in;
@@ -33,7 +34,7 @@ const uint GROUP = uint(GROUP_SIZE);
 #define TILE uvec2(1u << p.tile_shift, GROUP >> p.tile_shift)
 
 // A page holds three arrays: each span's pixels as bits, a second word for each, and the nodes'
-// parents. The second word has the lower row, or with one row, flags for the runs that lead.
+// parents. The second word has the lower row, or with one row, flags for number.comp's leaders.
 #define BITS_AT(page, span) ((span) - page.x)
 #define SECOND_AT(page, span) ((span) - page.x + page.y)
 #define PARENT_AT(page, node) ((node) - node_of(page.x, 0u) + 2u * page.y)

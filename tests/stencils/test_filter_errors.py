@@ -65,3 +65,14 @@ def test_out_must_suit_the_result():
         gcb.box(x, out=gcb.empty((3, 4), "uint8"))
     with pytest.raises(TypeError, match="out has dtype"):
         gcb.correlate(x, ONES, out=gcb.empty((3, 3), "int16"))
+
+
+def test_several_volumes_are_told_which_axis_they_lack():
+    volume = gcb.asarray(np.zeros((3, 4, 5), np.uint8), layout="DHW")
+    batch, channels = gcb.stack([volume, volume]), volume[None, None][0]
+    with pytest.raises(ValueError, match=r"channel axis with x\[\.\.\., None\]"):
+        gcb.box(batch)
+    with pytest.raises(ValueError, match=r"batch axis with x\[None\]"):
+        gcb.label(channels)
+    assert gcb.box(batch[..., None]).layout == "NDHWC"
+    assert gcb.label(channels[None])[0].layout == "NCDHW"

@@ -26,6 +26,8 @@ class MapTuning:
         self.most_interleaved = 4
         self.interleaved = RowShare(gpu.subgroup_size, 3)
         self.transposing = RowShare(4, 1)
+        # The words of an `arange` or a `linspace` that an invocation stores.
+        self.sequence_words = 4
         # Drivers take long over more, and a pass through memory is no longer what costs.
         self.most_terms = 256
         self.most_branches = 12
