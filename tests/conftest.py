@@ -49,7 +49,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--every-api",
         action="store_true",
-        help="run each case on every API; by default a test with many cases shares them out",
+        help="run each case on every API; by default most tests share their cases out",
     )
     parser.addoption(
         "--validation",

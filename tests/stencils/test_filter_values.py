@@ -166,5 +166,5 @@ def test_parts_are_refused_if_an_option_lies_in_the_output(device):
         (gcb.kernels.Box(), {"border": "constant", "constant": out[0, 0]}),
     ):
         each.configure(x, out, **options)
-        with pytest.raises(ValueError, match="overlaps the input or an option"):
+        with pytest.raises(ValueError, match="overlaps an input or an option"):
             each.run(each.window.split(0, 0, 2))

@@ -59,7 +59,7 @@ def otsu(p):
 @step(2)
 def bilateral(p):
     image = Image(p, ["uint8", "uint8", "int16", "float32"], (200, 3000), (1, 1, 2, 3, 3, 4))
-    size, sigma = p.choice(3, 3, 7), {"u": 60, "i": 20_000, "f": 20}[image.dtype.kind]
+    size, sigma = p.choice(3, 3, 7, 33), {"u": 60, "i": 20_000, "f": 20}[image.dtype.kind]
     if image.layout == "CHW":
         return equalize(p)
     if image.channels > (4,):
