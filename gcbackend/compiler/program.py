@@ -52,6 +52,10 @@ class _Slot:
         self.program: Program | None = None
 
 
+# By itself, lru_cache may give two threads a slot each.
+_slots_lock = threading.Lock()
+
+
 @lru_cache(maxsize=512)
 def _slot(key: Hashable, target: TargetEnv) -> _Slot:
     return _Slot()
@@ -59,7 +63,8 @@ def _slot(key: Hashable, target: TargetEnv) -> _Slot:
 
 def built_once(key: Hashable, target: TargetEnv, make: Callable[[], Program]) -> Program:
     """What `make` gives, unless a recent call had the same key and target."""
-    slot = _slot(key, target)
+    with _slots_lock:
+        slot = _slot(key, target)
     with slot.lock:
         slot.program = slot.program or make()
         return slot.program
