@@ -81,7 +81,7 @@ class StencilTuning:
         self.long_sum_rows = 4 if gpu.registers >= 64 else 1
         # Diameters. A block that holds all its rows has code for each cell of the disc, and one
         # that streams them, for each cell of a row.
-        self.largest_held_bilateral = 5
+        self.largest_held_bilateral = 3 if gpu.has_few_registers else 5
         self.largest_streamed_bilateral = 31
 
     def grown(self, nbytes: int, reach: int, most: int) -> int:
