@@ -7,7 +7,7 @@ import numpy as np
 
 from gcbackend.core.arguments import as_axis
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import ceil_div
+from gcbackend.core.integers import ceil_div, power_of_two_up
 from gcbackend.core.numbers import Array, real_values, require_arithmetic, stored_values
 from gcbackend.core.quantization import Quantization, one_scale
 from gcbackend.expr.operand import Operand
@@ -103,7 +103,7 @@ class Softmax(Op):
 def _choose_team(lines: Lines, builder: PlanBuilder) -> Team:
     tuning = builder.tuning.reduce
     if lines.along:
-        size = 1 << (lines.cells - 1).bit_length()
+        size = power_of_two_up(lines.cells)
         if size > tuning.one_cell_team:
             size = min(size // 2, tuning.two_cell_team)
         teams, size = 1, max(size, lines.team_size(tuning.cells_along))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.integers import ceil_div, power_of_two_down, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import (
     PLAIN_GROUP_WORK,
@@ -96,4 +96,4 @@ def table_bytes(contents: bytes | ArrayLike) -> bytes:
 
 def largest_group(wanted: int, limits: Limits) -> int:
     """The largest power of two that is at most `wanted` and that a workgroup may have."""
-    return 1 << (min(wanted, limits.max_invocations).bit_length() - 1)
+    return power_of_two_down(min(wanted, limits.max_invocations))

@@ -1,5 +1,6 @@
 """The thresholds of the copy schedule."""
 
+from gcbackend.core.integers import power_of_two_down
 from gcbackend.core.tuning.gpu import Gpu
 
 
@@ -103,7 +104,7 @@ class PackingTuning:
         # workgroups at a time.
         self.size_factors = {1: 1.0, 2: 1.15, 4: 1.3}
         # Fewer large tiles would leave cores idle.
-        self.fewest_large_tiles = 2 * _power_of_two(gpu.cores)
+        self.fewest_large_tiles = 2 * power_of_two_down(gpu.cores)
         # Those that are tried, three to a doubling.
         self.run_lengths = [round(gpu.sector_bytes * 2 ** (step / 3)) for step in range(28)]
 
@@ -147,17 +148,13 @@ class GatherTuning:
         # The indices and the reserved shared memory take the rest of the L1 cache.
         self.fully_cached_block = gpu.l1_cache_bytes * 4 // 5
         # Blocks are shared out until there are about so many, or cores stand idle towards the end.
-        self.persistent_groups = 8 * _power_of_two(gpu.cores)
+        self.persistent_groups = 8 * power_of_two_down(gpu.cores)
 
         # A panel should still be in the L2 cache when it is read, while the next is filled.
-        self.panel_bytes = _power_of_two(gpu.l2_cache_bytes // 2)
+        self.panel_bytes = power_of_two_down(gpu.l2_cache_bytes // 2)
         # The source is at least so many times as large as the panels held at one time.
         self.source_ratio = 4
         # Transposing costs about so many times what reading the same bytes does.
         self.transposing_cost = 4
         # A lone panel is filled and read in turns, which pays only if it is this high and long.
         self.lone_height, self.lone_length = 4, gpu.l1_cache_bytes * 3 // 2
-
-
-def _power_of_two(most: int) -> int:
-    return 1 << max(most.bit_length() - 1, 0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.box import DEST, SOURCE, Axis, Box, axes_table
-from gcbackend.core.integers import ceil_div, divisor, round_up
+from gcbackend.core.integers import ceil_div, divisor, power_of_two_down, round_up
 from gcbackend.core.limits import LARGEST_BINDING
 from gcbackend.core.numbers import DType, dtype_code
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
@@ -216,7 +216,7 @@ def _launch(builder: PlanBuilder, box: Box, span: range, operands: tuple[Operand
         "bin_count": len(span),
         "bins_a_line": bins,
         "width": width,
-        "replicas": 1 << (replicas.bit_length() - 1),
+        "replicas": power_of_two_down(replicas),
     }
     groups = outer_size * ceil_div(slots.size, share)
     builder.launch(shader, parameters, groups, bindings, box.size * (4 if search else 1))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gcbackend.core.box import Axis, Box
-from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.integers import ceil_div, power_of_two_down, power_of_two_up, round_up
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
 from gcbackend.core.view import dense_strides
 from gcbackend.schedules.builder import PlanBuilder, largest_group
@@ -58,7 +58,7 @@ class Cell(NamedTuple):
             room = most_elements // span
             if is_kept(axis):
                 room = min(room, most_lines // size_of(whole, kept=True))
-            step = _floor_power(room)
+            step = power_of_two_down(room)
             # Nothing else gives an invocation more to do where its lines end within the cell.
             if not is_kept(axis) or size_of(outer, kept=False) > 1:
                 step = min(step, vector // math.gcd(vector, span))
@@ -167,7 +167,7 @@ def reduction_grid(
         builder, cell, group_size, _member_cells(builder, cell), tuning.reducing_abreast
     )
     if is_specialised:
-        turns = _floor_power(min(turns, cell.depth // members))
+        turns = power_of_two_down(min(turns, cell.depth // members))
     most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_CELLS)
     if length := reducer.short_sum_length():
         # Half leaves room for slices to be rounded up to whole rounds.
@@ -190,7 +190,7 @@ def scan_grid(
         widest = max(reducer.dest_bytes, *items)
         most = most_elements, tuning.held_bytes // 2 // reducer.state_bytes
         cell = Cell.of(box, max(VECTOR_BYTES // widest, WORD_BYTES // max(items)), *most)
-        turns = _floor_power(min(most_elements // cell.span, cell.depth))
+        turns = power_of_two_down(min(most_elements // cell.span, cell.depth))
         if cell.side_by_side == 1:
             cell, turns = Cell.of(box, tuning.scanned_run_bytes // widest, *most), 1
 
@@ -199,7 +199,7 @@ def scan_grid(
     relayed_bytes = (cell.span + 4) * max(reducer.dest_bytes, WORD_BYTES)
     group_size = _group_size(builder, 2 * cell.lines * state_bytes + relayed_bytes)
     members, abreast = _teams(builder, cell, group_size, cells_each, tuning.neighbouring_teams)
-    members = _floor_power(members)
+    members = power_of_two_down(members)
     # In a round, a member also reads about two square roots of its team's states for each line.
     round_elements = turns * cell.span + cell.lines * math.isqrt(members)
     most_cells = members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
@@ -231,7 +231,7 @@ def _teams(
     abreast = min(abreast, cell.side_by_side, group_size // 4)
     # Between them, neighbouring invocations should read whole cache lines.
     fewest = min(builder.tuning.reduce.neighbouring_teams // abreast, cell.depth // 3)
-    members = 1 << (max(ceil_div(cell.depth, cells_each), fewest) - 1).bit_length()
+    members = power_of_two_up(max(ceil_div(cell.depth, cells_each), fewest))
     members = min(members, group_size // abreast)
     return members, group_size // members if abreast < cell.side_by_side else abreast
 
@@ -252,8 +252,3 @@ def _sliced(
 
 def _with(values: tuple[int, ...], view: int, value: int) -> tuple[int, ...]:
     return (*values[:view], value, *values[view + 1 :])
-
-
-def _floor_power(count: int) -> int:
-    """The largest power of two that is at most `count`, or else 1."""
-    return 1 << max(count.bit_length() - 1, 0)

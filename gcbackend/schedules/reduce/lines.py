@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import ceil_div, round_up
+from gcbackend.core.integers import ceil_div, power_of_two_up, round_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import FLOAT32, dtype_code
 from gcbackend.core.plan import VECTOR_BYTES, Binding, Parameter, Variant
@@ -99,7 +99,7 @@ class Lines(NamedTuple):
     def team_size(self, cells_each: int) -> int:
         """The smallest power of two of invocations that hold a line, but for its ragged ends."""
         cells = max(1, self.length // _CELL) if self.along else self.length
-        return 1 << (ceil_div(cells, cells_each) - 1).bit_length()
+        return power_of_two_up(ceil_div(cells, cells_each))
 
     def bundles(self, most_cells: int, limits: Limits) -> list[list["Lines"]]:
         """For each set of lines that run together, its segments in order. Each fits a launch."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gcbackend.core.integers import ceil_div, round_down, round_up
+from gcbackend.core.integers import ceil_div, power_of_two_up, round_down, round_up
 from gcbackend.core.plan import WORD_BYTES
 from gcbackend.schedules.builder import largest_group
 from gcbackend.schedules.sort.lines import DIGIT_BITS, INDEX, Lines, Sorter, Tile, spans, temporary
@@ -21,7 +21,7 @@ class Selection(NamedTuple):
         """None where sorting these lines would be quicker."""
         tuning, words = sorter.builder.tuning.sort, ceil_div(sorter.dtype.itemsize, WORD_BYTES)
         group_size = largest_group(tuning.group_size, sorter.builder.limits)
-        needed = 1 << (ceil_div(length, group_size) - 1).bit_length()
+        needed = power_of_two_up(ceil_div(length, group_size))
         items = max(min(needed, tuning.most_selected_items // words), tuning.fewest_selected_items)
         tile = Tile(group_size, items)
 

@@ -1,6 +1,6 @@
 """Lines that fit a tile are sorted in shared memory, in one pass."""
 
-from gcbackend.core.integers import ceil_div, divisor, round_up
+from gcbackend.core.integers import ceil_div, divisor, power_of_two_up, round_up
 from gcbackend.core.plan import Parameter
 from gcbackend.schedules.sort.lines import SPLIT_BITS, Lines, Sorter, Tile, spans
 
@@ -30,6 +30,6 @@ def plan_short(sorter: Sorter, source: Lines, dest: Lines) -> None:
 def _tile_for(sorter: Sorter, length: int) -> Tile:
     """The usual one, or else the smallest that holds a line, or else the largest."""
     tuning = sorter.builder.tuning.sort
-    needed = 1 << (ceil_div(length, tuning.items) - 1).bit_length()
+    needed = power_of_two_up(ceil_div(length, tuning.items))
     wanted = min(max(needed, tuning.group_size), tuning.largest_group)
     return Tile.for_sorting(wanted, sorter.builder)
