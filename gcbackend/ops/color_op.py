@@ -21,8 +21,8 @@ from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import PIXELS, Image, as_pixels
 from gcbackend.schedules.op import Op, plan_assignments
 from gcbackend.schedules.pixels.formula import PixelPass, Subsampling
-from gcbackend.schedules.pixels.launches import Launcher, Side
-from gcbackend.schedules.pixels.op import side_of
+from gcbackend.schedules.pixels.launches import Launcher, PixelOperand
+from gcbackend.schedules.pixels.op import pixel_operand
 from gcbackend.schedules.pixels.planning import plan_pixels
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.stencil.grid import Piece
@@ -138,19 +138,19 @@ class Conversion(Op):
         yuv = (*sources,) * self._source.is_yuv + (*dests,) * self._target.is_yuv
         if any(operand.axis is not None for operand in yuv):
             raise DeclinedError
-        sides = list(map(side_of, sources, self.inputs, self._layouts))
-        result = side_of(dests[0], self.outputs[0], self.layout)
+        operands = list(map(pixel_operand, sources, self.inputs, self._layouts))
+        result = pixel_operand(dests[0], self.outputs[0], self.layout)
         red = self._source.red
         halo = BorderSize(*[1 if red else 0] * 4)
         for dest, step, arguments in self._passes(sources, dests[0]):
-            reads: list[Side] = []
+            reads: list[PixelOperand] = []
             calls = []
             for planes in arguments:
                 names = ", ".join(f"SOURCE_{len(reads) + n}" for n in range(len(planes)))
                 calls.append(f"bayer_sums({names}, ivec2{red})" if red else f"pixel_of({names})")
                 # Luma is of the first input, and chroma of the last.
-                pairs = zip((sides[0], sides[-1]), planes, strict=False)
-                reads += (side._replace(**plane._asdict()) for side, plane in pairs)
+                pairs = zip((operands[0], operands[-1]), planes, strict=False)
+                reads += (operand._replace(**plane._asdict()) for operand, plane in pairs)
             code = step.code.format(*calls)
             defines: dict[str, int | str] = {"CONVERTED": code, "CHANNELS": dest.shape[3]}
             most_elements = builder.tuning.pixels.most_short_elements

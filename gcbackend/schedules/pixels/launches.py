@@ -54,7 +54,7 @@ class Scales(NamedTuple):
         return cls(words, 2 * (letter == "N"), 2 * (letter == "C"))
 
 
-class Side(NamedTuple):
+class PixelOperand(NamedTuple):
     """A source, or the destination."""
 
     elements: Load
@@ -101,8 +101,8 @@ class Launcher:
     run: PixelPass
     halo: BorderSize
     border: Border
-    sources: Sequence[Side]
-    dest: Side
+    sources: Sequence[PixelOperand]
+    dest: PixelOperand
     params: Load | None = None
     # The buffer in which the shader reports a fault.
     error_flag: int | None = None
@@ -121,8 +121,8 @@ class Launcher:
     @cached_property
     def loads(self) -> list[Load]:
         """The sources' elements, their constants, and the params."""
-        values = *(side.constant for side in self.sources), self.params
-        return [*(side.elements for side in self.sources), *filter(None, values)]
+        values = *(operand.constant for operand in self.sources), self.params
+        return [*(operand.elements for operand in self.sources), *filter(None, values)]
 
     def follows_channels(self, number: int) -> bool:
         """Whether a source has the result's channels, and each is read for its own result alone."""
@@ -185,7 +185,7 @@ class Launcher:
 
     def _launch(self, piece: Piece, grid: _Grid, dest: Bound, reads: Sequence[Bound]) -> None:
         builder, (_, height, width, _) = self.builder, self.dest.view.shape
-        cost = sum(side.cost for side in self.sources)
+        cost = sum(operand.cost for operand in self.sources)
         repeated, tuning = cost * (grid.repeats - 1), builder.tuning.stencil
         if repeated > tuning.most_repeated_cost and repeated * grid.elements > tuning.launch_cost:
             raise DeclinedError
@@ -198,7 +198,7 @@ class Launcher:
         if flags:
             defines["ERROR_FLAG_BINDING"] = FIRST_INPUT_BINDING + len(inputs)
         table = bytearray(table_bytes(words))
-        exprs = {f"prologue_{n}": side.expr for n, side in enumerate(self.sources)}
+        exprs = {f"prologue_{n}": operand.expr for n, operand in enumerate(self.sources)}
         exprs["epilogue"] = self.dest.expr
         first_free = FIRST_INPUT_BINDING + len(inputs) + len(flags)
         fused = fuse(builder, first_free, "uint bits, uint position", table, **exprs)
@@ -218,7 +218,7 @@ class Launcher:
         groups = ceil_div(shape[0] * shape[1] * shape[2] * len(piece.planes), self._threads)
         bindings = dest.binding, builder.table(bytes(table)), *inputs, *flags, *fused.bindings
         pairs = zip(self.sources, self.run.mixes_channels, strict=True)
-        taps = self._taps * sum(side.view.shape[3] if mixes else 1 for side, mixes in pairs)
+        taps = self._taps * sum(operand.view.shape[3] if mixes else 1 for operand, mixes in pairs)
         work = taps + (cost * grid.repeats + self.dest.cost) // INSTRUCTIONS_A_READ
         builder.launch(shader, parameters, groups, bindings, grid.elements * work)
 
@@ -231,10 +231,10 @@ class Launcher:
     ) -> dict[str, int | str]:
         """As sources.glsl reads them. The border and the scales join the table's `words`."""
 
-        def scales(side: Side) -> str:
-            first = len(words) if side.scales.words else 0
-            words.extend(side.scales.words)
-            return _struct("Scales", (first, *side.scales[1:]))
+        def scales(operand: PixelOperand) -> str:
+            first = len(words) if operand.scales.words else 0
+            words.extend(operand.scales.words)
+            return _struct("Scales", (first, *operand.scales[1:]))
 
         streams = [
             _struct("Stream", (dtype_code(view.dtype), numbers[binding], 2 * n))
@@ -263,10 +263,15 @@ class Launcher:
         defines["DEST_SCALES"] = scales(self.dest)
         if self.dest.expr:
             defines["EPILOGUE_AXIS"] = self.dest.axis
-        for n, side in enumerate(self.sources):
-            parts = [streams[n], streams[n + count * has_constant], scales(side)]
-            facts = dtype_code(side.dtype), side.view.shape[3], side.axis, reads[n].is_padded
-            parts += _struct("Held", held[n]), _struct("ivec2", reversed(side.subsampling))
+        for n, operand in enumerate(self.sources):
+            parts = [streams[n], streams[n + count * has_constant], scales(operand)]
+            facts = (
+                dtype_code(operand.dtype),
+                operand.view.shape[3],
+                operand.axis,
+                reads[n].is_padded,
+            )
+            parts += _struct("Held", held[n]), _struct("ivec2", reversed(operand.subsampling))
             defines[f"SOURCE_{n}"] = _struct("Source", (*parts, *facts))
         return defines
 

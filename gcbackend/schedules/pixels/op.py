@@ -14,7 +14,7 @@ from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import PIXELS, Image, as_pixels
 from gcbackend.schedules.pixels.formula import PixelFormula
-from gcbackend.schedules.pixels.launches import Launcher, Place, Scales, Side
+from gcbackend.schedules.pixels.launches import Launcher, PixelOperand, Place, Scales
 from gcbackend.schedules.pixels.planning import plan_pixels
 from gcbackend.schedules.stencil.formula import Padded
 from gcbackend.schedules.stencil.grid import Piece
@@ -60,14 +60,14 @@ class PixelStencil(Windowed):
         if any(operand.expr for operand in sources[len(self.images) :]):
             raise DeclinedError
         layouts = (image.layout for image in self.images)
-        sides = list(map(side_of, sources, self.inputs, layouts, constants))
-        dest = side_of(dests[0], self.outputs[0], self.image.layout)
+        operands = list(map(pixel_operand, sources, self.inputs, layouts, constants))
+        dest = pixel_operand(dests[0], self.outputs[0], self.image.layout)
         spans = dict(zip(self.image.layout, self._box, strict=True))
         piece = Piece(*(spans.get(letter, range(1)) for letter in PIXELS))
         words = params and Load(params.buffer, as_pixels(params.view, "W"))
         error_flag = dests[1].number if len(dests) > 1 else None
         run, halo = self.formula.pixel_pass(builder.tuning), self.formula.halo
-        launcher = Launcher(builder, run, halo, self.border, sides, dest, words, error_flag)
+        launcher = Launcher(builder, run, halo, self.border, operands, dest, words, error_flag)
         plan_pixels(launcher, piece, all(map(self.formula.is_uniform, "HW")))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -91,9 +91,9 @@ class PixelStencil(Windowed):
         return constants, None if self.formula.params is None else inputs[-1]
 
 
-def side_of(
+def pixel_operand(
     operand: Operand, info: TensorInfo, layout: str, constant: Operand | None = None
-) -> Side:
+) -> PixelOperand:
     view = operand.view
     is_whole = not any(nbytes % view.itemsize for nbytes in (view.offset, *view.strides))
     if not is_whole or operand.axis in (layout.index("H"), layout.index("W")):
@@ -104,4 +104,4 @@ def side_of(
         letters = layout if constant.view.shape else ""
         values = Load(constant.buffer, as_pixels(constant.view, letters))
     elements = Load(operand.buffer, as_pixels(view, layout))
-    return Side(elements, operand.expr, axis, info.dtype, Scales.of(info, layout), values)
+    return PixelOperand(elements, operand.expr, axis, info.dtype, Scales.of(info, layout), values)

@@ -14,7 +14,7 @@ from gcbackend.expr.terms import Load
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.builder import DeclinedError
 from gcbackend.schedules.images import PIXELS, as_pixels
-from gcbackend.schedules.pixels.launches import FIRST_INPUT_BINDING, Bound, Launcher, Side
+from gcbackend.schedules.pixels.launches import FIRST_INPUT_BINDING, Bound, Launcher, PixelOperand
 from gcbackend.schedules.stencil.grid import Piece
 from gcbackend.schedules.stencil.pieces import (
     LONGEST_AXIS,
@@ -32,26 +32,26 @@ def plan_pixels(launcher: Launcher, piece: Piece, is_uniform: bool = True) -> No
     A formula `is_uniform` if it does not ask for its row or its column.
     """
     width = launcher.dest.view.shape[2]
-    flat = [_in_one_row(side) for side in (launcher.dest, *launcher.sources)]
+    flat = [_in_one_row(operand) for operand in (launcher.dest, *launcher.sources)]
     if is_uniform and not any(launcher.halo) and len(piece.columns) == width and all(flat):
         dest, *sources = filter(None, flat)
         launcher = replace(launcher, dest=dest, sources=sources)
         columns = range(piece.rows.start * width, piece.rows.stop * width)
         piece = piece._replace(rows=range(1), columns=columns)
-    for view in (side.view for side in launcher.sources):
+    for view in (operand.view for operand in launcher.sources):
         spacing = launcher.builder.tuning.pixels.widest_spacing * view.shape[3] * view.itemsize
         if not 0 <= view.strides[2] <= spacing:
             raise DeclinedError
     _Planner(launcher).plan(piece)
 
 
-def _in_one_row(side: Side) -> Side | None:
+def _in_one_row(operand: PixelOperand) -> PixelOperand | None:
     """Each picture as one long row, which has no ends to treat apart."""
-    pictures, height, width, channels = side.view.shape
-    view = side.view.reshaped((pictures, 1, height * width, channels))
-    if view is None or side.subsampling.down or height * width * channels > LONGEST_AXIS:
+    pictures, height, width, channels = operand.view.shape
+    view = operand.view.reshaped((pictures, 1, height * width, channels))
+    if view is None or operand.subsampling.down or height * width * channels > LONGEST_AXIS:
         return None
-    return side._replace(elements=Load(side.elements.buffer, as_pixels(view, PIXELS)))
+    return operand._replace(elements=Load(operand.elements.buffer, as_pixels(view, PIXELS)))
 
 
 def _clamped(span: range, least: int, most: int) -> range:
