@@ -20,7 +20,7 @@ from gcbackend.ops.filtering import filter_op
 from gcbackend.ops.pointwise import OptionValue, as_option, as_tensor_beside
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.profiling import one_event
-from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.op import Elementwise, Op, cached
 from gcbackend.schedules.reach import Reach
@@ -182,10 +182,10 @@ class _Canny(Op):
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
-        if not dests[0].is_plain:
-            raise DeclinedError
         self._ridges.plan(builder, sources, dests)
-        plan_hysteresis(builder, dests[0], self._image)
+        # In a single row or column no two ridges touch, and the stencil keeps only strong ones.
+        if min(self._image.height, self._image.width) > 1:
+            plan_hysteresis(builder, dests[0], self._image)
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         self._ridges.reference(inputs, outputs)

@@ -1,6 +1,7 @@
 #version 310 es
 // Keeps the pixels where the gradient peaks along its own direction, by OpenCV's integer rules.
-// They become 255 above the high threshold and 1 above the low one.
+// They become 255 above the high threshold and 1 above the low one, unless the image is too thin
+// for any two to touch.
 #include "../stencil/schedule.glsl"
 #include "../stencil/at.glsl"
 
@@ -42,5 +43,6 @@ Value formula() {
     rival = mix(rival, max(middle.x, middle.z - 1), down > STEEP * across);
     rival = mix(rival, max(left.y, right.y - 1), down < SHALLOW * across);
     int one = int(param_word(0)), other = int(param_word(1));
-    return mix(0, mix(1, 255, middle.y > max(one, other)), middle.y > max(rival, min(one, other)));
+    int kind = mix(int(min(extent.x, extent.y) > 1), 255, middle.y > max(one, other));
+    return mix(0, kind, middle.y > max(rival, min(one, other)));
 }

@@ -1,5 +1,6 @@
 #version 310 es
-// Ends hysteresis in place: a set pixel becomes 255 if its run's tree is the strong one, or else 0.
+// Ends hysteresis: a pixel becomes 255 if it is in a run of the strong tree, or else 0. All are
+// written, since their memory may have held nodes.
 #define LINKS 0
 #define PAGES 1
 #include "pages.glsl"
@@ -20,12 +21,13 @@ void store(uvec2 bytes, uint flags) {
 void main() {
     uint span = p.page.x + INVOCATION, kept = 0u, run = 0u;
     uvec2 rows = uvec2(0u);
-    if (has_span(p.page, span)) rows = ROWS_IN(page, p.page, span);
+    bool exists = has_span(p.page, span);
+    if (exists) rows = ROWS_IN(page, p.page, span);
     for (uint left = rows.x | rows.y; left != 0u; left ^= first_stretch(left)) {
         if (find(node_of(span, run++)) == STRONG) kept |= first_stretch(left);
     }
     for (int row = 0; row < STRIP; row++) {
-        uint bits = row == 0 ? rows.x : rows.y;
-        if (bits != 0u) store(pixels_of(place_of(span), row), bits & kept);
+        uvec2 bytes = pixels_of(place_of(span), row);
+        if (exists && bytes.y > 0u) store(bytes, (row == 0 ? rows.x : rows.y) & kept);
     }
 }

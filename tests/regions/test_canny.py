@@ -14,6 +14,7 @@ from gcbackend import dask as gcb_dask
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target
+from gcbackend.expr.operand import Operand
 from gcbackend.ops.canny import _bounds, _Canny
 from gcbackend.schedules.planning import plan_any
 
@@ -112,10 +113,28 @@ def test_a_batch_in_dask_chunks():
     assert_array_equal(result, [opencv(plane, 40, 250) for plane in x])
 
 
-@pytest.mark.parametrize(("shape", "layout"), [((8192, 8192), "HW"), ((8192, 4096, 3), "HWC")])
-def test_scratch_is_under_twice_the_result(shape, layout):
+@pytest.mark.parametrize(
+    ("shape", "layout", "step"),
+    [
+        *(((height, 6 * 10**7 // height), "HW", 2) for height in (1, 2, 3, 8192)),
+        *(((6 * 10**7 // width, width), "HW", 1) for width in (1, 2, 33)),
+        ((8192, 4096, 3), "HWC", 1),
+        ((2, 2, 6000, 6000), "NCHW", 2),
+        ((10**7, 2, 2), "NHW", 1),
+    ],
+)
+def test_scratch_is_under_twice_the_result(shape, layout, step):
     op = _Canny(TensorInfo(shape, np.uint8), False, layout)
-    assert sum(plan_any(op, Target(MINIMUM)).plan.temporaries) < 2 * op.outputs[0].nbytes
+    *sources, (buffer, view, *_) = (Operand.whole(*x) for x in enumerate(op.inputs + op.outputs))
+    out = Operand(buffer, view._replace(strides=tuple(step * n for n in view.strides)))
+    plan, _ = plan_any(op, Target(MINIMUM), [*sources, out], 3)
+    assert sum(plan.temporaries) < max(2 * view.nbytes, 72 << 20)
+
+
+@pytest.mark.parametrize("shape", [(401, 411), (40_001, 3)])
+def test_nodes_in_the_results_memory(lowered, shape):
+    x = picture(*shape)
+    assert_array_equal(gcb.canny(x, 20, 330).numpy(), opencv(x, 20, 330))
 
 
 def test_bad_arguments():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.plan import WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.schedules.builder import PlanBuilder, largest_group
 
@@ -59,6 +59,11 @@ class Grid(NamedTuple):
         """What a page holds for each span."""
         return (2 + self.slots) * WORD_BYTES
 
+    @property
+    def nbytes(self) -> int:
+        """Of all its pages."""
+        return self.spans * self.span_bytes
+
     def pixels(self, spans: range) -> tuple[int, int]:
         """The first pixel of some spans, and the one after their last."""
         return self._pixel(spans[0], 0, 0), self._pixel(spans[-1], self.strip - 1, SPAN)
@@ -78,16 +83,24 @@ class Page(NamedTuple):
 
 
 def page_spans(grid: Grid, pixel_bytes: int, builder: PlanBuilder) -> int:
-    """The most that a page can have."""
+    """The most that a page can have, where a pixel of the result has so many bytes."""
     needed = max(grid.span_bytes, grid.strip * min(grid.width, SPAN) * pixel_bytes)
     return binding_capacity(builder.limits) // needed
 
 
 class Forest:
-    """`pixel_bytes` is the size of an element of the result."""
+    """A page has at most `most_spans`.
+
+    Pages may lie in a buffer of pixels that is `consumed`, where `grow` has read those already.
+    """
 
     def __init__(
-        self, builder: PlanBuilder, scratch: Scratch, grid: Grid, pixel_bytes: int
+        self,
+        builder: PlanBuilder,
+        scratch: Scratch,
+        grid: Grid,
+        most_spans: int,
+        consumed: int | None = None,
     ) -> None:
         self._builder, self._grid = builder, grid
         limits, tuning = builder.limits, builder.tuning.regions
@@ -97,10 +110,14 @@ class Forest:
         strips = grid.spans // grid.columns
         wanted = min(max(tuning.tile_columns, self._group_size // strips), grid.columns)
         self._tile_shift = (wanted - 1).bit_length()
-        self.pages = []
-        for number, spans in enumerate(_cut(grid, page_spans(grid, pixel_bytes, builder))):
+        self.pages, used = [], 0
+        for number, spans in enumerate(_cut(grid, most_spans)):
             nbytes = len(spans) * grid.span_bytes
-            binding = bind(scratch(("page", number), nbytes), 0, nbytes, limits)
+            end = round_up(used + nbytes, builder.target.alignment)
+            if consumed is not None and end <= grid.pixels(spans)[0]:
+                binding, used = bind(consumed, used, used + nbytes, limits), end
+            else:
+                binding = bind(scratch(("page", number), nbytes), 0, nbytes, limits)
             self.pages.append(Page(spans, binding))
         self._starts = [page.spans.start for page in self.pages]
 

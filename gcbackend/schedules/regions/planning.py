@@ -7,14 +7,15 @@ import numpy as np
 
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.plan import WORD_BYTES
+from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.planning import plan_map
-from gcbackend.schedules.reduce.line_scan import plan_line_scan
-from gcbackend.schedules.reduce.lines import Lines
+from gcbackend.schedules.reduce.planning import plan_scan
+from gcbackend.schedules.reduce.reducers import Kind, Reducer
 from gcbackend.schedules.regions.forest import SPAN, Forest, Grid, page_spans
 
 LABEL = np.dtype(np.int32)
@@ -23,8 +24,10 @@ LABEL = np.dtype(np.int32)
 _ELECTING, _COUNTING, _LABELLING = range(3)
 # In labels.comp.
 _PIXELS_AN_INVOCATION = 4
-# Scratch memory as a multiple of the result, at most. It leaves room for a copy of the mask.
-_MOST_SCRATCH = 1.7
+# Scratch memory as a multiple of the result, at most. Each leaves room for a copy of the source.
+_LABELS_SCRATCH, _HYSTERESIS_SCRATCH = 1.7, 0.9
+# A large forest has so many pages, of which the later ones reuse this share of the pixels' memory.
+_THRIFTY_PAGES, _REUSED_SHARE = 8, 0.625
 
 
 def plan_labels(
@@ -42,20 +45,21 @@ def plan_labels(
     # An axis of length 1 adds no neighbours, and a width of 1 would waste most of each span.
     depth, height, width = (1, 1, 1, *(length for length in batch.extent if length > 1))[-3:]
     grid = Grid(1, depth, height, width)
-    for key in batch.parts(grid.spans * (grid.span_bytes + WORD_BYTES)):
+    most = page_spans(grid, LABEL.itemsize, builder)
+    for key in batch.parts(grid.nbytes + grid.spans * WORD_BYTES, _LABELS_SCRATCH):
         source, dest = batch.planar(key)
         count = Operand(counts.buffer, counts.view.at(key))
         part = grid._replace(images=count.view.size)
-        forest = Forest(builder, batch.scratch, part, LABEL.itemsize)
+        forest = Forest(builder, batch.scratch, part, most)
         forest.grow(batch.loaded(source).number, connectivity)
 
-        view = View.dense(LABEL, (*count.view.shape, grid.spans))
+        written, view = batch.dense(dest), View.dense(LABEL, (*count.view.shape, grid.spans))
         totals = Operand(batch.scratch(("totals", 0), view.nbytes), view)
-        _count(builder, forest, totals)
+        # The labels' memory is still free.
+        _count(builder, forest, Operand(written.buffer, view), totals)
         last = view.at((*map(range, count.view.shape), grid.spans - 1))
         _copy(builder, Operand(totals.buffer, last), count)
 
-        written = batch.dense(dest)
         for number, page in enumerate(forest.pages):
             bound = forest.bind(totals.number, page.spans.start, page.spans.stop, WORD_BYTES)
             forest.launch("number", page, bound, PASS=_LABELLING)
@@ -69,18 +73,30 @@ def plan_labels(
 
 def plan_hysteresis(builder: PlanBuilder, pixels: Operand, image: Image) -> None:
     """In place: set bytes become 255 if they are 8-connected to one of 128 or more, or else 0."""
-    batch = _Batch(builder, image, pixels)
+    batch, tuning = _Batch(builder, image, pixels), builder.tuning.regions
     # Where diagonals connect, a run can take two rows, which halves the nodes.
-    height, width = batch.extent
-    grid = Grid(1, 1, height, width, strip=2)
+    grid, turned = (Grid(1, 1, *batch.extent[::step], strip=2) for step in (1, -1))
+    size = math.prod(batch.extent)
+    if grid.nbytes > max(tuning.largest_whole_forest, turned.nbytes + size // 2):
+        # A narrow image would waste much of each span.
+        grid = turned
+        batch.transpose()
     if page_spans(grid, 1, builder) < grid.columns:
         grid = grid._replace(strip=1)
-    for key in batch.parts(grid.spans * grid.span_bytes):
-        (planes,), part = batch.planar(key), grid._replace(images=math.prod(map(len, key)))
-        forest, dense = Forest(builder, batch.scratch, part, 1), batch.loaded(planes)
+    keys = batch.parts(grid.nbytes - int(_REUSED_SHARE * size), _HYSTERESIS_SCRATCH)
+    most, nbytes = page_spans(grid, 1, builder), grid.nbytes * _size(keys[0])
+    if nbytes > tuning.largest_whole_forest:
+        page_bytes = max(nbytes // _THRIFTY_PAGES, tuning.smallest_page_bytes)
+        most = min(most, ceil_div(page_bytes, grid.span_bytes))
+    for key in keys:
+        (planes,), part = batch.planar(key), grid._replace(images=_size(key))
+        dense = batch.loaded(planes)
+        forest = Forest(builder, batch.scratch, part, most, consumed=dense.number)
         forest.grow(dense.number, connectivity=2, hysteresis=True)
-        for number, page in enumerate(forest.pages):
+        for number in range(len(forest.pages)):
             forest.inherit(number)
+        # A page's pixels may hold the nodes of later pages.
+        for page in reversed(forest.pages):
             forest.launch("edges", page, forest.bind_pixels(dense.number, page, 1))
         _copy(builder, dense, planes)
 
@@ -105,34 +121,38 @@ class _Batch:
         self._operands = [Operand(x.buffer, x.view.permuted(outer + inner)) for x in operands]
         shape = self._operands[0].view.shape
         self._shape, self.extent = shape[: len(outer)], shape[len(outer) :]
-        self._temporaries: dict[tuple[str, int], int] = {}
+        self._temporaries: dict[tuple[str, int], tuple[int, int]] = {}
 
-    def parts(self, image_bytes: int) -> Iterator[tuple[range, ...]]:
-        """Keys that cut the longest axis, where an image needs so much scratch beside copies."""
-        whole = tuple(map(range, self._shape))
-        needed = image_bytes * math.prod(self._shape)
+    def transpose(self) -> None:
+        """Swap the images' rows and columns."""
+        *others, rows, columns = range(len(self._shape + self.extent))
+        axes = [*others, columns, rows]
+        self._operands = [Operand(x.buffer, x.view.permuted(axes)) for x in self._operands]
+        self.extent = self.extent[::-1]
+
+    def parts(self, image_bytes: int, most_scratch: float) -> list[Part]:
+        """The largest first. An image needs so much scratch beside copies."""
+        whole, result = tuple(map(range, self._shape)), self._operands[-1].view
         ample = self._builder.tuning.regions.ample_scratch_bytes
-        room = max(ample, int(_MOST_SCRATCH * self._operands[-1].view.nbytes))
-        copied = sum(x.view.nbytes for x in self._operands if not x.is_plain)
-        if not whole or needed + copied <= room:
-            yield whole
-            return
-        needed += sum(x.view.nbytes for x in self._operands)
-        length = max(self._shape)
-        axis, step = self._shape.index(length), max(length * room // needed, 1)
-        for start in range(0, length, step):
-            yield *whole[:axis], whole[axis][start : start + step], *whole[axis + 1 :]
+        room = max(ample, int(most_scratch * result.nbytes))
 
-    def planar(self, key: tuple[range, ...]) -> list[Operand]:
+        def footprints(part: Part) -> Iterator[Footprint]:
+            copied = (x for x in self.planar(part) if part != whole or not x.is_plain)
+            needed = image_bytes * _size(part) + sum(x.view.nbytes for x in copied)
+            yield Footprint(needed, room, result.strides[: len(part)])
+
+        return sorted(split(whole, footprints), key=_size, reverse=True)
+
+    def planar(self, key: Part) -> list[Operand]:
         """Each operand's images in a part."""
         key += tuple(map(range, self.extent))
         return [Operand(x.buffer, x.view.at(key)) for x in self._operands]
 
     def scratch(self, name: tuple[str, int], nbytes: int) -> int:
-        """Each part uses the temporaries of the one before, which was no smaller."""
-        if name not in self._temporaries:
-            self._temporaries[name] = self._builder.temporary(nbytes)
-        return self._temporaries[name]
+        """Each part uses the temporaries of those before it, where they are large enough."""
+        if self._temporaries.get(name, (0, 0))[1] < nbytes:
+            self._temporaries[name] = self._builder.temporary(nbytes), nbytes
+        return self._temporaries[name][0]
 
     def dense(self, operand: Operand) -> Operand:
         """The operand if it is plain, or else a temporary like it."""
@@ -147,14 +167,18 @@ class _Batch:
         return dense
 
 
-def _count(builder: PlanBuilder, forest: Forest, totals: Operand) -> None:
-    """For each span, the regions of its image that start in it or earlier."""
+def _size(part: Part) -> int:
+    return math.prod(map(len, part))
+
+
+def _count(builder: PlanBuilder, forest: Forest, counts: Operand, totals: Operand) -> None:
+    """For each span, the regions that start in it, and their running sums over its image."""
     for page in forest.pages:
         forest.launch("number", page, None, PASS=_ELECTING)
-        bound = forest.bind(totals.number, page.spans.start, page.spans.stop, WORD_BYTES)
+        bound = forest.bind(counts.number, page.spans.start, page.spans.stop, WORD_BYTES)
         forest.launch("number", page, bound, PASS=_COUNTING)
-    shape = totals.view.shape
-    plan_line_scan(builder, Lines.of(totals, totals, shape, len(shape) - 1), None, in_place=True)
+    summing, axis = Reducer(Kind.SUM, LABEL, LABEL), len(totals.view.shape) - 1
+    plan_scan(builder, summing, counts.load, totals.load, axis)
 
 
 def _copy(builder: PlanBuilder, source: Operand, dest: Operand) -> None:
