@@ -13,8 +13,10 @@ vk::Device create_device(vk::PhysicalDevice adapter, uint32_t family) {
     vk::DeviceQueueCreateInfo queue({}, family, 1, &priority);
     vk::DeviceCreateInfo info({}, 1, &queue);
     std::vector<const char*> extensions;
-    // A device that has the first requires it. The second lets shaders ask for float modes.
-    for (auto name : {"VK_KHR_portability_subset", VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME})
+    // A device that has the first requires it. The second lets shaders ask for float modes, and
+    // the third lets CUDA map blocks.
+    for (auto name : {"VK_KHR_portability_subset", VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME,
+                      VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME})
         if (has_extension(adapter, name)) extensions.push_back(name);
     NumberFeatures numbers(adapter);
     extensions.insert(extensions.end(), numbers.extensions.begin(), numbers.extensions.end());
@@ -99,15 +101,17 @@ Context::Context(vk::PhysicalDevice adapter)
     choose_memory_types(*this);
 }
 
-Buffer::Buffer(Context& context, uint32_t bytes, const MemoryType& type)
+Buffer::Buffer(Context& context, uint32_t bytes, const MemoryType& type, bool exports)
     : context(context.shared_from_this()), type(type), bytes(bytes) {
     // A driver need not check this limit.
     if (context.allocations >= context.physical->getProperties().limits.maxMemoryAllocationCount)
         throw MemoryError("the driver allows no more allocations");
     checked("allocating memory", [&] {
         steering.memory_type = type.index;
+        steering.exports = exports;
         tensor = new_tensor(context, bytes);
         memory = vk::DeviceMemory(steering.allocated);
+        memory_bytes = steering.allocated_bytes;
         if (type.mapped)
             mapped = static_cast<char*>(context.device->mapMemory(memory, 0, VK_WHOLE_SIZE));
     });
@@ -134,14 +138,21 @@ void Buffer::invalidate(uint64_t start, uint64_t count) const {
     });
 }
 
-std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes) {
+int Buffer::export_memory() const {
+    int descriptor = -1;
+    checked("exporting memory",
+            [&] { descriptor = context->device->getMemoryFdKHR({memory, export_kind}); });
+    return descriptor;
+}
+
+std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes, bool exports) {
     // Some drivers let a heap overflow, and then page. Others refuse before it is full.
     const auto& types = context.block_types;
     std::exception_ptr refusal;
     for (const MemoryType& type : types) {
         if (context.heap_use[type.heap] + bytes > type.heap_bytes) continue;
         try {
-            return make<Buffer>(context, bytes, type);
+            return make<Buffer>(context, bytes, type, exports);
         } catch (const MemoryError&) {
             refusal = std::current_exception();
         }
@@ -149,7 +160,8 @@ std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes) {
     if (refusal) std::rethrow_exception(refusal);
     // A heap's size may be nominal, so the driver has the last word.
     auto smaller = [](const auto& a, const auto& b) { return a.heap_bytes < b.heap_bytes; };
-    return make<Buffer>(context, bytes, *std::max_element(types.begin(), types.end(), smaller));
+    auto largest = std::max_element(types.begin(), types.end(), smaller);
+    return make<Buffer>(context, bytes, *largest, exports);
 }
 
 Pipeline::Pipeline(const Context& context, const std::vector<uint32_t>& spirv, uint32_t bindings,

@@ -44,7 +44,7 @@ struct Context : std::enable_shared_from_this<Context> {
 };
 
 struct Buffer : std::enable_shared_from_this<Buffer> {
-    Buffer(Context& context, uint32_t bytes, const MemoryType& type);
+    Buffer(Context& context, uint32_t bytes, const MemoryType& type, bool exports = false);
     ~Buffer();
 
     // After the host has written these bytes, and before it reads them. Both act on whole atoms,
@@ -53,11 +53,14 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
     void invalidate(uint64_t start, uint64_t count) const;
     // Whether staging would make the host's reads no quicker.
     bool host_reads() const { return mapped && (type.cached || !context->staging_type.cached); }
+    // A file descriptor, which the caller owns. The buffer must have been made with `exports`.
+    int export_memory() const;
 
     std::shared_ptr<Context> context;
     std::shared_ptr<kp::Tensor> tensor;
     vk::Buffer handle;
     vk::DeviceMemory memory;
+    uint64_t memory_bytes;
     MemoryType type;
     char* mapped = nullptr;
     uint32_t bytes;
@@ -66,7 +69,7 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
 };
 
 // A buffer for tensors, in the best heap that has room.
-std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes);
+std::shared_ptr<Buffer> new_block(Context& context, uint32_t bytes, bool exports);
 
 struct Pipeline : std::enable_shared_from_this<Pipeline> {
     // `saved` is empty, or what `cache_data` gave on the same device and driver.

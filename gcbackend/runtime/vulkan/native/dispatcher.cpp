@@ -78,6 +78,8 @@ VkResult VKAPI_CALL create_buffer(VkDevice device, const VkBufferCreateInfo* inf
                                   const VkAllocationCallbacks* allocator, VkBuffer* buffer) {
     VkBufferCreateInfo copyable = *info;
     copyable.usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    vk::ExternalMemoryBufferCreateInfo external(export_kind);
+    if (steering.exports) copyable.pNext = &external;
     return Noting<&Table::vkCreateBuffer>::call(device, &copyable, allocator, buffer);
 }
 
@@ -86,8 +88,11 @@ VkResult VKAPI_CALL allocate_memory(VkDevice device, const VkMemoryAllocateInfo*
                                     VkDeviceMemory* memory) {
     VkMemoryAllocateInfo steered = *info;
     steered.memoryTypeIndex = steering.memory_type.value_or(info->memoryTypeIndex);
+    vk::ExportMemoryAllocateInfo exported(export_kind);
+    if (steering.exports) steered.pNext = &exported;
     VkResult result = Noting<&Table::vkAllocateMemory>::call(device, &steered, allocator, memory);
     steering.allocated = *memory;
+    steering.allocated_bytes = info->allocationSize;
     return result;
 }
 

@@ -13,6 +13,9 @@
 
 namespace gcb {
 
+// How memory is handed to another API.
+constexpr auto export_kind = vk::ExternalMemoryHandleTypeFlagBits::eOpaqueFd;
+
 // These are raised in Python under their own names.
 struct DeviceError : std::runtime_error {
     using runtime_error::runtime_error;
@@ -33,7 +36,10 @@ struct Steering {
     // Stands in for a fence that Kompute would create or destroy.
     VkFence fence = VK_NULL_HANDLE;
     std::optional<uint32_t> memory_type;
+    // Whether another API may import the next buffer's memory.
+    bool exports = false;
     VkDeviceMemory allocated = VK_NULL_HANDLE;
+    uint64_t allocated_bytes = 0;
     // What a new pipeline cache starts with, and the one last made.
     std::string_view cache_data;
     VkPipelineCache cache = VK_NULL_HANDLE;

@@ -18,13 +18,12 @@ public:
 
     // A file descriptor, which keeps the memory alive and which the caller owns.
     int allocate(uint64_t bytes) const {
-        constexpr auto kind = vk::ExternalMemoryHandleTypeFlagBits::eOpaqueFd;
-        vk::ExportMemoryAllocateInfo exported(kind);
+        vk::ExportMemoryAllocateInfo exported(export_kind);
         int descriptor = -1;
         checked("allocating device memory", [&] {
             auto info = vk::MemoryAllocateInfo(bytes, memory_type).setPNext(&exported);
             auto memory = device->allocateMemoryUnique(info);
-            descriptor = device->getMemoryFdKHR({*memory, kind});
+            descriptor = device->getMemoryFdKHR({*memory, export_kind});
         });
         return descriptor;
     }

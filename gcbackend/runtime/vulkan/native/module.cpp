@@ -234,6 +234,8 @@ NB_MODULE(_native, module) {
         .def_prop_ro("address", [](const Buffer& buffer) { return uintptr_t(buffer.mapped); })
         .def_prop_ro("host_writes", [](const Buffer& buffer) { return buffer.type.mapped; })
         .def_prop_ro("host_reads", &Buffer::host_reads)
+        .def_ro("memory_bytes", &Buffer::memory_bytes)
+        .def("export", &Buffer::export_memory)
         .def("write", write_buffer)
         .def("read", read_buffer);
     nb::class_<Context>(module, "Context")
@@ -255,6 +257,7 @@ NB_MODULE(_native, module) {
         .def_ro("dispatches", &Queue::dispatches)
         .def_prop_ro("submits", [](const Queue& queue) { return queue.submits.load(); })
         .def("create_block", &Queue::create_block)
+        .def("export_blocks", &Queue::export_blocks)
         .def("destroy_block", &Queue::destroy_block)
         .def("block", [](Queue& queue, Address at) { return queue.block(at).shared_from_this(); })
         .def("run", [](Queue& queue, const Recipe& recipe, const std::vector<Address>& operands,

@@ -31,7 +31,13 @@ Queue::~Queue() {
 void Queue::create_block(uint32_t number, uint32_t bytes) {
     Lock lock(context->mutex);
     refuse_if_lost();
-    blocks[number] = new_block(*context, bytes);
+    blocks[number] = new_block(*context, bytes, exports_blocks);
+}
+
+bool Queue::export_blocks() {
+    Lock lock(context->mutex);
+    exports_blocks = has_extension(*context->physical, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
+    return exports_blocks;
 }
 
 void Queue::destroy_block(uint32_t number) {

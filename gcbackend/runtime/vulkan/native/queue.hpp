@@ -40,6 +40,9 @@ class Queue {
     void wait(uint64_t ticket);
     void synchronize() { wait(last_ticket); }
 
+    // From now on, blocks are made so that another API may import them, if the device can.
+    bool export_blocks();
+
     uint64_t dispatches = 0;
     std::atomic<uint64_t> submits = 0;
 
@@ -62,6 +65,7 @@ class Queue {
 
     std::shared_ptr<Context> context;
     uint64_t most_work;
+    bool exports_blocks = false;
     std::unordered_map<uint32_t, std::shared_ptr<Buffer>> blocks;
     std::optional<Timer> timer;
     std::shared_ptr<Batch> open;
