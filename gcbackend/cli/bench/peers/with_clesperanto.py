@@ -1,4 +1,8 @@
-"""pyclesperanto, on OpenCL or CUDA. Its arrays have at most three axes, named z, y and x."""
+"""pyclesperanto, on OpenCL or CUDA. Its arrays have at most three axes, named z, y and x.
+
+Its `clahe` is another algorithm, which counts a whole tile around every pixel. On a large image
+that would hold the GPU for hours, so it is left out.
+"""
 
 from typing import Any
 
@@ -6,7 +10,7 @@ import numpy as np
 import pyclesperanto as cle
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import CLAHE_CLIP_LIMIT, CLAHE_TILES, Case
+from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.contender import Contender, Function, refuse_wide_median
 
 _FILTERS = {
@@ -33,10 +37,6 @@ class Clesperanto(Contender):
             return _filter(case, getattr(cle, _FILTERS[case.op]), "radius", case.size // 2)
         if case.op == "gaussian" and case.sigma:
             return _filter(case, cle.gaussian_blur, "sigma", case.sigma)
-        if case.op == "clahe":
-            # Its tiles are square, and its limit is a share of a tile's pixels.
-            side, limit = max(case.shape) // CLAHE_TILES, CLAHE_CLIP_LIMIT / 256
-            return lambda x: cle.clahe(x, tile_size=side, clip_limit=limit)
         if case.op == "label":
             return lambda x: cle.connected_component_labeling(x, connectivity="sphere")
         return None

@@ -9,11 +9,27 @@ import numpy as np
 from cupyx.scipy import ndimage, special
 from numpy.typing import NDArray
 
-from gcbackend.cli.bench.cases import LUMA, SHARPEN_WEIGHTS, Case, gaussian_weights
+from gcbackend.cli.bench.cases import (
+    CLAHE_CLIP_LIMIT,
+    CLAHE_TILES,
+    LUMA,
+    SHARPEN_WEIGHTS,
+    Case,
+    gaussian_weights,
+)
 from gcbackend.cli.bench.contender import Contender, Function, refuse_wide_median
 from gcbackend.cli.bench.peers.numpy_style import numpy_style, stored
 
 _REPLICATE = "nearest"
+# Blends the tables of the four tiles nearest to the pixel at `down` and `across`, counted in tiles.
+_BLEND_TABLES = """
+float row = floorf(down), column = floorf(across), sum = 0;
+for (int dy = 0; dy < 2; dy++) for (int dx = 0; dx < 2; dx++) {
+    int tile = min(max(int(row) + dy, 0), n - 1) * n + min(max(int(column) + dx, 0), n - 1);
+    sum += tables[256 * tile + x] * fabsf(down - row + dy - 1) * fabsf(across - column + dx - 1);
+}
+y = rintf(sum);
+"""
 
 
 class CuPy(Contender):
@@ -57,6 +73,26 @@ def _equalize(x: Any) -> Any:
     """CuPy has none, so a table is made from the histogram."""
     below = cupy.histogram(x, 256, (0, 256))[0].cumsum()
     return stored(cupy, below * (255 / x.size), x.dtype).take(x)
+
+
+def _clahe(case: Case) -> Function:
+    """CuPy has none, so all tiles are counted in one histogram, and a kernel looks pixels up."""
+    n, sides = CLAHE_TILES, [-(-length // CLAHE_TILES) for length in case.shape]
+    area, axes = sides[0] * sides[1], zip(case.shape, sides, strict=True)
+    rows, columns = (cupy.arange(length, dtype="f4") / side for length, side in axes)
+    row_bins, column_bins = rows.astype("u2")[:, None] * (256 * n), columns.astype("u2") * 256
+    down, across = rows[:, None] - 0.5, columns - 0.5
+    bins_of = cupy.ElementwiseKernel("uint8 x, T a, T b", "T y", "y = x + a + b", "clahe_bins")
+    parameters = "uint8 x, float32 down, float32 across, raw float32 tables, int32 n"
+    look_up = cupy.ElementwiseKernel(parameters, "uint8 y", _BLEND_TABLES, "clahe")
+
+    def clahe(x: Any) -> Any:
+        counts = cupy.bincount(bins_of(x, row_bins, column_bins).ravel(), minlength=256 * n * n)
+        clipped = counts.reshape(-1, 256).clip(None, CLAHE_CLIP_LIMIT * area / 256)
+        sums = (clipped + (area - clipped.sum(1, keepdims=True)) / 256).cumsum(1)
+        return look_up(x, down, across, cupy.rint(sums * (255 / area)).astype("f4"), n)
+
+    return clahe
 
 
 def _kernel(case: Case, parameters: str, formula: str) -> Any:
@@ -127,6 +163,7 @@ _IMAGE_FUNCTIONS: dict[str, Callable[[Case], Function | None]] = {
     "median": partial(_sized, ndimage.median_filter),
     "gaussian": _gaussian,
     "sharpen": _sharpen,
+    "clahe": _clahe,
     "blend": _blend,
     "grey": _grey,
     "resize": _resize,
