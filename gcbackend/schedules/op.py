@@ -35,6 +35,8 @@ class Op(ABC):
     takes_any_expr = False
     # True if it may load any views, even in a shape that cuts the source's axes finer.
     takes_any_loads = False
+    # True if a destination's expression may load any views of its shape, such as a residual.
+    takes_any_stores = False
     # True if a destination may have a `Margin`.
     takes_margins = False
     # Set if all that the op does is to put so much of its second input around its first.

@@ -8,6 +8,7 @@ from gcbackend.core.tuning.count import CountTuning
 from gcbackend.core.tuning.fusion import FusionTuning
 from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
+from gcbackend.core.tuning.matmul import MatmulTuning
 from gcbackend.core.tuning.median import MedianTuning
 from gcbackend.core.tuning.pixels import PixelsTuning
 from gcbackend.core.tuning.reduce import ReduceTuning
@@ -37,6 +38,7 @@ class Tuning:
         self.sort = SortTuning(gpu)
         self.count = CountTuning(gpu)
         self.regions = RegionsTuning(gpu)
+        self.matmul = MatmulTuning(gpu)
         self.fusion = FusionTuning(gpu)
 
 

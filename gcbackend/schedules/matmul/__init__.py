@@ -1,0 +1,1 @@
+"""Matrix products, and convolutions as products whose rows are windows."""

@@ -1,0 +1,75 @@
+// A member is an invocation, which holds its block in registers. Its rows and columns come in fours.
+
+const int STRIP = BLOCK_ROWS < 4 ? BLOCK_ROWS : 4, QUADS = BLOCK_COLUMNS / 4;
+
+vec4 sums[BLOCK_ROWS * QUADS];
+
+// Where a column's or a row's cells start. Neighbouring members then read from different banks.
+int slot_of(int line) {
+    return line * CELLS + (line >> 2);
+}
+
+uvec4 staged(uvec4 cell) {
+    return floatBitsToUint(values_of(cell));
+}
+
+// This member's (row, column) in its team, and the team. Four neighbours make a square, because
+// shared memory serves them sooner where they read in pairs.
+ivec3 member() {
+    uvec2 sides = uvec2(MEMBERS_DOWN, MEMBERS_ACROSS), square = min(sides, 2u);
+    uint own = gl_LocalInvocationID.x, outer = own / (square.x * square.y);
+    uvec2 squares = sides / square, within = uvec2(own / square.y, own) % square;
+    uvec2 place = uvec2(outer / squares.y, outer) % squares * square + within;
+    return ivec3(place, TEAMS > 1 ? own / (sides.x * sides.y) : 0u);
+}
+
+int row_of(int i) {
+    return STRIP * (member().x + i / STRIP * MEMBERS_DOWN) + i % STRIP;
+}
+
+int quad_of(int j) {
+    return member().y + j * MEMBERS_ACROSS;
+}
+
+void clear_block() {
+    FOR_UNROLLED(i, BLOCK_ROWS * QUADS) sums[i] = vec4(0.0);
+}
+
+vec4 staged_values(int slot) {
+    return uintBitsToFloat(tile[slot]);
+}
+
+void multiply_step() {
+    int first_row = slot_of(COLUMNS + row_of(0)) + member().z;
+    int first_column = slot_of(4 * quad_of(0)) + member().z;
+    FOR_UNROLLED(turn, CELLS / TEAMS) {
+        vec4 rows[BLOCK_ROWS];
+        FOR_UNROLLED(i, BLOCK_ROWS) {
+            int down = i / STRIP * STRIP * MEMBERS_DOWN + i % STRIP;
+            rows[i] = staged_values(first_row + slot_of(down) + turn * TEAMS);
+        }
+        FOR_UNROLLED(j, QUADS) {
+            int slot = first_column + slot_of(4 * j * MEMBERS_ACROSS) + turn * TEAMS;
+            mat4 taps = transpose(mat4(staged_values(slot), staged_values(slot + CELLS),
+                                       staged_values(slot + 2 * CELLS),
+                                       staged_values(slot + 3 * CELLS)));
+            FOR_UNROLLED(i, BLOCK_ROWS) {
+                vec4 sum = sums[i * QUADS + j];
+                sum += rows[i].x * taps[0];
+                sum += rows[i].y * taps[1];
+                sum += rows[i].z * taps[2];
+                sums[i * QUADS + j] = sum + rows[i].w * taps[3];
+            }
+        }
+    }
+}
+
+// Puts the sums of a round's rows in shared memory.
+void share_block(int first_row) {
+    FOR_UNROLLED(i, BLOCK_ROWS) {
+        int row = row_of(i) - first_row, slot = (member().z * ROUND_ROWS + row) * SUMS_PITCH;
+        if (uint(row) < uint(ROUND_ROWS)) {
+            FOR_UNROLLED(j, QUADS) tile[slot + quad_of(j)] = floatBitsToUint(sums[i * QUADS + j]);
+        }
+    }
+}
