@@ -246,13 +246,15 @@ class _Transposed(Convolution):
                 yield Product(
                     forward.source,
                     Load(weights.buffer, taps),
-                    forward.result.with_views(partial(View.at, key=(groups, images, ys, xs, columns))),
+                    forward.result.with_views(
+                        partial(View.at, key=(groups, images, ys, xs, columns))
+                    ),
                     dilation=(down, across),
                     origin=(top, left),
                 )
 
     def _phases(self, axis: int, pixels: range) -> Iterator[tuple[range, range, int]]:
-        """Pixels of the result, the taps that reach them, and the first one's place in the source."""
+        """Pixels of the result, the taps that reach them, and where the first tap reads."""
         stride, (before, _), dilation = (each[axis] for each in self.windows)
         backwards = range(self.inputs[1].shape[2 + axis])[::-1]
         step = stride // math.gcd(stride, dilation)

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import FLOAT32, Array, DType, is_castable
+from gcbackend.core.numbers import FLOAT32, Array, DType, cast_values, is_castable
 from gcbackend.core.promotion import promoted
 from gcbackend.core.view import View
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.terms import Load
 from gcbackend.ops.cast import cast
 from gcbackend.ops.examples import example
+from gcbackend.runtime.device import Device
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.matmul.planning import plan_product
 from gcbackend.schedules.matmul.product import Product, stored_sums
@@ -37,38 +38,45 @@ def matmul(a: Any, b: Any, /, *, out: Tensor | None = None) -> Tensor:
 
 
 def as_factors(name: str, out: Tensor | None, **operands: Any) -> list[Tensor]:
-    """The operands on one device. The first two get one float dtype, and the others any."""
+    """The operands on one device. The first two get one float dtype, which a third may exceed."""
     device = device_of(*operands.values(), out)
-    given = (
-        x if type(x) is Tensor else asarray(_narrowed(x), device=device) for x in operands.values()
-    )
-    tensors = as_tensors(*given, out=out)
+    tensors = as_tensors(*(_as_tensor(x, device) for x in operands.values()), out=out)
+    common, factors = _float_dtype(tensors[0].dtype, tensors[1].dtype), list[Tensor]()
     for key, x in zip(operands, tensors, strict=True):
         if x.quantization:
             raise TypeError(f"{key} is quantised, but {name} takes floats: use dequantize")
-    dtypes = [_float_dtype(name, tensors[0].dtype, tensors[1].dtype)] * 2
-    dtypes += [_float_dtype(name, x.dtype, dtypes[0]) for x in tensors[2:]]
-    pairs = zip(tensors, dtypes, strict=True)
-    return [x if x.dtype == dtype else cast(x, dtype) for x, dtype in pairs]
+        dtype = common if len(factors) < 2 else _float_dtype(x.dtype, factors[0].dtype)
+        if dtype is None:
+            given = " and ".join(
+                f"{k} is {x.dtype}" for k, x in zip(operands, tensors, strict=True)
+            )
+            raise TypeError(
+                f"{name} computes in float32 or float16, but {given}: use cast(x, 'float32')"
+            )
+        factors.append(x if x.dtype == dtype else cast(x, dtype))
+    return factors
 
 
-def _narrowed(x: Any) -> Any:
-    """A float64 array counts as float32, under `jit` too."""
+def takes_dtypes(a: Array | Tensor, b: Array | Tensor) -> bool:
+    """Whether `matmul` computes in the dtype that these promote to."""
+    return _float_dtype(*(FLOAT32 if _is_wide_array(x) else x.dtype for x in (a, b))) is not None
+
+
+def _is_wide_array(x: Array | Tensor) -> bool:
+    """Such an array counts as float32, under `jit` too."""
+    return isinstance(x, np.ndarray | ArrayArgument) and x.dtype.name == "float64"
+
+
+def _as_tensor(x: Any, device: Device | None) -> Tensor:
     x = x if isinstance(x, Tensor) else as_ndarray(x)
-    if isinstance(x, np.ndarray | ArrayArgument) and x.dtype.name == "float64":
-        with np.errstate(over="ignore"):
-            return x.astype(FLOAT32)
-    return x
+    if _is_wide_array(x):
+        x = x.astype(FLOAT32) if isinstance(x, Tensor) else cast_values(x, FLOAT32)
+    return x if isinstance(x, Tensor) else asarray(x, device=device)
 
 
-def _float_dtype(name: str, first: DType, second: DType) -> DType:
-    is_real = is_castable(first) and is_castable(second) and np.float64 not in (first, second)
-    if is_real and (dtype := promoted(first, second)) in _FLOATS:
-        return dtype
-    raise TypeError(
-        f"{name} computes in float32 or float16, but got dtypes {first} and {second}: "
-        "use cast(x, 'float32')"
-    )
+def _float_dtype(*dtypes: DType) -> DType | None:
+    is_real = all(is_castable(dtype) and dtype != np.float64 for dtype in dtypes)
+    return promoted(*dtypes) if is_real and promoted(*dtypes) in _FLOATS else None
 
 
 @cached

@@ -11,7 +11,14 @@ from gcbackend.ops import numpy_forms
 from gcbackend.ops.array_indexing import INDEXING
 from gcbackend.ops.comparisons import RELATIONS, compare
 from gcbackend.ops.methods import METHODS
-from gcbackend.ops.python_operators import combine, unary, update
+from gcbackend.ops.python_operators import (
+    combine,
+    matrix_product,
+    numpy_matmul,
+    unary,
+    update,
+    update_by_matrix,
+)
 
 # By the name of its formula: each operator, and its in-place form.
 _OPERATORS = {
@@ -33,6 +40,9 @@ _OPERATORS = {
 ON_DEVICE: dict[Callable[..., Any] | str, Callable[..., Any]] = {
     **{plain: partial(combine, name) for name, (plain, _) in _OPERATORS.items()},
     **{in_place: partial(update, name) for name, (_, in_place) in _OPERATORS.items()},
+    operator.matmul: matrix_product,
+    operator.imatmul: update_by_matrix,
+    np.matmul: numpy_matmul,
     operator.neg: partial(unary, "negative"),
     operator.pos: partial(unary, "positive"),
     operator.abs: partial(unary, "abs"),

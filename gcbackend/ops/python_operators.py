@@ -10,12 +10,14 @@ from gcbackend.ops.dtypes import counted_dtype
 from gcbackend.ops.elementwise import as_arguments, description_of, dtype_of, evaluate
 from gcbackend.ops.elementwise_op import Scalar, computed_dtype
 from gcbackend.ops.formulas import ARITHMETIC
+from gcbackend.ops.matmul import matmul, takes_dtypes
 from gcbackend.ops.quantize import dequantize
 from gcbackend.tensors.array_arguments import ArrayArgument, as_numpy_would_give
 from gcbackend.tensors.host import as_ndarray, assignable
 from gcbackend.tensors.tensor import Tensor
 
 _PLAIN = (Tensor, int, float)
+_FACTORS = (*_PLAIN, list, tuple)
 _BETWEEN_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and"}
 
 
@@ -58,6 +60,36 @@ def unary(name: str, tensor: Tensor) -> Tensor:
         return evaluate("subtract", 0, tensor)
     result = evaluate(name, tensor)
     return as_numpy_would_give(result, tensor) if isinstance(tensor, ArrayArgument) else result
+
+
+def matrix_product(x: Any, y: Any) -> Any:
+    """`x @ y`. Beside a NumPy array, what the device does not compute in is left to NumPy."""
+    if any(hasattr(each, "__array_ufunc__") and not isinstance(each, Tensor) for each in (x, y)):
+        return numpy_matmul(x, y)
+    return matmul(x, y) if all(isinstance(each, _FACTORS) for each in (x, y)) else NotImplemented
+
+
+def update_by_matrix(tensor: Tensor, other: Any) -> Tensor:
+    """`tensor @= other`."""
+    product = matmul(tensor, other)
+    if product.shape != tensor.shape:
+        raise ValueError(
+            f"@= cannot keep the shape {tensor.shape}: the product's is {product.shape}"
+        )
+    if tensor.dtype.kind != "f":
+        raise TypeError(f"@= cannot put a {product.dtype} product in a tensor of {tensor.dtype}")
+    tensor[...] = product.astype(tensor.dtype, copy=False)
+    return tensor
+
+
+def numpy_matmul(x: Any, y: Any) -> Any:
+    """`numpy.matmul`, where the operands are tensors of one device or plain arrays."""
+    tensors = [each for each in (x, y) if isinstance(each, Tensor)]
+    if not all(isinstance(each, Tensor) or type(each) is np.ndarray for each in (x, y)):
+        return NotImplemented
+    if any(each.quantization or each.device is not tensors[0].device for each in tensors):
+        return NotImplemented
+    return matmul(x, y) if takes_dtypes(x, y) else NotImplemented
 
 
 def _evaluate(name: str, tensor: Tensor, x: Any, y: Any, out: Tensor | None = None) -> Tensor:

@@ -112,6 +112,7 @@ class ArrayProtocols(Storage):
     __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(operator.floordiv, operator.ifloordiv)
     __mod__, __rmod__, __imod__ = _forms(operator.mod, operator.imod)
     __pow__, __rpow__, __ipow__ = _forms(operator.pow, operator.ipow)
+    __matmul__, __rmatmul__, __imatmul__ = _forms(operator.matmul, operator.imatmul)
     __and__, __rand__, __iand__ = _forms(operator.and_, operator.iand)
     __or__, __ror__, __ior__ = _forms(operator.or_, operator.ior)
     __xor__, __rxor__, __ixor__ = _forms(operator.xor, operator.ixor)
@@ -147,8 +148,9 @@ class ArrayProtocols(Storage):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         # `array + tensor` arrives here, and not at __radd__.
-        if method == "__call__" and not options and isinstance(inputs[0], np.ndarray | np.generic):
-            result = _try_on_device(_OPERATORS.get(ufunc), inputs, {})
+        is_operator = ufunc is np.matmul or isinstance(inputs[0], np.ndarray | np.generic)
+        if method == "__call__" and not options and is_operator:
+            result = _try_on_device(_OPERATORS.get(ufunc, ufunc), inputs, {})
             if result is not NotImplemented:
                 return result
         written = inputs[:1] if method == "at" else options.get("out", ())

@@ -107,7 +107,7 @@ def test_the_manual_lists_what_is_missing():
 
 def test_a_tensor_has_the_standards_attributes():
     kind = type(strict.zeros(1))
-    own = {name for name in vars(kind) if not re.match(r"_[a-z]|__[ri]?matmul__", name)}
+    own = {name for name in vars(kind) if not re.match(r"_[a-z]", name)}
     unspecified = {"__new__", "__buffer__", "__release_buffer__", "__annotations__", "__complex__"}
     assert {name for name in own - unspecified if not hasattr(gcb.Tensor, name)} == set()
 

@@ -77,7 +77,9 @@ def launch(
         parameters["source_strides"] = source_rows[0].strides[0], 0, _in_shader_order(source)[2]
     placed = zip(views, bindings, strict=True)
     parameters |= {
-        "starts": tuple((view.offset - binding.offset) // view.itemsize for view, binding in placed),
+        "starts": tuple(
+            (view.offset - binding.offset) // view.itemsize for view, binding in placed
+        ),
         "batch_strides": batch[-1].strides,
         "row_stride": dest_rows[-1].strides[0],
         "column_stride": dest.strides[-1] // dest.itemsize,
