@@ -5,6 +5,7 @@ from functools import cache
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.tuning.copy import CopyTuning
 from gcbackend.core.tuning.count import CountTuning
+from gcbackend.core.tuning.depthwise import DepthwiseTuning
 from gcbackend.core.tuning.fusion import FusionTuning
 from gcbackend.core.tuning.gpu import H100, Gpu
 from gcbackend.core.tuning.map import MapTuning
@@ -39,6 +40,7 @@ class Tuning:
         self.count = CountTuning(gpu)
         self.regions = RegionsTuning(gpu)
         self.matmul = MatmulTuning(gpu)
+        self.depthwise = DepthwiseTuning(gpu)
         self.fusion = FusionTuning(gpu)
 
 
@@ -62,6 +64,7 @@ def _least() -> Tuning:
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = never
     least.resample.most_rows = 1
+    least.depthwise.most_sums = least.depthwise.most_weights = 1
     least.median.largest_network = 9
     return least
 

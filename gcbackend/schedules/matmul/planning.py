@@ -7,6 +7,7 @@ from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.terms import Constant, Expr, Load, applied
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.depthwise import Depthwise, launch_depthwise
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.matmul.launches import WINDOW_BITS, launch
 from gcbackend.schedules.matmul.product import SUM, Product
@@ -34,7 +35,10 @@ def _plan_parts(
         piece = product.within(part)
         if piece.depth < product.depth and not may_accumulate:
             raise DeclinedError
-        launch(builder, piece, tiling, accumulates=any(taps.start for taps in part[-3:]))
+        if piece.depth == product.depth and (depthwise := Depthwise.of(piece)):
+            launch_depthwise(builder, depthwise)
+        else:
+            launch(builder, piece, tiling, accumulates=any(taps.start for taps in part[-3:]))
 
 
 def _temporary(builder: PlanBuilder, shape: tuple[int, ...]) -> Load:
