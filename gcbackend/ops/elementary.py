@@ -112,4 +112,9 @@ def atanh(x: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
     return evaluate("atanh", x, out=out)
 
 
+def erf(x: ArrayLike, /, *, out: Tensor | None = None) -> Tensor:
+    """The error function."""
+    return evaluate("erf", x, out=out)
+
+
 EXAMPLES = [example(tan, "", "float16", GREY), example(hypot, "", "float32", GREY, GREY)]

@@ -1,5 +1,6 @@
 """The table of elementwise functions. In GLSL, each is named `pointwise_<name>`."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -34,6 +35,10 @@ def _power(x: Array, y: Array) -> Array:
         return np.asarray(np.float_power(x, y), x.dtype)
     # The whole part of the power. NumPy refuses a negative exponent, which no shader can.
     return np.where((y < 0) & (np.abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
+
+
+def _erf(x: Array) -> Array:
+    return np.fromiter(map(math.erf, x.flat), float, x.size).reshape(x.shape)
 
 
 def _in_float64(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -79,6 +84,7 @@ FORMULAS = {
             ("asinh", np.arcsinh, _EXPONENTIALS, 50),
             ("acosh", np.arccosh, _EXPONENTIALS, 50),
             ("atanh", np.arctanh, _EXPONENTIALS, 50),
+            ("erf", _erf, _EXPONENTIALS, 25),
             ("sin", np.sin, _TRIGONOMETRY, 65),
             ("cos", np.cos, _TRIGONOMETRY, 65),
             ("tan", np.tan, _TRIGONOMETRY, 70),

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pointwise_samples import assert_same, every_value, random
+from scipy.special import erf
 
 import gcbackend as gcb
 
@@ -25,6 +26,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 def oracle_of(name):
+    if name == "erf":
+        return erf
     return getattr(np, {"pow": "power"}.get(name) or re.sub("^a(?=sin|cos|tan)", "arc", name))
 
 

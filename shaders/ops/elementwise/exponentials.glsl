@@ -1,4 +1,4 @@
-// Exponentials, logarithms, powers and the hyperbolic functions. The polynomials are Taylor's.
+// Exponentials, logarithms, powers, erf and the hyperbolic functions. The series are Taylor's.
 #ifndef ELEMENTWISE_EXPONENTIALS_GLSL
 #define ELEMENTWISE_EXPONENTIALS_GLSL
 
@@ -170,6 +170,16 @@ float pointwise_atanh(float x) {
     float result = 0.5 * pointwise_log1p(2.0 * abs(x) / (1.0 - abs(x)));
     result = with_sign_of(or_infinity(result, magnitude_bits(x) == BITS_OF_ONE), x);
     return or_nan(result, magnitude_bits(x) > BITS_OF_ONE);
+}
+
+// Its polynomials are least-squares fits: of erf(x) / x up to 1, and of log2(1 - erf(x)) up to 4.
+float pointwise_erf(float x) {
+    float s = min(abs(x), 4.0), t = s * s;
+    float near = -0.0268543303 + t * (5.18931368e-3 + t * (-8.01886301e-4 + t * 7.88250372e-5));
+    near = s * (1.12837917 + t * (-0.376126269 + t * (0.112835975 + t * near)));
+    float far = -0.145042078 + s * (0.029695478 + s * (-3.79179377e-3 + s * 2.21136291e-4));
+    far = 1.0 - exp2(-1.08849822e-3 + s * (-1.62357607 + s * (-0.924834904 + s * far)));
+    return or_nan(with_sign_of(mix(far, near, s < 1.0), x), is_nan(x));
 }
 
 #endif
