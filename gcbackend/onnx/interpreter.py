@@ -1,0 +1,117 @@
+"""Calls each node's function: on the host if it knows all the inputs, and else on the device."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import gcbackend as gcb
+from gcbackend.core.numbers import Array, DType
+from gcbackend.onnx.graph import Graph, Node, Value
+from gcbackend.onnx.operators.elementwise import cast
+from gcbackend.tensors.storage import TRACER, view_of
+from gcbackend.tensors.tensor import Tensor
+
+FLOATS = np.dtype(np.float16), np.dtype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Interpreter:
+    """A graph as a function of tensors, for `jit` to trace."""
+
+    graph: Graph
+    device: gcb.Device
+    # What both of `FLOATS` become on the device, if they do not stay as they are.
+    dtype: DType | None
+    # The inputs that decide shapes. A call takes the others.
+    known: Mapping[str, Array]
+
+    def __call__(self, *tensors: Tensor) -> list[Tensor]:
+        graph, dtype = self.graph, self.dtype
+        values: dict[str, Value] = {**graph.constants, **self.known}
+        inputs = (each for each in graph.inputs if each.name not in self.known)
+        with self.device:
+            for each, tensor in zip(inputs, tensors, strict=True):
+                values[each.name] = cast(_unnamed(tensor), _working(each.dtype, dtype))
+            taken = {x._memory for x in (*tensors, *values.values()) if isinstance(x, Tensor)}
+            for node in graph.nodes:
+                known = is_known(node, values)
+                values |= on_host(node, values) if known else _evaluated(node, values, dtype)
+            results = []
+            for name, declared in graph.outputs:
+                x = values[name]
+                x = x if isinstance(x, Tensor) else gcb.asarray(x)
+                x = cast(x, declared) if dtype and {x.dtype, declared} <= {*FLOATS} else x
+                # The caller may write to a result, and reads a dense one fastest.
+                results.append(x.copy() if x._view or x._memory in taken else x)
+                taken.add(results[-1]._memory)
+        return results
+
+
+def is_known(node: Node, values: Mapping[str, Value]) -> bool:
+    """Whether the host has all of a node's inputs."""
+    return all(isinstance(values.get(name), np.ndarray) for name in node.inputs if name)
+
+
+def on_host(node: Node, values: Mapping[str, Value]) -> dict[str, Array]:
+    """The node's outputs, from the same function on the reference device."""
+    with untraced(), gcb.device("reference"):
+        return {name: np.asarray(x) for name, x in _evaluated(node, values, None).items()}
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    """What is done in here is done at once, even while `jit` traces."""
+    token = TRACER.set(None)
+    try:
+        yield
+    finally:
+        TRACER.reset(token)
+
+
+def converted(array: Array, dtype: DType | None) -> Array:
+    """A constant in the dtype that its model runs in, unless that would make it infinite."""
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return array.astype(_working(array.dtype, dtype), copy=False)
+    except FloatingPointError:
+        return array
+
+
+def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> dict[str, Value]:
+    try:
+        results = node.operator.function(*_arguments(node, values, dtype), **node.attributes)
+    except (ValueError, TypeError, IndexError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"in {node}: {error}") from error
+    given: Sequence[Value] = results if isinstance(results, list | tuple) else [results]
+    return {
+        name: cast(_unnamed(x), _working(x.dtype, dtype)) if isinstance(x, Tensor) else x
+        for name, x in zip(node.outputs, given, strict=False)
+    }
+
+
+def _arguments(node: Node, values: Mapping[str, Value], dtype: DType | None) -> Iterator[Any]:
+    operator = node.operator
+    for place, name in enumerate(node.inputs):
+        if not name:
+            yield None
+        elif isinstance(x := values[name], Tensor) or place in operator.arrays:
+            yield x
+        else:
+            yield x.tolist() if place in operator.lists else gcb.asarray(converted(x, dtype))
+
+
+def _working(own: DType, dtype: DType | None) -> DType:
+    return dtype if dtype and own in FLOATS else own
+
+
+def _unnamed(x: Tensor) -> Tensor:
+    """Without a layout. ONNX's axes have no names, so none can be at odds with another."""
+    plain = Tensor(x._info, x._device, x._memory)._seen_as(
+        gcb.TensorInfo(x.shape, x.dtype), view_of(x)
+    )
+    plain._region = x._region
+    return plain

@@ -1,0 +1,139 @@
+"""From a model to a `Graph`. What cannot be run is refused here, by name."""
+
+import functools
+import inspect
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import helper
+
+from gcbackend.core.numbers import FLOAT32
+from gcbackend.onnx.files import Source, array_of, dtype_of, parsed
+from gcbackend.onnx.graph import Graph, Input, Node, Output
+from gcbackend.onnx.operators import OPERATORS
+
+_OLDEST_OPSET = 9
+_DOMAINS = ("", "ai.onnx")
+_signature = functools.cache(inspect.signature)
+
+
+def read(source: Source) -> Graph:
+    model, path = parsed(source)
+    if model.training_info:
+        raise ValueError("the model has training_info, but training is not supported")
+    if model.functions:
+        from onnx.inliner import inline_local_functions
+
+        model = inline_local_functions(model)
+    opset, proto = _opset(model), model.graph
+    if refused := {why: None for node in proto.node for why in _refusals(node, opset)}:
+        raise ValueError(f"the model has unsupported operators: {', '.join(refused)}")
+    if proto.sparse_initializer:
+        raise ValueError("the model has sparse initializers, which are not supported")
+    constants = {tensor.name: array_of(tensor, path) for tensor in proto.initializer}
+    graph = Graph(
+        # Older models list their weights as inputs too.
+        tuple(_input(each) for each in proto.input if each.name not in constants),
+        tuple(map(_output, proto.output)),
+        tuple(_node(each, opset, path) for each in proto.node),
+        constants,
+    )
+    _check_names(graph)
+    return graph
+
+
+def _opset(model: onnx.ModelProto) -> int:
+    newest = onnx.defs.onnx_opset_version()
+    opset = next((x.version for x in model.opset_import if x.domain in _DOMAINS), newest)
+    if not 0 < opset <= newest:
+        raise ValueError(f"the model has opset {opset}, but the onnx package knows 1 to {newest}")
+    return opset
+
+
+def _refusals(node: onnx.NodeProto, opset: int) -> Iterator[str]:
+    """The node's operator type, with what about it is not supported."""
+    op_type, attributes = node.op_type, {each.name: each for each in node.attribute}
+    if node.domain not in _DOMAINS or op_type not in OPERATORS:
+        yield f"{node.domain}.{op_type}".lstrip(".")
+        return
+    operator = OPERATORS[op_type]
+    if opset < _OLDEST_OPSET and _has_changed_since(op_type, opset):
+        yield f"{op_type} of opset {opset} (the oldest is {_OLDEST_OPSET})"
+        return
+    if "training_mode" in attributes and attributes["training_mode"].i:
+        yield f"{op_type} in training mode"
+    elif operator.outputs and any(node.output[operator.outputs :]):
+        yield f"{op_type} with {len(node.output)} outputs"
+    if op_type.startswith("Conv") and "kernel_shape" in attributes:
+        rank = len(attributes["kernel_shape"].ints)
+        yield from [f"{op_type} in {rank} dimensions"] * (rank > 2)
+    try:
+        _signature(operator.function).bind(*node.input, **attributes, **_facts(node, opset))
+    except TypeError as error:
+        yield f"{op_type} ({error})"
+
+
+def _has_changed_since(op_type: str, opset: int) -> bool:
+    if not onnx.defs.has(op_type, opset):
+        return True
+    return bool(onnx.defs.get_schema(op_type, _OLDEST_OPSET).since_version > opset)
+
+
+def _node(proto: onnx.NodeProto, opset: int, path: Path | None) -> Node:
+    attributes = {each.name: _attribute(each, proto, path) for each in proto.attribute}
+    attributes |= _facts(proto, opset)
+    name = proto.name or "".join(map(str, proto.output[:1]))
+    return Node(proto.op_type, name, tuple(proto.input), tuple(proto.output), attributes)
+
+
+def _facts(node: onnx.NodeProto, opset: int) -> dict[str, int]:
+    """What the node's function asks for, beside its attributes."""
+    parameters = _signature(OPERATORS[node.op_type].function).parameters
+    facts = {"opset": opset, "outputs": len(node.output)}
+    return {name: value for name, value in facts.items() if name in parameters}
+
+
+def _attribute(proto: onnx.AttributeProto, node: onnx.NodeProto, path: Path | None) -> Any:
+    value = helper.get_attribute_value(proto)
+    if isinstance(value, onnx.TensorProto):
+        return array_of(value, path)
+    if proto.name == "to":
+        return dtype_of(proto.i, f"the result of a {node.op_type}")
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _input(proto: onnx.ValueInfoProto) -> Input:
+    owner, described = f"the input {proto.name!r}", proto.type.tensor_type
+    if not proto.type.HasField("tensor_type"):
+        raise ValueError(f"{owner} is not a tensor: sequences, maps and optionals are unsupported")
+    shape = tuple(map(_length, described.shape.dim)) if described.HasField("shape") else None
+    return Input(proto.name, dtype_of(described.elem_type, owner), shape)
+
+
+def _length(axis: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if axis.HasField("dim_value") and axis.dim_value >= 0:
+        return axis.dim_value
+    # Exporters write these for any length, and do not mean that two such axes are alike.
+    return None if axis.dim_param in ("", "?", "None") else axis.dim_param
+
+
+def _output(proto: onnx.ValueInfoProto) -> Output:
+    code = proto.type.tensor_type.elem_type
+    return Output(proto.name, dtype_of(code, f"the output {proto.name!r}") if code else FLOAT32)
+
+
+def _check_names(graph: Graph) -> None:
+    known = {*graph.constants, *(each.name for each in graph.inputs)}
+    for node in graph.nodes:
+        for name in filter(None, node.inputs):
+            if name not in known:
+                raise ValueError(f"{node} reads {name!r}, which nothing before it gives")
+        for name in filter(None, node.outputs):
+            if name in known:
+                raise ValueError(f"{node} gives {name!r}, which the model already has")
+            known.add(name)
+    for name, _ in graph.outputs:
+        if name not in known:
+            raise ValueError(f"nothing in the model gives its output {name!r}")
