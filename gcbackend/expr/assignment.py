@@ -84,6 +84,12 @@ class Assignment:
         source = self.with_leaves(merged)._around_a_load_of(shape)
         return source if source and self._is_fusable(source) else None
 
+    def as_source_in(self, buffer: Hashable) -> Operand | None:
+        """The same around its one load of a buffer, for an op that `takes_any_stores`."""
+        loads = [load for load in self.loads if load.buffer is buffer]
+        source = self._around(loads[0]) if len(loads) == 1 else None
+        return source if source and (self.copied or self._is_fusable(source)) else None
+
     def as_any_source(self) -> Operand | None:
         """The same, for an op that `takes_any_expr`."""
         return self._around_a_load_of(self.shape)
@@ -115,9 +121,9 @@ class Assignment:
     def _around_a_load_of(self, shape: tuple[int, ...]) -> Operand | None:
         """The largest of this shape is the operand's view, and the rest its expression."""
         loads = [x for x in self.loads if x.view.shape == shape and not is_on_host(x)]
-        if not loads:
-            return None
-        main = max(loads, key=distinct_elements)
+        return self._around(max(loads, key=distinct_elements)) if loads else None
+
+    def _around(self, main: Load) -> Operand:
         stand_in = element(main.type)
         expr = substituted(self.expr, lambda x: stand_in if x == main else x)
         return Operand(*main, None if self.copied else expr)

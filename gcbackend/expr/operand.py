@@ -27,8 +27,8 @@ class Operand(NamedTuple):
 
     A source's expression leads from the `element` in memory to the one that the op expects, and
     comes before any border. A destination's leads from the op's result to what is stored. Either
-    may also load values that vary along one axis at most, unless the op `takes_any_expr` or
-    `takes_any_loads`. An op changes no byte outside the view and its margin.
+    may also load values that vary along one axis at most, unless the op `takes_any_expr`,
+    `takes_any_loads` or `takes_any_stores`. An op changes no byte outside the view and its margin.
     """
 
     buffer: Hashable

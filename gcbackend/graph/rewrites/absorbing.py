@@ -1,7 +1,7 @@
 """Does away with the memory between a map or a pad and its neighbours."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from gcbackend.core.box import Box
@@ -37,25 +37,26 @@ def with_stores(graph: Graph) -> Graph:
     nodes: list[Node | None] = list(graph.nodes)
     places = {value: place for place, node in enumerate(graph.nodes) for value in node.outputs}
     for place, node in enumerate(graph.nodes):
-        value = _passed_on(node)
-        if not (isinstance(value, Value) and value in places):
-            continue
-        earlier = places[value]
-        call = nodes[earlier]
-        if not isinstance(call, Call) or value in graph.pinned or len(graph.readers[value]) > 1:
-            continue
-        # The call must wait for the node's base and other inputs, if its own readers can wait too.
-        waits = bool(node.bases) or any(x in places for x in node.inputs if x is not value)
-        if waits and (len(call.outputs) > 1 or place >= graph.deadline(call)):
-            continue
-        if isinstance(node, Map):
-            fused = with_store(call, node, value, graph.target)
-        else:
-            fused = with_margin(call, node, value, graph.target)
-        if fused:
-            nodes[earlier] = nodes[place] = None
-            places[node.outputs[0]] = place if waits else earlier
-            nodes[places[node.outputs[0]]] = fused
+        for value in _passed_on(node):
+            if not (isinstance(value, Value) and value in places) or value in graph.pinned:
+                continue
+            earlier = places[value]
+            call = nodes[earlier]
+            if not isinstance(call, Call) or len(graph.readers[value]) > 1:
+                continue
+            # The call must wait for the node's base and other inputs, if its readers can wait too.
+            waits = bool(node.bases) or any(x in places for x in node.inputs if x is not value)
+            if waits and (len(call.outputs) > 1 or place >= graph.deadline(call)):
+                continue
+            if isinstance(node, Map):
+                fused = with_store(call, node, value, graph.target)
+            else:
+                fused = with_margin(call, node, value, graph.target)
+            if fused:
+                nodes[earlier] = nodes[place] = None
+                places[node.outputs[0]] = place if waits else earlier
+                nodes[places[node.outputs[0]]] = fused
+                break
     return graph.with_nodes(filter(None, nodes))
 
 
@@ -75,12 +76,11 @@ def has_long_runs(view: View, target: Target) -> bool:
     return run >= tuning.gpu.cache_line_bytes or view.nbytes < tuning.copy.smallest_tiled_bytes
 
 
-def _passed_on(node: Node) -> Hashable:
-    """The buffer whose elements a map or a pad takes one by one."""
+def _passed_on(node: Node) -> Sequence[Hashable]:
+    """The buffers whose elements a map or a pad may take one by one."""
     if isinstance(node, Call):
-        return node.sources[0].buffer if node.op.margin_widths else None
-    source = node.assignment.as_source()
-    return source and source.buffer
+        return [node.sources[0].buffer] if node.op.margin_widths else []
+    return node.inputs
 
 
 def _as_loads(graph: Graph, call: Call) -> Graph | None:

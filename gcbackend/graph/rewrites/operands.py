@@ -33,12 +33,17 @@ def with_load(call: Call, producer: Map, target: Target) -> Call | None:
 
 def with_store(call: Call, consumer: Map, value: Value, target: Target) -> Call | None:
     """The call, writing what the consumer would make of each element of one of its outputs."""
-    dest, source = _dest_of(call, value), consumer.assignment.as_source()
+
+    def source_of(assignment: Assignment) -> Operand | None:
+        takes_any = call.op.takes_any_stores
+        return assignment.as_source_in(value) if takes_any else assignment.as_source()
+
+    dest, source = _dest_of(call, value), source_of(consumer.assignment)
     if not (dest and source and (dest.is_plain or dest.margin)):
         return None
     outer, ordered = dest.outer_view, consumer.assignment.in_order_of(source.view)
     alike = in_order_seen(ordered, outer) if ordered.size == outer.size else None
-    source = alike.as_source() if alike else None
+    source = source_of(alike) if alike else None
     if not (alike and source and source.buffer is value and _is_alike(source.view, outer)):
         return None
     expr, view, margin = chained(dest.expr, source.expr), alike.dest.view.tidied(), dest.margin
