@@ -1,10 +1,12 @@
-// A member is an invocation, which holds its block in registers. Its rows and columns come in fours.
+#version 310 es
+// Tiles whose members are invocations. A block is in registers, its rows and columns in fours.
+#include "tiles.glsl"
 
 const int STRIP = BLOCK_ROWS < 4 ? BLOCK_ROWS : 4, QUADS = BLOCK_COLUMNS / 4;
 
 vec4 sums[BLOCK_ROWS * QUADS];
 
-// Where a column's or a row's cells start. Neighbouring members then read from different banks.
+// With a gap after each four lines, neighbouring members read from different banks.
 int slot_of(int line) {
     return line * CELLS + (line >> 2);
 }
@@ -64,7 +66,6 @@ void multiply_step() {
     }
 }
 
-// Puts the sums of a round's rows in shared memory.
 void share_block(int first_row) {
     FOR_UNROLLED(i, BLOCK_ROWS) {
         int row = row_of(i) - first_row, slot = (member().z * ROUND_ROWS + row) * SUMS_PITCH;

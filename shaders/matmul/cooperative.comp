@@ -1,4 +1,10 @@
-// A member is a subgroup, which holds its block as cooperative matrices of 16 by 16.
+#version 450
+// Tiles whose members are subgroups. A block is made of cooperative matrices of 16 by 16.
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#include "tiles.glsl"
 
 #define ROWS_MATRIX coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA>
 #define COLUMNS_MATRIX coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseB>
@@ -10,7 +16,6 @@ const int PITCH = CELLS + 1;
 
 SUMS_MATRIX sums[DOWN * ACROSS];
 
-// Where a column's or a row's cells start.
 int slot_of(int line) {
     return line * PITCH;
 }
@@ -49,7 +54,6 @@ void multiply_step() {
     }
 }
 
-// Puts the sums of a round's rows in shared memory.
 void share_block(int first_row) {
     FOR_UNROLLED(i, DOWN) {
         int row = member().x + 16 * i - first_row;

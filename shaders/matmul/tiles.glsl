@@ -1,4 +1,3 @@
-#version 310 es
 // A workgroup sums a tile of ROWS by COLUMNS. At each step it stages DEPTH taps of them in shared
 // memory, and loads the next step's while it multiplies. Its TEAMS share out each step's taps, and
 // a team's members each hold a block of BLOCK_ROWS by BLOCK_COLUMNS sums. All are powers of two.
@@ -6,12 +5,6 @@
 //   SOURCE_ACROSS, WEIGHTS_ACROSS    1 if neighbouring rows or columns lie closer than taps do
 //   DEST_ACROSS                      1 if its rows lie closer than its columns
 //   ROUND_ROWS                       the rows whose sums fit in shared memory together
-#if COOPERATIVE
-#extension GL_KHR_cooperative_matrix : require
-#extension GL_KHR_memory_scope_semantics : require
-#extension GL_KHR_shader_subgroup_basic : require
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
-#endif
 #include "operands.glsl"
 #include "results.glsl"
 
@@ -23,11 +16,14 @@ const int SUMS_PITCH = COLUMNS / 4 + 1;
 // A step's cells: the columns', and then the rows'. At the end, each team's sums for a round.
 shared uvec4 tile[SHARED_VECTORS];
 
-#if COOPERATIVE
-#include "cooperative_blocks.glsl"
-#else
-#include "blocks.glsl"
-#endif
+// The including shader says how members hold their blocks.
+// Where a line's cells start in `tile`, and how a cell is kept there.
+int slot_of(int line);
+uvec4 staged(uvec4 cell);
+void clear_block();
+void multiply_step();
+// Puts the sums of a round's rows in `tile`.
+void share_block(int first_row);
 
 // The (line, item) that this invocation takes at a turn, when a workgroup goes through a grid.
 ivec2 place_at(int turn, int lines, int items, bool across) {

@@ -6,7 +6,7 @@ from gcbackend.core.tuning.gpu import Gpu
 
 
 class Tile(NamedTuple):
-    """What a workgroup sums, in steps of `depth` taps. See shaders/matmul/tiles.comp."""
+    """What a workgroup sums, in steps of `depth` taps. See shaders/matmul/tiles.glsl."""
 
     rows: int
     columns: int

@@ -29,6 +29,7 @@ class Facts(TypedDict):
     bindings: int
     offset_alignment: int
     float16: bool
+    cooperative_matrices: bool
     # The float widths for which a shader may ask for that rounding, and whether for all or none.
     nearest_even_widths: list[int]
     widths_round_alike: bool

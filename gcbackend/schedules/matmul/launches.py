@@ -60,7 +60,7 @@ def launch(
         "ACCUMULATES": accumulates,
     }
     if tiling:
-        path, groups = "matmul/tiles.comp", tiling.groups(product)
+        path, groups = tiling.path, tiling.groups(product)
         defines |= tiling.defines
         defines["SOURCE_ACROSS"] = _lies_across(source, source_rows[-1].strides[0])
         defines["WEIGHTS_ACROSS"] = _lies_across(weights, weights.strides[-4] // weights.itemsize)

@@ -18,6 +18,10 @@ class Tiling(Tile):
     """A tile, and what follows from its shape."""
 
     @property
+    def path(self) -> str:
+        return "matmul/cooperative.comp" if self.is_cooperative else "matmul/blocks.comp"
+
+    @property
     def cell(self) -> int:
         """The taps in a vector of shared memory, where only cooperative matrices keep float16."""
         return 2 * QUAD if self.is_cooperative else QUAD
@@ -48,7 +52,6 @@ class Tiling(Tile):
             "BLOCK_ROWS": self.block_rows,
             "BLOCK_COLUMNS": self.block_columns,
             "TEAMS": self.teams,
-            "COOPERATIVE": self.is_cooperative,
             "GROUP_SIZE": self.group_size,
             "ROUND_ROWS": self.round_rows,
             "SHARED_VECTORS": self.shared_bytes // VECTOR_BYTES,

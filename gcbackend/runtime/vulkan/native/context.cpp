@@ -79,7 +79,12 @@ NumberFeatures::NumberFeatures(vk::PhysicalDevice adapter) {
     chain(arithmetic, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
     chain(storage8, VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
     chain(subgroups, VK_KHR_SHADER_SUBGROUP_EXTENDED_TYPES_EXTENSION_NAME);
+    if (has_extension(adapter, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME)) {
+        chain(matrices, "VK_KHR_cooperative_matrix");
+        if (core.pNext == &matrices) chain(memory_model, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME);
+    }
     adapter.getFeatures2(&core);
+    matrices.robustBufferAccess = false;
     // Some of the other core features would slow every shader down.
     core.features = vk::PhysicalDeviceFeatures()
                         .setShaderFloat64(core.features.shaderFloat64)

@@ -104,6 +104,14 @@ struct NumberFeatures {
     vk::PhysicalDevice16BitStorageFeatures storage16;
     vk::PhysicalDevice8BitStorageFeatures storage8;
     vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures subgroups;
+    // Cooperative matrices need this memory model. Shaders that do not ask for it keep their own.
+    vk::PhysicalDeviceVulkanMemoryModelFeatures memory_model;
+    // VkPhysicalDeviceCooperativeMatrixFeaturesKHR, which is newer than our headers.
+    struct {
+        uint32_t type = 1000506000;
+        void* pNext = nullptr;
+        VkBool32 cooperativeMatrix = false, robustBufferAccess = false;
+    } matrices;
     std::vector<const char*> extensions;
 };
 

@@ -183,6 +183,8 @@ vk::Instance open_instance(const std::string& loader) {
         instance = vk::createInstance(info);
     });
     table.init(instance);
+    list_matrices = reinterpret_cast<ListMatrices>(
+        instance.getProcAddr("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
     install_entries();
 #ifndef _WIN32
     pthread_atfork(nullptr, nullptr, [] { forked = true; });

@@ -56,6 +56,10 @@ extern bool forked;
 // Opens a Vulkan loader, and returns an instance that is never destroyed.
 vk::Instance open_instance(const std::string& loader);
 
+// vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, which is newer than our headers. May be null.
+using ListMatrices = VkResult(VKAPI_PTR*)(VkPhysicalDevice, uint32_t* count, void* properties);
+inline ListMatrices list_matrices;
+
 [[noreturn]] void throw_failure(const Steering& outcome, const char* doing);
 
 // Runs `calls` with fresh steering, and raises the first failure among them.

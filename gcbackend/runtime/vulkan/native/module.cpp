@@ -45,6 +45,31 @@ Properties properties_of(vk::PhysicalDevice adapter, const char* extension) {
     return wanted;
 }
 
+// Whether subgroups always have 32 invocations, and multiply 16x16 float16 matrices into float32.
+bool has_cooperative_matrices(vk::PhysicalDevice adapter) {
+    NumberFeatures numbers(adapter);
+    auto sizes = properties_of<vk::PhysicalDeviceSubgroupSizeControlPropertiesEXT>(
+        adapter, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+    if (!list_matrices || !numbers.matrices.cooperativeMatrix ||
+        !numbers.memory_model.vulkanMemoryModel || !numbers.arithmetic.shaderFloat16 ||
+        sizes.minSubgroupSize != 32 || sizes.maxSubgroupSize != 32)
+        return false;
+    // VkCooperativeMatrixPropertiesKHR: three sides, four types, saturation and scope.
+    struct Matrix {
+        uint32_t type = 1000506001;
+        void* next = nullptr;
+        std::array<uint32_t, 9> kind{};
+    };
+    constexpr uint32_t float16 = 0, float32 = 1, subgroup = 3;
+    constexpr std::array<uint32_t, 9> wanted{
+        16, 16, 16, float16, float16, float32, float32, false, subgroup};
+    uint32_t count = 0;
+    if (list_matrices(adapter, &count, nullptr) != VK_SUCCESS) return false;
+    std::vector<Matrix> all(count);
+    if (list_matrices(adapter, &count, all.data()) != VK_SUCCESS) return false;
+    return std::any_of(all.begin(), all.end(), [&](auto& each) { return each.kind == wanted; });
+}
+
 void describe_floats(vk::PhysicalDevice adapter, nb::dict& facts) {
     auto controls = properties_of<vk::PhysicalDeviceFloatControlsProperties>(
         adapter, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
@@ -53,6 +78,7 @@ void describe_floats(vk::PhysicalDevice adapter, nb::dict& facts) {
     if (controls.shaderRoundingModeRTEFloat32) widths.push_back(32);
     if (controls.shaderRoundingModeRTEFloat64) widths.push_back(64);
     facts["float16"] = bool(NumberFeatures(adapter).arithmetic.shaderFloat16);
+    facts["cooperative_matrices"] = has_cooperative_matrices(adapter);
     facts["nearest_even_widths"] = widths;
     facts["widths_round_alike"] =
         controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eNone;
