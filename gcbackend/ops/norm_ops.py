@@ -1,22 +1,27 @@
 """The ops behind the normalisation layers."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
+from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import FLOAT32, Array, DType, cast_values
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.operand import Operand
 from gcbackend.expr.quantization import real_of, stored
-from gcbackend.expr.terms import Apply, Constant, Expr, Load, include, sealed
+from gcbackend.expr.terms import Apply, Constant, Expr, Load, Variable, element, include, sealed
+from gcbackend.ops.softmax import holding_team
 from gcbackend.schedules.bands import bands, part_in
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
+from gcbackend.schedules.fusion import Fused, fuse
 from gcbackend.schedules.map.planning import fits_a_launch, plan_map
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
+from gcbackend.schedules.reduce.lines import Lines
 from gcbackend.schedules.reduce.planning import plan_reduction
 from gcbackend.schedules.reduce.reducers import Kind, Reducer
 
@@ -112,23 +117,60 @@ class LayerNorm(Op):
         if any(operand.expr for operand in (*sources, *dests)):
             raise DeclinedError
         (x, *values), shape = sources, self.inputs[0].shape
+        loads = (Load(each.buffer, each.view.broadcast_to(shape)) for each in values)
+        terms = list(zip(self._names, loads, strict=True))
+        if not builder.tries(lambda: self._plan_held(builder, x, terms, dests[0])):
+            self._plan_in_passes(builder, x, terms, dests[0])
+
+    def _plan_held(
+        self, builder: PlanBuilder, x: Operand, terms: list[tuple[str, Load]], dest: Operand
+    ) -> None:
+        """One launch, for dense lines that fit a team's registers and share their weights."""
+        length = math.prod(x.view.shape[self._axes[0] :])
+        shape = x.view.size // length, length
+        lines = Lines.of(x, dest, shape, 1)
+        team = holding_team(lines, builder)
+        variance = Variable(FLOAT32, "variance")
+        value = _with_term(_real(element(FLOAT32)), "variance", variance, self._eps)
+        for name, load in terms:
+            if not (view := load.view.reshaped(shape)) or 0 in view.varying_axes:
+                raise DeclinedError
+            value = _with_term(value, name, Load(load.buffer, view), self._eps)
+        parameters = "uint bits, uint variance, uint position"
+        fused = fuse(builder, 2, parameters, scaled=_stored(value, FLOAT32))
+        for bundle, *others in lines.bundles(team.size * team.cells, builder.limits):
+            if others:
+                raise DeclinedError
+            shader = bundle.shader(
+                "ops/layer_norm.comp",
+                team._replace(cells=ceil_div(bundle.cells, team.size)),
+                Fused(),
+                MEASURE=False,
+                SAME_START=len(set(bundle.starts(builder.limits))) == 1,
+            )._replace(snippets=fused.snippets)
+            bundle.launch(
+                builder, shader, team, [*bundle.bindings(builder.limits), *fused.bindings]
+            )
+
+    def _plan_in_passes(
+        self, builder: PlanBuilder, x: Operand, terms: list[tuple[str, Load]], dest: Operand
+    ) -> None:
+        shape = x.view.shape
         firsts = x.view.at(range(1 if n in self._axes else size) for n, size in enumerate(shape))
         # Measured from a line's first element, a mean far above the spread costs no accuracy.
         pivot = Load(x.buffer, firsts.broadcast_to(shape))
         distance = _stored(_with_term(_real(x.load), "mean", pivot, 0), FLOAT32)
-        terms, count = [], x.view.size // firsts.size
-        for name, kind, element in (
+        moments, count = [("mean", pivot)], x.view.size // firsts.size
+        for name, kind, value in (
             ("mean", Kind.MEAN, distance),
             ("variance", Kind.VARIANCE, x.load),
         ):
             found = _temporary(builder, firsts.shape)
             found = Load(found.buffer, found.view.broadcast_to(shape))
-            reducer = Reducer(kind, np.dtype(element.type), FLOAT32, count)
-            plan_reduction(builder, reducer, element, found, self._axes)
-            terms.append((name, found))
-        loads = (Load(each.buffer, each.view.broadcast_to(shape)) for each in values)
-        terms += zip(self._names, loads, strict=True)
-        _plan_terms(builder, _real(x.load), [("mean", pivot), *terms], self._eps, dests[0])
+            reducer = Reducer(kind, np.dtype(value.type), FLOAT32, count)
+            plan_reduction(builder, reducer, value, found, self._axes)
+            moments.append((name, found))
+        _plan_terms(builder, _real(x.load), moments + terms, self._eps, dest)
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         x, *values = inputs
@@ -237,8 +279,8 @@ def _plan_terms(
     plan_map(builder, Assignment(dest.load, _stored(value, dtype)))
 
 
-def _with_term(value: Expr, name: str, load: Load, eps: float) -> Apply:
-    arguments = value, _real(load), *[_real(_constant(eps))] * (name == "variance")
+def _with_term(value: Expr, name: str, bits: Expr, eps: float) -> Apply:
+    arguments = value, _real(bits), *[_real(_constant(eps))] * (name == "variance")
     result = Apply(_TERMS[name].code, arguments, "float", 2, preamble=include("ops/norms.glsl"))
     # A driver that multiplied first would lose the small difference.
     return _real(sealed(_stored(result, FLOAT32))) if name == "mean" else result

@@ -65,7 +65,7 @@ class Softmax(Op):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         lines = Lines.of(sources[0], dests[0], self.inputs[0].shape, self._axis)
-        team = _choose_team(lines, builder)
+        team = holding_team(lines, builder)
         bundles = lines.bundles(team.size * team.cells, builder.limits)
         state = bind_state(builder, bundles)
         for segments in bundles:
@@ -100,7 +100,8 @@ class Softmax(Op):
             outputs[0][band] = stored_values(shares, result)
 
 
-def _choose_team(lines: Lines, builder: PlanBuilder) -> Team:
+def holding_team(lines: Lines, builder: PlanBuilder) -> Team:
+    """For shaders/reduce/held.glsl."""
     tuning = builder.tuning.reduce
     if lines.along:
         size = power_of_two_up(lines.cells)

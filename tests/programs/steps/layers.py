@@ -8,6 +8,7 @@ from support.depthwise import depthwise
 
 _SHADER = "depthwise/"
 STRATEGIES = {
+    "layer_norm, held": ("ops/layer_norm", "True", PARTIAL),
     "depthwise, interleaved": (_SHADER, "ROWS > 1 and CHANNELS > 1", PARTIAL),
     "depthwise, planar": (_SHADER, "ROWS > 1 and PLANAR and SOURCE_LANES > 1", PARTIAL),
     "depthwise, in patches": (_SHADER, "PATCHES > 1", PARTIAL),
@@ -72,6 +73,7 @@ def batch_norm(p):
 
 @step(1.5)
 def layer_norm(p):
+    p.styles += ["head"] * 8
     x = any_input(p, FLOATS)
     axis = p.choice(x.ndim - 1, x.ndim - 1, p.form.randrange(x.ndim))
     values = [p.input(x.shape[p.choice(axis, -1) :], FLOATS) for _ in range(2)]
