@@ -179,6 +179,10 @@ float pointwise_erf(float x) {
     near = s * (1.12837917 + t * (-0.376126269 + t * (0.112835975 + t * near)));
     float far = -0.145042078 + s * (0.029695478 + s * (-3.79179377e-3 + s * 2.21136291e-4));
     far = 1.0 - exp2(-1.08849822e-3 + s * (-1.62357607 + s * (-0.924834904 + s * far)));
+    // The result of a subnormal may be normal. Down there, a float's bits are in proportion to it.
+    uint least = min(magnitude_bits(x), 0x800000u);
+    float scaled = roundEven(float(least) * 1.12837917);
+    near = mix(near, uintBitsToFloat(uint(scaled)), least < 0x800000u);
     return or_nan(with_sign_of(mix(far, near, s < 1.0), x), is_nan(x));
 }
 
