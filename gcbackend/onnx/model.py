@@ -11,7 +11,7 @@ import gcbackend as gcb
 from gcbackend.core.numbers import DType
 from gcbackend.graph.jit import Jitted
 from gcbackend.onnx import folding
-from gcbackend.onnx.files import Source
+from gcbackend.onnx.files import ModelFile, Source
 from gcbackend.onnx.graph import Graph, Input, Output, Value
 from gcbackend.onnx.interpreter import FLOATS, Interpreter, untraced
 from gcbackend.onnx.reading import read
@@ -36,7 +36,7 @@ def load(
     With `dtype="float16"`, a float32 model runs in float16, and its inputs and results stay
     float32. Unsupported nodes raise one ValueError that lists their operator types.
     """
-    return Model(read(model), device, dtype)
+    return Model(model, device, dtype)
 
 
 class Model:
@@ -50,11 +50,13 @@ class Model:
     outputs: tuple[Output, ...]
 
     def __init__(
-        self, graph: Graph, device: gcb.Device | str | None = None, dtype: DTypeLike | None = None
+        self, model: Source, device: gcb.Device | str | None, dtype: DTypeLike | None
     ) -> None:
         floats = None if dtype is None else np.dtype(dtype)
         if floats is not None and floats not in FLOATS:
             raise ValueError(f"dtype must be float16 or float32, got {floats}")
+        graph = read(file := ModelFile(model))
+        self._files = tuple(dict.fromkeys(file.paths))
         self.device, self.inputs, self.outputs = resolve(device), graph.inputs, graph.outputs
         graph = folding.with_batch_norms_folded(folding.with_constants_folded(graph))
         with untraced():

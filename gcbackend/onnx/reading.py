@@ -3,14 +3,13 @@
 import functools
 import inspect
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import onnx
 from onnx import helper
 
 from gcbackend.core.numbers import FLOAT32
-from gcbackend.onnx.files import Source, array_of, dtype_of, parsed
+from gcbackend.onnx.files import ModelFile, dtype_of
 from gcbackend.onnx.graph import Graph, Input, Node, Output
 from gcbackend.onnx.operators import OPERATORS
 
@@ -19,8 +18,8 @@ _DOMAINS = ("", "ai.onnx")
 _signature = functools.cache(inspect.signature)
 
 
-def read(source: Source) -> Graph:
-    model, path = parsed(source)
+def read(file: ModelFile) -> Graph:
+    model = file.model
     if model.training_info:
         raise ValueError("the model has training_info, but training is not supported")
     if model.functions:
@@ -32,12 +31,12 @@ def read(source: Source) -> Graph:
         raise ValueError(f"the model has unsupported operators: {', '.join(refused)}")
     if proto.sparse_initializer:
         raise ValueError("the model has sparse initializers, which are not supported")
-    constants = {tensor.name: array_of(tensor, path) for tensor in proto.initializer}
+    constants = {tensor.name: file.array_of(tensor) for tensor in proto.initializer}
     graph = Graph(
         # Older models list their weights as inputs too.
         tuple(_input(each) for each in proto.input if each.name not in constants),
         tuple(map(_output, proto.output)),
-        tuple(_node(each, opset, path) for each in proto.node),
+        tuple(_node(each, opset, file) for each in proto.node),
         constants,
     )
     _check_names(graph)
@@ -81,8 +80,8 @@ def _has_changed_since(op_type: str, opset: int) -> bool:
     return bool(onnx.defs.get_schema(op_type, _OLDEST_OPSET).since_version > opset)
 
 
-def _node(proto: onnx.NodeProto, opset: int, path: Path | None) -> Node:
-    attributes = {each.name: _attribute(each, proto, path) for each in proto.attribute}
+def _node(proto: onnx.NodeProto, opset: int, file: ModelFile) -> Node:
+    attributes = {each.name: _attribute(each, proto, file) for each in proto.attribute}
     attributes |= _facts(proto, opset)
     name = proto.name or "".join(map(str, proto.output[:1]))
     return Node(proto.op_type, name, tuple(proto.input), tuple(proto.output), attributes)
@@ -95,10 +94,10 @@ def _facts(node: onnx.NodeProto, opset: int) -> dict[str, int]:
     return {name: value for name, value in facts.items() if name in parameters}
 
 
-def _attribute(proto: onnx.AttributeProto, node: onnx.NodeProto, path: Path | None) -> Any:
+def _attribute(proto: onnx.AttributeProto, node: onnx.NodeProto, file: ModelFile) -> Any:
     value = helper.get_attribute_value(proto)
     if isinstance(value, onnx.TensorProto):
-        return array_of(value, path)
+        return file.array_of(value)
     if proto.name == "to":
         return dtype_of(proto.i, f"the result of a {node.op_type}")
     return value.decode(errors="replace") if isinstance(value, bytes) else value

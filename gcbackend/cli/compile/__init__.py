@@ -20,7 +20,11 @@ def add_parser(subparsers: Any) -> None:
     what("sources", nargs="*", metavar="SOURCE", help="a file, a built-in's name or module:Class")
     what("--list", action="store_true", help="print the built-ins' names")
     what("--all", action="store_true", help="compile every built-in")
-    what("--plan", metavar="OP", help="export a function or module:Class as shaders and plan.json")
+    what(
+        "--plan",
+        metavar="OP",
+        help="export a function, module:Class, module:function or model.onnx as plan.json",
+    )
     _add_compiler_options(parser.add_argument_group("compiling").add_argument)
     _add_output_options(parser.add_argument_group("output").add_argument)
     _add_call_options(parser.add_argument_group("the call, for --plan and classes").add_argument)
@@ -59,8 +63,8 @@ def _repeated(metavar: str) -> dict[str, Any]:
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     if sum(map(bool, (args.sources, args.list, args.all, args.plan))) != 1:
         parser.error("give one of: SOURCE..., --list, --all, --plan OP")
-    if args.plan and not (args.shape and args.output):
-        parser.error("--plan needs --shape and -o DIR")
+    if args.plan and not (args.output and (args.shape or args.plan.endswith(".onnx"))):
+        parser.error("--plan needs -o DIR, and --shape for all but a model")
     if args.all and not args.output:
         parser.error("--all needs -o DIR")
 

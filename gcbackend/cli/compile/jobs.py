@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
-from gcbackend.cli.compile.calls import record_call
+from gcbackend.cli.compile.calls import is_model, record_call
 from gcbackend.cli.compile.catalogue import built_ins
 from gcbackend.cli.compile.recording import Recording
 from gcbackend.compiler import Program
@@ -29,8 +29,8 @@ class Job(NamedTuple):
     shader: Variant
     # The user's shader file, if the shader is not one of ours.
     own: Path | None = None
-    # The Python file of the user's class.
-    module: str | None = None
+    # The files of the user's call.
+    files: Sequence[Path] = ()
 
 
 class Result(NamedTuple):
@@ -52,11 +52,10 @@ def jobs_for(source: str, args: argparse.Namespace) -> list[Job]:
 
 
 def jobs_of_call(operation: str, recording: Recording) -> list[Job]:
-    """One job for each shader of a function or a `module:Class`."""
-    module_name, _, name = operation.rpartition(":")
-    module = getattr(sys.modules.get(module_name), "__file__", None)
+    """One job for each shader of a call."""
+    name = Path(operation).stem if is_model(operation) else operation.rpartition(":")[2]
     return [
-        Job(f"{name}-{n}" if n > 1 else name, shader, module=module)
+        Job(f"{name}-{n}" if n > 1 else name, shader, files=recording.files)
         for n, shader in enumerate(recording.shaders, 1)
     ]
 
@@ -88,8 +87,7 @@ def _compile(job: Job, args: argparse.Namespace, compiler: Glslang | None) -> Re
     folders = [*args.folders, INCLUDES] if job.own else [INCLUDES, *args.folders]
     source = Flattened(job.own or SHADERS / shader.path, shader, folders)
     program = translate(source, args.target, optimize=args.optimize, compiler=compiler)
-    files = [*source.files, Path(job.module)] if job.module else source.files
-    return Result(job.name, program, list(dict.fromkeys(files)))
+    return Result(job.name, program, list(dict.fromkeys([*source.files, *job.files])))
 
 
 def _show_progress(steps: Iterable[object], total: int) -> None:

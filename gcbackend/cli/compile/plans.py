@@ -18,6 +18,8 @@ def describe(
     recording: Recording, shaders: Mapping[Variant, tuple[str, Program]]
 ) -> dict[str, Any]:
     """The buffers, shaders and launches. `shaders` gives each one's file name and program."""
+    for launch in recording.launches:
+        _check_tables(launch, recording, shaders[launch.shader][1])
     return {
         "buffers": [_buffer(number, buffer) for number, buffer in enumerate(recording.buffers)],
         "shaders": {file: program.reflection.as_json() for file, program in shaders.values()},
@@ -29,6 +31,13 @@ def table_files(recording: Recording) -> Iterator[tuple[str, bytes]]:
     for number, buffer in enumerate(recording.buffers):
         if buffer.contents is not None:
             yield _table_file(number), buffer.contents.ljust(_padded_size(buffer), b"\0")
+
+
+def _check_tables(launch: Launch, recording: Recording, program: Program) -> None:
+    for each in program.reflection.bindings:
+        buffer = recording.buffers[launch.bindings[each.binding].buffer]
+        if buffer.role == "table" and each.access != "read":
+            raise ValueError("a plan's tables are constant, but an uploaded tensor is written to")
 
 
 def _table_file(number: int) -> str:

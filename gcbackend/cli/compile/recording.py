@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, cast
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Binding, Launch, Plan, Variant
 from gcbackend.core.tuning import DEFAULT, Tuning
+from gcbackend.graph.trees import leaves_of
 from gcbackend.runtime.backend import Backend, Bytes, Memory
 from gcbackend.runtime.copying import copy_plan
 from gcbackend.runtime.device import Adapter, Device, Rank
@@ -32,6 +34,8 @@ class Recording:
 
     buffers: Sequence[Buffer]
     launches: Sequence[Launch]
+    # The user's own: a module, or a model and its external data.
+    files: Sequence[Path] = ()
 
     @property
     def shaders(self) -> list[Variant]:
@@ -42,13 +46,23 @@ def record(
     call: Callable[..., Any], inputs: Sequence[TensorInfo], limits: Limits, tuning: Tuning = DEFAULT
 ) -> Recording:
     """What a device with these limits would do for `call` on tensors like `inputs`."""
-    recorder = _Recorder(limits)
-    adapter = Adapter("plan", "plan", "plan", "", limits, Rank.HOST, lambda _: recorder)
-    with Device(adapter, limits, tuning) as device:
+    return record_on(recording_device(limits, tuning), call, inputs)
+
+
+def recording_device(limits: Limits, tuning: Tuning) -> Device:
+    """Tensors that are uploaded to it before the call, such as weights, become tables."""
+    return Device(Adapter("plan", "plan", "plan", "", limits, Rank.HOST, _Recorder), limits, tuning)
+
+
+def record_on(device: Device, call: Callable[..., Any], inputs: Sequence[TensorInfo]) -> Recording:
+    recorder = cast(_Recorder, device._backend)
+    with device:
         tensors = [Tensor(info, device) for info in inputs]
         results = call(*tensors)
         outputs: list[Tensor] = []
-        for result in [results] if isinstance(results, Tensor) else results:
+        for result in leaves_of(results):
+            if not isinstance(result, Tensor):
+                raise TypeError(f"a plan's results must be tensors, got {type(result).__name__}")
             # A plan's output is dense, and has a buffer to itself.
             is_shared = any(result._memory is other._memory for other in tensors + outputs)
             needs_copy = result._view or is_shared or recorder.is_table(result._memory)
@@ -98,8 +112,12 @@ class _Recorder(Backend):
         self._runs.append((plan, memories, starts))
 
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
-        earlier = self._buffers[memory].contents if offset else None
-        self.note(memory, role="table", contents=(earlier or b"") + data.tobytes())
+        if any(memory in memories for _, memories, _ in self._runs):
+            raise ValueError("a plan cannot upload to a tensor that it has already used")
+        known = self._buffers[memory].contents if memory in self._buffers else None
+        contents = bytearray(known or b"").ljust(offset, b"\0")
+        contents[offset : offset + data.nbytes] = data.tobytes()
+        self.note(memory, role="table", contents=bytes(contents), zeroed=False)
 
     def clear(self, memory: Memory) -> None:
         self.note(memory, zeroed=True)
