@@ -73,6 +73,13 @@ VISION = [
     *({"op": op, "name": "grey", **GREY} for op in ("equalize", "clahe", "canny", "label")),
     {"op": "bilateral", "name": "grey", **GREY, "size": 5, "sigma": 3},
 ]
+NETWORK = {"shape": [1, 3, 35, 35], "dtype": "float32", "model": "squeezenet1_1"}
+LAYERS = [
+    {"op": "matmul", "name": "floats", **FLOATS, "count": 9},
+    {"op": "conv2d", "name": "NHWC", **FEATURES, "layout": "NHWC", "count": 5, "size": 3},
+    {"op": "depthwise", "name": "NCHW", **FEATURES, "layout": "NCHW", "size": 3, "stride": 1},
+    {"op": "network", "name": "small", **NETWORK},
+]
 SMALL_CASES = [
     {"op": "permute", "name": "floats", **FLOATS, "axes": [1, 0]},
     {"op": "permute", "name": "frames", **FRAMES, "axes": [0, 3, 1, 2]},
@@ -113,4 +120,6 @@ SMALL_CASES = [
     *CAMERA,
     *WINDOWS,
     *VISION,
+    *LAYERS,
+    {"op": "load", "name": "small", **NETWORK, "cold": True},
 ]

@@ -35,7 +35,7 @@ from gcbackend.cli.bench.random_cases import FILTERS, MOVES, REDUCTIONS, random_
 TRANSPOSE = {"op": "permute", "name": "small", **FLOATS, "axes": [1, 0]}
 GATHER = {"op": "gather", "name": "rows", **FLOATS, "axis": 0, "count": 20}
 SPLIT = {"op": "split", "name": "thirds", **GREY, "axis": 0, "sizes": [15, 15, 15]}
-IN_PROCESS = [case for case in SMALL_CASES if case["op"] != "startup"]
+IN_PROCESS = [case for case in SMALL_CASES if case["op"] not in ("startup", "load")]
 CHART = Path(__file__).parents[2] / "tools/chart.py"
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # The built-in cases files.
-SUITES = ("cases", "more-cases", "pipelines", "views", "arrays", "camera", "filters")
+SUITES = ("cases", "more-cases", "pipelines", "views", "arrays", "camera", "filters", "networks")
 
 # What `preprocess` normalises with: ImageNet's statistics, for values of 0 to 255.
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
@@ -65,6 +65,11 @@ class Case:
     batched: bool = False
     # True if the host's arrays are in memory that the device reaches directly.
     pinned: bool = False
+    # Of a convolution's input: "NCHW" or "NHWC".
+    layout: str = ""
+    # A network's name, and whether it is loaded with empty shader caches.
+    model: str = ""
+    cold: bool = False
 
     @property
     def title(self) -> str:
@@ -97,6 +102,11 @@ class Case:
     def nhwc(self) -> tuple[int, ...]:
         """The image's shape with all four axes."""
         return ((1,) * (1 - self.height_axis) + self.shape + (1,))[:4]
+
+    @property
+    def to_nchw(self) -> tuple[int, ...]:
+        """The permutation from `layout`."""
+        return tuple(map(self.layout.index, "NCHW"))
 
     def resized(self, height: int, width: int) -> tuple[int, ...]:
         axis = self.height_axis

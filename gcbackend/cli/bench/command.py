@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
             measurement = session.measure(case)
         except MemoryError as error:
             report.add_note(case, f"skipped, too large: {error}")
+        except ModuleNotFoundError as error:
+            report.add_note(case, f"skipped: it needs the {error.name} package")
         except _FAILURES as error:
             report.add_note(case, f"FAILED: {describe(error)}")
             failures += 1

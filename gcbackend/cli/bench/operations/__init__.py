@@ -14,6 +14,7 @@ from gcbackend.cli.bench.operations import (
     colors,
     detection,
     moves,
+    networks,
     per_frame,
     pipelines,
     pointwise,
@@ -39,6 +40,7 @@ _FAMILIES = (
     antialiasing,
     detection,
     vision,
+    networks,
 )
 OPERATIONS: dict[str, Operation] = {
     op: operation for family in _FAMILIES for op, operation in family.OPERATIONS.items()

@@ -7,6 +7,8 @@ from gcbackend.cli.bench.contender import Contender
 PEERS = {
     "torch": "with_torch:Torch",
     "torch.compile": "with_torch:CompiledTorch",
+    "torch.graph": "with_torch:CapturedTorch",
+    "ncnn": "with_ncnn:Ncnn",
     "jax": "with_jax:Jax",
     "cupy": "with_cupy:CuPy",
     "npp": "with_npp:Npp",

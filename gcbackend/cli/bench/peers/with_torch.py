@@ -15,6 +15,7 @@ from gcbackend.cli.bench.cases import LUMA, MEAN, SHARPEN_WEIGHTS, STD, Case, ga
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.operations import OPERATIONS
+from gcbackend.cli.bench.peers import torch_networks
 from gcbackend.cli.bench.startup import NewProcess
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -47,6 +48,9 @@ class Torch(Contender):
     def __init__(self) -> None:
         name = torch.cuda.get_device_name() if _DEVICE == "cuda" else "the CPU"
         self.description = f"{torch.__version__} on {name}"
+        # TF32 has only the precision of float16. Matrix products leave it off by default.
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
 
     def upload(self, array: NDArray[Any]) -> Any:
         return torch.from_numpy(array).to(_DEVICE)
@@ -82,6 +86,7 @@ class Torch(Contender):
             "top_k": lambda x: x.topk(case.count, case.axis),
             "blend": lambda a, b, mask: _stored(a.float().lerp(b.float(), mask / 255), a.dtype),
             "grey": _grey,
+            "matmul": torch.matmul,
             "relu": lambda x: x.relu(),
             "gelu": lambda x: functional.gelu(x),
             "cast": lambda x: x.to(getattr(torch, case.to), copy=True),
@@ -115,6 +120,13 @@ class CompiledTorch(Torch):
         # Past a few shapes for one function, torch.compile would quietly run it eagerly.
         torch.compiler.reset()
         super().forget()
+
+
+class CapturedTorch(Torch):
+    """A whole network as one CUDA graph."""
+
+    def function(self, case: Case) -> Function | None:
+        return torch_networks.captured_network(case) if case.op == "network" else None
 
 
 def _pinned(x: Any) -> Any:
@@ -271,6 +283,9 @@ _BUILDERS: dict[str, Callable[[Case], Function]] = {
     "detect": _final_boxes,
     "crop_resize": _crop_resize,
     "detect_and_crop": _detected_crops,
+    "conv2d": torch_networks.convolution,
+    "depthwise": torch_networks.convolution,
+    "network": partial(torch_networks.eager_network, device=_DEVICE),
 }
 _PLANAR_FUNCTIONS: dict[str, Callable[[Case], Function]] = {
     "box": partial(_sliding, functional.avg_pool2d),
