@@ -10,6 +10,7 @@ void main() {
     if (batch < p.batches) {
         uvec3 starts = starts_of(batch);
         Row window = row_at(starts.x, row);
+        prepare_taps();
         vec4 sums = vec4(0.0);
         for (uint tap = 0u; tap < p.depth; tap += 4u) {
             vec4 values = values_of(source_cell(window, tap));

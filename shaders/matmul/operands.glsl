@@ -82,11 +82,30 @@ Row row_at(uint start, uint row) {
 #endif
 }
 
+#if WINDOWED
+// Of the channels and the window's width. A division in the loop would delay every load.
+uvec2 reciprocals;
+
+// Exact for a dividend and a divisor below 2^16.
+uint quotient(uint dividend, uint reciprocal) {
+    uint high, low;
+    umulExtended(dividend + 1u, reciprocal, high, low);
+    return high;
+}
+#endif
+
+// Call this before any cell is read.
+void prepare_taps() {
+#if WINDOWED
+    reciprocals = ~0u / uvec2(p.window & 0xffffu, p.window >> 16);
+#endif
+}
+
 // Its x and y in the window, and its channel.
 uvec3 tap_at(uint tap) {
 #if WINDOWED
     uint channels = p.window & 0xffffu, width = p.window >> 16;
-    uint pixel = tap / channels, y = pixel / width;
+    uint pixel = quotient(tap, reciprocals.x), y = quotient(pixel, reciprocals.y);
     return uvec3(pixel - y * width, y, tap - pixel * channels);
 #else
     return uvec3(0u, 0u, tap);

@@ -101,6 +101,7 @@ void main() {
         weight_starts[i] = starts.y + column * p.weight_strides.w;
     }
 
+    prepare_taps();
     clear_block();
     load_step(0u);
     for (uint tap = 0u; tap < p.depth; tap += uint(DEPTH)) {

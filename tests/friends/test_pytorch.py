@@ -31,3 +31,21 @@ def test_as_an_operand(gpu):
     assert np.from_dlpack(picked).tolist() == [1.5, 0.5]
     picked.copy_from(torch.ones(2))
     assert torch.from_dlpack(picked[0]).item() == 1
+
+
+def test_convolutions_with_random_options():
+    rng = np.random.default_rng(0)
+    with gcb.device("reference"):
+        for name in ["conv2d", "conv_transpose2d"] * 40:
+            stride, dilation, window, padding = rng.integers(1, 4, (4, 2)).tolist()
+            groups, taken, made = rng.integers(1, 4, 3).tolist()
+            options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+            shape = groups * made, taken, *window
+            if name == "conv_transpose2d":
+                shape = groups * taken, made, *window
+                options["output_padding"] = rng.integers(np.maximum(stride, dilation)).tolist()
+            shapes = (2, groups * taken, 8, 9), shape, groups * made
+            operands = [torch.from_numpy(rng.integers(-4, 5, each)).float() for each in shapes]
+            result = getattr(gcb, name)(*operands, **options, layout="NCHW")
+            expected = getattr(torch.nn.functional, name)(*operands, **options)
+            assert torch.equal(torch.from_numpy(result.numpy()), expected)

@@ -66,6 +66,7 @@ def _least() -> Tuning:
     least.resample.most_rows = 1
     least.depthwise.most_sums = least.depthwise.most_weights = 1
     least.median.largest_network = 9
+    least.matmul.tiles = ()
     return least
 
 

@@ -11,12 +11,54 @@ class Tile(NamedTuple):
     rows: int
     columns: int
     depth: int
-    block_rows: int
-    block_columns: int
+    block_rows: int = 4
+    block_columns: int = 4
     teams: int = 1
     is_cooperative: bool = False
 
 
+# Each tile is another shader to compile, so there are few. Large ones load the least. Small ones
+# give every core a share of a small product, and take deep steps so as to wait for memory seldom.
+_WITH_MANY_REGISTERS = (
+    Tile(128, 64, 16, 8, 8),
+    Tile(64, 32, 16),
+    Tile(32, 32, 32, teams=2),
+    Tile(32, 16, 64, teams=4),
+    Tile(16, 16, 128, teams=16),
+    Tile(1, 8, 512, 1, 4, teams=64),
+    Tile(128, 128, 64, 64, 64, is_cooperative=True),
+    Tile(64, 64, 32, 32, 32, is_cooperative=True),
+    Tile(32, 32, 64, 16, 16, is_cooperative=True),
+    Tile(16, 16, 128, 16, 16, teams=4, is_cooperative=True),
+)
+# An invocation then has only one or two cells on their way.
+_WITH_FEW_REGISTERS = (
+    Tile(64, 32, 8),
+    Tile(32, 32, 16, teams=2),
+    Tile(16, 16, 32, teams=8),
+    Tile(1, 8, 128, 1, 4, teams=32),
+)
+
+
 class MatmulTuning:
     def __init__(self, gpu: Gpu) -> None:
-        self.tiles = (Tile(32, 32, 32, 4, 4, 2),)
+        self.tiles: tuple[Tile, ...] = (
+            _WITH_FEW_REGISTERS if gpu.has_few_registers else _WITH_MANY_REGISTERS
+        )
+
+        # The rest are a core's cycles, fitted to an H100's times for the layers of common networks.
+        # A workgroup waits so long in all, and at each step. Those on one core wait together.
+        self.start_cycles, self.step_cycles = 800, 370
+        self.most_resident = 8
+        # A multiply-add, by itself and in a cooperative matrix.
+        self.product_cycles, self.cooperative_cycles = 0.0097, 0.0015
+        # A cell that is loaded; what finding it in a window adds; each element that comes singly.
+        self.cell_cycles, self.window_cycles, self.element_cycles = 0.12, 0.22, 0.35
+        # A team's sum, on its way out through shared memory.
+        self.sum_cycles = 0.18
+        # A cell that an invocation loads for itself alone.
+        self.direct_cycles: float = 0.7
+        # Packing an operand, or adding up slices: the launch, and each byte read or written.
+        self.launch_cycles, self.byte_cycles = gpu.launch_bytes // (4 * gpu.cores), 0.08
+        # Larger operands are read as they lie, to keep temporaries small.
+        self.most_packed_bytes = 64 * gpu.launch_bytes

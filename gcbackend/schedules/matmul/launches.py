@@ -1,7 +1,5 @@
 """One launch for a product that fits a device."""
 
-import math
-
 from gcbackend.core.bindings import bind
 from gcbackend.core.box import axes_table
 from gcbackend.core.integers import ceil_div
@@ -18,7 +16,7 @@ from gcbackend.schedules.builder import (
     table_bytes,
 )
 from gcbackend.schedules.fusion import fuse
-from gcbackend.schedules.matmul.product import Product, fused_axes
+from gcbackend.schedules.matmul.product import Product, fused_axes, has_vectors
 from gcbackend.schedules.matmul.tiles import QUAD, Tiling
 
 _BATCH, _ROWS = slice(-4), slice(-4, -1)
@@ -86,13 +84,6 @@ def launch(
     }
     shader = Variant.of(path, *fused.snippets, **defines)
     builder.launch(shader, parameters, groups, [*bindings, *tables, *fused.bindings], work)
-
-
-def has_vectors(view: View, count: int) -> bool:
-    """Whether the last axis falls into aligned runs of so many elements."""
-    steps = (view.strides[axis] for axis in view.varying_axes[:-1])
-    is_aligned = math.gcd(view.offset, *steps) % (count * view.itemsize) == 0
-    return is_aligned and view.shape[-1] % count == 0 and view.strides[-1] == view.itemsize
 
 
 def _lies_across(view: View, line_stride: int) -> bool:

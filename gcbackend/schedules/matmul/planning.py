@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from gcbackend.core.numbers import FLOAT32
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
@@ -9,18 +11,70 @@ from gcbackend.expr.terms import Constant, Expr, Load, applied
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.depthwise import Depthwise, launch_depthwise
 from gcbackend.schedules.map.planning import plan_map
+from gcbackend.schedules.matmul.costs import Strategy, choose_strategy, packed
 from gcbackend.schedules.matmul.launches import WINDOW_BITS, launch
 from gcbackend.schedules.matmul.product import SUM, Product
-from gcbackend.schedules.matmul.tiles import Tiling, choose_tiling, most_depth
+from gcbackend.schedules.matmul.tiles import Tiling, most_depth
 
 
-def plan_product(builder: PlanBuilder, product: Product) -> None:
+def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True) -> None:
     if not product.result.size:
         return
     if not (product.depth and product.source.view.size):
         _finish(builder, product, Constant(FLOAT32, 0))
         return
-    tiling = choose_tiling(product, builder.target)
+    strategy = Strategy(None)
+    if not Depthwise.of(product):
+        strategy = choose_strategy(product, builder.target, may_slice)
+    loads = zip((product.source, product.weights), strategy.packs, strict=True)
+    source, weights = (_pack(builder, load) if packs else load for load, packs in loads)
+    product = product._replace(source=source, weights=weights)
+    if strategy.slice_channels:
+        _plan_slices(builder, product, strategy.tiling, strategy.slice_channels)
+    else:
+        _plan_sums(builder, product, strategy.tiling)
+
+
+def _pack(builder: PlanBuilder, load: Load) -> Load:
+    view = packed(load.view)
+    copy = Load(builder.temporary(view.extent[1]), view)
+    distinct = [range(length if step else 1) for length, step in zip(*view[1:3], strict=True)]
+    plan_map(builder, Assignment(copy, load).with_views(lambda each: each.at(distinct)))
+    return copy
+
+
+def _plan_slices(
+    builder: PlanBuilder, product: Product, tiling: Tiling | None, channels: int
+) -> None:
+    """Slices of the channels are a batch. Their sums are then multiplied by ones, to add them."""
+    count, rest = divmod(product.source.view.shape[-1], channels)
+    buffer, sums = _temporary(builder, (count + bool(rest), *product.result.shape))
+    for slices, length in (range(count), channels), (range(count, count + 1), rest):
+
+        def sliced(load: Load, slices: range = slices, length: int = length) -> Load:
+            dtype, shape, strides, offset = load.view
+            step = channels * strides[-1]
+            shape = len(slices), *shape[:-1], length
+            return Load(
+                load.buffer, View(dtype, shape, (step, *strides), offset + slices[0] * step)
+            )
+
+        if length:
+            result = Assignment(Load(buffer, sums.at((slices, *product.whole[:-3]))), SUM)
+            source, weights = sliced(product.source), sliced(product.weights)
+            _plan_sums(builder, Product(source, weights, result, *product[3:]), tiling)
+
+    *batch, columns = product.whole[:-3]
+    by_column = sums.permuted([*range(1, len(sums.shape)), 0])
+    terms = by_column.at((*batch, columns, None, None, range(sums.shape[0])))
+    ones = View.dense(FLOAT32, ()).broadcast_to((*terms.shape[:-4], 1, 1, 1, sums.shape[0]))
+    one = builder.table(np.float32(1).tobytes())
+    result = product.result.with_views(lambda view: view.at((*batch, None, None, None, columns)))
+    total = Product(Load(one.buffer, ones), Load(buffer, terms), result)
+    plan_product(builder, total, may_slice=False)
+
+
+def _plan_sums(builder: PlanBuilder, product: Product, tiling: Tiling | None) -> None:
     if not builder.tries(partial(_plan_parts, builder, product, tiling, may_accumulate=False)):
         # The sums take several launches, or the epilogue needs bindings that the operands have.
         sums = _temporary(builder, product.result.shape)

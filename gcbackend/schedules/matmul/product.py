@@ -122,6 +122,13 @@ class Product(NamedTuple):
         return Product(Load(self.source.buffer, pixels), self.weights, self.result)
 
 
+def has_vectors(view: View, count: int) -> bool:
+    """Whether the last axis falls into aligned runs of so many elements."""
+    steps = (view.strides[axis] for axis in view.varying_axes[:-1])
+    is_aligned = math.gcd(view.offset, *steps) % (count * view.itemsize) == 0
+    return is_aligned and view.shape[-1] % count == 0 and view.strides[-1] == view.itemsize
+
+
 def fused_axes(axes: slice, *views: View) -> tuple[Axis, ...]:
     """Some axes of views, as few as possible but at least one. Their strides count elements."""
     counted = (

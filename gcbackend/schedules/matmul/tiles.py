@@ -1,8 +1,7 @@
-"""Chooses the tile that sums a product soonest."""
+"""What follows from a tile's shape."""
 
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.plan import VECTOR_BYTES
-from gcbackend.core.target import Target
 from gcbackend.core.tuning.matmul import Tile
 from gcbackend.schedules.matmul.product import Product
 
@@ -15,8 +14,6 @@ _MOST_TURNS = 1 << 14
 
 
 class Tiling(Tile):
-    """A tile, and what follows from its shape."""
-
     @property
     def path(self) -> str:
         return "matmul/cooperative.comp" if self.is_cooperative else "matmul/blocks.comp"
@@ -68,12 +65,6 @@ class Tiling(Tile):
 
     def _sums_vectors(self, rows: int) -> int:
         return self.teams * rows * (self.columns // QUAD + 1)
-
-
-def choose_tiling(product: Product, target: Target) -> Tiling | None:
-    """None if each invocation had better sum by itself."""
-    tiles = target.tuning.matmul.tiles
-    return Tiling(*tiles[0]) if tiles else None
 
 
 def most_depth(tiling: Tiling | None) -> int:
