@@ -292,8 +292,20 @@ def _add_sums(product: Product, source: Array, weights: Array, sums: Array) -> N
     sums[...] = total
 
 
+_DEPTHWISE = (96, 1, 3, 3), (96,)
+_SAME: dict[str, Any] = {"padding": 1, "groups": 96}
 EXAMPLES = [
     example(conv2d, "", "float16 float32", (1, 56, 56, 64), (64, 64, 3, 3), (64,), padding=1),
     example(conv2d, "planar", "float32", (1, 3, 224, 224), (32, 3, 3, 3), stride=2, layout="NCHW"),
+    example(conv2d, "depthwise", "float16 float32", (8, 112, 112, 96), *_DEPTHWISE, **_SAME),
+    example(
+        conv2d,
+        "depthwise-planar",
+        "float16",
+        (8, 96, 112, 112),
+        *_DEPTHWISE,
+        **_SAME,
+        layout="NCHW",
+    ),
     example(conv_transpose2d, "", "float32", (1, 28, 28, 64), (64, 32, 2, 2), stride=2),
 ]

@@ -1,5 +1,6 @@
 """Matrix products, convolutions, and whole networks from NumPy to NumPy."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -27,7 +28,7 @@ result = network(x)[0].numpy()
 
 def _weights(case: Case, host: Host, *shape: int) -> Array:
     """They keep the sums near 1."""
-    return (host.noise(shape, case.dtype) / (4 * np.sqrt(np.prod(shape[1:])))).astype(case.dtype)
+    return host.noise(shape, case.dtype) / (4 * math.sqrt(math.prod(shape[1:])))
 
 
 def _factors(case: Case, host: Host) -> list[Array]:
@@ -123,7 +124,7 @@ def _layer(layer: Layer, x: Array, *others: Array) -> Any:
             if layer.groups > 1:
                 sums = np.einsum("nchwij,cij->nhwc", taps, layer.weights[:, 0])
             else:
-                sums = np.tensordot(taps, layer.weights, [(1, 4, 5), (1, 2, 3)])
+                sums = np.tensordot(taps, layer.weights, ((1, 4, 5), (1, 2, 3)))
             return (sums + layer.bias).transpose(0, 3, 1, 2)
         case "max_pool":
             return _windows(x, 3, 2, [0, 1], -np.inf).max((4, 5))
