@@ -44,23 +44,27 @@ vec4 staged_values(int slot) {
 void multiply_step() {
     int first_row = slot_of(COLUMNS + row_of(0)) + member().z;
     int first_column = slot_of(4 * quad_of(0)) + member().z;
+#if PREFETCHES
     FOR_UNROLLED(turn, CELLS / TEAMS) {
-        vec4 rows[BLOCK_ROWS];
-        FOR_UNROLLED(i, BLOCK_ROWS) {
-            int down = i / STRIP * STRIP * MEMBERS_DOWN + i % STRIP;
-            rows[i] = staged_values(first_row + slot_of(down) + turn * TEAMS);
-        }
+#else
+    FOR_ROLLED(turn, CELLS / TEAMS) {
+#endif
+        mat4 taps[QUADS];
         FOR_UNROLLED(j, QUADS) {
             int slot = first_column + slot_of(4 * j * MEMBERS_ACROSS) + turn * TEAMS;
-            mat4 taps = transpose(mat4(staged_values(slot), staged_values(slot + CELLS),
-                                       staged_values(slot + 2 * CELLS),
-                                       staged_values(slot + 3 * CELLS)));
-            FOR_UNROLLED(i, BLOCK_ROWS) {
+            taps[j] = transpose(mat4(staged_values(slot), staged_values(slot + CELLS),
+                                     staged_values(slot + 2 * CELLS),
+                                     staged_values(slot + 3 * CELLS)));
+        }
+        FOR_UNROLLED(i, BLOCK_ROWS) {
+            int down = i / STRIP * STRIP * MEMBERS_DOWN + i % STRIP;
+            vec4 row = staged_values(first_row + slot_of(down) + turn * TEAMS);
+            FOR_UNROLLED(j, QUADS) {
                 vec4 sum = sums[i * QUADS + j];
-                sum += rows[i].x * taps[0];
-                sum += rows[i].y * taps[1];
-                sum += rows[i].z * taps[2];
-                sums[i * QUADS + j] = sum + rows[i].w * taps[3];
+                sum += row.x * taps[j][0];
+                sum += row.y * taps[j][1];
+                sum += row.z * taps[j][2];
+                sums[i * QUADS + j] = sum + row.w * taps[j][3];
             }
         }
     }

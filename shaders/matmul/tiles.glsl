@@ -1,7 +1,8 @@
 // A workgroup sums a tile of ROWS by COLUMNS. At each step it stages DEPTH taps of them in shared
-// memory, and loads the next step's while it multiplies. Its TEAMS share out each step's taps, and
-// a team's members each hold a block of BLOCK_ROWS by BLOCK_COLUMNS sums. All are powers of two.
+// memory. Its TEAMS share out each step's taps, and a team's members each hold a block of
+// BLOCK_ROWS by BLOCK_COLUMNS sums. All are powers of two.
 //
+//   PREFETCHES                       1 to load ahead, which takes registers
 //   SOURCE_ACROSS, WEIGHTS_ACROSS    1 if neighbouring rows or columns lie closer than taps do
 //   DEST_ACROSS                      1 if its rows lie closer than its columns
 //   ROUND_ROWS                       the rows whose sums fit in shared memory together
@@ -103,11 +104,12 @@ void main() {
 
     prepare_taps();
     clear_block();
-    load_step(0u);
+    if (PREFETCHES == 1) load_step(0u);
     for (uint tap = 0u; tap < p.depth; tap += uint(DEPTH)) {
+        if (PREFETCHES == 0) load_step(tap);
         stage_step();
         SHARED_BARRIER();
-        load_step(tap + uint(DEPTH));
+        if (PREFETCHES == 1) load_step(tap + uint(DEPTH));
         multiply_step();
         SHARED_BARRIER();
     }

@@ -13,12 +13,13 @@ from gcbackend.cli.compile.recording import record
 from gcbackend.compiler.program import build
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target, Traits
-from gcbackend.core.tuning import H100, ROWS, Tuning
+from gcbackend.core.tuning import ROWS, Tuning
 from gcbackend.ops.matmul import Matmul
 from gcbackend.schedules.matmul.tiles import Tiling
 
 RNG = np.random.default_rng(0)
-TILES = Tuning(H100).matmul.tiles
+# Each tile, with a GPU that has it.
+TILES = {tile: tuning.gpu for tuning in ROWS.values() for tile in tuning.matmul.tiles}
 SHAPES = [
     ((5, 7), (7, 3)),
     ((7,), (7,)),
@@ -63,7 +64,7 @@ def test_real_numbers(device, dtype):
 
 @pytest.mark.parametrize("tile", TILES, ids=lambda tile: "x".join(f"{n:d}" for n in tile))
 def test_each_tile_with_ragged_edges(gpu_spec, tile):
-    tuning = Tuning(H100)
+    tuning = Tuning(TILES[tile])
     tuning.matmul.tiles, tuning.matmul.direct_cycles = (tile,), math.inf
     dtype = "float16" if tile.is_cooperative else "float32"
     a = whole(tile.rows + 3, 2 * tile.depth + 8, dtype=dtype)

@@ -31,20 +31,32 @@ _WITH_MANY_REGISTERS = (
     Tile(32, 32, 64, 16, 16, is_cooperative=True),
     Tile(16, 16, 128, 16, 16, teams=4, is_cooperative=True),
 )
-# An invocation then has only one or two cells on their way.
+# An invocation loads only one or two cells at a step.
 _WITH_FEW_REGISTERS = (
     Tile(64, 32, 8),
     Tile(32, 32, 16, teams=2),
     Tile(16, 16, 32, teams=8),
-    Tile(1, 8, 128, 1, 4, teams=32),
+    Tile(2, 8, 128, 1, 4, teams=32),
 )
+# Blocks of 4 by 4 would spill.
+_WITH_FEWEST_REGISTERS = (
+    Tile(32, 32, 16, 2, 4),
+    Tile(16, 16, 32, 2, 4, teams=4),
+    Tile(2, 8, 128, 1, 4, teams=32),
+)
+# Barriers are dear there, and teams gain nothing.
+_ON_A_PROCESSOR = (Tile(64, 64, 16, 8, 8),)
 
 
 class MatmulTuning:
     def __init__(self, gpu: Gpu) -> None:
-        self.tiles: tuple[Tile, ...] = (
-            _WITH_FEW_REGISTERS if gpu.has_few_registers else _WITH_MANY_REGISTERS
-        )
+        tiles = _WITH_FEW_REGISTERS if gpu.has_few_registers else _WITH_MANY_REGISTERS
+        tiles = _WITH_FEWEST_REGISTERS if gpu.registers < 64 else tiles
+        self.tiles: tuple[Tile, ...] = _ON_A_PROCESSOR if gpu.compiles_slowly else tiles
+        # A processor runs few workgroups at once, whatever its row says.
+        self.cores = 2 if gpu.compiles_slowly else gpu.cores
+        # Whether the next step's cells wait in registers while this step's are multiplied.
+        self.prefetches = not (gpu.has_few_registers or gpu.compiles_slowly)
 
         # The rest are a core's cycles, fitted to an H100's times for the layers of common networks.
         # A workgroup waits so long in all, and at each step. Those on one core wait together.
@@ -56,8 +68,8 @@ class MatmulTuning:
         self.cell_cycles, self.window_cycles, self.element_cycles = 0.12, 0.22, 0.35
         # A team's sum, on its way out through shared memory.
         self.sum_cycles = 0.18
-        # A cell that an invocation loads for itself alone.
-        self.direct_cycles: float = 0.7
+        # A cell that an invocation loads for itself alone. A processor has no quicker way.
+        self.direct_cycles = 0.1 if gpu.compiles_slowly else 0.7
         # Packing an operand, or adding up slices: the launch, and each byte read or written.
         self.launch_cycles, self.byte_cycles = gpu.launch_bytes // (4 * gpu.cores), 0.08
         # Larger operands are read as they lie, to keep temporaries small.

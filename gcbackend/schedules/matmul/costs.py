@@ -112,7 +112,7 @@ def _slicings(sizes: _Sizes, target: Target) -> Iterator[int]:
 
 
 def _cycles(strategy: Strategy, sizes: _Sizes, target: Target) -> float:
-    tuning, cores, extra = target.tuning.matmul, target.tuning.gpu.cores, 0.0
+    tuning, cores, extra = target.tuning.matmul, target.tuning.matmul.cores, 0.0
     lanes = []
     for factor, packs in zip(sizes.factors, strategy.packs, strict=True):
         lanes.append(factor.packed_lanes if packs else factor.lanes)
@@ -140,7 +140,7 @@ def _tile_cycles(tile: Tiling, sizes: _Sizes, lanes: list[int], target: Target) 
         tap += lines * tuning.element_cycles * (count < tile.cell)
     work = steps * tile.depth * tap + area * tile.teams * tuning.sum_cycles
     resident = min(gpu.shared_bytes_per_core // tile.shared_bytes or 1, tuning.most_resident)
-    each = ceil_div(tiles, gpu.cores)
+    each = ceil_div(tiles, tuning.cores)
     return each * work + ceil_div(each, resident) * (
         tuning.start_cycles + steps * tuning.step_cycles
     )
@@ -149,7 +149,9 @@ def _tile_cycles(tile: Tiling, sizes: _Sizes, lanes: list[int], target: Target) 
 def _direct_cycles(sizes: _Sizes, target: Target) -> float:
     tuning, gpu = target.tuning.matmul, target.tuning.gpu
     run = 1 if sizes.columns % QUAD else QUAD
-    each = ceil_div(sizes.batches * sizes.rows * sizes.columns // run, gpu.cores * gpu.group_size)
+    each = ceil_div(
+        sizes.batches * sizes.rows * sizes.columns // run, tuning.cores * gpu.group_size
+    )
     steps = ceil_div(sizes.window * sizes.channels, QUAD)
     work = gpu.group_size * steps * (1 + run) * tuning.direct_cycles
     waits = tuning.start_cycles + steps * tuning.step_cycles

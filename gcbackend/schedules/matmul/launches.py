@@ -60,6 +60,7 @@ def launch(
     if tiling:
         path, groups = tiling.path, tiling.groups(product)
         defines |= tiling.defines
+        defines["PREFETCHES"] = builder.tuning.matmul.prefetches
         defines["SOURCE_ACROSS"] = _lies_across(source, source_rows[-1].strides[0])
         defines["WEIGHTS_ACROSS"] = _lies_across(weights, weights.strides[-4] // weights.itemsize)
         defines["DEST_ACROSS"] = _lies_across(dest, dest_rows[-1].strides[0])
