@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 import gcbackend as gcb
-from gcbackend.core.numbers import Array, DType
+from gcbackend.core.numbers import FLOAT32, Array, DType
 from gcbackend.onnx.graph import Graph, Node, Value
 from gcbackend.onnx.operators.elementwise import cast
 from gcbackend.tensors.storage import TRACER, view_of
 from gcbackend.tensors.tensor import Tensor
 
-FLOATS = np.dtype(np.float16), np.dtype(np.float32)
+FLOATS = np.dtype(np.float16), FLOAT32
+# Exporters may scale a shape in float64, in which no device computes.
+_IN_FLOAT64: dict[str, np.ufunc] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
+_IN_FLOAT64 |= {"Div": np.divide, "Floor": np.floor, "Ceil": np.ceil, "Sqrt": np.sqrt}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,9 @@ def is_known(node: Node, values: Mapping[str, Value]) -> bool:
 
 def on_host(node: Node, values: Mapping[str, Value]) -> dict[str, Array]:
     """The node's outputs, from the same function on the reference device."""
+    arrays = [np.asarray(values[name]) for name in node.inputs if name]
+    if node.op_type in _IN_FLOAT64 and arrays[0].dtype == np.float64:
+        return {node.outputs[0]: np.asarray(_IN_FLOAT64[node.op_type](*arrays))}
     with untraced(), gcb.device("reference"):
         return {name: np.asarray(x) for name, x in _evaluated(node, values, None).items()}
 
@@ -81,9 +87,11 @@ def converted(array: Array, dtype: DType | None) -> Array:
 
 
 def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> dict[str, Value]:
+    if dtype == np.float16 and (wide := _widened(node, values)):
+        values, dtype = {**values, **wide}, FLOAT32
     try:
         results = node.operator.function(*_arguments(node, values, dtype), **node.attributes)
-    except (ValueError, TypeError, IndexError) as error:
+    except (ValueError, TypeError, IndexError, ArithmeticError, AttributeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"in {node}: {error}") from error
     given: Sequence[Value] = results if isinstance(results, list | tuple) else [results]
@@ -91,6 +99,20 @@ def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> 
         name: cast(_unnamed(x), _working(x.dtype, dtype)) if isinstance(x, Tensor) else x
         for name, x in zip(node.outputs, given, strict=False)
     }
+
+
+def _widened(node: Node, values: Mapping[str, Value]) -> dict[str, Value]:
+    """A node's float tensors as float32, if it must compute in that.
+
+    Powers soon pass float16's range, as a norm's squares do. So they are float32, and so is what
+    follows from them alone.
+    """
+    given = ((name, values[name]) for name in node.inputs if name)
+    floats = {name: x for name, x in given if isinstance(x, Tensor) and x.dtype in FLOATS}
+    is_power = node.op_type == "Pow" or (node.op_type == "Mul" and len(set(node.inputs)) == 1)
+    if is_power or all(x.dtype == FLOAT32 for x in floats.values()):
+        return {name: cast(x, FLOAT32) for name, x in floats.items()}
+    return {}
 
 
 def _arguments(node: Node, values: Mapping[str, Value], dtype: DType | None) -> Iterator[Any]:

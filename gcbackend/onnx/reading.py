@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import onnx
@@ -65,11 +65,8 @@ def _refusals(node: onnx.NodeProto, opset: int) -> Iterator[str]:
         yield f"{op_type} in training mode"
     elif operator.outputs and any(node.output[operator.outputs :]):
         yield f"{op_type} with {len(node.output)} outputs"
-    if op_type.startswith("Conv") and "kernel_shape" in attributes:
-        rank = len(attributes["kernel_shape"].ints)
-        yield from [f"{op_type} in {rank} dimensions"] * (rank > 2)
     try:
-        _signature(operator.function).bind(*node.input, **attributes, **_facts(node, opset))
+        _signature(operator.function).bind(*_given(node.input), **attributes, **_facts(node, opset))
     except TypeError as error:
         yield f"{op_type} ({error})"
 
@@ -84,7 +81,12 @@ def _node(proto: onnx.NodeProto, opset: int, file: ModelFile) -> Node:
     attributes = {each.name: _attribute(each, proto, file) for each in proto.attribute}
     attributes |= _facts(proto, opset)
     name = proto.name or "".join(map(str, proto.output[:1]))
-    return Node(proto.op_type, name, tuple(proto.input), tuple(proto.output), attributes)
+    return Node(proto.op_type, name, _given(proto.input), tuple(proto.output), attributes)
+
+
+def _given(names: Sequence[str]) -> tuple[str, ...]:
+    """Without the last ones, where those are left out."""
+    return tuple(names[: max((n + 1 for n, name in enumerate(names) if name), default=0)])
 
 
 def _facts(node: onnx.NodeProto, opset: int) -> dict[str, int]:

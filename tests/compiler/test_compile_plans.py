@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from glsl_samples import compile_command, validate, write
 from numpy.testing import assert_array_equal
+from onnx.reference import ReferenceEvaluator
 from scipy import ndimage
 
 import gcbackend as gcb
@@ -35,7 +37,29 @@ class Masked(gcb.SimpleKernel):
     channels = 2
     params = {"m": [[1, 0], [0, 1]]}
     body = "return (m * vec2(image(0,0,2), mask(0,0)))[channel];"
+
+OFFSETS, TOTAL = gcb.asarray(range(21), "uint8"), gcb.zeros(4)
+
+@gcb.jit
+def pipeline(x, size=3):
+    grown = gcb.dilate(x + OFFSETS, size)
+    return {"turned": grown.T, "parts": (grown.max(), x[:2])}
+
+def accumulate(x):
+    return gcb.add(TOTAL, x, out=TOTAL)
+
+def count(x):
+    return x.size
 '''
+MODEL = """
+    <ir_version: 10, opset_import: ["": 17]>
+    sample (float[n, 4, 3, 3] x, int64[2] shape, float[1] shift) => (float[] b, float[] a) {
+        c = Conv<pads=[1, 1, 1, 1]>(x, weights)
+        a = Relu(c)
+        flat = Reshape(a, shape)
+        b = Add(flat, shift)
+    }
+"""
 
 
 @pytest.fixture
@@ -183,6 +207,55 @@ def test_a_kernel_of_several_inputs(kernels):
     assert compile_command("my_kernels:Masked", "-o", "a.spv") == 0
 
 
+def test_a_jitted_pipeline_with_a_tensor_of_its_module(kernels):
+    x = noise(9, 21)
+    # The second time, the module has been imported already.
+    for size in 3, 5:
+        _, results = loaded(f"my_kernels:pipeline --arg size={size}", x)
+        grown = ndimage.maximum_filter(x + np.arange(21), size, mode="nearest")
+        for result, expected in zip(results, [grown.T, grown.max(), x[:2]], strict=True):
+            assert_array_equal(result, expected)
+
+
+def test_a_table_that_its_module_writes_to_is_refused(kernels, capsys):
+    write(Path(), "my_kernels.py", f"{KERNELS}\nOFFSETS += 1")
+    assert compile_command("--plan", "my_kernels:pipeline", "--shape", "9,21", "-o", "plan") == 1
+    assert "tables are constant" in capsys.readouterr().err
+
+
+@pytest.fixture
+def model():
+    """It is in model.onnx too, with its weights beside it."""
+    model, weights = onnx.parser.parse_model(MODEL), noise(4, 4, 3, 3, dtype="f4", below=4) - 2
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    oracle = ReferenceEvaluator(model.SerializeToString())
+    onnx.save(model, "model.onnx", save_as_external_data=True, location="data", size_threshold=0)
+    return oracle
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_model(model, dtype):
+    x, shift = noise(2, 4, 3, 3, dtype="f4", below=9), np.float32([7])
+    options = f"model.onnx --arg shape=2,-1 --arg dtype={dtype} --depfile a.d"
+    plan, results = loaded(options, x, shift)
+    expected = model.run(None, {"x": x, "shift": shift, "shape": np.array([2, -1])})
+    for result, wanted in zip(results, expected, strict=True):
+        assert_array_equal(result, wanted, strict=True)
+    assert roles(plan)[:5] == ["input", "input", "output", "output", "table"]
+    assert {"model.onnx", str(Path.cwd() / "data")} <= set(Path("a.d").read_text().split())
+
+
+def test_a_model_needs_shapes_only_where_it_leaves_them_open(model, capsys):
+    assert compile_command("--plan", "model.onnx", "-o", "plan") == 1
+    assert "the shape of 'x' open" in capsys.readouterr().err
+    Path("model.onnx").unlink()
+    header = '<ir_version: 10, opset_import: ["": 17]>'
+    text = f"{header} sample (int8[2, 3] x) => (int8[] y) {{ y = Neg(x) }}"
+    onnx.save(onnx.parser.parse_model(text), "model.onnx")
+    first = exported("model.onnx")["buffers"][0]
+    assert (first["shape"], first["dtype"]) == ([2, 3], "int8")
+
+
 def test_the_vulkan_plan_differs_only_in_its_code():
     options = "gaussian --shape 30,41,3 --dtype uint8 --arg sigma=1.5"
     vulkan, gles = exported(options, "v"), exported(f"{options} --target gles3.1", "g")
@@ -231,6 +304,9 @@ def test_an_error_in_a_class_points_into_its_module(kernels, capsys):
         ("add --shape 4,4", "'y'"),
         ("absent:Slope --shape 4,4", "No module named 'absent'"),
         ("my_kernels.py:Slope --shape 4,4", "not its file: my_kernels:Slope"),
+        ("my_kernels:accumulate --shape 4", "a plan keeps no state"),
+        ("my_kernels:count --shape 4", "must be tensors, got int"),
+        ("absent.onnx", "absent.onnx"),
         ("my_kernels:gcb --shape 4,4", "no subclass"),
         ("my_kernels:Slope --shape 4,4 --arg loss=1", "loss"),
     ],

@@ -11,7 +11,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gcbackend as gcb
-from gcbackend.onnx.operators import constants, elementwise, layers, moves, reductions, windows
+from gcbackend.onnx.operators import (
+    constants,
+    convolutions,
+    elementwise,
+    layers,
+    moves,
+    pools,
+    reductions,
+)
 from gcbackend.onnx.operators.order import Order, in_order
 from gcbackend.onnx.operators.resize import resize, upsample
 from gcbackend.tensors.tensor import Tensor
@@ -94,7 +102,8 @@ OPERATORS = {
     **{name: Operator(reductions.reducing(x), lists=(1,)) for name, x in _REDUCTIONS.items()},
     "ArgMax": Operator(reductions.position_of(gcb.argmax)),
     "ArgMin": Operator(reductions.position_of(gcb.argmin)),
-    "AveragePool": Operator(windows.average_pool),
+    "Attention": Operator(layers.attention),
+    "AveragePool": Operator(pools.average_pool),
     "BatchNormalization": Operator(layers.batch_norm, arrays=(1, 2, 3, 4)),
     "Cast": Operator(elementwise.cast),
     "CastLike": Operator(elementwise.cast_like, arrays=(1,)),
@@ -102,8 +111,10 @@ OPERATORS = {
     "Concat": Operator(moves.concat),
     "Constant": Operator(constants.constant),
     "ConstantOfShape": Operator(constants.constant_of_shape, lists=(0,)),
-    "Conv": Operator(windows.conv, weight_order=windows.conv_order),
-    "ConvTranspose": Operator(windows.conv_transpose, weight_order=windows.conv_transpose_order),
+    "Conv": Operator(convolutions.conv, weight_order=convolutions.conv_order),
+    "ConvTranspose": Operator(
+        convolutions.conv_transpose, weight_order=convolutions.conv_transpose_order
+    ),
     "CumSum": Operator(reductions.cumulative_sum, lists=(1,)),
     "DepthToSpace": Operator(moves.depth_to_space),
     "Dropout": Operator(elementwise.dropout, lists=(2,), arrays=(1,), outputs=2),
@@ -121,7 +132,7 @@ OPERATORS = {
     "LogSoftmax": Operator(reductions.normalizing(reductions.log_softmax)),
     "LRN": Operator(layers.lrn),
     "MatMul": Operator(operator.matmul, weight_order=layers.matrix_order),
-    "MaxPool": Operator(windows.max_pool),
+    "MaxPool": Operator(pools.max_pool, outputs=2),
     "Pad": Operator(moves.pad, lists=(1, 3)),
     "Pow": Operator(elementwise.power, arrays=(1,)),
     "Range": Operator(constants.arange, lists=(0, 1, 2), arrays=(0, 1, 2)),

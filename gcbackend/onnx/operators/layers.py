@@ -1,4 +1,4 @@
-"""Dense layers and norms."""
+"""Dense layers, attention and norms."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ import gcbackend as gcb
 from gcbackend.core.arguments import as_axis
 from gcbackend.core.numbers import Array
 from gcbackend.onnx.operators.elementwise import cast
+from gcbackend.onnx.operators.moves import pad
 from gcbackend.onnx.operators.order import Order, as_images, in_order
 from gcbackend.tensors.tensor import Tensor
 
@@ -34,6 +35,41 @@ def matrix_order(shape: Sequence[int], attributes: Mapping[str, Any]) -> Order:
     """The axis that is summed comes last."""
     *batch, rows, columns = range(len(shape))
     return (*batch, rows, columns) if attributes.get("transB") else (*batch, columns, rows)
+
+
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None = None,
+    *,
+    is_causal: int = 0,
+    kv_num_heads: int = 0,
+    q_num_heads: int = 0,
+    qk_matmul_output_mode: int = 0,
+    scale: float | None = None,
+    softcap: float = 0,
+) -> Tensor:
+    """With no cache of earlier keys. Several heads of queries may share one of keys and values."""
+    if is_joined := q.ndim == 3:
+        counts = (q, q_num_heads), (k, kv_num_heads), (v, kv_num_heads)
+        q, k, v = (x.reshape(*x.shape[:2], n, -1).transpose(0, 2, 1, 3) for x, n in counts)
+    (n, heads, rows, depth), (_, groups, columns, _) = q.shape, k.shape
+    q = in_order(lambda q: q * (depth**-0.5 if scale is None else scale), q)
+    scores = q.reshape(n, groups, -1, depth) @ gcb.matrix_transpose(k)
+    scores = scores.reshape(n, heads, rows, columns)
+    scores = softcap * gcb.tanh(scores / softcap) if softcap > 0 else scores
+    if is_causal:
+        scores = gcb.where(np.tri(rows, columns, dtype=bool), scores, -math.inf)
+    if mask is not None:
+        bias = cast(gcb.where(mask, 0.0, -math.inf), q.dtype) if mask.dtype == bool else mask
+        scores = scores + pad(bias, [0, columns - bias.shape[-1]], -math.inf, [-1])
+    shares = gcb.softmax(scores)
+    if mask is not None:
+        # A query that may see nothing gives zeros.
+        shares = gcb.where(scores == -math.inf, 0, shares)
+    y = (shares.reshape(n, groups, -1, columns) @ v).reshape(n, heads, rows, -1)
+    return y.transpose(0, 2, 1, 3).reshape(n, rows, -1) if is_joined else y
 
 
 def batch_norm(

@@ -38,7 +38,7 @@ def flatten(x: Tensor, *, axis: int = 1) -> Tensor:
 
 def squeeze(x: Tensor, axes: Integers | None = None) -> Tensor:
     ones = [axis for axis, length in enumerate(x.shape) if length == 1]
-    return gcb.squeeze(x, tuple(np.ravel(axes or ones).tolist()))
+    return gcb.squeeze(x, tuple(np.ravel(ones if axes in (None, []) else axes).tolist()))
 
 
 def unsqueeze(x: Tensor, axes: Integers) -> Tensor:

@@ -4,7 +4,8 @@ A tensor here always has ONNX's axes. After a convolution it is a view of one wh
 last, and a function that is applied in that order leaves it so for the next.
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 
 from gcbackend.core.arguments import as_axis
 from gcbackend.tensors.tensor import Tensor
@@ -31,6 +32,11 @@ def in_order(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
         return function(*operands)
     turned = (x[(None,) * (len(order) - x.ndim)].transpose(order) for x in operands)
     return function(*turned).transpose(inverse(order))
+
+
+def combined(function: Callable[[Tensor, Tensor], Tensor], operands: Iterable[Tensor]) -> Tensor:
+    """An elementwise function of two, over any number."""
+    return functools.reduce(functools.partial(in_order, function), operands)
 
 
 def along(function: Callable[..., Tensor], axis: int, *operands: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from gcbackend.core.arguments import as_axis, as_choice
 from gcbackend.core.numbers import Array
 from gcbackend.onnx.operators.elementwise import cast
 from gcbackend.onnx.operators.moves import gather
-from gcbackend.onnx.operators.order import as_images, in_order
+from gcbackend.onnx.operators.order import as_images, combined, in_order
 from gcbackend.tensors.tensor import Tensor
 
 _TRANSFORMS = (
@@ -190,8 +190,7 @@ def _resized_along(x: Tensor, number: int, axis: _Axis, method: _Method) -> Tens
     if method.mode == "nearest":
         return taps[0]
     factors = [_laid_along(number, x, row.astype(np.float32)) for row in weights]
-    terms = map(functools.partial(in_order, gcb.multiply), taps, factors)
-    total = functools.reduce(functools.partial(in_order, gcb.add), terms)
+    total = combined(gcb.add, map(functools.partial(in_order, gcb.multiply), taps, factors))
     return cast(total, x.dtype) if x.dtype.kind == "f" else gcb.cast(total, x.dtype)
 
 
