@@ -29,6 +29,9 @@ nav:
       - reductions.md
       - order.md
       - counting.md
+  - Networks:
+      - networks.md
+      - onnx.md
   - Going further:
       - writing-a-kernel.md
       - shaders.md

@@ -9,9 +9,10 @@ import numpy as np
 import gcbackend as gcb
 from gcbackend.core.numbers import Array, DType
 from gcbackend.onnx.graph import Graph, Node, Value
-from gcbackend.onnx.interpreter import converted, is_known, on_host
+from gcbackend.onnx.interpreter import is_known, on_host
 from gcbackend.onnx.operators.layers import scale_and_shift
 from gcbackend.onnx.operators.order import inverse
+from gcbackend.onnx.precision import converted
 
 
 def with_constants_folded(graph: Graph) -> Graph:

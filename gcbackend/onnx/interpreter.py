@@ -11,10 +11,10 @@ import gcbackend as gcb
 from gcbackend.core.numbers import FLOAT32, Array, DType
 from gcbackend.onnx.graph import Graph, Node, Value
 from gcbackend.onnx.operators.elementwise import cast
+from gcbackend.onnx.precision import FLOATS, converted, widened, working_dtype
 from gcbackend.tensors.storage import TRACER, view_of
 from gcbackend.tensors.tensor import Tensor
 
-FLOATS = np.dtype(np.float16), FLOAT32
 # Exporters may scale a shape in float64, in which no device computes.
 _IN_FLOAT64: dict[str, np.ufunc] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
 _IN_FLOAT64 |= {"Div": np.divide, "Floor": np.floor, "Ceil": np.ceil, "Sqrt": np.sqrt}
@@ -26,7 +26,7 @@ class Interpreter:
 
     graph: Graph
     device: gcb.Device
-    # What both of `FLOATS` become on the device, if they do not stay as they are.
+    # That of its floats on the device, unless they keep their own.
     dtype: DType | None
     # The inputs that decide shapes. A call takes the others.
     known: Mapping[str, Array]
@@ -37,7 +37,7 @@ class Interpreter:
         inputs = (each for each in graph.inputs if each.name not in self.known)
         with self.device:
             for each, tensor in zip(inputs, tensors, strict=True):
-                values[each.name] = cast(_unnamed(tensor), _working(each.dtype, dtype))
+                values[each.name] = cast(_unnamed(tensor), working_dtype(each.dtype, dtype))
             taken = {x._memory for x in (*tensors, *values.values()) if isinstance(x, Tensor)}
             for node in graph.nodes:
                 known = is_known(node, values)
@@ -77,17 +77,8 @@ def untraced() -> Iterator[None]:
         TRACER.reset(token)
 
 
-def converted(array: Array, dtype: DType | None) -> Array:
-    """A constant in the dtype that its model runs in, unless that would make it infinite."""
-    try:
-        with np.errstate(over="raise", under="ignore"):
-            return array.astype(_working(array.dtype, dtype), copy=False)
-    except FloatingPointError:
-        return array
-
-
 def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> dict[str, Value]:
-    if dtype == np.float16 and (wide := _widened(node, values)):
+    if dtype == np.float16 and (wide := widened(node, values)):
         values, dtype = {**values, **wide}, FLOAT32
     try:
         results = node.operator.function(*_arguments(node, values, dtype), **node.attributes)
@@ -96,23 +87,9 @@ def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> 
         raise kind(f"in {node}: {error}") from error
     given: Sequence[Value] = results if isinstance(results, list | tuple) else [results]
     return {
-        name: cast(_unnamed(x), _working(x.dtype, dtype)) if isinstance(x, Tensor) else x
+        name: cast(_unnamed(x), working_dtype(x.dtype, dtype)) if isinstance(x, Tensor) else x
         for name, x in zip(node.outputs, given, strict=False)
     }
-
-
-def _widened(node: Node, values: Mapping[str, Value]) -> dict[str, Value]:
-    """A node's float tensors as float32, if it must compute in that.
-
-    Powers soon pass float16's range, as a norm's squares do. So they are float32, and so is what
-    follows from them alone.
-    """
-    given = ((name, values[name]) for name in node.inputs if name)
-    floats = {name: x for name, x in given if isinstance(x, Tensor) and x.dtype in FLOATS}
-    is_power = node.op_type == "Pow" or (node.op_type == "Mul" and len(set(node.inputs)) == 1)
-    if is_power or all(x.dtype == FLOAT32 for x in floats.values()):
-        return {name: cast(x, FLOAT32) for name, x in floats.items()}
-    return {}
 
 
 def _arguments(node: Node, values: Mapping[str, Value], dtype: DType | None) -> Iterator[Any]:
@@ -126,14 +103,9 @@ def _arguments(node: Node, values: Mapping[str, Value], dtype: DType | None) -> 
             yield x.tolist() if place in operator.lists else gcb.asarray(converted(x, dtype))
 
 
-def _working(own: DType, dtype: DType | None) -> DType:
-    return dtype if dtype and own in FLOATS else own
-
-
 def _unnamed(x: Tensor) -> Tensor:
     """Without a layout. ONNX's axes have no names, so none can be at odds with another."""
-    plain = Tensor(x._info, x._device, x._memory)._seen_as(
-        gcb.TensorInfo(x.shape, x.dtype), view_of(x)
-    )
+    info = gcb.TensorInfo(x.shape, x.dtype)
+    plain = Tensor(info, x._device, x._memory)._seen_as(info, view_of(x))
     plain._region = x._region
     return plain

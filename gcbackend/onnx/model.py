@@ -13,7 +13,8 @@ from gcbackend.graph.jit import Jitted
 from gcbackend.onnx import folding
 from gcbackend.onnx.files import ModelFile, Source
 from gcbackend.onnx.graph import Graph, Input, Output, Value
-from gcbackend.onnx.interpreter import FLOATS, Interpreter, untraced
+from gcbackend.onnx.interpreter import Interpreter, untraced
+from gcbackend.onnx.precision import FLOATS
 from gcbackend.onnx.reading import read
 from gcbackend.runtime.registry import resolve
 from gcbackend.tensors.host import as_ndarray
@@ -82,7 +83,7 @@ class Model:
         self, given: Sequence[Any], named: Mapping[str, Any]
     ) -> tuple[Jitted[list[Tensor]], list[Tensor]]:
         if len(given) == 1 and isinstance(given[0], dict):
-            named, given = given[0] | named, []
+            named, given = {**given[0], **named}, []
         if named or len(given) != len(self.inputs):
             given = _in_order([each.name for each in self.inputs], given, named)
         forms: list[_Form] = []

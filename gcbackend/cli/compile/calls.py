@@ -7,7 +7,7 @@ import inspect
 import os
 import runpy
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -108,7 +108,7 @@ def _model_call(path: str, arguments: dict[str, Any], args: argparse.Namespace) 
     return call, inputs, list(model._files)
 
 
-def _users_call(name: str, arguments: Mapping[str, Any], args: argparse.Namespace) -> _Call:
+def _users_call(name: str, arguments: dict[str, Any], args: argparse.Namespace) -> _Call:
     options = {key: value for key, value in arguments.items() if key in _CALL_OPTIONS}
     own = {key: value for key, value in arguments.items() if key not in options}
     try:
