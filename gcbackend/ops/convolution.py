@@ -1,5 +1,6 @@
 """A network's convolutions. They correlate, as PyTorch's do."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -198,6 +199,16 @@ class Convolution(Op):
         return _grouped(as_pixels(view, self.layout), PIXELS.index("C"), self.groups)
 
 
+class _Phase(NamedTuple):
+    """Along one axis: pixels of a transposed convolution, and the taps that reach them."""
+
+    pixels: range
+    taps: range
+    # Those of the plain convolution that gives these pixels.
+    origin: int
+    dilation: int
+
+
 class _Transposed(Convolution):
     """Pixels of the result that lie a stride apart are a convolution with some of the taps."""
 
@@ -235,34 +246,32 @@ class _Transposed(Convolution):
 
     def _products(self, sources: Sequence[Operand], dest: Operand) -> Iterator[Product]:
         (forward,) = super()._products(sources, dest)
-        weights = Load(forward.weights.buffer, forward.weights.view.permuted((0, 4, 2, 3, 1)))
-        steps = zip(forward.stride, forward.dilation, strict=True)
-        down, across = (dilation // math.gcd(stride, dilation) for stride, dilation in steps)
+        buffer, weights = forward.weights.buffer, forward.weights.view.permuted((0, 4, 2, 3, 1))
         groups, images, height, width, columns = map(range, forward.result.shape)
-        channels = range(weights.view.shape[-1])
-        for ys, y_taps, top in self._phases(0, height):
-            for xs, x_taps, left in self._phases(1, width):
-                taps = weights.view.at((groups, columns, y_taps, x_taps, channels))
-                yield Product(
-                    forward.source,
-                    Load(weights.buffer, taps),
-                    forward.result.with_views(
-                        partial(View.at, key=(groups, images, ys, xs, columns))
-                    ),
-                    dilation=(down, across),
-                    origin=(top, left),
-                )
+        channels = range(weights.shape[-1])
+        phases = [*itertools.product(self._phases(0, height), self._phases(1, width))]
+        if len(phases) < min(len(height), forward.stride[0]) * min(len(width), forward.stride[1]):
+            # No tap reaches some pixels, so all are first given a sum of nothing.
+            none = weights.at((groups, columns, range(0), range(0), channels))
+            yield forward._replace(weights=Load(buffer, none))
+        for down, across in phases:
+            pixels = groups, images, down.pixels, across.pixels, columns
+            yield Product(
+                forward.source,
+                Load(buffer, weights.at((groups, columns, down.taps, across.taps, channels))),
+                forward.result.with_views(partial(View.at, key=pixels)),
+                dilation=(down.dilation, across.dilation),
+                origin=(down.origin, across.origin),
+            )
 
-    def _phases(self, axis: int, pixels: range) -> Iterator[tuple[range, range, int]]:
-        """Pixels of the result, the taps that reach them, and where the first tap reads."""
-        stride, (before, _), dilation = (each[axis] for each in self.windows)
-        backwards = range(self.inputs[1].shape[2 + axis])[::-1]
-        step = stride // math.gcd(stride, dilation)
-        for phase in pixels[:stride]:
-            reaching = (tap for tap in backwards if (phase + before - tap * dilation) % stride == 0)
-            last = next(reaching, -1)
-            origin = (phase + before - last * dilation) // stride
-            yield pixels[phase::stride], range(last, -1, -step), origin
+    def _phases(self, axis: int, pixels: range) -> Iterator[_Phase]:
+        stride, dilation = self.windows.stride[axis], self.windows.dilation[axis]
+        common = math.gcd(stride, dilation)
+        for last in range(self.inputs[1].shape[2 + axis])[-stride // common :]:
+            steps, first = divmod(last * dilation - self.windows.padding[axis][0], stride)
+            if first in pixels:
+                taps = range(last, -1, -stride // common)
+                yield _Phase(pixels[first::stride], taps, -steps, dilation // common)
 
 
 convolution_op, transposed_op = cached(Convolution), cached(_Transposed)

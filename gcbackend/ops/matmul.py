@@ -110,9 +110,11 @@ class Matmul(Op):
         right = _swapped(b.view) if len(b.view.shape) > 1 else b.view
         right = right.broadcast_to((*self._batch, *(1, *right.shape)[-2:]))
         lines = Load(a.buffer, left), Load(b.buffer, right)
-        key = [*map(range, self._batch)]
-        sides = [range(x.view.shape[-2]) for x in lines]
-        key += [x if y.ndim > 1 else None for x, y in zip(sides, self.inputs, strict=True)]
+        sides = zip((left, right), self.inputs, strict=True)
+        key = (
+            *map(range, self._batch),
+            *(range(x.shape[-2]) if y.ndim > 1 else None for x, y in sides),
+        )
         result = stored_sums(dests[0], self.outputs[0].dtype).with_views(lambda x: x.at(key))
 
         # Results are stored along their rows.

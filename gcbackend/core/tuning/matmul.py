@@ -48,11 +48,17 @@ _WITH_FEWEST_REGISTERS = (
 _ON_A_PROCESSOR = (Tile(64, 64, 16, 8, 8),)
 
 
+def _tiles_for(gpu: Gpu) -> tuple[Tile, ...]:
+    if gpu.compiles_slowly:
+        return _ON_A_PROCESSOR
+    if gpu.registers < 64:
+        return _WITH_FEWEST_REGISTERS
+    return _WITH_FEW_REGISTERS if gpu.has_few_registers else _WITH_MANY_REGISTERS
+
+
 class MatmulTuning:
     def __init__(self, gpu: Gpu) -> None:
-        tiles = _WITH_FEW_REGISTERS if gpu.has_few_registers else _WITH_MANY_REGISTERS
-        tiles = _WITH_FEWEST_REGISTERS if gpu.registers < 64 else tiles
-        self.tiles: tuple[Tile, ...] = _ON_A_PROCESSOR if gpu.compiles_slowly else tiles
+        self.tiles = _tiles_for(gpu)
         # A processor runs few workgroups at once, whatever its row says.
         self.cores = 2 if gpu.compiles_slowly else gpu.cores
         # Whether the next step's cells wait in registers while this step's are multiplied.
