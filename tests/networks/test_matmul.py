@@ -13,7 +13,7 @@ from gcbackend.cli.compile.recording import record
 from gcbackend.compiler.program import build
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target, Traits
-from gcbackend.core.tuning import ROWS, Tuning
+from gcbackend.core.tuning import H100, ROWS, Tuning
 from gcbackend.ops.matmul import Matmul
 from gcbackend.schedules.matmul.tiles import Tiling
 
@@ -94,14 +94,26 @@ def test_float16_is_summed_in_float32(gpu):
     assert_array_equal(gcb.matmul(ones, gcb.asarray(ones).T).numpy(), 4096)
 
 
-def test_a_long_sum_is_sliced(gpu):
+def test_a_long_sum_is_sliced(lowered):
     check(whole(3, 200_003), whole(200_003, 2))
+
+
+@pytest.mark.parametrize(("depth", "dtype"), [(64, "float32"), (61, "float16")])
+def test_operands_are_packed_where_that_pays(gpu_spec, depth, dtype):
+    tuning = Tuning(H100)
+    tuning.matmul.launch_cycles, tuning.matmul.element_cycles = 0, 100
+    tuning.matmul.direct_cycles = math.inf
+    with gcb.device(gpu_spec, tuning=tuning) as device, guarded(device):
+        before = device.stats().dispatches
+        check(whole(2, 1, 9, depth, dtype=dtype), whole(3, depth, 8, dtype=dtype))
+        assert device.stats().dispatches - before > 1
 
 
 def test_an_infinity_reaches_only_its_own_row(gpu):
     a, b = whole(70, 70), np.ones((70, 70), "float32")
     a[1, 0], a[-1, -1] = np.inf, np.nan
-    check(a, b)
+    with np.errstate(invalid="ignore"):
+        check(a, b)
 
 
 def test_past_one_binding(cramped):

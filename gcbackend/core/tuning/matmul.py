@@ -22,12 +22,11 @@ class Tile(NamedTuple):
 _WITH_MANY_REGISTERS = (
     Tile(128, 64, 16, 8, 8),
     Tile(64, 32, 16),
-    Tile(32, 32, 32, teams=2),
     Tile(32, 16, 64, teams=4),
     Tile(16, 16, 128, teams=16),
     Tile(1, 8, 512, 1, 4, teams=64),
     Tile(128, 128, 64, 64, 64, is_cooperative=True),
-    Tile(64, 64, 32, 32, 32, is_cooperative=True),
+    Tile(64, 64, 64, 32, 32, is_cooperative=True),
     Tile(32, 32, 64, 16, 16, is_cooperative=True),
     Tile(16, 16, 128, 16, 16, teams=4, is_cooperative=True),
 )
@@ -66,14 +65,14 @@ class MatmulTuning:
 
         # The rest are a core's cycles, fitted to an H100's times for the layers of common networks.
         # A workgroup waits so long in all, and at each step. Those on one core wait together.
-        self.start_cycles, self.step_cycles = 800, 370
+        self.start_cycles, self.step_cycles = 200, 300
         self.most_resident = 8
         # A multiply-add, by itself and in a cooperative matrix.
-        self.product_cycles, self.cooperative_cycles = 0.0097, 0.0015
+        self.product_cycles, self.cooperative_cycles = 0.0099, 0.0015
         # A cell that is loaded; what finding it in a window adds; each element that comes singly.
-        self.cell_cycles, self.window_cycles, self.element_cycles = 0.12, 0.22, 0.35
+        self.cell_cycles, self.window_cycles, self.element_cycles = 0.15, 0.12, 0.25
         # A team's sum, on its way out through shared memory.
-        self.sum_cycles = 0.18
+        self.sum_cycles = 0.27
         # A cell that an invocation loads for itself alone. A processor has no quicker way.
         self.direct_cycles = 0.1 if gpu.compiles_slowly else 0.7
         # Packing an operand, or adding up slices: the launch, and each byte read or written.

@@ -13,8 +13,8 @@ from gcbackend.core.view import View
 from gcbackend.schedules.matmul.product import Product, has_vectors
 from gcbackend.schedules.matmul.tiles import QUAD, Tiling
 
-# A slice has a multiple of so many channels, so that its cells stay aligned.
-_SLICE_CHANNELS = 2 * QUAD
+# Slices and padded operands have a multiple of so many channels, so that every cell is aligned.
+_ALIGNED_CHANNELS = 2 * QUAD
 
 
 class Strategy(NamedTuple):
@@ -22,6 +22,8 @@ class Strategy(NamedTuple):
     tiling: Tiling | None
     # Whether the source, and the weights, are first copied so that their channels are innermost.
     packs: tuple[bool, ...] = (False, False)
+    # The channels of zeros that are then added to both.
+    padding: int = 0
     # If not 0, workgroups sum slices of so many channels, and a second product adds those up.
     slice_channels: int = 0
 
@@ -29,18 +31,15 @@ class Strategy(NamedTuple):
 class _Factor(NamedTuple):
     """The source or the weights."""
 
-    # The most channels that one load can take, as it lies and once packed.
+    # The most channels that one load can take.
     lanes: int
-    packed_lanes: int
-    packed_bytes: int
+    # Once it is packed.
+    channel_bytes: int
 
     @staticmethod
     def of(view: View) -> "_Factor":
-        def lanes(view: View) -> int:
-            return next((count for count in (2 * QUAD, QUAD) if has_vectors(view, count)), 1)
-
-        dense = packed(view)
-        return _Factor(lanes(view), lanes(dense), dense.extent[1])
+        lanes = next((count for count in (2 * QUAD, QUAD) if has_vectors(view, count)), 1)
+        return _Factor(lanes, packed(view, 1).extent[1])
 
 
 class _Sizes(NamedTuple):
@@ -55,11 +54,11 @@ class _Sizes(NamedTuple):
     factors: tuple[_Factor, _Factor]
 
 
-def packed(view: View) -> View:
-    """A dense view of the same shape, in which what repeats is still stored once."""
-    varying = view.varying_axes
-    distinct = [length if axis in varying else 1 for axis, length in enumerate(view.shape)]
-    return View.dense(view.dtype, distinct).broadcast_to(view.shape)
+def packed(view: View, channels: int) -> View:
+    """A dense view with so many channels, in which lines that repeat are still stored once."""
+    *lines, _ = view.shape
+    distinct = [length if axis in view.varying_axes else 1 for axis, length in enumerate(lines)]
+    return View.dense(view.dtype, [*distinct, channels]).broadcast_to((*lines, channels))
 
 
 def choose_strategy(product: Product, target: Target, may_slice: bool) -> Strategy:
@@ -87,44 +86,51 @@ def _quickest(sizes: _Sizes, target: Target, may_slice: bool) -> Strategy:
         and (cooperates or not tiling.is_cooperative)
     ]
     strategies = (
-        Strategy(tiling, packs, channels)
-        for tiling in (None, *tilings)
-        for packs in _packings(sizes, target)
+        Strategy(tiling, packs, padding, channels)
+        for packs, padding in _packings(sizes, target)
         for channels in (0, *(_slicings(sizes, target) if may_slice else ()))
+        for tiling in (None, *tilings)
     )
     return min(strategies, key=lambda strategy: _cycles(strategy, sizes, target))
 
 
-def _packings(sizes: _Sizes, target: Target) -> Iterator[tuple[bool, ...]]:
+def _packings(sizes: _Sizes, target: Target) -> Iterator[tuple[tuple[bool, ...], int]]:
     most = min(target.tuning.matmul.most_packed_bytes, target.limits.max_tensor_bytes)
-    gains = [x.packed_lanes > x.lanes and x.packed_bytes <= most for x in sizes.factors]
-    return itertools.product(*({False, gain} for gain in gains))
+    lanes = math.gcd(sizes.channels, _ALIGNED_CHANNELS)
+    padding = -sizes.channels % (_ALIGNED_CHANNELS if sizes.is_float16 else QUAD)
+    fits = [x.channel_bytes * (sizes.channels + padding) <= most for x in sizes.factors]
+    gains = (
+        fit and lanes >= QUAD and lanes > x.lanes
+        for x, fit in zip(sizes.factors, fits, strict=True)
+    )
+    yield from ((packs, 0) for packs in itertools.product(*({False, gain} for gain in gains)))
+    if padding and all(fits):
+        yield (True, True), padding
 
 
 def _slicings(sizes: _Sizes, target: Target) -> Iterator[int]:
     """While the slices' sums are few."""
     count, sums = 2, sizes.batches * sizes.rows * sizes.columns * FLOAT32.itemsize
     while count * sums <= target.tuning.gpu.launch_bytes:
-        if not (channels := round_down(sizes.channels // count, _SLICE_CHANNELS)):
+        if not (channels := round_down(sizes.channels // count, _ALIGNED_CHANNELS)):
             return
         yield channels
         count *= 2
 
 
 def _cycles(strategy: Strategy, sizes: _Sizes, target: Target) -> float:
-    tuning, cores, extra = target.tuning.matmul, target.tuning.matmul.cores, 0.0
-    lanes = []
+    tuning, launches, moved = target.tuning.matmul, 0, 0
+    sizes, lanes = sizes._replace(channels=sizes.channels + strategy.padding), []
     for factor, packs in zip(sizes.factors, strategy.packs, strict=True):
-        lanes.append(factor.packed_lanes if packs else factor.lanes)
-        extra += packs * (
-            tuning.launch_cycles + 2 * factor.packed_bytes * tuning.byte_cycles / cores
-        )
+        lanes.append(math.gcd(sizes.channels, _ALIGNED_CHANNELS) if packs else factor.lanes)
+        launches += packs + bool(strategy.padding)
+        moved += packs * 2 * factor.channel_bytes * sizes.channels
     if channels := strategy.slice_channels:
         slices, rest = divmod(sizes.channels, channels)
         sizes = sizes._replace(batches=sizes.batches * slices, channels=channels)
-        moved = 2 * sizes.batches * sizes.rows * sizes.columns * FLOAT32.itemsize
-        extra += (1 + bool(rest)) * tuning.launch_cycles + moved * tuning.byte_cycles / cores
-        extra += tuning.start_cycles + min(slices, 16) * tuning.step_cycles
+        launches += 1 + bool(rest)
+        moved += 2 * sizes.batches * sizes.rows * sizes.columns * FLOAT32.itemsize
+    extra = launches * tuning.launch_cycles + moved * tuning.byte_cycles / tuning.cores
     if strategy.tiling:
         return extra + _tile_cycles(strategy.tiling, sizes, lanes, target)
     return extra + _direct_cycles(sizes, target)

@@ -27,7 +27,7 @@ def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True)
     if not Depthwise.of(product):
         strategy = choose_strategy(product, builder.target, may_slice)
     loads = zip((product.source, product.weights), strategy.packs, strict=True)
-    source, weights = (_pack(builder, load) if packs else load for load, packs in loads)
+    source, weights = (_pack(builder, x, strategy.padding) if packs else x for x, packs in loads)
     product = product._replace(source=source, weights=weights)
     if strategy.slice_channels:
         _plan_slices(builder, product, strategy.tiling, strategy.slice_channels)
@@ -35,12 +35,15 @@ def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True)
         _plan_sums(builder, product, strategy.tiling)
 
 
-def _pack(builder: PlanBuilder, load: Load) -> Load:
-    view = packed(load.view)
-    copy = Load(builder.temporary(view.extent[1]), view)
-    distinct = [range(length if step else 1) for length, step in zip(*view[1:3], strict=True)]
-    plan_map(builder, Assignment(copy, load).with_views(lambda each: each.at(distinct)))
-    return copy
+def _pack(builder: PlanBuilder, load: Load, padding: int) -> Load:
+    channels = load.view.shape[-1]
+    view = packed(load.view, channels + padding)
+    buffer, varying = builder.temporary(view.extent[1]), view.varying_axes
+    lines = [range(length if axis in varying else 1) for axis, length in enumerate(view.shape[:-1])]
+    own, added = (*lines, range(channels)), (*lines, range(channels, channels + padding))
+    plan_map(builder, Assignment(Load(buffer, view.at(own)), Load(load.buffer, load.view.at(own))))
+    plan_map(builder, Assignment(Load(buffer, view.at(added)), Constant(view.dtype, 0)))
+    return Load(buffer, view)
 
 
 def _plan_slices(
