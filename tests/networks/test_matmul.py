@@ -15,7 +15,7 @@ from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target, Traits
 from gcbackend.core.tuning import H100, ROWS, Tuning
 from gcbackend.ops.matmul import Matmul
-from gcbackend.schedules.matmul.tiles import Tiling
+from gcbackend.schedules.matmul.tiles import Tiling, most_depth
 
 RNG = np.random.default_rng(0)
 # Each tile, with a GPU that has it.
@@ -71,6 +71,16 @@ def test_each_tile_with_ragged_edges(gpu_spec, tile):
     b = whole(tile.columns + 4, a.shape[1], dtype=dtype)
     with gcb.device(gpu_spec, tuning=tuning) as device, guarded(device):
         check(a, b.T, (a, gcb.asarray(b).T))
+
+
+@pytest.mark.parametrize("tiles", [(), Tuning(H100).matmul.tiles[:1]], ids=["direct", "tiles"])
+def test_the_deepest_launch_ends_its_loops(gpu_spec, tiles):
+    tuning = Tuning(H100)
+    tuning.matmul.tiles, tuning.matmul.launch_cycles = tiles, 1 << 60
+    tuning.matmul.direct_cycles = 1000
+    depth = most_depth(Tiling(*tiles[0]) if tiles else None) - 1
+    with gcb.device(gpu_spec, tuning=tuning):
+        check(whole(2, depth), whole(depth, 4))
 
 
 def test_cooperative_shaders_compile():

@@ -78,19 +78,18 @@ def _plan_slices(
 
 
 def _plan_sums(builder: PlanBuilder, product: Product, tiling: Tiling | None) -> None:
-    if not builder.tries(partial(_plan_parts, builder, product, tiling, may_accumulate=False)):
+    if not builder.tries(partial(_plan_parts, builder, product, tiling)):
         # The sums take several launches, or the epilogue needs bindings that the operands have.
         sums = _temporary(builder, product.result.shape)
-        _plan_parts(builder, product._replace(result=Assignment(sums, SUM)), tiling, True)
+        _plan_parts(builder, product._replace(result=Assignment(sums, SUM)), tiling)
         _finish(builder, product, sums)
 
 
-def _plan_parts(
-    builder: PlanBuilder, product: Product, tiling: Tiling | None, may_accumulate: bool
-) -> None:
+def _plan_parts(builder: PlanBuilder, product: Product, tiling: Tiling | None) -> None:
+    """Parts of a sum are added up in the destination, which takes no epilogue."""
     for part in product.parts(builder.limits, min(most_depth(tiling), (1 << WINDOW_BITS) - 1)):
         piece = product.within(part)
-        if piece.depth < product.depth and not may_accumulate:
+        if piece.depth < product.depth and product.result.expr != SUM:
             raise DeclinedError
         if piece.depth == product.depth and (depthwise := Depthwise.of(piece)):
             launch_depthwise(builder, depthwise)

@@ -9,8 +9,8 @@ from gcbackend.schedules.matmul.product import Product
 QUAD = 4
 # The side of a cooperative matrix, and the invocations that hold one.
 _MATRIX_SIDE, _SUBGROUP_SIZE = 16, 32
-# llvmpipe ends an invocation's loops after twice as many turns in all. Half are the epilogue's.
-_MOST_TURNS = 1 << 14
+# Of the innermost loops. llvmpipe ends an invocation's loops after 65,535 turns and exits in all.
+_MOST_TURNS = 28_000
 
 
 class Tiling(Tile):
@@ -70,10 +70,10 @@ class Tiling(Tile):
 def most_depth(tiling: Tiling | None) -> int:
     """The taps that one launch may sum, were none of its loops unrolled."""
     if tiling is None:
-        return _MOST_TURNS // (QUAD + 2) ** 2 * QUAD
+        return _MOST_TURNS // (QUAD * (QUAD + 1)) * QUAD
     if tiling.is_cooperative:
         return _MOST_TURNS * tiling.depth
-    loads = 2 + (tiling.rows + tiling.columns) * tiling.depth // QUAD // tiling.group_size
-    turns = (tiling.block_rows + 2) * (tiling.block_columns // QUAD + 1)
-    turns = turns * tiling.depth // QUAD // tiling.teams + loads * (QUAD + 3)
-    return _MOST_TURNS // turns * tiling.depth
+    cells = tiling.depth // QUAD
+    loads = sum(ceil_div(lines * cells, tiling.group_size) for lines in tiling[:2])
+    products = cells // tiling.teams * (tiling.block_rows + 1) * tiling.block_columns // QUAD
+    return _MOST_TURNS // (products + loads * (QUAD + 2)) * tiling.depth
