@@ -18,7 +18,8 @@ def describe(
     recording: Recording, shaders: Mapping[Variant, tuple[str, Program]]
 ) -> dict[str, Any]:
     """The buffers, shaders and launches. `shaders` gives each one's file name and program."""
-    for launch in recording.launches:
+    # Only a user's module can write to a table.
+    for launch in recording.launches if recording.files else ():
         _check_tables(launch, recording, shaders[launch.shader][1])
     return {
         "buffers": [_buffer(number, buffer) for number, buffer in enumerate(recording.buffers)],
