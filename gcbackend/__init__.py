@@ -36,6 +36,8 @@ from gcbackend.ops.cast import cast
 from gcbackend.ops.color import convert_color
 from gcbackend.ops.comparisons import equal, greater, greater_equal, less, less_equal, not_equal
 from gcbackend.ops.concat import concat, stack
+from gcbackend.ops.conv_transpose import conv_transpose2d
+from gcbackend.ops.convolution import conv2d
 from gcbackend.ops.correlate import box, correlate, gaussian, scharr, sobel
 from gcbackend.ops.crop_resize import crop_resize
 from gcbackend.ops.dtypes import (
@@ -68,6 +70,7 @@ from gcbackend.ops.elementary import (
     atanh,
     cos,
     cosh,
+    erf,
     exp,
     expm1,
     hypot,
@@ -104,6 +107,7 @@ from gcbackend.ops.logic import (
     signbit,
 )
 from gcbackend.ops.lookup import lookup
+from gcbackend.ops.matmul import matmul
 from gcbackend.ops.median import median
 from gcbackend.ops.morphology import dilate, erode
 from gcbackend.ops.namespace import (
@@ -119,6 +123,7 @@ from gcbackend.ops.nms import nms
 from gcbackend.ops.non_maxima import non_maxima_suppression
 from gcbackend.ops.nonzero import nonzero
 from gcbackend.ops.normalize import normalize
+from gcbackend.ops.norms import batch_norm, layer_norm, local_response_norm
 from gcbackend.ops.order import argsort, sort, top_k
 from gcbackend.ops.otsu import otsu
 from gcbackend.ops.pad import pad
@@ -205,6 +210,7 @@ __all__ = [
     "atan2",
     "atanh",
     "avg_pool",
+    "batch_norm",
     "bilateral",
     "bitwise_and",
     "bitwise_invert",
@@ -224,6 +230,8 @@ __all__ = [
     "clip",
     "concat",
     "conj",
+    "conv2d",
+    "conv_transpose2d",
     "convert_color",
     "copysign",
     "correlate",
@@ -242,6 +250,7 @@ __all__ = [
     "empty_like",
     "equal",
     "equalize",
+    "erf",
     "erode",
     "exp",
     "expand_dims",
@@ -279,9 +288,11 @@ __all__ = [
     "jit",
     "kernels",
     "label",
+    "layer_norm",
     "less",
     "less_equal",
     "linspace",
+    "local_response_norm",
     "log",
     "log1p",
     "log2",
@@ -292,6 +303,7 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "lookup",
+    "matmul",
     "matrix_transpose",
     "max",
     "max_pool",

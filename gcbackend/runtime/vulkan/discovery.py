@@ -110,7 +110,7 @@ def _traits(facts: "_native.Facts") -> Traits:
         keep_loops=_rank(facts) is Rank.SOFTWARE,
         exact_float16_pack=facts["driver_id"] == _NVIDIA,
         float16_arithmetic=facts["float16"],
-        cooperative_matrices=facts.get("cooperative_matrices", False),
+        cooperative_matrices=facts["cooperative_matrices"],
     )
 
 
