@@ -124,9 +124,10 @@ def test_one_image_and_a_wider_bias(reference):
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
 def test_a_residual_block_is_a_launch_for_each_convolution(gpu, layout):
-    x = gcb.asarray(whole(1, 6, 6, 32) if layout == "NHWC" else whole(1, 32, 6, 6), layout=layout)
-    weights, bias = packed(whole(32, 32, 3, 3) / 16), gcb.asarray(whole(32))
-    variance = gcb.asarray(abs(whole(32)) + 1)
+    """Its sums are too short to be sliced, which would take a second launch."""
+    x = gcb.asarray(whole(1, 6, 6, 8) if layout == "NHWC" else whole(1, 8, 6, 6), layout=layout)
+    weights, bias = packed(whole(8, 8, 3, 3) / 16), gcb.asarray(whole(8))
+    variance = gcb.asarray(abs(whole(8)) + 1)
 
     def block(x):
         y = gcb.batch_norm(gcb.conv2d(x, weights, padding=1), bias, variance, variance, bias)
