@@ -9,6 +9,7 @@ import gcbackend as gcb
 from gcbackend.onnx import Backend, load
 
 DRAWS = 60
+AS_PYTORCH = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
 
 
 @pytest.fixture(autouse=True)
@@ -127,11 +128,30 @@ def test_random_attributes(draw):
         one_node("Pow", np.float32(2)),
         one_node("DepthToSpace", blocksize=2, mode="CRD"),
         one_node("Flatten", axis=2),
+        one_node("GatherElements", [[[[2, -1]], [[0, 4]]]], axis=2),
+        one_node("Resize", None, np.float32([1, 1, 0.4, 1.2]), **AS_PYTORCH),
     ],
     ids=lambda model: model.graph.node[0].op_type,
 )
 def test_older_opsets_and_the_other_operators(model):
     check(model, noise(1, 4, 5, 6))
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        (one_node("Resize", None, None, [0, 2, 6, 6]), (0, 2, 3, 3)),
+        (one_node("Conv", noise(3, 2, 2, 2)), (0, 2, 3, 3)),
+        (one_node("LogSoftmax"), (3, 0)),
+    ],
+)
+def test_an_empty_input(model, shape):
+    check(model, noise(*shape))
+
+
+def test_an_integers_whole_power_is_exact():
+    model = model_of("(int64[1] x) => (int64[] y) { y = Pow(x, two) }", two=np.float32(2))
+    check(model, np.array([9733]))
 
 
 @pytest.mark.parametrize("op_type", ["Conv", "ConvTranspose"])

@@ -49,7 +49,9 @@ def mod(x: Tensor, y: Tensor, *, fmod: int = 0) -> Tensor:
 def power(x: Tensor, y: Tensor | Array) -> Tensor:
     """An exponent that is one number stays one, so that a square is a product."""
     if isinstance(y, np.ndarray) and not y.ndim:
-        return cast(in_order(lambda x: x ** y.item(), x), x.dtype)
+        # float32 would round an integer's power.
+        exponent = int(y) if x.dtype.kind in "iu" and y >= 0 and y % 1 == 0 else y.item()
+        return cast(in_order(lambda x: x**exponent, x), x.dtype)
     return cast(in_order(gcb.pow, x, y if isinstance(y, Tensor) else gcb.asarray(y)), x.dtype)
 
 

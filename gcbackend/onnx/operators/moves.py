@@ -21,11 +21,8 @@ _BORDERS = {"constant": "constant", "edge": "replicate", "reflect": "reflect101"
 
 def reshape(x: Tensor, shape: Integers, *, allowzero: int = 0) -> Tensor:
     shape = [length if length or allowzero else x.shape[axis] for axis, length in enumerate(shape)]
-    keeps_pixels = x.ndim > 4 == len(shape) and (x.shape[0], *x.shape[-2:]) == (
-        shape[0],
-        *shape[2:],
-    )
-    if keeps_pixels and order_of(x)[-1] < x.ndim - 2:
+    joins_channels = x.ndim > 4 and shape[:1] + shape[2:] == [x.shape[0], *x.shape[-2:]]
+    if joins_channels and order_of(x)[-1] < x.ndim - 2:
         # The end of a channel shuffle. Its copy keeps the channels last.
         pixels = gcb.moveaxis(x, (-2, -1), (1, 2))
         return pixels.reshape([shape[axis] for axis in TO_NHWC]).transpose(TO_NCHW)
@@ -97,7 +94,10 @@ def gather(x: Tensor, indices: Tensor | Array, *, axis: int = 0) -> Tensor:
 
 
 def gather_elements(x: Tensor, indices: Tensor | Array, *, axis: int = 0) -> Tensor:
-    return gcb.take_along_axis(x, indices, axis)
+    """On another axis, indices of length 1 take the first position, where NumPy's take all."""
+    key = [slice(length) for length in indices.shape]
+    key[axis] = slice(None)
+    return gcb.take_along_axis(x[tuple(key)], indices, axis)
 
 
 def gather_nd(x: Tensor, indices: Tensor | Array, *, batch_dims: int = 0) -> Tensor:
@@ -114,7 +114,7 @@ def pad(
 ) -> Tensor:
     """Negative pads crop."""
     widths = np.zeros((x.ndim, 2), int)
-    widths[axes or slice(None)] = np.reshape(pads, (2, -1)).T
+    widths[slice(None) if axes is None else axes] = np.reshape(pads, (2, -1)).T
     lengths = widths.sum(1) + x.shape
     if (lengths < 0).any():
         raise ValueError(f"the pads {pads} crop more than all of the shape {x.shape}")

@@ -100,6 +100,8 @@ def normalizing(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 def log_softmax(x: Tensor, axis: int) -> Tensor:
     """The largest element's term is 1, and is left out of the sum so as not to swamp the rest."""
+    if not x.size:
+        return x
     shifted = cast(x, gcb.result_type(x, np.float32)) - gcb.max(x, axis, keepdims=True)
     rest = gcb.sum(gcb.where(shifted == 0, 0, gcb.exp(shifted)), axis, keepdims=True)
     ties = gcb.sum(shifted == 0, axis, dtype=np.float32, keepdims=True) - 1

@@ -73,7 +73,8 @@ class _Method(NamedTuple):
         """The indices and the weights, with a row for each tap."""
         positions = axis.positions(self.transform)
         if self.mode == "nearest":
-            indices = _ROUNDINGS[self.rounding](positions)[None]
+            # A scale is a float32, by which 1 / 0.1 is a whole number only in that precision.
+            indices = _ROUNDINGS[self.rounding](positions.astype(np.float32))[None]
             weights = np.ones_like(indices)
         else:
             stretch = max(axis.old / axis.exact, 1) if self.antialias else 1
@@ -156,9 +157,9 @@ def _axes(
     policy: str = "stretch",
 ) -> list[_Axis]:
     given = sizes or scales or ()
-    if len(given) != len(lengths) or not all(0 < each < math.inf for each in given):
+    pairs = list(zip(lengths, given, strict=False))
+    if len(given) != len(lengths) or not all(0 < new < math.inf for old, new in pairs if old):
         raise ValueError(f"it needs {len(lengths)} positive scales or sizes, got {given}")
-    pairs = list(zip(lengths, given, strict=True))
     if not sizes:
         return [_Axis(old, int(np.float32(old * scale)), old * scale) for old, scale in pairs]
     if choose := _POLICIES[as_choice(policy, _POLICIES, "keep_aspect_ratio_policy")]:
@@ -169,10 +170,8 @@ def _axes(
 
 def _resized(x: Tensor, changed: dict[int, _Axis], methods: Sequence[_Method]) -> Tensor:
     if x.ndim == 4 and changed and set(changed) <= {2, 3} and x.size:
-        size, mode = (
-            [changed[n].new if n in changed else x.shape[n] for n in (2, 3)],
-            methods[0].mode,
-        )
+        size = [changed[n].new if n in changed else x.shape[n] for n in (2, 3)]
+        mode = methods[0].mode
         for transform in "half_pixel", "align_corners":
             ours = _Method(mode, transform, "round_prefer_ceil")
             if min(size) and all(methods[n].is_like(ours, axis) for n, axis in changed.items()):

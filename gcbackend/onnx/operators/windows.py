@@ -49,7 +49,7 @@ def windows_of(
     auto_pad: str,
 ) -> list[Window]:
     rank = len(sizes)
-    if as_choice(auto_pad, _AUTO_PADS, "auto_pad") != "NOTSET" or not pads:
+    if as_choice(auto_pad or "NOTSET", _AUTO_PADS, "auto_pad") != "NOTSET" or not pads:
         pads = [0] * 2 * rank
     columns = sizes, strides or [1] * rank, dilations or [1] * rank, pads[:rank], pads[rank:]
     if not rank or any(len(column) != x.ndim - 2 for column in columns):
