@@ -9,13 +9,10 @@ from pathlib import Path
 
 import pytest
 from onnx.backend.test import BackendTest
-from onnx.backend.test.loader import DATA_DIR, load_model_tests
+from onnx.backend.test.loader import load_model_tests
 
 import gcbackend as gcb
-from gcbackend.cli.compile.recording import record_on, recording_device
-from gcbackend.core.limits import MINIMUM
-from gcbackend.core.tuning import DEFAULT
-from gcbackend.onnx import Backend, load
+from gcbackend.onnx import Backend
 from gcbackend.onnx.operators import OPERATORS
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text("utf-8")
@@ -25,6 +22,7 @@ REASONS = [
     "TypeError.* (float64|bfloat16)",
     "training mode",
     "unsupported operators: Attention",
+    "ScatterND node .* reduction must be",
     "attention_4d_causal_fp16.*AssertionError.* Mismatched elements: 1 /",
     "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True.*AssertionError",
 ]
@@ -32,8 +30,11 @@ ON_EACH_API = """
     averagepool_2d_dilations basic_conv_with_padding batchnorm_example convtranspose_pads
     gather_elements_negative_indices gemm_all_attributes layer_normalization_3d_axis1_epsilon lrn
     maxpool_2d_ceil reflect_pad resize_downsample_scales_linear div_int8 slice_neg_steps top_k
+    scatternd
 """
-LIGHT = "bvlc_alexnet densenet121 inception_v1 inception_v2 resnet50 shufflenet squeezenet zfnet512"
+LIGHT = """
+    bvlc_alexnet densenet121 inception_v1 inception_v2 resnet50 shufflenet squeezenet vgg19 zfnet512
+"""
 
 
 @cache
@@ -96,12 +97,3 @@ def test_a_light_model(name, tmp_path, monkeypatch):
     monkeypatch.setenv("ONNX_MODELS", str(tmp_path))
     with gcb.device("reference"):
         run(f"test_{name}")
-
-
-def test_the_largest_light_model_is_planned(monkeypatch):
-    """Its weights would take half a gigabyte, so it gets none and does not run."""
-    with recording_device(MINIMUM, DEFAULT) as device, monkeypatch.context() as patch:
-        patch.setattr(gcb, "asarray", lambda x, **options: gcb.empty(x.shape, x.dtype, **options))
-        model = load(Path(DATA_DIR, "light", "light_vgg19.onnx"))
-    plan = record_on(device, model, [gcb.TensorInfo((1, 3, 224, 224), "float32")])
-    assert plan.buffers[1].info.shape == (1, 1000)

@@ -74,6 +74,7 @@ _ELEMENTWISE: dict[str, Callable[..., Tensor]] = {
     "Max": elementwise.chained(gcb.maximum),
     "Mean": elementwise.mean,
     "Min": elementwise.chained(gcb.minimum),
+    "Mish": lambda x: x * gcb.tanh(gcb.activation(x, "soft_relu")),
     "Mod": elementwise.mod,
     "Mul": operator.mul,
     "Neg": gcb.negative,
@@ -81,10 +82,12 @@ _ELEMENTWISE: dict[str, Callable[..., Tensor]] = {
     "Or": gcb.logical_or,
     "PRelu": elementwise.prelu,
     "Relu": elementwise.relu,
+    "Selu": elementwise.selu,
     "Softplus": elementwise.activation("soft_relu"),
     "Sub": operator.sub,
     "Sum": elementwise.chained(operator.add),
     "Swish": elementwise.activation("swish"),
+    "ThresholdedRelu": lambda x, *, alpha=1.0: gcb.where(x > alpha, x, 0),
     "Xor": gcb.logical_xor,
 }
 
@@ -138,6 +141,7 @@ OPERATORS = {
     "Range": Operator(constants.arange, lists=(0, 1, 2), arrays=(0, 1, 2)),
     "Reshape": Operator(moves.reshape, lists=(1,)),
     "Resize": Operator(resize, lists=(1, 2, 3)),
+    "ScatterND": Operator(moves.scatter_nd, arrays=(1,)),
     "Shape": Operator(constants.shape, arrays=(0,), reads_values=False),
     "Size": Operator(constants.size, arrays=(0,), reads_values=False),
     "Slice": Operator(moves.sliced, lists=(1, 2, 3, 4)),

@@ -93,6 +93,10 @@ def activation(name: str) -> Callable[..., Tensor]:
     return lambda x, *, alpha=None: gcb.activation(x, name, a=alpha)
 
 
+def selu(x: Tensor, *, alpha: float = 1.67326319, gamma: float = 1.05070102) -> Tensor:
+    return gamma * gcb.activation(x, "elu", a=alpha)
+
+
 def dropout(
     x: Tensor,
     ratio: Any = None,

@@ -104,6 +104,15 @@ def gather_nd(x: Tensor, indices: Tensor | Array, *, batch_dims: int = 0) -> Ten
     return gcb.gather_nd(x, indices, batch_dims=batch_dims)
 
 
+def scatter_nd(
+    x: Tensor, indices: Tensor | Array, updates: Tensor, *, reduction: str = "none"
+) -> Tensor:
+    as_choice(reduction, ("none",), "reduction")
+    result = x.copy()
+    result[tuple(indices[..., axis] for axis in range(indices.shape[-1]))] = updates
+    return result
+
+
 def pad(
     x: Tensor,
     pads: Integers,
