@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import onnx
@@ -32,15 +32,14 @@ def read(file: ModelFile) -> Graph:
     if proto.sparse_initializer:
         raise ValueError("the model has sparse initializers, which are not supported")
     constants = {tensor.name: file.array_of(tensor) for tensor in proto.initializer}
-    graph = Graph(
-        # Older models list their weights as inputs too.
-        tuple(_input(each) for each in proto.input if each.name not in constants),
-        tuple(map(_output, proto.output)),
-        tuple(_node(each, opset, file) for each in proto.node),
-        constants,
-    )
-    _check_names(graph)
-    return graph
+    # Older models list their weights as inputs too.
+    inputs = tuple(_input(each) for each in proto.input if each.name not in constants)
+    known = {*constants, *(each.name for each in inputs)}
+    nodes = tuple(_sorted((_node(each, opset, file) for each in proto.node), known))
+    for each in proto.output:
+        if each.name not in known:
+            raise ValueError(f"nothing in the model gives its output {each.name!r}")
+    return Graph(inputs, tuple(map(_output, proto.output)), nodes, constants)
 
 
 def _opset(model: onnx.ModelProto) -> int:
@@ -125,16 +124,20 @@ def _output(proto: onnx.ValueInfoProto) -> Output:
     return Output(proto.name, dtype_of(code, f"the output {proto.name!r}") if code else FLOAT32)
 
 
-def _check_names(graph: Graph) -> None:
-    known = {*graph.constants, *(each.name for each in graph.inputs)}
-    for node in graph.nodes:
-        for name in filter(None, node.inputs):
-            if name not in known:
-                raise ValueError(f"{node} reads {name!r}, which nothing before it gives")
+def _sorted(nodes: Iterable[Node], known: set[str]) -> Iterator[Node]:
+    """Each after those that it reads, which converters forget. `known` gains their outputs."""
+    waiting: dict[str, list[Node]] = {}
+    stack = list(nodes)[::-1]
+    while stack:
+        node = stack.pop()
+        if missing := [name for name in node.inputs if name and name not in known]:
+            waiting.setdefault(missing[0], []).append(node)
+            continue
         for name in filter(None, node.outputs):
             if name in known:
                 raise ValueError(f"{node} gives {name!r}, which the model already has")
             known.add(name)
-    for name, _ in graph.outputs:
-        if name not in known:
-            raise ValueError(f"nothing in the model gives its output {name!r}")
+            stack += reversed(waiting.pop(name, []))
+        yield node
+    for name, (node, *_) in waiting.items():
+        raise ValueError(f"{node} reads {name!r}, which nothing before it gives")

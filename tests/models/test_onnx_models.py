@@ -144,6 +144,12 @@ def test_a_shape_may_be_scaled_in_float64(reference):
     assert_close(load(model)(x), oracle(model, x), 0)
 
 
+def test_nodes_may_come_in_any_order(reference):
+    model, x = classifier(), noise(*SAMPLES[classifier])
+    model.graph.node.reverse()
+    assert_close(load(model)(x), oracle(classifier(), x))
+
+
 def test_inputs_in_other_forms(reference):
     text = "(float[2, 3] a, float[2, 3] self) => (float[] y) { y = Sub(a, self) }"
     loaded, a, b = load(model_of(text)), noise(2, 3), noise(2, 3, seed=1)

@@ -53,6 +53,7 @@ def test_one_error_lists_all_the_unsupported_nodes():
         (one_node("Add"), "Add .*missing"),
         (one_node("Cast", to=onnx.TensorProto.STRING), "STRING"),
         (model_of("(float[] x) => (float[] y) { y = Add(x, z) }"), "Add node 'y' reads 'z'"),
+        (model_of("(float[] x) => (float[] y) { y = Neg(z) z = Neg(y) }"), "'y' reads 'z'"),
         (model_of("(float[] x) => (float[] y) { x = Neg(x) }"), "gives 'x'"),
         (model_of("(float[] x) => (float[] y) { z = Neg(x) }"), "output 'y'"),
         (model_of("(seq(float[]) x) => (float[] y) { y = Neg(x) }"), "'x' is not a tensor"),
