@@ -1,12 +1,14 @@
 """From a model to a `Graph`. What cannot be run is refused here, by name."""
 
+import copy
 import functools
 import inspect
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import onnx
-from onnx import helper
+from onnx import helper, inliner
 
 from gcbackend.core.numbers import FLOAT32
 from gcbackend.onnx.files import ModelFile, dtype_of
@@ -22,10 +24,7 @@ def read(file: ModelFile) -> Graph:
     model = file.model
     if model.training_info:
         raise ValueError("the model has training_info, but training is not supported")
-    if model.functions:
-        from onnx.inliner import inline_local_functions
-
-        model = inline_local_functions(model)
+    model = _inlined(model) if model.functions else model
     opset, proto = _opset(model), model.graph
     if refused := {why: None for node in proto.node for why in _refusals(node, opset)}:
         raise ValueError(f"the model has unsupported operators: {', '.join(refused)}")
@@ -40,6 +39,20 @@ def read(file: ModelFile) -> Graph:
         if each.name not in known:
             raise ValueError(f"nothing in the model gives its output {each.name!r}")
     return Graph(inputs, tuple(map(_output, proto.output)), nodes, constants)
+
+
+def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
+    """Without functions of its own. ONNX's inliner would drop their attributes' defaults."""
+    model = copy.deepcopy(original)
+    defaults = {(x.domain, x.name, x.overload): x.attribute_proto for x in model.functions}
+    for node in itertools.chain(model.graph.node, *(x.node for x in model.functions)):
+        given = {each.name for each in node.attribute}
+        offered = defaults.get((node.domain, node.op_type, node.overload), ())
+        node.attribute.extend(each for each in offered if each.name not in given)
+    try:
+        return inliner.inline_local_functions(model)
+    except (RuntimeError, onnx.checker.ValidationError) as error:
+        raise ValueError(f"cannot inline the model's functions: {error}") from None
 
 
 def _opset(model: onnx.ModelProto) -> int:

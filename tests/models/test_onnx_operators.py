@@ -169,11 +169,14 @@ def test_a_batch_norm_is_folded_unless_its_input_is_wanted(op_type, outputs):
 def test_a_models_own_functions_are_inlined():
     model = onnx.parser.parse_model("""
         <ir_version: 10, opset_import: ["": 17, "own": 1]>
-        sample (float[3] x) => (float[3] y) { y = own.Twice(x) }
+        sample (float[3] x) => (float[3] y) { t = own.Leak(x) y = own.Leak<slope=3.0>(t) }
         <domain: "own", opset_import: ["": 17]>
-        Twice (a) => (b) { b = Add(a, a) }
+        Leak <slope: float = 0.5> (a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) }
     """)
-    check(model, noise(3))
+    check(model, np.float32([-2, 0, 1]))
+    model.functions[0].node.append(model.graph.node[0])
+    with pytest.raises(ValueError, match="cannot inline"):
+        load(model)
 
 
 def test_the_backend_runs_one_node_and_names_its_results():
