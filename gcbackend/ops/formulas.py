@@ -68,6 +68,7 @@ FORMULAS = {
     "pow": Formula(_power, "iu", _EXPONENTIALS, 90, 100),
     "square": Formula(np.square, "iu", _ROOTS),
     "sqrt": Formula(np.sqrt, "", _ROOTS, 30),
+    "erf": Formula(_in_float64(_erf), "", _EXPONENTIALS, 25),
     **{
         name: Formula(_in_float64(function), "", file, cost)
         for name, function, file, cost in [
@@ -84,7 +85,6 @@ FORMULAS = {
             ("asinh", np.arcsinh, _EXPONENTIALS, 50),
             ("acosh", np.arccosh, _EXPONENTIALS, 50),
             ("atanh", np.arctanh, _EXPONENTIALS, 50),
-            ("erf", _erf, _EXPONENTIALS, 25),
             ("sin", np.sin, _TRIGONOMETRY, 65),
             ("cos", np.cos, _TRIGONOMETRY, 65),
             ("tan", np.tan, _TRIGONOMETRY, 70),

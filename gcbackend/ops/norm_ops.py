@@ -238,7 +238,8 @@ class LocalResponseNorm(Op):
         reducer = Reducer(Kind.SUM, FLOAT32, FLOAT32)
         plan_reduction(builder, reducer, Load(padded.buffer, windows), spread, [len(shape)])
 
-        arguments = tuple(map(_real, (x.load, sums, *map(_constant, self._numbers))))
+        terms: list[Expr] = [x.load, sums, *map(_constant, self._numbers)]
+        arguments = tuple(map(_real, terms))
         code = "{0} * pointwise_pow({2} + {3} * {1}, {4})"
         preamble = include("ops/elementwise/exponentials.glsl")
         value = Apply(code, arguments, "float", 90, preamble=preamble)
@@ -266,7 +267,7 @@ def _plan_terms(
     builder: PlanBuilder, value: Expr, terms: Iterable[tuple[str, Load]], eps: float, dest: Operand
 ) -> None:
     """In one map, unless bindings run out."""
-    dtype, passed_on = dest.view.dtype, []
+    dtype, passed_on = dest.view.dtype, list[Load]()
     for name, load in terms:
         longer = _with_term(value, name, load, eps)
         if not fits_a_launch(Assignment(dest.load, _stored(longer, dtype)), builder.target):

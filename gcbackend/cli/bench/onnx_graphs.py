@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from gcbackend.cli.bench.architectures import CLASSES, Layer, layers_of
 
@@ -14,7 +14,7 @@ _Node = tuple[str, list[Any], dict[str, Any]]
 
 def onnx_model(model: str, shape: tuple[int, ...]) -> ModelProto:
     """`shape` is that of the input, NCHW."""
-    nodes, constants, results = [], [], ["picture"]
+    nodes, constants, results = list[NodeProto](), [], ["picture"]
     for layer in layers_of(model):
         inputs = [results[n] for n in layer.inputs]
         for kind, arrays, attributes in _nodes(layer):

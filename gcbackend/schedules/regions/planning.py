@@ -75,7 +75,8 @@ def plan_hysteresis(builder: PlanBuilder, pixels: Operand, image: Image) -> None
     """In place: set bytes become 255 if they are 8-connected to one of 128 or more, or else 0."""
     batch, tuning = _Batch(builder, image, pixels), builder.tuning.regions
     # Where diagonals connect, a run can take two rows, which halves the nodes.
-    grid, turned = (Grid(1, 1, *batch.extent[::step], strip=2) for step in (1, -1))
+    height, width = batch.extent
+    grid, turned = Grid(1, 1, height, width, strip=2), Grid(1, 1, width, height, strip=2)
     size = math.prod(batch.extent)
     if grid.nbytes > max(tuning.largest_whole_forest, turned.nbytes + size // 2):
         # A narrow image would waste much of each span.
