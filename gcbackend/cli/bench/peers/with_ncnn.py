@@ -35,7 +35,7 @@ class Ncnn(Contender):
         if case.op not in ("network", "load"):
             return None
         layers = layers_of(case.model)
-        files = [_description(layers).encode(), _weights(layers)]
+        files = [_description(layers, case.shape).encode(), _weights(layers)]
         if case.op == "load":
             return NewProcess(_FIRST_RESULT, case.dtype, files=files, cold=case.cold)
         with tempfile.TemporaryDirectory() as folder:
@@ -67,12 +67,18 @@ def loaded(dtype: str, description: str, weights: str) -> Function:
     return run
 
 
-def _description(layers: list[Layer]) -> str:
-    """Each of its blobs has one reader, so a result with several goes through a Split."""
+def _description(layers: list[Layer], shape: tuple[int, ...]) -> str:
+    """Each of its blobs has one reader, so a result with several goes through a Split.
+
+    As in ncnn's own benchmark, each has a hint of its shape, for which the shaders are specialised.
+    """
     lines: list[str] = []
     blobs: list[list[str]] = []
+    shapes = [shape[:0:-1]]
 
     def add(kind: str, inputs: list[str], options: str = "", count: int = 1) -> list[str]:
+        hint = (len(shapes[-1]), *shapes[-1], 1, 1)[:4] * count
+        options = f"-23330={len(hint)},{','.join(map(str, hint))} {options}"
         outputs = [f"blob_{len(lines)}_{n}" for n in range(count)]
         names = " ".join(inputs + outputs)
         lines.append(f"{kind} layer_{len(lines)} {len(inputs)} {count} {names} {options}")
@@ -82,12 +88,24 @@ def _description(layers: list[Layer]) -> str:
     results = [add("Input", [])]
     for number, layer in enumerate(layers, 1):
         kind, options = _kind_and_options(layer)
+        shapes.append(_shape_after(layer, shapes[layer.inputs[0]]))
         outputs = add(kind, [results[n].pop() for n in layer.inputs], options)
         if layer.kind == "add" and layer.ceiling:
             outputs = add("ReLU", outputs)
         readers = sum(each.inputs.count(number) for each in layers)
         results.append(add("Split", outputs, count=readers) if readers > 1 else outputs)
     return "\n".join([_MAGIC, f"{len(lines)} {sum(map(len, blobs))}", *lines, ""])
+
+
+def _shape_after(layer: Layer, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Width, height and channels, or else the last alone."""
+    sides = () if layer.kind == "mean" else shape[:-1]
+    if layer.kind == "conv":
+        lost = layer.weights.shape[-1] - 2 * layer.padding
+        sides = tuple((side - lost) // layer.stride + 1 for side in sides)
+    elif layer.kind == "max_pool":
+        sides = tuple(side // 2 for side in sides)
+    return *sides, layer.channels
 
 
 def _kind_and_options(layer: Layer) -> tuple[str, str]:
