@@ -8,8 +8,8 @@
 
 const uint ONES = uint(PAIRED << 16 | 1);
 #if PAIRED && defined(FLOAT16_ARITHMETIC)
-// Makes each key of a pair a normal float16.
-const uint LOWEST_KEY = 0x04000400u;
+// Makes each key of a pair a normal float16, as is any difference of two.
+const uint LOWEST_KEY = 0x38003800u;
 #else
 const uint LOWEST_KEY = 0u;
 #endif
