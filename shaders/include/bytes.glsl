@@ -2,6 +2,17 @@
 #ifndef BYTES_GLSL
 #define BYTES_GLSL
 
+// NVIDIA's compiler makes one instruction of this, but two of a shift and a mask.
+uint byte_of(uint word, int n) {
+    return bitfieldExtract(word, 8 * n, 8);
+}
+
+// The word that starts `shift` bits into the pair `low`, `high`.
+uint spliced(uint low, uint high, uint shift) {
+    // A shift by 32 is undefined, but this multiplier wraps to zero there.
+    return (low >> shift) + high * (2u << (31u - shift));
+}
+
 // The 16 bytes that start `skip` bytes (0 to 15) into the pair `low`, `high`.
 uvec4 shifted(uvec4 low, uvec4 high, uint skip) {
     bool two_words = (skip & 8u) != 0u, one_word = (skip & 4u) != 0u;

@@ -17,40 +17,30 @@ const int PIECE_BYTES = PIXEL_BYTES <= 4 ? PIXEL_BYTES : BYTES_OF(DEST);
 const int PIXEL_PIECES = PIXEL_BYTES / PIECE_BYTES, ROW_PIECES = TILE_WIDTH * PIXEL_PIECES;
 shared uint pieces[TILE_HEIGHT * ROW_PIECES];
 
-// The words that a window touches, from its first byte. Only one that OVERHANGS can leave its row.
-uint touched(uint start, int n) {
-    uint index = (start >> 2) + uint(n);
-    return source[OVERHANGS != 0 ? min(index, 4u * p.last_vector + 3u) : index];
+// The word of the source with which each row's turn starts: the last one of the turn before.
+uint carried[ROWS];
+
+// Loads the four pixels of a turn, which may start at any byte. Only a window that OVERHANGS can
+// leave its row, but the word after one may be outside the binding.
+void load_turn(int row, uint start, int turn, out uint words[TURN_WORDS]) {
+    const int AHEAD = int(BYTES_OF(SOURCE) < 4);
+    FOR_UNROLLED(n, TURN_WORDS) {
+        uint index = (start >> 2) + uint(turn * TURN_WORDS + n + AHEAD);
+        if (OVERHANGS != 0 || n + AHEAD == TURN_WORDS) index = min(index, 4u * p.last_vector + 3u);
+        uint word = source[index];
+        words[n] = AHEAD == 1 ? spliced(carried[row], word, start % 4u * 8u) : word;
+        carried[row] = word;
+    }
 }
 
-// Word `n` of the four pixels of a turn, which may start at any byte.
-uint word_at(uint start, int turn, int n) {
-    int word = turn * TURN_WORDS + n;
-#if BYTES_OF(SOURCE) == 4
-    return touched(start, word);
-#else
-    uint low = touched(start, word), bits = (start & 3u) * 8u;
-    // Pixels that start at a whole word may be the binding's last, with no word after them.
-    uint high = n + 1 < TURN_WORDS ? touched(start, word + 1) : touched(start + 3u, word);
-    // A shift by 32 is undefined, but this multiplier wraps to zero there.
-    return (low >> bits) + high * (2u << (31u - bits));
-#endif
-}
-
-uvec4 quad_at(uint start, int turn, int quad) {
-    int n = quad * BYTES_OF(SOURCE);
-    uvec4 words = uvec4(word_at(start, turn, n), 0, 0, 0);
-    if (BYTES_OF(SOURCE) > 1) words.y = word_at(start, turn, n + 1);
-    if (BYTES_OF(SOURCE) > 2) words.z = word_at(start, turn, n + 2);
-    if (BYTES_OF(SOURCE) > 2) words.w = word_at(start, turn, n + 3);
-    return elements_of(words, 0);
+uvec4 quad_of(uint words[TURN_WORDS], int quad) {
+    ivec4 n = min(quad * BYTES_OF(SOURCE) + ivec4(0, 1, 2, 3), TURN_WORDS - 1);
+    return elements_of(uvec4(words[n.x], words[n.y], words[n.z], words[n.w]), 0);
 }
 
 // For each channel, the weighted sum of a turn's pixels.
-Sums turn_sums(uint start, int turn, uvec4 weights) {
-    uvec4 a = quad_at(start, turn, 0), b = a, c = a;
-    if (CHANNELS > 1) b = quad_at(start, turn, 1);
-    if (CHANNELS > 2) c = quad_at(start, turn, 2);
+Sums turn_sums(uint words[TURN_WORDS], uvec4 weights) {
+    uvec4 a = quad_of(words, 0), b = quad_of(words, 1), c = quad_of(words, 2);
 #if CHANNELS == 1
     uvec4 first = a.xxxx, second = a.yyyy, third = a.zzzz, fourth = a.wwww;
 #elif CHANNELS == 2
@@ -58,7 +48,7 @@ Sums turn_sums(uint start, int turn, uvec4 weights) {
 #elif CHANNELS == 3
     uvec4 first = a.xyzz, second = uvec4(a.w, b.xyy), third = uvec4(b.zw, c.xx), fourth = c.yzww;
 #else
-    uvec4 first = a, second = b, third = c, fourth = quad_at(start, turn, 3);
+    uvec4 first = a, second = b, third = c, fourth = quad_of(words, 3);
 #endif
     return weighted(first, weights.x) + weighted(second, weights.y)
         + weighted(third, weights.z) + weighted(fourth, weights.w);
@@ -122,11 +112,16 @@ void main() {
     Sums sums[ROWS];
     FOR_UNROLLED(row, ROWS) {
         starts[row] = first + uint(min(corner.y + offset.y + row, p.size.y - 1) * p.source_steps.z);
+        carried[row] = source[starts[row] >> 2];
         sums[row] = NO_SUMS;
     }
     for (int turn = 0; turn < int(p.counts.w); turn++) {
         uvec4 weights = table[(turn + 1) * p.size.x + pixel];
-        FOR_UNROLLED(row, ROWS) sums[row] += turn_sums(starts[row], turn, weights);
+        FOR_UNROLLED(row, ROWS) {
+            uint words[TURN_WORDS];
+            load_turn(row, starts[row], turn, words);
+            sums[row] += turn_sums(words, weights);
+        }
     }
     FOR_UNROLLED(row, ROWS) keep((offset.y + row) * TILE_WIDTH + offset.x, results_of(sums[row]));
     SHARED_BARRIER();

@@ -1,4 +1,6 @@
 // Sums a cell's taps straight from the source. Its lanes come in one load, unless SCATTERED.
+#include "bytes.glsl"
+
 #if SCATTERED
 #define LOADED_BYTES BYTES_OF(SOURCE_DTYPE)
 #else
@@ -12,11 +14,6 @@ INPUT(0) Source { uvec2 source[]; };
 #else
 INPUT(0) Source { uint source[]; };
 #endif
-
-// The word that starts `shift` bits into the pair `low`, `high`.
-uint spliced(uint low, uint high, uint shift) {
-    return (low >> shift) + high * (2u << (31u - shift));
-}
 
 #if STRETCH
 // Rows start anywhere in a word, but a tile's taps in one are at constant distances from the first.
