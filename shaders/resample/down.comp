@@ -31,7 +31,7 @@ void add_row(uint start, uint weight) {
 
 void main() {
     Tile tile = tile_of_group();
-    int lane = int(gl_LocalInvocationID.x), bits = p.tile_width_bits;
+    int lane = int(gl_LocalInvocationID.x), bits = p.tile_size;
     int row = tile.place.y * (GROUP_SIZE >> bits) + (lane >> bits);
     int column = (tile.place.x << bits) + (lane & ((1 << bits) - 1));
     uint row_start = tile.dest + uint(row * p.dest_steps.z);

@@ -1,4 +1,4 @@
-// What the two passes of a resampling share. Each element of the result is a weighted sum of
+// What the shaders of a resampling share. Each element of the result is a weighted sum of
 // consecutive pixels along one axis, from the dtype SOURCE to DEST. A workgroup makes one tile.
 #include "common.glsl"
 #include "bytes.glsl"
@@ -19,9 +19,8 @@ PARAMETERS {
     // Of the source's binding.
     uint last_vector;
     float gain, bias;
-#ifndef TILE_WIDTH
-    int tile_width_bits;
-#endif
+    // Down, the bits of a tile's width in vectors. In a sweep, its rows.
+    int tile_size;
 } p;
 
 // A vector for each output pixel along the axis, whose x is its first tap. Then, for each turn, one
@@ -50,7 +49,8 @@ Tile tile_of_group() {
 // The bits of elements 4 * quad to 4 * quad + 3 of a vector.
 uvec4 elements_of(uvec4 words, int quad) {
 #if BYTES_OF(SOURCE) == 1
-    return uvec4(words[quad]) >> uvec4(0, 8, 16, 24) & 0xffu;
+    uint word = words[quad];
+    return uvec4(byte_of(word, 0), byte_of(word, 1), byte_of(word, 2), byte_of(word, 3));
 #elif BYTES_OF(SOURCE) == 2
     return (quad == 0 ? words.xxyy : words.zzww) >> uvec4(0, 16, 0, 16) & 0xffffu;
 #else

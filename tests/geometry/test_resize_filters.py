@@ -192,7 +192,7 @@ def test_small_bindings(cramped, shape, size):
 
 @pytest.mark.parametrize("dtype, error", [("uint8", 0), ("float32", 1e-6)])
 def test_rows_of_whole_vectors(lowered, dtype, error):
-    image, size = noise((90, 200), dtype), (45, 160)
+    image, size = noise((90, 208), dtype), (45, 192)
     assert largest_error(antialiased(image, size), pillow(image, size)) <= error
 
 

@@ -27,3 +27,6 @@ _NARROW = replace(
 _WIDE = replace(_SMALL, subgroup_size=64, group_size=256, registers=128, sector_bytes=64)
 
 TUNINGS = {"lowered": Tuning(_SMALL), "narrow": Tuning(_NARROW), "wide": Tuning(_WIDE)}
+# Even two cores would want more work for a sweep than small programs have.
+TUNINGS["lowered"].resample.smallest_swept_bytes = 8 << 10
+TUNINGS["lowered"].resample.fewest_sweepers = 16

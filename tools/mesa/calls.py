@@ -65,6 +65,10 @@ _EVERYDAY = [
     Example("laplacian-hd-rgb", _Laplacian(), "uint8", (_RGB,)),
     example(gcb.resize, "hd-rgb", "uint8", _RGB, size=(720, 1280)),
     example(gcb.resize, "area-hd-rgb", "uint8", _RGB, size=(360, 640), interpolation="area"),
+    *(
+        example(gcb.resize, f"antialias-{label}", "uint8", shape, size=(540, 960), antialias=True)
+        for label, shape in (("hd-rgb-batch", (8, *_RGB)), ("hd-batch", (8, *_HD, 1)))
+    ),
     example(gcb.warp_affine, "hd-rgb", "uint8", _RGB, matrix=_TURN, size=_HD),
     example(gcb.warp_perspective, "hd-rgb", "uint8", _RGB, matrix=[*_TURN, [1e-5, 0, 1]], size=_HD),
     example(gcb.permute, "hd-planes", "uint8", _RGB, axes=(2, 0, 1)),

@@ -63,7 +63,7 @@ def _least() -> Tuning:
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = never
-    least.resample.most_rows = 1
+    least.resample.most_rows, least.resample.smallest_swept_bytes = 1, never
     least.depthwise.most_sums = least.depthwise.most_weights = 1
     least.median.largest_network = 9
     least.matmul.tiles = ()

@@ -18,3 +18,16 @@ class ResampleTuning:
         self.tile_bytes = gpu.cache_line_bytes
         # Rows that start at whole vectors have a shader of their own, which a small result skips.
         self.smallest_specialised_bytes = gpu.compile_bytes
+
+        # A sweep has a shader for each shrinking factor, which only a large source is worth.
+        self.smallest_swept_bytes = 1 << 62 if gpu.compiles_slowly else 8 * gpu.compile_bytes
+        # The rest of the registers hold addresses, and what is being worked on.
+        self.most_swept_words = gpu.registers * 5 // 8
+        # From so many taps across, the way in which it stores matters little.
+        self.long_taps = 16
+        # Its invocations share nothing, and small groups waste few of them at the end of a row.
+        self.sweep_group_size = gpu.subgroup_size
+        # A tile filters some of the rows of the one above again, so it has at least so many...
+        self.fewest_swept_rows = 8
+        # ...and more while the second number of invocations remain. Below the first, passes win.
+        self.fewest_sweepers, self.enough_sweepers = 384 * gpu.cores, 768 * gpu.cores

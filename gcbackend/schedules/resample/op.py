@@ -20,6 +20,7 @@ from gcbackend.schedules.images import Image, result_layout
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
 from gcbackend.schedules.resample.passes import Pass, plan_pass
+from gcbackend.schedules.resample.sweep import plan_sweep
 from gcbackend.schedules.resample.weights import Filter
 from gcbackend.schedules.sample.sampler import Pair
 from gcbackend.schedules.sample.views import PIXEL, ROW, as_images
@@ -111,7 +112,8 @@ class Resample(Op):
             case [only]:
                 plan_pass(builder, only, source, dest)
             case [first, second]:
-                _plan_bands(builder, first, second, source, dest)
+                if not builder.tries(lambda: plan_sweep(builder, first, second, source, dest)):
+                    _plan_bands(builder, first, second, source, dest)
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         x, result = inputs[0].reshape(self._padded.shape), outputs[0].reshape(self._result.shape)

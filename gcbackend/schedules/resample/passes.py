@@ -1,7 +1,7 @@
 """One axis of a resampling: its arithmetic, in NumPy and as launches of `shaders/resample/`."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +101,7 @@ def plan_pass(builder: PlanBuilder, whole: Pass, source: Operand, dest: Operand)
         if strip is not None:
             taken = Operand(strip, View.dense(read.dtype, read.shape))
             plan_copy(builder, Box.of(read, taken.view), source.number, strip)
-        _launch(builder, partial, taken, Operand(dest.buffer, written))
+        _plan_part(builder, partial, taken, Operand(dest.buffer, written))
 
 
 def _one_channel(view: View) -> View:
@@ -114,15 +114,17 @@ def _channels_as_rows(view: View) -> View:
     return view.permuted((PICTURE, ROW, PIXEL, CHANNEL, PLANE))
 
 
-class _Tiling(NamedTuple):
+class Tiling(NamedTuple):
     path: str
-    defines: Mapping[str, int]
-    parameters: Mapping[str, Parameter]
+    group_size: int
+    defines: Mapping[str, int | str]
+    # See `pass.glsl`.
+    tile_size: int
     # How many tiles cover a plane, down and across.
     counts: tuple[int, int]
 
 
-def _across(builder: PlanBuilder, group: int, taps: int, source: View, dest: View) -> _Tiling:
+def _across(builder: PlanBuilder, group: int, taps: int, source: View, dest: View) -> Tiling:
     tuning, (*_, height, width, channels) = builder.tuning.resample, dest.shape
     held_words = channels * source.itemsize + 1 + channels
     rows = max(min(tuning.most_held_words // held_words, tuning.most_rows), 1)
@@ -130,54 +132,68 @@ def _across(builder: PlanBuilder, group: int, taps: int, source: View, dest: Vie
         "CHANNELS": channels,
         "ROWS": rows,
         "TILE_WIDTH": tuning.tile_pixels,
-        "ALIGNED": _row_alignment(dest) >= WORD_BYTES,
+        "ALIGNED": row_alignment(dest) >= WORD_BYTES,
         "OVERHANGS": taps > source.shape[PIXEL],
     }
     tile_height = group // tuning.tile_pixels * rows
     counts = ceil_div(height, tile_height), ceil_div(width, tuning.tile_pixels)
-    return _Tiling("resample/across.comp", defines, {}, counts)
+    return Tiling("resample/across.comp", group, defines, 0, counts)
 
 
-def _down(builder: PlanBuilder, group: int, source: View, dest: View) -> _Tiling:
+def _down(builder: PlanBuilder, group: int, source: View, dest: View) -> Tiling:
     tuning, (*_, height, width, _) = builder.tuning.resample, dest.shape
-    dest_step, source_step = _row_alignment(dest), _row_alignment(source)
+    dest_step, source_step = row_alignment(dest), row_alignment(source)
     is_aligned = dest_step == source_step == VECTOR_BYTES and source.itemsize >= dest.itemsize
     vectors = ceil_div(width * dest.itemsize + VECTOR_BYTES - dest_step, VECTOR_BYTES)
     bits = (min(vectors, tuning.tile_bytes // VECTOR_BYTES) - 1).bit_length()
     defines = {"ALIGNED": is_aligned and dest.nbytes >= tuning.smallest_specialised_bytes}
     counts = ceil_div(height, group >> bits), ceil_div(vectors, 1 << bits)
-    return _Tiling("resample/down.comp", defines, {"tile_width_bits": bits}, counts)
+    return Tiling("resample/down.comp", group, defines, bits, counts)
 
 
-def _row_alignment(view: View) -> int:
+def row_alignment(view: View) -> int:
     steps = (view.strides[axis] for axis in view.varying_axes if axis <= ROW)
     return math.gcd(VECTOR_BYTES, view.offset, *steps)
 
 
-def _launch(builder: PlanBuilder, each: Pass, source: Operand, dest: Operand) -> None:
-    limits, taps = builder.limits, each.windows.taps
-    read, written = (bind(x.number, *x.view.extent, limits) for x in (source, dest))
-    bindings = read, written, builder.table(_table(each))
-    if not all(fits(binding, limits) for binding in bindings):
-        raise DeclinedError
-    group = largest_group(builder.tuning.resample.group_size, limits)
+def _plan_part(builder: PlanBuilder, each: Pass, source: Operand, dest: Operand) -> None:
+    group = largest_group(builder.tuning.resample.group_size, builder.limits)
+    (first, weights), taps = each.windows, each.windows.taps
     if each.axis == ROW:
         tiling = _down(builder, group, source.view, dest.view)
     else:
         tiling = _across(builder, group, taps, source.view, dest.view)
+    words = each.windows.fixed() if each.is_fixed else (weights / 2).astype(np.float32).view("i4")
+    launch(builder, each, tiling, source, dest, [table_of(first, words)], dest.view.size * taps)
+
+
+def launch(
+    builder: PlanBuilder,
+    each: Pass,
+    tiling: Tiling,
+    source: Operand,
+    dest: Operand,
+    tables: Sequence[bytes | Array],
+    work: int,
+) -> None:
+    """Of any shader that includes `pass.glsl`. It declines what does not fit its bindings."""
+    read, written = (bind(x.number, *x.view.extent, builder.limits) for x in (source, dest))
+    bindings = read, written, *map(builder.table, tables)
+    if not all(fits(binding, builder.limits) for binding in bindings):
+        raise DeclinedError
     shader = Variant.of(
         tiling.path,
-        GROUP_SIZE=group,
+        GROUP_SIZE=tiling.group_size,
         SOURCE=dtype_code(source.view.dtype),
         DEST=dtype_code(dest.view.dtype),
         WEIGHT_BITS=WEIGHT_BITS if each.is_fixed else 0,
         **tiling.defines,
     )
     (pictures, planes, height, width, _), (down, across) = dest.view.shape, tiling.counts
-    parameters = {
+    parameters: dict[str, Parameter] = {
         "source_steps": (*source.view.strides[:PIXEL], source.view.offset - read.offset),
         "dest_steps": (*dest.view.strides[:PIXEL], dest.view.offset - written.offset),
-        "counts": (across, down, planes, taps // TAPS_A_TURN),
+        "counts": (across, down, planes, each.windows.taps // TAPS_A_TURN),
         "by_across": divisor(across),
         "by_down": divisor(down),
         "by_planes": divisor(planes),
@@ -185,15 +201,13 @@ def _launch(builder: PlanBuilder, each: Pass, source: Operand, dest: Operand) ->
         "last_vector": read.size // VECTOR_BYTES - 1,
         "gain": each.gain,
         "bias": each.bias,
-        **tiling.parameters,
+        "tile_size": tiling.tile_size,
     }
     groups = pictures * planes * down * across
-    builder.launch(shader, parameters, groups, bindings, dest.view.size * taps)
+    builder.launch(shader, parameters, groups, bindings, work)
 
 
-def _table(each: Pass) -> bytes:
+def table_of(first: Array, words: Array) -> bytes:
     """See `table` in `pass.glsl`."""
-    first, weights = each.windows
-    words = each.windows.fixed() if each.is_fixed else (weights / 2).astype(np.float32).view("i4")
     rows = np.concatenate([first[:, None].repeat(TAPS_A_TURN, 1), words], 1, dtype=np.int32)
     return rows.reshape(len(first), -1, TAPS_A_TURN).swapaxes(0, 1).tobytes()

@@ -3,12 +3,13 @@
 import numpy as np
 from PIL import Image as Picture
 from programs import oracles
-from programs.drawing import RAGGED, step
+from programs.drawing import PARTIAL, RAGGED, step
 from programs.images import Image
 
 STRATEGIES = {
     "resample, across": ("resample/across", "True", RAGGED),
     "resample, down": ("resample/down", "True", RAGGED),
+    "resample, sweep": ("resample/sweep", "True", PARTIAL),
 }
 
 _FILTERS = {"linear": Picture.BILINEAR, "cubic": Picture.BICUBIC, "lanczos": Picture.LANCZOS}
@@ -20,10 +21,12 @@ def _size(p, image):
     return tuple(max(int(n / ratio), 1) for n, ratio in zip(image.size, ratios, strict=True))
 
 
-@step(3)
+@step(4)
 def resize_antialiased(p):
-    image, name = Image(p, ("uint8", "uint8", "float32")), p.choice(*_FILTERS)
-    size = _size(p, image)
+    # Only large images of bytes are swept.
+    is_large = p.chance(0.5)
+    image = Image(p, ["uint8"], [270_000], [1, 3]) if is_large else Image(p, ["uint8", "float32"])
+    name, size = p.choice(*_FILTERS), _size(p, image)
 
     def oracle(x):
         result = np.empty((len(x), *size, x.shape[3]), x.dtype)
