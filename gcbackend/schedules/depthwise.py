@@ -77,6 +77,14 @@ class _Block(NamedTuple):
     patch: Pair
 
 
+class _Cells(NamedTuple):
+    """A view that counts in cells."""
+
+    shape: Sequence[int]
+    strides: Sequence[int]
+    start: int
+
+
 def launch_depthwise(builder: PlanBuilder, work: Depthwise) -> None:
     """Each view fits a binding. Declines if the result's expression finds too few."""
     loads = work.source, work.weights, work.result.dest
@@ -85,12 +93,13 @@ def launch_depthwise(builder: PlanBuilder, work: Depthwise) -> None:
         load.view.shifted(-binding.offset) for load, binding in zip(loads, bindings, strict=True)
     ]
     tuning, axis = builder.tuning.depthwise, work.cell_axis
-    dest_lanes = _lanes(dest, axis, tuning.lanes)
+    dest_lanes = _lanes(dest, axis, tuning.planar_lanes if axis == _COLUMN else tuning.lanes)
     block = _choose_block(work, dest_lanes, tuning)
     source_lanes = _source_lanes(work, block, source, dest_lanes)
     weight_lanes, taps_are_lanes = _weight_lanes(work, block, weights)
     lanes = source_lanes, weight_lanes, dest_lanes
-    skew = work.origin[1] % source_lanes if axis == _COLUMN else 0
+    first_column, skew = divmod(work.origin[1], source_lanes if axis == _COLUMN else 1)
+    source_cells, dest_cells = _cells(source, axis, source_lanes), _cells(dest, axis, dest_lanes)
 
     fused = fuse(builder, len(bindings), "uint bits, uvec4 at, uint position", finished=_end(work))
     group_size = largest_group(tuning.group_size, builder.limits)
@@ -114,19 +123,20 @@ def launch_depthwise(builder: PlanBuilder, work: Depthwise) -> None:
         defines[f"{name}_DTYPE"], defines[f"{name}_LANES"] = dtype_code(view.dtype), count
         defines[f"{name}_UNIT"] = _UNITS[max(count * view.itemsize, WORD_BYTES)]
 
+    weight_cells = _cells(weights, _CHANNEL, 1)
     counts = list(map(ceil_div, dest.shape, (1, *block[:3])))
     parameters: dict[str, Parameter] = {
-        "source_strides": _steps(source),
-        "dest_strides": _steps(dest),
-        "weight_strides": (weights.offset // weights.itemsize, *_steps(weights)[1:]),
+        "source_strides": source_cells.strides,
+        "dest_strides": dest_cells.strides,
+        "weight_strides": (weight_cells.start, *weight_cells.strides[1:]),
         "dest_shape": dest.shape,
-        "source_size": source.shape[_ROW:_CHANNEL],
-        "origin": tuple(each % 2**32 for each in work.origin),
+        "source_size": source_cells.shape[_ROW:_CHANNEL],
+        "origin": (work.origin[0] % 2**32, first_column % 2**32),
         "by_rows": divisor(counts[_ROW]),
         "by_columns": divisor(counts[_COLUMN]),
         "by_channels": divisor(counts[_CHANNEL]),
-        "source_start": source.offset // source.itemsize,
-        "dest_start": dest.offset // dest.itemsize,
+        "source_start": source_cells.start,
+        "dest_start": dest_cells.start,
     }
     builder.launch(
         Variant.of("depthwise/depthwise.comp", *fused.snippets, **defines),
@@ -150,8 +160,9 @@ def _choose_block(work: Depthwise, lanes: int, tuning: DepthwiseTuning) -> _Bloc
     for rows, cells in tuning.planar_blocks if is_planar else tuning.interleaved_blocks:
         larger = block._replace(rows=rows, columns=cells * least_columns)
         sums = math.prod(larger[:3])
-        is_short = sums * math.prod(patch) <= tuning.most_products and sums <= tuning.most_sums
-        if is_short and work.result.size // sums >= tuning.enough_invocations:
+        is_short = sums * math.prod(patch) <= tuning.most_products
+        fits = sums * math.prod(work.stride) <= tuning.most_covered
+        if is_short and fits and work.result.size // sums >= tuning.enough_invocations:
             return larger
     return block
 
@@ -187,8 +198,12 @@ def _end(work: Depthwise) -> Expr:
     return with_loads_at(result.expr, loads, result.shape, ("at.x", "at.y", "at.z", "at.w"))
 
 
-def _steps(view: View) -> Sequence[int]:
-    return tuple(stride // view.itemsize % 2**32 for stride in view.strides)
+def _cells(view: View, axis: int, lanes: int) -> _Cells:
+    shape, strides = list(view.shape), list(view.strides)
+    shape[axis] //= lanes
+    strides[axis] *= lanes
+    nbytes = lanes * view.itemsize
+    return _Cells(shape, [stride // nbytes % 2**32 for stride in strides], view.offset // nbytes)
 
 
 def _channels_merged(view: View) -> View | None:

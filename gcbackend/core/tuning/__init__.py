@@ -64,7 +64,7 @@ def _least() -> Tuning:
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = never
     least.resample.most_rows, least.resample.smallest_swept_bytes = 1, never
-    least.depthwise.most_sums = least.depthwise.most_weights = 1
+    least.depthwise.most_covered = least.depthwise.most_weights = 1
     least.median.largest_network = 9
     least.matmul.tiles = ()
     return least
