@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ result = loaded(*sys.argv[1:])(x)
 """
 # The first line of a description, and the word before weights that are float32.
 _MAGIC, _FLOAT32_TAG = "7767517", bytes(4)
+# Its first calls take ten times as long, and the GPU's clock falls in the seconds that it loads.
+_WARM_UP_SECONDS = 0.5
 
 
 class Ncnn(Contender):
@@ -46,6 +50,12 @@ class Ncnn(Contender):
 
     def wait(self, result: Any) -> None:
         """Its results are on the host already."""
+
+    def seconds_per_call(self, function: Function, operands: Sequence[Any]) -> float:
+        end = time.perf_counter() + _WARM_UP_SECONDS
+        while time.perf_counter() < end:
+            function(*operands)
+        return super().seconds_per_call(function, operands)
 
 
 def loaded(dtype: str, description: str, weights: str) -> Function:
