@@ -1,37 +1,37 @@
 #version 310 es
-// Gives each pixel the label of its run's root. An invocation has an aligned vector of four.
+// Gives each pixel the label of its run's root. An invocation looks up those of a span's runs, and
+// the workgroup then shares out its spans' pixels, so that neighbours store side by side.
 #define LINKS 0
 #define PAGES 1
 #include "pages.glsl"
 
-OUTPUT(1) Labels { uvec4 labels[]; };
+OUTPUT(1) Labels { uint labels[]; };
+
+// For each span: its runs' labels and then its bits. An odd pitch spreads them over the banks.
+const uint BITS = 16u, PITCH = 17u;
+shared uint spans[PITCH * GROUP];
+// Where its pixels start among the workgroup's, and in the low byte, their number.
+shared uint places[GROUP];
 
 void main() {
-    uint first = (p.pixels.x & ~3u) + 4u * INVOCATION;
-    uint row = first / p.extent.x, x = first - row * p.extent.x;
-    uvec4 places = first + uvec4(0u, 1u, 2u, 3u) - p.pixels.x, found = uvec4(0u);
-    bvec4 is_own = lessThan(places, uvec4(p.pixels.y - p.pixels.x));
-    uint label = 0u;
-    UNROLL for (int i = 0; i < 4; i++) {
-        uint span = row * COLUMNS + (x >> 5), bit = 1u << (x & 31u), bits = 0u;
-        if (is_own[i]) bits = page[BITS_AT(p.page, span)];
-        // A pixel that follows a set one in its row has the same label.
-        if ((bits & bit) == 0u) {
-            label = 0u;
-        } else if (label == 0u || x == 0u) {
-            label = word_of_node(find(node_of(span, run_at(uvec2(bits), bit)))) - ROOT;
-        }
-        found[i] = label;
-        x = x + 1u < p.extent.x ? x + 1u : 0u;
-        row += uint(x == 0u);
+    uint lane = gl_LocalInvocationID.x, span = p.page.x + INVOCATION, bits = 0u;
+    uint first = pixels_of(place_of(span - lane), 0).x;
+    uvec2 pixels = uvec2(first, 0u);
+    if (has_span(p.page, span)) {
+        bits = page[BITS_AT(p.page, span)];
+        pixels = pixels_of(place_of(span), 0);
     }
-    uint vector = (first - p.origin) >> 2;
-    if (all(is_own)) {
-        labels[vector] = found;
-    } else {
-        if (is_own.x) labels[vector].x = found.x;
-        if (is_own.y) labels[vector].y = found.y;
-        if (is_own.z) labels[vector].z = found.z;
-        if (is_own.w) labels[vector].w = found.w;
+    places[lane] = (pixels.x - first) << 8 | pixels.y;
+    spans[PITCH * lane + BITS] = bits;
+    for (uint run = 0u; run < count_of(starts_of(bits)); run++) {
+        spans[PITCH * lane + run] = word_of_node(find(node_of(span, run))) - ROOT;
+    }
+    SHARED_BARRIER();
+
+    for (uint turn = 0u; turn < 32u; turn++) {
+        uint pixel = turn * GROUP + lane, owner = pixel >> 5, x = pixel & 31u, label = 0u;
+        bits = spans[PITCH * owner + BITS];
+        if ((bits >> x & 1u) != 0u) label = spans[PITCH * owner + run_at(uvec2(bits), 1u << x)];
+        if (x < (places[owner] & 255u)) labels[first + (places[owner] >> 8) + x] = label;
     }
 }

@@ -60,8 +60,8 @@ void main() {
     if (index < p.page.y) rows = ROWS_IN(page, p.page, span);
     uvec3 place = place_of(span);
     uvec2 in_tile = uvec2(index % PAGE_COLUMNS, index / PAGE_COLUMNS) & (TILE - 1u);
-    int first = p.extent.z > 1u ? 0 : FIRST_IN_PLANE;
-    for (int neighbour = first; neighbour < NEIGHBOURS; neighbour++) {
+    const int FIRST = IS_VOLUME != 0 ? 0 : FIRST_IN_PLANE;
+    UNROLL for (int neighbour = FIRST; neighbour < NEIGHBOURS; neighbour++) {
         ivec3 offset = offset_to(neighbour);
         uint other = span + (uint(offset.z) * STRIPS + uint(offset.y)) * COLUMNS + uint(offset.x);
         bool is_in_tile = offset.z == 0 && all(lessThan(in_tile + uvec2(offset.xy), TILE));

@@ -18,8 +18,8 @@ PARAMETERS {
     uvec2 pixels;
     // The pixel, or the span's total, at which their binding starts.
     uint origin;
-    // The most runs that a span can have.
-    uint slots;
+    // The low bits of a node, which say which run of its span it is.
+    uint run_bits;
     // A tile is 2^tile_shift spans wide.
     uint tile_shift;
 } p;
@@ -37,7 +37,9 @@ const uint GROUP = uint(GROUP_SIZE);
 // parents. The second word has the lower row, or with one row, flags for number.comp's leaders.
 #define BITS_AT(page, span) ((span) - page.x)
 #define SECOND_AT(page, span) ((span) - page.x + page.y)
-#define PARENT_AT(page, node) ((node) - node_of(page.x, 0u) + 2u * page.y)
+// All spans' first runs come first, and so on, which keeps the few that are used close together.
+#define PARENT_AT(page, node) \
+    (BITS_AT(page, span_of(node)) + (2u + ((node) & ~(~0u << p.run_bits))) * page.y)
 // The upper and the lower row.
 #define ROWS_IN(words, page, span) \
     uvec2(words[BITS_AT(page, span)], \
@@ -45,7 +47,11 @@ const uint GROUP = uint(GROUP_SIZE);
 
 // Nodes are numbered in reading order too, and none is zero.
 uint node_of(uint span, uint run) {
-    return (span + 1u) * p.slots + run;
+    return ((span + 1u) << p.run_bits) + run;
+}
+
+uint span_of(uint node) {
+    return (node >> p.run_bits) - 1u;
 }
 
 bool has_span(uvec2 page, uint span) {
@@ -53,7 +59,7 @@ bool has_span(uvec2 page, uint span) {
 }
 
 bool has_node(uvec2 page, uint node) {
-    return node - node_of(page.x, 0u) < page.y * p.slots;
+    return has_span(page, span_of(node));
 }
 
 // A span's column, strip, and plane of the batch.

@@ -51,7 +51,8 @@ uvec2 flags_in(uvec2 bytes) {
     const uint TOPS = HYSTERESIS != 0 ? 0x80808080u : 0u;
     uvec2 low = uvec2(flags_of(a), flags_of(a & TOPS));
     low |= uvec2(flags_of(b), flags_of(b & TOPS)) << 16;
-    uvec2 high = uvec2(flags_of(c), flags_of(c & TOPS));
+    uvec2 high = uvec2(0u);
+    if (skip != 0u) high = uvec2(flags_of(c), flags_of(c & TOPS));
     uint wanted = bytes.y > 0u ? ~0u >> (32u - bytes.y) : 0u;
     return (low >> skip | high << 16 << (16u - skip)) & wanted;
 }
@@ -83,7 +84,7 @@ void main() {
     }
     SHARED_BARRIER();
 
-    for (int neighbour = FIRST_IN_PLANE; neighbour < NEIGHBOURS; neighbour++) {
+    UNROLL for (int neighbour = FIRST_IN_PLANE; neighbour < NEIGHBOURS; neighbour++) {
         ivec3 offset = offset_to(neighbour);
         uvec2 reached = in_tile + uvec2(offset.xy);
         if (runs > 0u && all(lessThan(reached, TILE)) && is_neighbour(place, offset)) {

@@ -14,7 +14,7 @@ from gcbackend.schedules.builder import PlanBuilder, largest_group
 SPAN = 32
 # Nodes are numbered below 2**31, and a mask has at most a span's worth more than it has pixels.
 _MOST_PIXELS = 2**31 - SPAN
-# In tiles.comp: a span's two rows, and a word for each run.
+# In tiles.comp and labels.comp: a word for each of a span's runs, and two more.
 _SHARED_SPAN_BYTES = (2 + SPAN // 2) * WORD_BYTES
 # About the reads that it takes to join a span to those of one neighbouring row.
 _JOINING_WORK = 8 * SPAN
@@ -137,8 +137,8 @@ class Forest:
             )
         work = _JOINING_WORK * (1 if grid.depth == 1 else 4)
         for page, *earlier in self._seams():
-            defines = {"CONNECTIVITY": connectivity, "PAGES": 1 + len(earlier)}
-            self.launch("seams", page, None, *earlier, work=work, **defines)
+            defines = {"CONNECTIVITY": connectivity, "IS_VOLUME": grid.depth > 1}
+            self.launch("seams", page, None, *earlier, work=work, PAGES=1 + len(earlier), **defines)
 
     def inherit(self, number: int) -> None:
         """Free a page from those before it, whose roots are final."""
@@ -176,7 +176,7 @@ class Forest:
             "between": between,
             "pixels": grid.pixels(page.spans),
             "origin": origin,
-            "slots": grid.slots,
+            "run_bits": (grid.slots - 1).bit_length(),
             "tile_shift": self._tile_shift,
         }
         size, invocations = self._group_size, invocations or len(page.spans)

@@ -16,14 +16,12 @@ from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.reduce.planning import plan_scan
 from gcbackend.schedules.reduce.reducers import Kind, Reducer
-from gcbackend.schedules.regions.forest import SPAN, Forest, Grid, page_spans
+from gcbackend.schedules.regions.forest import Forest, Grid, page_spans
 
 LABEL = np.dtype(np.int32)
 
 # As in number.comp.
 _ELECTING, _COUNTING, _LABELLING = range(3)
-# In labels.comp.
-_PIXELS_AN_INVOCATION = 4
 # Scratch memory as a multiple of the result, at most. Each leaves room for a copy of the source.
 _LABELS_SCRATCH, _HYSTERESIS_SCRATCH = 1.7, 0.9
 # A large forest has so many pages, of which the later ones reuse this share of the pixels' memory.
@@ -64,10 +62,8 @@ def plan_labels(
             bound = forest.bind(totals.number, page.spans.start, page.spans.stop, WORD_BYTES)
             forest.launch("number", page, bound, PASS=_LABELLING)
             forest.inherit(number)
-            start, stop = part.pixels(page.spans)
-            vectors = ceil_div(stop, _PIXELS_AN_INVOCATION) - start // _PIXELS_AN_INVOCATION
             bound = forest.bind_pixels(written.number, page, LABEL.itemsize)
-            forest.launch("labels", page, bound, invocations=vectors, work=SPAN)
+            forest.launch("labels", page, bound)
         _copy(builder, written, dest)
 
 
@@ -98,7 +94,8 @@ def plan_hysteresis(builder: PlanBuilder, pixels: Operand, image: Image) -> None
             forest.inherit(number)
         # A page's pixels may hold the nodes of later pages.
         for page in reversed(forest.pages):
-            forest.launch("edges", page, forest.bind_pixels(dense.number, page, 1))
+            bound = forest.bind_pixels(dense.number, page, 1)
+            forest.launch("edges", page, bound, invocations=2 * len(page.spans))
         _copy(builder, dense, planes)
 
 
