@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.numbers import Array, dtype_code
+from gcbackend.core.numbers import Array
 from gcbackend.core.regions import BorderSize
 from gcbackend.core.tuning.stencil import StencilTuning
 from gcbackend.expr.assignment import Assignment
@@ -133,8 +133,7 @@ class _Ridges(StencilFormula):
     def passes(
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
     ) -> Iterator[StencilPass]:
-        defines = {"COMPUTE": dtype_code("int32"), "L2": self.l2}
-        yield StencilPass("ops/canny.comp", self.halo, defines, tuning.long_formula_rows, 25)
+        yield StencilPass("ops/canny.comp", self.halo, {"L2": self.l2}, tuning.canny_rows, 25)
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         assert padded.params is not None

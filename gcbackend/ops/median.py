@@ -1,6 +1,5 @@
 """`median`: a stencil under a small window of an image. Others go to the median schedule."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +9,6 @@ from numpy.typing import ArrayLike
 from gcbackend.core.indexing import numpy_key
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import Snippet
 from gcbackend.core.splitter import Footprint, Part, split
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.expr.operand import Operand
@@ -56,13 +54,14 @@ class _Median(Stencil):
     ) -> None:
         footprint, tuning = self.formula.footprint, builder.tuning.median
         cells, infos = int(footprint.sum()), (self.inputs[0], self.outputs[0])
+        itemsize, nbytes = infos[0].dtype.itemsize, infos[0].nbytes
         is_stencil = len(footprint) == 1 and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
-        if is_stencil and cells <= tuning.most_stencil_cells:
+        if is_stencil and cells <= tuning.most_stencil_cells(self.image.channels, itemsize, nbytes):
             super().plan(builder, sources, dests)
         elif all(self._box):
             strategy: Strategy = (
-                Networks(footprint, infos[0].dtype.itemsize, tuning)
-                if tuning.takes_network(cells, infos[0].nbytes)
+                Networks(footprint, itemsize, tuning)
+                if tuning.takes_network(cells, itemsize, nbytes)
                 else Histograms(footprint)
             )
             operands = sources[0], self._values(sources)[0], dests[0]
@@ -95,9 +94,12 @@ class MedianFormula(RankFormula):
             rows = BlockRows(0, int(is_bytes))
             yield StencilPass(shader, self.halo, defines, rows, taps, self._mask_words)
         else:
-            places = itertools.compress(np.ndindex(self.height, self.width), self._cells)
-            network = Snippet("network", median_network([(x, y) for y, x in places]))
-            rows = tuning.sorting_rows(count)
+            tile = tuning.sorting_tile(count, is_bytes, source.nbytes)
+            cells = tuple((x, y) for _, y, x in np.argwhere(self.footprint).tolist())
+            network = median_network(cells, tuple(np.ndindex(tile.columns, tile.rows)))
+            defines |= {"TILE_ROWS": tile.rows, "TILE_COLUMNS": tile.columns}
+            defines["BY_SUMS"] = tile.by_sums
+            rows = BlockRows(tile.block_rows)
             yield StencilPass(shader, self.halo, defines, rows, 4 * count, snippets=(network,))
 
     def _select(self, padded: Padded) -> Array:

@@ -27,6 +27,7 @@ uint stored(int row, int element) {
 }
 
 #include "../stencil/keys.glsl"
+#include "exchange.glsl"
 
 uint results[SLICES * ROWS];
 

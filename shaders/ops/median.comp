@@ -42,28 +42,44 @@ void compute() {
 }
 #else
 // Under a small one: a selection network that the host derives from it.
+#include "../median/exchange.glsl"
 
-// The medians around an element and the one a pixel to its right, which share most of their work.
-// Once the calls are unrolled, they also share their sorted columns with each other.
-uvec2 medians(int row, int element) {
-    Value cells[HEIGHT * (WIDTH + 1)];
-    FOR_UNROLLED(cell, HEIGHT * (WIDTH + 1)) {
-        int dy = cell % HEIGHT - TOP, dx = cell / HEIGHT - LEFT;
-        // A block's last element has no partner, and nothing was loaded for one.
-        cells[cell] = tap(row + dy, min(element + dx * CHANNELS, VALUES - 1 + RIGHT * CHANNELS));
+// A block's pixels are cut into tiles, each of one channel, whose medians share most of their work.
+// Neighbouring tiles also share their sorted columns, which compilers see for themselves.
+const int TILE_STEP = TILE_COLUMNS * CHANNELS;
+const int TILES_ACROSS = VALUES / TILE_STEP * CHANNELS + min(VALUES % TILE_STEP, CHANNELS);
+const int TILES = TILES_ACROSS * ((ROWS + TILE_ROWS - 1) / TILE_ROWS);
+
+void find_medians(int tile) {
+    int across = tile % TILES_ACROSS, row = tile / TILES_ACROSS * TILE_ROWS;
+    int element = across / CHANNELS * TILE_STEP + across % CHANNELS;
+    const int COLUMN = HEIGHT + TILE_ROWS - 1;
+    Value cells[COLUMN * (WIDTH + TILE_COLUMNS - 1)], medians[TILE_ROWS * TILE_COLUMNS];
+    FOR_UNROLLED(i, cells.length()) {
+        int y = row + i % COLUMN - TOP, x = element + (i / COLUMN - LEFT) * CHANNELS;
+        // A tile may reach past its block, where nothing was loaded and nothing is kept.
+        cells[i] = tap(min(y, ROWS - 1 + BOTTOM), min(x, VALUES - 1 + RIGHT * CHANNELS));
     }
-#define CELL(row, column) cells[column * HEIGHT + row]
+#define CELL(dx, dy) cells[dx * COLUMN + dy]
+#define RESULT(dx, dy, key) medians[dx * TILE_ROWS + dy] = key;
 #include "network"
+    FOR_UNROLLED(i, medians.length()) {
+        int y = row + i % TILE_ROWS, x = element + i / TILE_ROWS * CHANNELS;
+        if (y < ROWS && x < VALUES) emit(y, x, finish(medians[i], x));
+    }
 }
 
+// Written out: compilers ignore UNROLL on so long a body, and then keep the rows in memory.
+#define ONE(n) if (n < TILES) find_medians(n);
+#define FOUR(n) ONE(n) ONE(n + 1) ONE(n + 2) ONE(n + 3)
+
 void compute() {
-    FOR_UNROLLED(row, ROWS) {
-        FOR_EACH_VALUE(i) {
-            if (i / CHANNELS % 2 != 0) continue;
-            uvec2 keys = medians(row, i);
-            emit(row, i, finish(keys.x, i));
-            if (i + CHANNELS < VALUES) emit(row, i + CHANNELS, finish(keys.y, i + CHANNELS));
-        }
+#if defined(KEEP_LOOPS) || !IN_BLOCKS
+    for (int tile = 0; tile < TILES; tile++) find_medians(tile);
+#else
+    FOR_UNROLLED(i, (TILES + 7) / 8) {
+        FOUR(8 * i) FOUR(8 * i + 4)
     }
+#endif
 }
 #endif

@@ -1,5 +1,3 @@
-import re
-
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ from scipy import ndimage
 from support.borders import SCIPY_MODES
 
 import gcbackend as gcb
-from gcbackend.schedules.median.selection import median_network
 
 ORACLES = {
     gcb.dilate: ndimage.maximum_filter,
@@ -49,6 +46,19 @@ def test_rectangles_equal_scipy(gpu, function, dtype, shape, size):
 @pytest.mark.parametrize("function", ORACLES)
 def test_footprints_are_not_mirrored(gpu, function):
     assert_equals_scipy(function, noise((31, 40), "uint8"), LOPSIDED, footprint=LOPSIDED)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "footprint"),
+    [
+        ("int8", (91, 192), np.eye(3)),
+        ("float32", (41, 35, 3), np.ones((4, 3))),
+    ],
+)
+def test_medians_that_share_a_network(lowered, dtype, shape, footprint):
+    x = noise(shape, dtype)
+    expected = ndimage.median_filter(x, footprint=footprint, mode="nearest", axes=(0, 1))
+    np.testing.assert_array_equal(gcb.median(x, footprint=footprint), expected)
 
 
 def test_median_of_a_large_even_footprint(gpu):
@@ -94,21 +104,3 @@ def test_non_maxima_suppression(gpu, dtype):
     kept = (x >= cells[..., :4].max(-1)) & (x > cells[..., 5:].max(-1))
     assert kept.any()
     assert_gives(x * kept, gcb.non_maxima_suppression, x)
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_networks_select_the_median_of_any_footprint(seed):
-    rng = np.random.default_rng(seed)
-    mask = rng.random(rng.integers(1, 8, 2)) < (1 if seed % 2 else rng.random())
-    mask.flat[0] = True
-    samples = rng.integers(0, 9, (mask.shape[0], mask.shape[1] + 1, 2000))
-    *steps, last = median_network([(x, y) for y, x in np.argwhere(mask)]).splitlines()
-    values = {}
-    for step in steps:
-        name, function, a, b = re.fullmatch(r"Value (\w+) = (\w+)\((\w+), (\w+)\);", step).groups()
-        pick = {"lesser": np.minimum, "greater": np.maximum}.get(function)
-        values[name] = pick(values[a], values[b]) if pick else samples[int(a), int(b)]
-    for name, cells in zip(
-        re.findall(r"v\d+", last), (samples[:, :-1], samples[:, 1:]), strict=True
-    ):
-        np.testing.assert_array_equal(values[name], np.sort(cells[mask], 0)[mask.sum() // 2])

@@ -13,7 +13,8 @@ from support.borders import SCIPY_MODES
 import gcbackend as gcb
 from gcbackend.cli.compile.recording import record
 from gcbackend.core.limits import MINIMUM
-from gcbackend.schedules.median.selection import block_network
+from gcbackend.core.tuning import H100, Tuning
+from gcbackend.schedules.median.selection import median_network
 
 HUGE_BINDINGS = replace(MINIMUM, max_binding_bytes=1 << 31)
 
@@ -144,6 +145,22 @@ def test_scratch_is_small_and_launches_are_short(shape, size, dtype):
     assert max(launch.work for launch in recording.launches) <= MINIMUM.max_launch_work
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype", "size", "shader"),
+    [
+        ((2048, 2048), "uint8", 7, "ops/median.comp"),
+        ((2048, 2048, 3), "uint8", 7, "median/network.comp"),
+        ((2048, 2048, 4), "float32", 5, "median/network.comp"),
+        ((2048, 2048), "uint16", 15, "median/network.comp"),
+        ((2048, 2048), "uint8", 15, "median/histogram.comp"),
+    ],
+)
+def test_large_images_take_the_quickest_strategy(shape, dtype, size, shader):
+    x = gcb.TensorInfo(shape, dtype)
+    recording = record(lambda x: gcb.median(x, size), [x], HUGE_BINDINGS, Tuning(H100))
+    assert recording.launches[-1].shader.path == shader
+
+
 def test_work_on_bytes_grows_with_the_side_and_not_the_area():
     def work(size):
         x = gcb.TensorInfo((8192, 8192), "uint8")
@@ -159,16 +176,20 @@ def test_networks_select_the_medians_of_any_block(seed):
     rng = np.random.default_rng(seed)
     mask = rng.random(rng.integers(1, 5, 3)) < (1 if seed % 2 else rng.random())
     mask.flat[0] = True
-    places, samples = list(np.ndindex(*rng.integers(1, 3, 3))), rng.integers(0, 9, (5, 5, 5, 500))
-    values, medians = {}, {}
-    for line in block_network(list(map(tuple, np.argwhere(mask).tolist())), places).splitlines():
+    places = tuple(np.ndindex(*rng.choice([1, 2, 4], 3, p=[0.4, 0.4, 0.2])))
+    samples, values, medians = rng.integers(0, 9, (7, 7, 7, 200)), {}, {}
+    network = median_network(tuple(map(tuple, np.argwhere(mask).tolist())), places)
+    for line in network.text.splitlines():
         name, function, listed = re.fullmatch(r"(?:Value (\w+) = )?(\w+)\((.*)\);?", line).groups()
-        arguments = [values[x] if x in values else int(x) for x in listed.split(", ")]
+        words = listed.split(", ")
         if function == "RESULT":
-            medians[*arguments[:3]] = arguments[3]
+            medians[*map(int, words[:3])] = values[words[3]]
+        elif function == "CELL":
+            values[name] = samples[*map(int, words)]
         else:
-            pick = {"lesser": np.minimum, "greater": np.maximum}.get(function)
-            values[name] = pick(*arguments) if pick else samples[*arguments]
+            low, high = np.sort([values[word] for word in words[-2:]], 0)
+            names = {"lesser": (name, None), "greater": (None, name), "EXCHANGE": words[:2]}
+            values.update(zip(names[function], (low, high), strict=True))
     for place in places:
         cells = samples[*(np.argwhere(mask) + place).T]
         assert_array_equal(medians[place], np.sort(cells, 0)[len(cells) // 2])

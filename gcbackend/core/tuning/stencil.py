@@ -18,6 +18,16 @@ class BlockRows(NamedTuple):
     streamed: int = 0
 
 
+class SortingTile(NamedTuple):
+    """The medians that share a network, and the rows of a block of such tiles."""
+
+    rows: int
+    columns: int
+    block_rows: int
+    # See shaders/median/exchange.glsl.
+    by_sums: bool = False
+
+
 class StencilTuning:
     def __init__(self, gpu: Gpu) -> None:
         self.group_size = gpu.group_size
@@ -44,6 +54,9 @@ class StencilTuning:
         self.most_unrolled_cells = 49
         # A search for a median of bytes takes blocks, and so beats a network that cannot.
         self.largest_byte_network = 25 if gpu.has_few_registers or gpu.compiles_slowly else 49
+        # Tiles of medians take registers, and a time to compile that only so many bytes repay.
+        is_modest = gpu.has_few_registers or gpu.compiles_slowly
+        self.smallest_tiled_median_bytes = 1 << 62 if is_modest else 4 * gpu.compile_bytes
         # From here on, picking a shifted row out of vectors costs less than loading each word.
         self.long_span_words = 10
 
@@ -79,6 +92,8 @@ class StencilTuning:
         self.long_formula_rows = BlockRows(1)
         self.short_formula_characters = 300
         self.long_sum_rows = 4 if gpu.registers >= 64 else 1
+        # A block's rows share their gradients, each of which takes registers.
+        self.canny_rows = BlockRows(1 if is_modest else 2)
         # Diameters. A block that holds all its rows has code for each cell of the disc, and one
         # that streams them, for each cell of a row.
         self.largest_held_bilateral = 3 if gpu.has_few_registers else 5
@@ -100,6 +115,8 @@ class StencilTuning:
         held = 4 if cells <= 25 else 2 if cells <= self.most_unrolled_cells else 0
         return BlockRows(held, 2 if width <= 7 else 1)
 
-    def sorting_rows(self, cells: int) -> BlockRows:
-        """For a network of comparisons, which takes much more code for each cell."""
-        return BlockRows(2 if cells <= 9 and not self.has_few_registers else 1)
+    def sorting_tile(self, cells: int, is_bytes: bool, nbytes: int) -> SortingTile:
+        """A network takes much code for each cell. A larger tile shares more of its steps."""
+        if nbytes < self.smallest_tiled_median_bytes or (cells <= 9 and not is_bytes):
+            return SortingTile(1, 2, 2 if cells <= 9 and not self.has_few_registers else 1)
+        return SortingTile(1, 8, 4, True) if cells <= 9 else SortingTile(2, 4, 2, is_bytes)

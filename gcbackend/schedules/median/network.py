@@ -1,15 +1,13 @@
 """Medians under a small window, by a selection network: network.comp."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from gcbackend.core.numbers import Array
-from gcbackend.core.plan import WORD_BYTES, Snippet, Variant
+from gcbackend.core.plan import WORD_BYTES, Variant
 from gcbackend.core.tuning.median import MedianTuning
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, largest_group
 from gcbackend.schedules.median.bands import Band
-from gcbackend.schedules.median.selection import Cell, block_network
+from gcbackend.schedules.median.selection import median_network
 
 
 class Networks:
@@ -38,7 +36,8 @@ class Networks:
             places = tuple((*place, lane) for place in self._places for lane in lanes)
         else:
             places = tuple((*place, lane) for lane in lanes for place in self._places)
-        network = _network(self._cells, band.channels, places)
+        cells = tuple((z, y, x * band.channels) for z, y, x in self._cells)
+        network = median_network(cells, places)
         threads = largest_group(builder.tuning.median.network_group_size, builder.limits)
         shader = Variant.of(
             "median/network.comp",
@@ -46,12 +45,8 @@ class Networks:
             THREADS=threads,
             SLICES=self.block[0],
             ROWS=self.block[1],
+            BY_SUMS=builder.tuning.median.exchanges_by_sums,
             **band.defines,
         )
         work = network.text.count("CELL") + network.text.count("\n") // INSTRUCTIONS_A_READ
         band.launch(shader, self.block, threads, work)
-
-
-@lru_cache(maxsize=32)
-def _network(cells: tuple[Cell, ...], channels: int, places: tuple[Cell, ...]) -> Snippet:
-    return Snippet("network", block_network([(z, y, x * channels) for z, y, x in cells], places))
