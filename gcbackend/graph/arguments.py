@@ -96,8 +96,8 @@ def with_arrays_uploaded(arguments: Arguments, otherwise: Device | None = None) 
 
 
 def _uploaded(array: Any, device: Device | None) -> Tensor:
-    tensor = asarray(array := as_ndarray(array), device=device)
-    is_long = tensor.dtype == np.int64 and narrowed(array) == np.int64
+    tensor = asarray(array, device=device)
+    is_long = tensor.dtype == np.int64 and narrowed(as_ndarray(array)) == np.int64
     return tensor if is_long else ArrayArgument.of(tensor)
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gcbackend.tensors.host import for_numpy
 from gcbackend.tensors.tensor import Tensor
 
 # From the roots to the captured tensors that are there now, or to None if the trace is stale.
@@ -138,7 +139,7 @@ def _form(array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
 
 
 def _has_contents(new: Any, form: tuple[Any, ...], contents: bytes) -> bool:
-    array = np.asanyarray(new)
+    array = np.asanyarray(for_numpy(new))
     if _form(array) != form:
         return False
     if type(array) is np.ndarray and array.flags.c_contiguous and array.dtype.kind in "biuf":

@@ -37,6 +37,7 @@ from gcbackend.graph.journal import Journal
 from gcbackend.graph.libraries import is_own, tensors_inside
 from gcbackend.graph.reads import WHOLE, Accessor, Path, Use, attribute, reads_of
 from gcbackend.graph.trace import is_traced
+from gcbackend.tensors.host import for_numpy
 from gcbackend.tensors.tensor import Tensor
 
 _CONTAINERS = (dict, list, tuple, set, frozenset, deque)
@@ -379,8 +380,8 @@ class Watch:
         """Watch all the items, if it has any."""
         value, kind, writer = found.value, type(found.value), self._writer
         if issubclass(kind, _BUFFERS) or (not is_own(kind) and is_array(value)):
-            with suppress(TypeError, ValueError, RuntimeError):
-                contents = np.asanyarray(value)
+            with suppress(TypeError, ValueError, RuntimeError, BufferError):
+                contents = np.asanyarray(for_numpy(value))
                 if contents.dtype == object:
                     listed = self._place(found, contents.tolist(), "{1}({0}).tolist()", np.asarray)
                     self._follow(listed, WHOLE)

@@ -17,6 +17,7 @@ from gcbackend.core.errors import DeviceError
 from gcbackend.core.limits import Limits
 from gcbackend.core.plan import Plan
 from gcbackend.core.target import Traits
+from gcbackend.runtime.cuda import Card
 from gcbackend.runtime.forking import RefusingLock, in_child
 from gcbackend.runtime.pool import Memory, Pool
 from gcbackend.runtime.refusals import Refusals
@@ -49,6 +50,8 @@ class Backend(ABC):
     # What `timed` measures with.
     clock: Literal["device", "host"] = "host"
     traits = Traits()
+    # That of the card whose CUDA driver can map this device's memory, if there may be one.
+    cuda_uuid: bytes | None = None
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -81,6 +84,10 @@ class Backend(ABC):
         """Zeros, in the host memory that transfers are quickest with."""
         self.refuse_if_forked()
         return np.zeros(nbytes, np.uint8)
+
+    def cuda_address(self, memory: Memory, card: Card) -> tuple[int, object]:
+        """Wait for the memory, and give where CUDA finds it while the second result lives."""
+        raise NotImplementedError
 
     def constant(self, data: bytes) -> Memory:
         """Memory with these bytes, which nothing may write. The last few are kept for reuse."""

@@ -11,10 +11,11 @@ from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
+from gcbackend.tensors import dlpack
 from gcbackend.tensors.host import as_ndarray
 from gcbackend.tensors.storage import view_of
 from gcbackend.tensors.tensor import Tensor
-from gcbackend.tensors.transfers import clear, transfer, upload
+from gcbackend.tensors.transfers import clear, copies_on_card, from_cuda, transfer, upload
 
 
 def empty(
@@ -53,7 +54,7 @@ def asarray(
     layout: str | None = None,
     copy: bool | None = None,
 ) -> Tensor:
-    """Upload a snapshot of anything that NumPy or DLPack can read.
+    """Upload a snapshot of anything that NumPy or DLPack can read, CUDA's tensors included.
 
     Python floats and integers become float32 and int32, unless `dtype` says otherwise. A tensor
     is copied, and keeps whichever of its device, quantization and layout are not given. With
@@ -74,6 +75,16 @@ def asarray(
             stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
         obj = obj.numpy()
+    elif (card := dlpack.card_of(obj)) and copies_on_card(device := resolve(device), card):
+        view, _capsule = dlpack.borrow(obj, card)
+        converts = dtype is not None and np.dtype(dtype) != view.dtype
+        details = (None, None) if converts else (quantization, layout)
+        from_cuda(
+            view, card, tensor := Tensor(TensorInfo(view.shape, view.dtype, *details), device)
+        )
+        return (
+            asarray(tensor, dtype, quantization=quantization, layout=layout) if converts else tensor
+        )
     array = as_ndarray(obj, dtype)
     dtype = array.dtype if dtype is None else dtype
     tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)

@@ -6,20 +6,31 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gcbackend.core.arguments import as_array
+from gcbackend.tensors import dlpack
 
 _NAME = "the input"
 
 
 def as_ndarray(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`obj` as an array. Python numbers take `dtype`, else float32 or int32; arrays keep theirs."""
+    obj = for_numpy(obj)
     if hasattr(obj, "__array__"):
         return as_array(obj, _NAME)
-    if hasattr(obj, "__dlpack__"):
-        return np.from_dlpack(obj)
     array = as_array(obj, _NAME, dtype)
     if dtype is not None or not _holds_python_numbers(obj):
         return array
     return array.astype(narrowed(array), copy=False)
+
+
+def for_numpy(obj: Any) -> Any:
+    """`obj` itself, or its elements if only DLPack can bring them."""
+    if isinstance(obj, np.ndarray) or not hasattr(obj, "__dlpack__"):
+        return obj
+    card = dlpack.card_of(obj)
+    # PyTorch gives NumPy no bfloat16.
+    if card or not hasattr(obj, "__array__") or str(getattr(obj, "dtype", "")) == "torch.bfloat16":
+        return dlpack.on_host(obj, card)
+    return obj
 
 
 def narrowed(array: NDArray[Any]) -> np.dtype[Any]:

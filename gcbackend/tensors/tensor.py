@@ -26,15 +26,14 @@ from gcbackend.core.view import Key
 from gcbackend.runtime.device import Device
 from gcbackend.runtime.registry import resolve
 from gcbackend.schedules.copy.op import assign
-from gcbackend.tensors import pickling
+from gcbackend.tensors import dlpack, pickling
 from gcbackend.tensors.execute import execute
 from gcbackend.tensors.host import as_ndarray, assignable
 from gcbackend.tensors.methods import ArrayMethods
 from gcbackend.tensors.protocols import on_device, on_host
 from gcbackend.tensors.storage import check_writeable, view_of
-from gcbackend.tensors.transfers import constant, download, transfer, upload
+from gcbackend.tensors.transfers import constant, download, to_cuda, transfer, upload
 
-_DLPACK_CPU = (1, 0)
 # A repr shows this many values at most, so that it never costs a large download.
 _MOST_SHOWN = 64
 
@@ -259,13 +258,12 @@ class Tensor(ArrayMethods):
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:
             raise BufferError("a tensor is on a device, so exporting it needs a copy")
-        if options.get("max_version"):
-            # Only these capsules have flags, and NumPy sets "copied" only for a copy of its own.
-            options["copy"] = True
-        return self.numpy().__dlpack__(**options)
+        if card := dlpack.card_asked_for(options.get("dl_device")):
+            return dlpack.cuda_capsule(self._info, card, to_cuda(self, card), options)
+        return dlpack.host_capsule(self.numpy(), options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU
+        return dlpack.Host((dlpack.CPU, 0))
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec and not self.shape else super().__format__(spec)

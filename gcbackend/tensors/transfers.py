@@ -1,4 +1,4 @@
-"""Moves a tensor's elements between the host and a device, or to another tensor's memory."""
+"""Moves a tensor's elements between a device and the host, CUDA or another tensor's memory."""
 
 from collections.abc import Iterator
 from contextvars import Context
@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from gcbackend.core.error_flags import error_of
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array, DType
+from gcbackend.core.view import View
 from gcbackend.runtime.backend import LARGEST_CONSTANT, Memory
+from gcbackend.runtime.cuda import Card, Pointer
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.copy.op import copy_op
+from gcbackend.tensors.dlpack import PART_BYTES, parts
 from gcbackend.tensors.execute import execute
-from gcbackend.tensors.storage import TRACER, Storage, find_raised_flag
+from gcbackend.tensors.storage import TRACER, Storage, find_raised_flag, view_of
 
 # Arrays that need reordering or conversion cross in pieces of this size, to bound host memory.
 _PIECE_BYTES = 8 << 20
@@ -89,6 +92,45 @@ def transfer(source: Storage, dest: Storage) -> None:
             origin.read(memory, start + offset, piece)
             destination.write(dest._memory, offset, piece)
     dest._region = source._region
+
+
+def copies_on_card(device: Device, card: Card) -> bool:
+    """Whether transfers between the two can stay off the host. A trace's cannot."""
+    return device._backend.cuda_uuid == card.uuid and TRACER.get() is None
+
+
+def from_cuda(view: View, card: Card, dest: Storage) -> None:
+    """Fill a new storage, on the card, with the elements at the address that is `view.offset`."""
+    device = dest._device
+
+    def fill(storage: Storage, source: int) -> None:
+        target, _mapping = device._backend.cuda_address(storage._memory, card)
+        card.copy(target, source, storage._info.nbytes)
+
+    if view.is_dense and view.size:
+        fill(dest, view.offset)
+        return
+    for key in parts(view, min(PART_BYTES, device.limits.max_tensor_bytes)):
+        part = view.at(key)
+        (start, stop), info = part.extent, TensorInfo(part.shape, part.dtype)
+        fill(spanned := Storage(TensorInfo(stop - start, np.uint8), device), start)
+        place = dest._seen_as(info, view_of(dest).at(key))
+        _copy("copy", spanned._seen_as(info, part.shifted(-start)), place)
+
+
+def to_cuda(storage: Storage, card: Card) -> Pointer:
+    """A dense copy of the elements, which is finished."""
+    info, device = storage._info, storage._device
+    if copies_on_card(device, card):
+        transfer(storage, copy := Storage(info, device))
+        memory, _ = _readable(copy)
+        address, mapping = device._backend.cuda_address(memory, card)
+        return card.lend(address, (memory, mapping))
+    download(storage, array := np.empty(info.shape, info.dtype))
+    pointer = card.allocate(info.nbytes)
+    if info.nbytes:
+        card.copy(pointer.address, array.ctypes.data, info.nbytes)
+    return pointer
 
 
 def _copy(name: str, source: Storage, dest: Storage) -> None:

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import gcbackend as gcb
+from gcbackend.tensors import dlpack
 
 torch = pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "complex64"])
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "bfloat16", "float16", "complex64"])
 def test_in_and_out(gpu, dtype):
     source = torch.arange(24).reshape(2, 3, 4).to(getattr(torch, dtype))[:, 1:, ::2].mT
     x = gcb.asarray(source)
@@ -49,3 +50,15 @@ def test_convolutions_with_random_options():
             result = getattr(gcb, name)(*operands, **options, layout="NCHW")
             expected = getattr(torch.nn.functional, name)(*operands, **options)
             assert torch.equal(torch.from_numpy(result.numpy()), expected)
+
+
+def test_a_request_for_cuda_reaches_the_tensor(gpu, monkeypatch):
+    asked = []
+    monkeypatch.setattr(dlpack, "card_asked_for", lambda device: asked.append(device) or 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        torch.from_dlpack(gcb.zeros(1), device="cuda:1")
+    assert asked == [(2, 1)]
+
+
+def test_a_negated_view_keeps_its_sign(gpu):
+    assert gcb.asarray(torch._neg_view(torch.ones(1, dtype=torch.bfloat16))).item() == -1

@@ -1,13 +1,10 @@
 """Other vendors' memory and compilers, played by a mock loader over a software driver."""
 
-import shutil
-import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
 import pytest
-from support.processes import finish, start_python
+from support.processes import build_library, finish, start_python
 
 import gcbackend as gcb
 from gcbackend.compiler import cache
@@ -16,13 +13,9 @@ from gcbackend.runtime.vulkan import discovery, pipelines
 
 @pytest.fixture(scope="session")
 def loader(tmp_path_factory):
-    if sys.platform != "linux" or sys.maxsize < 1 << 32 or not shutil.which("c++"):
-        pytest.skip("the mock needs 64-bit Linux and a C++ compiler")
-    source = Path(__file__).with_name("mock_vulkan.cpp")
-    library = tmp_path_factory.mktemp("mock") / "loader.so"
-    flags = "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic"
-    subprocess.run(["c++", *flags, source, "-o", library, "-ldl"], check=True)
-    return library
+    return build_library(
+        Path(__file__).with_name("mock_vulkan.cpp"), tmp_path_factory.mktemp("mock")
+    )
 
 
 @pytest.fixture

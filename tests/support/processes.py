@@ -1,9 +1,12 @@
-"""Runs a piece of a test in a Python of its own."""
+"""Runs a piece of a test in a Python of its own, and builds mock drivers."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
+
+import pytest
 
 _IMPORTS = "import numpy as np, gcbackend as gcb; from support.plans import incremented\n"
 
@@ -31,3 +34,12 @@ def finish(process):
 
 def run_python(code, device="", **variables):
     return finish(start_python(code, device, **variables))
+
+
+def build_library(source, folder):
+    if sys.platform != "linux" or sys.maxsize < 1 << 32 or not shutil.which("c++"):
+        pytest.skip("the mock needs 64-bit Linux and a C++ compiler")
+    library = folder / f"{source.stem}.so"
+    flags = "-std=c++17", "-shared", "-fPIC", "-Wl,-Bsymbolic"
+    subprocess.run(["c++", *flags, source, "-o", library, "-ldl"], check=True)
+    return library

@@ -16,10 +16,10 @@ from gcbackend.core.info import as_dtype
 BUILT_IN = {suite: Path(__file__).with_name(f"{suite}.json") for suite in SUITES}
 
 _COMMON_KEYS = ("op", "name", "shape", "dtype")
-_FLAGS = ("wait", "flat", "batched", "pinned", "volume", "cold")
+_FLAGS = ("wait", "flat", "batched", "pinned", "volume", "cold", "cuda")
 _OPTIONAL_KEYS = ("interpolation", "stride", "margins", "sigma", *_FLAGS)
 # These are written only where they are set.
-_RARE_KEYS = ("margins", "sigma", "volume")
+_RARE_KEYS = ("cuda", "margins", "sigma", "volume")
 
 
 def read_cases(path: Path) -> list[Case]:

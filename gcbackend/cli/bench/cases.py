@@ -70,6 +70,8 @@ class Case:
     # A network's name, and whether it is loaded with empty shader caches.
     model: str = ""
     cold: bool = False
+    # True if a transfer's other end is a PyTorch tensor on CUDA, and not the host.
+    cuda: bool = False
 
     @property
     def title(self) -> str:

@@ -33,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
             report.add_note(case, f"skipped, too large: {error}")
         except ModuleNotFoundError as error:
             report.add_note(case, f"skipped: it needs the {error.name} package")
+        except ImportError as error:
+            report.add_note(case, f"skipped: {error}")
         except _FAILURES as error:
             report.add_note(case, f"FAILED: {describe(error)}")
             failures += 1

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -28,6 +29,15 @@ def result_array(
 ) -> Array | None:
     """The `out` of every download in a pinned case. Other cases make a new array each time."""
     return gcb.host_array(shape, dtype, device=device) if case.pinned else None
+
+
+def torch_with_cuda() -> Any:
+    with suppress(ImportError):
+        import torch
+
+        if torch.cuda.is_available():
+            return torch
+    raise ImportError("it needs PyTorch with CUDA")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from gcbackend.cli.bench.cases import Case
 from gcbackend.cli.bench.check import check
 from gcbackend.cli.bench.contender import Contender, Function
 from gcbackend.cli.bench.host import Host
+from gcbackend.cli.bench.operation import torch_with_cuda
 from gcbackend.cli.bench.operations import OPERATIONS, expect
 from gcbackend.cli.bench.ours import Ours
 from gcbackend.cli.bench.pacing import Paced, paced
@@ -69,7 +70,7 @@ class Session:
             measurement.dense_seconds = self._measure_ours(replace(case, margins=()))[0].seconds
         if case.wait and (submit := self._ours.empty_submit()):
             measurement.empty_submit_seconds = _seconds(self._ours, case, submit, [])
-        for name in self._peers:
+        for name in () if case.cuda else self._peers:
             self._add_peer(name, measurement, inputs, self._fps)
         return measurement
 
@@ -102,8 +103,10 @@ class Session:
         """Compare a call's results with the oracle, and count their bytes."""
         results = result if isinstance(result, list | tuple) else [result]
         for values, expected in zip(results, expect(case, inputs), strict=True):
-            if not isinstance(values, np.ndarray):
+            if isinstance(values, gcb.Tensor):
                 values = values.numpy(out=self._host.scratch(values.shape, values.dtype))
+            elif case.cuda:
+                values = values.cpu().numpy()
             check(values, expected, len(results))
         return sum(values.nbytes for values in results)
 
@@ -133,6 +136,8 @@ def _operands(library: Contender, case: Case, inputs: list[NDArray[Any]]) -> lis
     if case.margins:
         return [_as_crop(library, case, *inputs)]
     if OPERATIONS[case.op].starts_on_host:
+        if case.cuda:
+            return [torch_with_cuda().from_numpy(x).cuda() for x in inputs]
         return list(map(library.pin, inputs)) if case.pinned else inputs
     return list(map(library.upload, inputs))
 

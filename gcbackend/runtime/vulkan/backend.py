@@ -13,6 +13,7 @@ from gcbackend.core.limits import Limits
 from gcbackend.core.target import Traits
 from gcbackend.runtime.backend import Bytes, Memory
 from gcbackend.runtime.blocks import locate
+from gcbackend.runtime.cuda import Card, Pointer
 from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend
 from gcbackend.runtime.preparation import Step
@@ -35,6 +36,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         physical: _native.PhysicalDevice,
         traits: Traits,
         builder: Builder,
+        cuda_uuid: bytes | None,
         limits: Limits,
     ) -> None:
         before_using_a_driver()
@@ -44,6 +46,10 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         self._context = _contexts[physical]
         self.capabilities = frozenset(self._context.capabilities())
         self._queue = queue = self._context.new_queue(limits.max_launch_work)
+        if cuda_uuid and queue.export_blocks():
+            self.cuda_uuid = cuda_uuid
+        # The blocks that CUDA has mapped, by their numbers.
+        self._mapped: dict[int, Pointer] = {}
         self._staging = Staging(self._context, queue)
         self._host_writes = self._host_reads = self._context.maps_blocks
         super().__init__(limits, queue, traits, queue if self._context.timestamp_bits else None)
@@ -59,6 +65,19 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         data = np.asarray(Pinned(self._context, nbytes))[:nbytes]
         data.fill(0)
         return data
+
+    def cuda_address(self, memory: Memory, card: Card) -> tuple[int, object]:
+        number, offset = locate(memory.address)
+        with self.lock:
+            block = self._queue.block(memory.address)
+            if (mapped := self._mapped.get(number)) is None:
+                mapped = self._mapped[number] = card.map(block.export(), block.memory_bytes, block)
+        self._queue.wait(block.last_use)
+        return mapped.address + offset, mapped
+
+    def destroy_block(self, number: int) -> None:
+        self._mapped.pop(number, None)
+        super().destroy_block(number)
 
     def upload(self, memory: Memory, offset: int, data: Bytes) -> None:
         if self._host_writes:

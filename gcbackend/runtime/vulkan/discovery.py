@@ -13,6 +13,7 @@ from gcbackend.core.target import Traits
 from gcbackend.runtime import libraries
 from gcbackend.runtime.advice import driver_advice
 from gcbackend.runtime.blocks import LARGEST_BLOCK
+from gcbackend.runtime.cuda import UUID_BYTES
 from gcbackend.runtime.device import Adapter, Rank
 from gcbackend.runtime.drivers import Driver, family_by_ids, family_by_names
 from gcbackend.runtime.forking import before_using_a_driver
@@ -39,7 +40,7 @@ def adapters() -> list[Adapter]:
             _version(facts),
             _limits(facts),
             _rank(facts),
-            partial(VulkanBackend, physical, _traits(facts), _builder(facts)),
+            partial(VulkanBackend, physical, _traits(facts), _builder(facts), _cuda_uuid(facts)),
             _driver(facts),
         )
         for index, (physical, facts) in enumerate(found)
@@ -112,6 +113,10 @@ def _traits(facts: "_native.Facts") -> Traits:
         float16_arithmetic=facts["float16"],
         cooperative_matrices=facts["cooperative_matrices"],
     )
+
+
+def _cuda_uuid(facts: "_native.Facts") -> bytes | None:
+    return facts["identity"][:UUID_BYTES] if facts["driver_id"] == _NVIDIA else None
 
 
 def _float_modes(facts: "_native.Facts") -> tuple[float_modes.Mode, ...]:

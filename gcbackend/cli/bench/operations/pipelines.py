@@ -12,7 +12,7 @@ from gcbackend.cli.bench.cases import MEAN, STD, Array, Case
 from gcbackend.cli.bench.chains import GAIN, OFFSET, chained, steps_of
 from gcbackend.cli.bench.check import Expected, Index, computed
 from gcbackend.cli.bench.contender import Function
-from gcbackend.cli.bench.operation import Operation, Pipeline, result_array
+from gcbackend.cli.bench.operation import Operation, Pipeline, result_array, torch_with_cuda
 from gcbackend.cli.bench.operations.moves import check_permutation, permuted
 from gcbackend.cli.bench.operations.pointwise import pointwise, preprocess
 from gcbackend.cli.bench.operations.sampling import resized
@@ -65,6 +65,8 @@ def _round_trip(case: Case, device: gcb.Device) -> Function:
 
 
 def _download(case: Case, device: gcb.Device) -> Function:
+    if case.cuda:
+        return partial(torch_with_cuda().from_dlpack, device="cuda")
     out = result_array(case, case.shape, case.dtype, device)
     return lambda x: x.numpy(out)
 
@@ -138,10 +140,10 @@ OPERATIONS: dict[str, Operation] = {
     "upload": Pipeline(
         lambda case, device: partial(gcb.asarray, device=device),
         oracle=lambda case, x: Expected.of(x),
-        keys=("pinned",),
+        keys=("pinned", "cuda"),
         starts_on_host=True,
     ),
-    "download": Pipeline(_download, oracle=lambda case, x: Expected.of(x), keys=("pinned",)),
+    "download": Pipeline(_download, oracle=lambda case, x: Expected.of(x), keys=("pinned", "cuda")),
     "startup": Pipeline(
         lambda case, device: NewProcess(_FIRST_RESULT, device.spec),
         oracle=lambda case, x: Expected.of(x.T),
