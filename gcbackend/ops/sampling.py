@@ -1,7 +1,6 @@
 """What the calls of all samplers share."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from gcbackend.ops.constants import constant_input
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.sample.op import Sample
 from gcbackend.schedules.sample.sampler import LONGEST_SIDE, Pair, Sampler
 from gcbackend.tensors import transfers
@@ -61,7 +61,7 @@ def as_batch(x: Tensor, layout: str | None) -> Tensor:
     return x._seen_as(info, view)
 
 
-@lru_cache(maxsize=256)
+@cached
 def _batched(info: TensorInfo, layout: str | None, view: View) -> tuple[TensorInfo, View]:
     layout, shape, quantization = Image.of(info, layout).layout, info.shape, info.quantization
     if "N" not in layout:

@@ -1,7 +1,6 @@
 """Affine and perspective warps. The shader is `shaders/ops/warp.comp`."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,13 @@ from gcbackend.ops.sampling import as_batch, as_image_tensor, as_pair, sample
 from gcbackend.ops.warp_matrix import MatrixForm, described_fixed, fixed_matrix
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.images import Image
+from gcbackend.schedules.op import cached
 from gcbackend.schedules.sample.sampler import FAR, Interpolator, Pair, Taps
 from gcbackend.tensors.tensor import Tensor
 
 _PERIODIC = Border.REFLECT, Border.REFLECT101, Border.WRAP
 
-_image_of = lru_cache(maxsize=256)(Image.of)
+_image_of = cached(Image.of)
 
 
 def warp_affine(

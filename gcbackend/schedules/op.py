@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, ParamSpec, TypeVar, cast
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
@@ -127,4 +127,16 @@ def plan_assignments(
 
 def cached(build: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Remember recent ops by their hashable arguments, and so their plans too."""
-    return cast(Callable[_Arguments, _Result], lru_cache(maxsize=256, typed=True)(build))
+    recall: Callable[..., _Result] = lru_cache(maxsize=256, typed=True)(build)
+
+    @wraps(build)
+    def recall_or_refuse(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        try:
+            return recall(*args, **kwargs)
+        except TypeError as error:
+            if "unhashable" not in str(error):
+                raise
+        # The op's own checks say which option is wrong, and what is allowed.
+        return build(*args, **kwargs)
+
+    return recall_or_refuse
