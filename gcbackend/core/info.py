@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,12 @@ class TensorInfo:
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (self.shape, self.dtype, self.quantization, self.layout)
+
+
+@lru_cache(maxsize=256)
+def described(shape: tuple[int, ...], dtype: np.dtype[Any]) -> TensorInfo:
+    """For an array's own shape and dtype, which a loop uploads again and again."""
+    return TensorInfo(shape, dtype)
 
 
 def as_shape(value: Any) -> tuple[int, ...]:

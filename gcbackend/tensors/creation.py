@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.info import TensorInfo, described
 from gcbackend.core.numbers import FLOAT32, is_castable
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
@@ -86,9 +86,13 @@ def asarray(
             asarray(tensor, dtype, quantization=quantization, layout=layout) if converts else tensor
         )
     array = as_ndarray(obj, dtype)
-    dtype = array.dtype if dtype is None else dtype
-    tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
-    upload(tensor, array)
+    if dtype is None and quantization is None and layout is None:
+        info = described(array.shape, array.dtype)
+    else:
+        info = TensorInfo(
+            array.shape, array.dtype if dtype is None else dtype, quantization, layout
+        )
+    upload(tensor := Tensor(info, resolve(device)), array)
     return tensor
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gcbackend.core.error_flags import error_of
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.info import TensorInfo, described
 from gcbackend.core.numbers import Array, DType
 from gcbackend.core.view import View
 from gcbackend.runtime.backend import LARGEST_CONSTANT, Memory
@@ -27,7 +27,7 @@ def constant(array: Array, device: Device, dtype: DType | None = None) -> Memory
     dtype = array.dtype if dtype is None else dtype
     if 0 < array.size * dtype.itemsize <= LARGEST_CONSTANT and TRACER.get() is None:
         return device._backend.constant(np.asarray(array, dtype).tobytes())
-    storage = Storage(TensorInfo(array.shape, dtype), device)
+    storage = Storage(described(array.shape, dtype), device)
     upload(storage, array)
     return storage._memory
 

@@ -3,17 +3,13 @@
 An op sees only their description, so a new value costs no new op, plan or shader.
 """
 
-from functools import lru_cache
-
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.info import described
 from gcbackend.core.numbers import Array
 from gcbackend.runtime.device import Device
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.transfers import constant
 
-_described = lru_cache(maxsize=256)(TensorInfo)
-
 
 def as_input(values: Array, device: Device) -> Tensor:
     """The host's values as a tensor to read. Recent ones are still on the device."""
-    return Tensor(_described(values.shape, values.dtype), device, constant(values, device))
+    return Tensor(described(values.shape, values.dtype), device, constant(values, device))

@@ -1,8 +1,7 @@
 """The Vulkan backend."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -26,6 +25,8 @@ from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Lease, Staging
 _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
 # One copy to or from pinned memory: long enough to fill the bus, and too short for a watchdog.
 _PINNED_CHUNK_BYTES = 64 << 20
+
+_Copy = Callable[[Memory, int, _native.Buffer, int, int], None]
 
 
 class VulkanBackend(GpuBackend[_native.Recipe]):
@@ -87,9 +88,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
                 block.write(locate(memory.address)[1] + offset, data)
                 return
         if buffer := self._buffer_under(data):
-            with self._finishing():
-                for at, chunk in _chunks(offset, data, _PINNED_CHUNK_BYTES):
-                    self._copy_in(memory, at, buffer, _start_in(buffer, chunk), len(chunk))
+            self._copy_pinned(self._copy_in, memory, offset, buffer, data)
             return
         for at, chunk in _chunks(offset, data, SLOT_BYTES):
             lease = self._staging.lease(len(chunk))
@@ -103,9 +102,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
             block.read(locate(memory.address)[1] + offset, into)
             return
         if buffer := self._buffer_under(into):
-            with self._finishing():
-                for at, chunk in _chunks(offset, into, _PINNED_CHUNK_BYTES):
-                    self._copy_out(memory, at, buffer, _start_in(buffer, chunk), len(chunk))
+            self._copy_pinned(self._copy_out, memory, offset, buffer, into)
             return
         coming: deque[tuple[Lease, Bytes]] = deque()
         for at, chunk in _chunks(offset, into, SLOT_BYTES):
@@ -122,15 +119,18 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         pinned = pinned_under(data) if len(data) >= LEAST_PINNED_BYTES else None
         return pinned.buffer if pinned and pinned.context is self._context else None
 
-    @contextmanager
-    def _finishing(self) -> Iterator[None]:
-        """No copy queued in the block may outlive it, since its array is then the caller's again.
+    def _copy_pinned(
+        self, copy: _Copy, memory: Memory, offset: int, buffer: _native.Buffer, data: Bytes
+    ) -> None:
+        """No copy may outlive this call, since its array is then the caller's again.
 
         So Ctrl-C must wait for the copies. It need not wait for earlier work, which goes first.
         """
+        start, nbytes = data.ctypes.data - buffer.address, len(data)
         self._queue.synchronize()
         try:
-            yield
+            for at in range(0, nbytes, _PINNED_CHUNK_BYTES):
+                copy(memory, offset + at, buffer, start + at, min(nbytes - at, _PINNED_CHUNK_BYTES))
             self._queue.synchronize()
         finally:
             self._queue.synchronize()
@@ -172,7 +172,3 @@ def _pipeline(
 
 def _chunks(offset: int, data: Bytes, size: int) -> list[tuple[int, Bytes]]:
     return [(offset + at, data[at : at + size]) for at in range(0, len(data), size)]
-
-
-def _start_in(buffer: _native.Buffer, data: Bytes) -> int:
-    return data.ctypes.data - buffer.address
