@@ -31,6 +31,7 @@ from gcbackend.tensors.values import as_input
 _SINGULAR_BITS_FLOAT64, _SINGULAR_BITS_FLOAT32 = 50, 21
 # In a tensor, an entry this large counts as infinite.
 _HUGE = 2.0**64
+_TINY = _HUGE**-3
 # It sends every pixel outside the image.
 _NOWHERE = np.array([[0, 0, -FAR], [0, 0, -FAR], [0, 0, 1]], np.int64) << 32
 # The adjugate's entries are `a * b - c * d`. These are the places of the four in a flat matrix.
@@ -44,6 +45,8 @@ _ADJUGATE = np.array(
 )
 # float64 inverts a matrix well enough if its determinant loses no more bits than these.
 _CANCELLED_BITS = 10
+# Python gets through this many affine matrices before NumPy has made all its calls.
+_FEW = 32
 
 
 class MatrixForm(NamedTuple):
@@ -78,7 +81,7 @@ def fixed_matrix(name: str, matrix: Any, form: MatrixForm, device: Device) -> tu
         fixed, divides = _checked(given, form, "matrix")
     else:
         check_count(len(given), "matrix")
-        fixed, divides = _all_fixed(given, form)
+        fixed, divides = _few_fixed(given, form) or _all_fixed(given, form)
     return as_input(fixed, device), divides
 
 
@@ -89,6 +92,28 @@ def _checked(matrix: Array, form: MatrixForm, name: str) -> tuple[Array, bool]:
     if not (fixed := _exactly_fixed(entries, form, _SINGULAR_BITS_FLOAT64)):
         raise ValueError(f"{name} is singular: a warp needs an invertible one")
     return fixed
+
+
+def _few_fixed(matrices: Array, form: MatrixForm) -> tuple[Array, bool] | None:
+    """`_all_fixed` for one frame's faces. None unless all are affine and usual."""
+    if form.divides or len(matrices) > _FEW:
+        return None
+    (height, width), entries = form.output_size, list[float]()
+    for (a, b, c), (d, e, f) in matrices.astype(np.float64).tolist():
+        determinant, products = a * e - b * d, abs(a * e) + abs(b * d)
+        if not products / 2**_CANCELLED_BITS + _TINY < abs(determinant) < _HUGE:
+            return None
+        if not form.inverse:
+            a, b, c, d, e, f = (
+                *(e / determinant, -b / determinant, (b * f - c * e) / determinant),
+                *(-d / determinant, a / determinant, (c * d - a * f) / determinant),
+            )
+        if not abs(a) * width + abs(b) * height + abs(c) < FAR:
+            return None
+        if not abs(d) * width + abs(e) * height + abs(f) < FAR:
+            return None
+        entries += a, b, c, d, e, f, 0.0, 0.0, 1.0
+    return np.rint(np.array(entries) * 2.0**32).astype(np.int64).reshape(-1, 3, 3), False
 
 
 def _all_fixed(matrices: Array, form: MatrixForm) -> tuple[Array, bool]:
@@ -103,7 +128,7 @@ def _all_fixed(matrices: Array, form: MatrixForm) -> tuple[Array, bool]:
         determinant = (flat[:3] * adjugate[::3]).sum(0)
         products = (abs(flat[:3]) * (abs(plus[::3]) + abs(minus[::3]))).sum(0)
         # Between these sizes, nothing that matters has overflowed or underflowed.
-        is_usual = abs(determinant) > products / 2**_CANCELLED_BITS + _HUGE**-3
+        is_usual = abs(determinant) > products / 2**_CANCELLED_BITS + _TINY
         is_usual &= abs(flat).max(0) < _HUGE
 
         rows = (flat if form.inverse else adjugate / determinant).T.reshape(count, 3, 3)
