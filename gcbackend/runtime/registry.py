@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from weakref import WeakValueDictionary
 
 from gcbackend.core.arguments import as_choice
 from gcbackend.core.errors import DeviceError
@@ -27,6 +28,8 @@ _MODULES = {
 
 _lock = threading.RLock()
 _opened: dict[tuple[Adapter, Limits, Tuning], Device] = {}
+# Those of them that were opened with no options. Every upload of an array may ask for one.
+_usual: WeakValueDictionary[Adapter, Device] = WeakValueDictionary()
 
 
 def devices() -> list[Adapter]:
@@ -51,7 +54,7 @@ def device(
     """
     if spec is not None and not isinstance(spec, str):
         raise TypeError(f"a device's spec is a string such as 'vulkan:0', got {spec!r}")
-    if not isinstance(tuning, Tuning | None):
+    if tuning is not None and not isinstance(tuning, Tuning):
         tuning = named_row(tuning)
     with _lock:
         if spec is None and (entered := ENTERED.get()):
@@ -65,6 +68,8 @@ def device(
             adapter = _named(spec)
         else:
             adapter = _best()
+        if limits is None and tuning is None:
+            return _usual_device(adapter)
         return _open(adapter, lower(adapter.limits, limits), tuning or own_tuning(adapter))
 
 
@@ -91,6 +96,15 @@ def _asked_limits(device: Device) -> Limits:
     if limits.max_launch_work < _most_work(adapter, device._target.tuning):
         return limits
     return replace(limits, max_launch_work=adapter.limits.max_launch_work)
+
+
+def _usual_device(adapter: Adapter) -> Device:
+    if (known := _usual.get(adapter)) and not known._backend.lost:
+        return known
+    # A lost one must go before the next is opened.
+    del known
+    _usual[adapter] = fresh = _open(adapter, adapter.limits, own_tuning(adapter))
+    return fresh
 
 
 def _open(adapter: Adapter, limits: Limits, tuning: Tuning) -> Device:
@@ -151,6 +165,7 @@ def _start_afresh() -> None:
     global _lock
     _lock = threading.RLock()
     _opened.clear()
+    _usual.clear()
 
 
 in_child(_start_afresh)

@@ -75,24 +75,18 @@ def asarray(
             stored = obj._seen_as(TensorInfo(obj.shape, obj.dtype), view_of(obj))
             return Tensor(info, obj.device, stored.astype(info.dtype)._memory)
         obj = obj.numpy()
-    elif (card := dlpack.card_of(obj)) and copies_on_card(device := resolve(device), card):
+    elif (card := dlpack.card_of(obj)) and copies_on_card(resolve(device), card):
         view, _capsule = dlpack.borrow(obj, card)
-        converts = dtype is not None and np.dtype(dtype) != view.dtype
-        details = (None, None) if converts else (quantization, layout)
-        from_cuda(
-            view, card, tensor := Tensor(TensorInfo(view.shape, view.dtype, *details), device)
-        )
-        return (
-            asarray(tensor, dtype, quantization=quantization, layout=layout) if converts else tensor
-        )
+        from_cuda(view, card, tensor := empty(view.shape, view.dtype, device=device))
+        is_same = dtype is None or np.dtype(dtype) == view.dtype
+        return asarray(tensor, dtype, quantization=quantization, layout=layout, copy=not is_same)
     array = as_ndarray(obj, dtype)
-    if dtype is None and quantization is None and layout is None:
-        info = described(array.shape, array.dtype)
+    dtype = array.dtype if dtype is None else dtype
+    if dtype is array.dtype and quantization is None and layout is None:
+        tensor = Tensor(described(array.shape, array.dtype), resolve(device))
     else:
-        info = TensorInfo(
-            array.shape, array.dtype if dtype is None else dtype, quantization, layout
-        )
-    upload(tensor := Tensor(info, resolve(device)), array)
+        tensor = empty(array.shape, dtype, device=device, quantization=quantization, layout=layout)
+    upload(tensor, array)
     return tensor
 
 

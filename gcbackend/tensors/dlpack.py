@@ -232,7 +232,8 @@ def _dtype_of(tensor: _Tensor) -> DType:
             import ml_dtypes
         except ImportError:
             raise BufferError("NumPy has bfloat16 only after `pip install ml_dtypes`") from None
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     raise BufferError(
         f"the input has DLPack's type {code} with {tensor.lanes} x {bits} bits, but only NumPy's "
         "dtypes and bfloat16 can be read: view it as integers first"

@@ -13,6 +13,8 @@ _NAME = "the input"
 
 def as_ndarray(obj: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`obj` as an array. Python numbers take `dtype`, else float32 or int32; arrays keep theirs."""
+    if type(obj) is np.ndarray:
+        return obj
     obj = for_numpy(obj)
     if hasattr(obj, "__array__"):
         return as_array(obj, _NAME)

@@ -106,7 +106,7 @@ class Tensor(ArrayMethods):
             out = np.empty(self.shape, self.dtype)
         elif not isinstance(out, np.ndarray):
             raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
-        elif not np.can_cast(self.dtype, out.dtype, "equiv"):
+        elif out.dtype != self.dtype and not np.can_cast(self.dtype, out.dtype, "equiv"):
             raise TypeError(f"out has dtype {out.dtype}, but the tensor's is {self.dtype}")
         elif out.shape != self.shape:
             raise ValueError(f"out has shape {out.shape}, but the tensor's is {self.shape}")

@@ -1,7 +1,8 @@
 """Moves a tensor's elements between a device and the host, CUDA or another tensor's memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextvars import Context
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from gcbackend.tensors.storage import TRACER, Storage, find_raised_flag, view_of
 
 # Arrays that need reordering or conversion cross in pieces of this size, to bound host memory.
 _PIECE_BYTES = 8 << 20
+_BYTE = np.dtype(np.uint8)
 
 
 def constant(array: Array, device: Device, dtype: DType | None = None) -> Memory:
@@ -149,18 +151,17 @@ def _readable(storage: Storage) -> tuple[Memory, int]:
     return dense._memory, 0
 
 
-def _pieces(array: Array, dtype: DType, offset: int) -> Iterator[tuple[int, Array]]:
+def _pieces(array: Array, dtype: DType, offset: int) -> Iterable[tuple[int, Array]]:
     """Parts that cover the array, each with its byte offset in the stored form."""
     nbytes = array.size * dtype.itemsize
     if nbytes <= _PIECE_BYTES or _is_stored_form(array, dtype):
-        if nbytes:
-            yield offset, array
-        return
+        return [(offset, array)] if nbytes else []
     row_bytes = nbytes // len(array)
     step = _PIECE_BYTES // row_bytes
-    for row in range(0, len(array), step or 1):
-        rows = array[row : row + step] if step else array[row]
-        yield from _pieces(rows, dtype, offset + row * row_bytes)
+    return chain.from_iterable(
+        _pieces(array[row : row + step] if step else array[row], dtype, offset + row * row_bytes)
+        for row in range(0, len(array), step or 1)
+    )
 
 
 def _is_stored_form(array: Array, dtype: DType) -> bool:
@@ -168,4 +169,4 @@ def _is_stored_form(array: Array, dtype: DType) -> bool:
 
 
 def _as_bytes(array: Array) -> NDArray[np.uint8]:
-    return array.reshape(-1).view(np.uint8)
+    return array.ravel().view(_BYTE)

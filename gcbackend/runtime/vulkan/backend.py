@@ -1,7 +1,7 @@
 """The Vulkan backend."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -25,8 +25,6 @@ from gcbackend.runtime.vulkan.staging import SLOT_BYTES, SLOTS, Lease, Staging
 _contexts: dict[_native.PhysicalDevice, _native.Context] = {}
 # One copy to or from pinned memory: long enough to fill the bus, and too short for a watchdog.
 _PINNED_CHUNK_BYTES = 64 << 20
-
-_Copy = Callable[[Memory, int, _native.Buffer, int, int], None]
 
 
 class VulkanBackend(GpuBackend[_native.Recipe]):
@@ -88,7 +86,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
                 block.write(locate(memory.address)[1] + offset, data)
                 return
         if buffer := self._buffer_under(data):
-            self._copy_pinned(self._copy_in, memory, offset, buffer, data)
+            self._copy_pinned(memory.address + offset, buffer, data, up=True)
             return
         for at, chunk in _chunks(offset, data, SLOT_BYTES):
             lease = self._staging.lease(len(chunk))
@@ -102,7 +100,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
             block.read(locate(memory.address)[1] + offset, into)
             return
         if buffer := self._buffer_under(into):
-            self._copy_pinned(self._copy_out, memory, offset, buffer, into)
+            self._copy_pinned(memory.address + offset, buffer, into, up=False)
             return
         coming: deque[tuple[Lease, Bytes]] = deque()
         for at, chunk in _chunks(offset, into, SLOT_BYTES):
@@ -119,21 +117,24 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         pinned = pinned_under(data) if len(data) >= LEAST_PINNED_BYTES else None
         return pinned.buffer if pinned and pinned.context is self._context else None
 
-    def _copy_pinned(
-        self, copy: _Copy, memory: Memory, offset: int, buffer: _native.Buffer, data: Bytes
-    ) -> None:
+    def _copy_pinned(self, address: int, buffer: _native.Buffer, data: Bytes, up: bool) -> None:
         """No copy may outlive this call, since its array is then the caller's again.
 
         So Ctrl-C must wait for the copies. It need not wait for earlier work, which goes first.
+        With a wait on either side, they need no barrier.
         """
-        start, nbytes = data.ctypes.data - buffer.address, len(data)
-        self._queue.synchronize()
+        queue, start, nbytes = self._queue, data.ctypes.data - buffer.address, len(data)
+        queue.synchronize()
         try:
             for at in range(0, nbytes, _PINNED_CHUNK_BYTES):
-                copy(memory, offset + at, buffer, start + at, min(nbytes - at, _PINNED_CHUNK_BYTES))
-            self._queue.synchronize()
+                size = min(nbytes - at, _PINNED_CHUNK_BYTES)
+                if up:
+                    queue.upload(buffer, start + at, address + at, size, False)
+                else:
+                    queue.download(address + at, buffer, start + at, size, False)
+            queue.synchronize()
         finally:
-            self._queue.synchronize()
+            queue.synchronize()
 
     def _copy_in(
         self, memory: Memory, at: int, buffer: _native.Buffer, start: int, nbytes: int
