@@ -199,7 +199,7 @@ template <typename Byte> using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_cont
 
 void copy(char* target, const char* source, size_t bytes) {
     // Waking helpers and taking the GIL back would cost more than they save.
-    if (bytes < 4 * Copier::piece_bytes) return void(std::memcpy(target, source, bytes));
+    if (bytes < 8 * Copier::piece_bytes) return void(std::memcpy(target, source, bytes));
     static Copier& copier = *new Copier;
     if (auto failure = without_gil([&] { copier.copy(target, source, bytes); }))
         std::rethrow_exception(failure);
