@@ -10,6 +10,9 @@ using namespace std::chrono_literals;
 constexpr uint64_t most_commands = 256;
 // A smaller one goes to a hungry device: at once if it outweighs a submit, else at the next tick.
 constexpr uint64_t worthwhile_work = 1 << 20;
+// A submit takes the host about 10 µs, so soon after one, a batch must outweigh many more.
+constexpr auto gathering_time = 60us;
+constexpr uint64_t urgent_work = 16 * worthwhile_work;
 constexpr auto tick = 1ms;
 constexpr int idle_ticks = 200;
 // The device is hungry unless one batch runs and another stands ready.
@@ -182,8 +185,12 @@ void Queue::record(uint64_t count, uint64_t work, bool waits, Body body) {
     open->work += work;
     if (open->commands >= most_commands)
         submit();
-    else if (open->work >= worthwhile_work)
+    else if (is_worthwhile(open->work))
         submit_if_hungry();
+}
+
+bool Queue::is_worthwhile(uint64_t work) const {
+    return work >= urgent_work || (work >= worthwhile_work && Clock::now() >= gathers_until);
 }
 
 void Queue::submit() {
@@ -193,6 +200,7 @@ void Queue::submit() {
     });
     running.push_back(std::move(open));
     submits += 1;
+    gathers_until = Clock::now() + gathering_time;
 }
 
 void Queue::submit_if_hungry() {

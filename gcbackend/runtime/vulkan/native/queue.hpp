@@ -47,6 +47,7 @@ class Queue {
     std::atomic<uint64_t> submits = 0;
 
   private:
+    using Clock = std::chrono::steady_clock;
     using Lock = std::unique_lock<std::mutex>;
 
     Lock lock_with_room_for(uint64_t work);
@@ -55,6 +56,7 @@ class Queue {
     // These need the lock.
     vk::Buffer use(Buffer& buffer);
     template <typename Body> void record(uint64_t count, uint64_t work, bool waits, Body body);
+    bool is_worthwhile(uint64_t work) const;
     void wait(uint64_t ticket, Lock& lock);
     void wake_watcher();
     void submit();
@@ -72,6 +74,7 @@ class Queue {
     std::deque<std::shared_ptr<Batch>> running;
     std::vector<std::shared_ptr<Batch>> spare;
     uint64_t last_ticket = 0;
+    Clock::time_point gathers_until;
     // A thread submits what callers leave behind. It stops after this many more ticks.
     std::thread watcher;
     int ticks_left = 0;
