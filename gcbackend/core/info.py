@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from gcbackend.core.arguments import as_integers
 from gcbackend.core.layouts import check_layout
 from gcbackend.core.quantization import Quantization, fitted
+from gcbackend.core.view import View
 
 ELEMENT_SIZES = (1, 2, 4, 8, 16)
 # NumPy's.
@@ -57,6 +58,10 @@ class TensorInfo:
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    @cached_property
+    def _dense_view(self) -> View:
+        return View.dense(self.dtype, self.shape)
 
     def __hash__(self) -> int:
         return self._hash

@@ -39,15 +39,17 @@ class View(NamedTuple):
     @property
     def extent(self) -> tuple[int, int]:
         """The lowest byte of any element, and the byte after the highest."""
-        start = stop = self.offset
-        for length, stride in zip(self.shape, self.strides, strict=True):
+        dtype, shape, strides, start = self
+        stop = start + dtype.itemsize
+        # A strict zip would double the time, and every new view comes here.
+        for axis, length in enumerate(shape):
             if not length:
                 return 0, 0
-            if stride < 0:
-                start += (length - 1) * stride
+            if (span := (length - 1) * strides[axis]) < 0:
+                start += span
             else:
-                stop += (length - 1) * stride
-        return start, stop + self.dtype.itemsize
+                stop += span
+        return start, stop
 
     @property
     def is_dense(self) -> bool:
@@ -66,7 +68,8 @@ class View(NamedTuple):
         return [axis for axis, (length, stride) in steps if length > 1 and stride]
 
     def shifted(self, nbytes: int) -> "View":
-        return View(self.dtype, self.shape, self.strides, self.offset + nbytes)
+        dtype, shape, strides, offset = self
+        return View(dtype, shape, strides, offset + nbytes) if nbytes else self
 
     def at(self, key: Iterable[int | range | None]) -> "View":
         """What NumPy's basic indexing selects. The key has an entry for every axis."""

@@ -45,7 +45,7 @@ class Made:
         info = self.info
         tensor = Tensor(info, self.device, memories[self.slot])
         if self.view or self.slot in firsts:
-            view = self.view or View.dense(info.dtype, info.shape)
+            view = self.view or info._dense_view
             tensor = tensor._seen_as(info, view.shifted(firsts.get(self.slot, 0)))
         tensor._region, tensor._writeable = self.region, self.writeable
         return tensor

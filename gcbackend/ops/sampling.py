@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gcbackend.core.arguments import as_integers, check_plain
-from gcbackend.core.info import TensorInfo
+from gcbackend.core.info import TensorInfo, described
 from gcbackend.core.numbers import FLOAT32, Array, is_castable
 from gcbackend.core.quantization import on_axis
 from gcbackend.core.view import View
@@ -43,8 +43,8 @@ def sample(
             axis = Image.of(x.info, layout).layout.find("C")
             colour = constant_input(constant, x, None if axis < 0 else axis)
             inputs = *inputs, colour
-    described = None if colour is None else colour.info
-    op = Sample(name, x.info, layout, border, described, quantization_of(out), build, *options)
+    colour_info = None if colour is None else colour.info
+    op = Sample(name, x.info, layout, border, colour_info, quantization_of(out), build, *options)
     return apply(op, x, *inputs, out=out)
 
 
@@ -89,7 +89,7 @@ def as_float32(values: Array | Tensor, device: Device) -> Tensor:
         return values if values.dtype == FLOAT32 else cast(values, FLOAT32)
     with np.errstate(over="ignore"):
         memory = transfers.constant(values, device, FLOAT32)
-    return Tensor(TensorInfo(values.shape, FLOAT32), device, memory)
+    return Tensor(described(values.shape, FLOAT32), device, memory)
 
 
 def as_pair(value: Any, name: str, *, lowest: int = 1, or_number: bool = False) -> Pair:

@@ -24,6 +24,9 @@ _Recipe = TypeVar("_Recipe")
 _Taken = TypeVar("_Taken", contravariant=True)
 _Result = TypeVar("_Result")
 
+# Mapping these is quicker than a comprehension, which counts in a call of a few microseconds.
+_ADDRESS, _NBYTES, _WORK = map(operator.attrgetter, ("address", "nbytes", "work"))
+
 
 class Commands(Protocol[_Taken]):
     """An API's queue. A command with `waits` set runs after all earlier ones."""
@@ -81,10 +84,10 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def run(self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int] = ()) -> None:
         with self.lock:
             prepared = self._prepared.get(plan) or self._prepare(plan, buffers, starts)
-            addresses = [memory.address for memory in buffers] + prepared.table_addresses
+            addresses = [*map(_ADDRESS, buffers), *prepared.table_addresses]
             if plan.temporaries:
-                temporaries = [self.allocate(nbytes) for nbytes in plan.temporaries]
-                addresses += [memory.address for memory in temporaries]
+                temporaries = list(map(self.allocate, plan.temporaries))
+                addresses += map(_ADDRESS, temporaries)
             ranges, bound = prepared.ranges, addresses
             if starts:
                 # Hazards are still told by the address of the whole memory.
@@ -191,15 +194,14 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self, plan: Plan, buffers: Sequence[Memory], starts: Sequence[int]
     ) -> Prepared[_Recipe]:
         self.refusals.check(plan)
-        sizes = [*(memory.nbytes for memory in buffers), *map(len, plan.tables), *plan.temporaries]
+        sizes = [*map(_NBYTES, buffers), *map(len, plan.tables), *plan.temporaries]
         sizes[: len(starts)] = map(operator.sub, sizes, starts)
         steps, ranges = prepare(plan, sizes, self.limits, self._build)
         recipes = list(map(self._make_recipe, in_batches(steps, self.limits.max_launch_work)))
         self._prepared.make_room(sum(map(len, plan.tables)))
-        tables = [self._upload_table(table) for table in plan.tables]
-        slight = 0 < sum(step.work for step in steps) < SLIGHT_WORK
-        addresses = [table.address for table in tables]
-        prepared = Prepared(recipes, None if slight else ranges, tables, addresses)
+        tables = list(map(self._upload_table, plan.tables))
+        slight = 0 < sum(map(_WORK, steps)) < SLIGHT_WORK
+        prepared = Prepared(recipes, None if slight else ranges, tables, [*map(_ADDRESS, tables)])
         self._prepared[plan] = prepared
         return prepared
 

@@ -148,7 +148,7 @@ def _ran_smaller(
 def _as_described(view: View | None, info: TensorInfo) -> View:
     """An op may see a tensor with more axes of length 1."""
     if view is None:
-        return View.dense(info.dtype, info.shape).tidied()
+        return info._dense_view
     seen = view if view.shape == info.shape else view.reshaped(info.shape)
     assert seen is not None
     return seen.tidied()

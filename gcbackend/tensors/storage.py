@@ -40,14 +40,14 @@ class Storage:
         other._writeable = self._writeable
         if not info.size:
             # Its offset may lie past the end.
-            view = View.dense(info.dtype, info.shape)
+            view = info._dense_view
         if view.offset or info.nbytes != self._memory.nbytes or not view.is_dense:
             other._view = view
         return other
 
 
 def view_of(storage: Storage) -> View:
-    return storage._view or View.dense(storage._info.dtype, storage._info.shape)
+    return storage._view or storage._info._dense_view
 
 
 def check_writeable(storage: Storage, name: str) -> None:
