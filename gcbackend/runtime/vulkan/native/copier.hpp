@@ -21,6 +21,7 @@ class Copier {
         // Up to half of the cores, but four if there are few.
         unsigned cores = std::thread::hardware_concurrency();
         unsigned threads = std::min(cores, std::clamp(cores / 2, 4u, most_threads));
+        has_spare_cores = 2 * threads <= cores;
         try {
             for (; threads > 1; --threads) std::thread(&Copier::help, this).detach();
         } catch (const std::system_error&) {
@@ -32,6 +33,7 @@ class Copier {
     void copy(char* to, const char* from, size_t bytes) {
         std::unique_lock turn(one_caller, std::try_to_lock);
         if (!turn) return void(std::memcpy(to, from, bytes));
+        choose_lingering();
         target_end = to + bytes;
         source_end = from + bytes;
         unfinished = bytes;
@@ -44,18 +46,28 @@ class Copier {
         auto patience = Clock::now() + std::chrono::microseconds(200);
         while (unfinished)
             if (Clock::now() > patience) std::this_thread::yield();
+        last_end = Clock::now();
     }
 
   private:
     using Clock = std::chrono::steady_clock;
     using Lock = std::unique_lock<std::mutex>;
     static constexpr unsigned most_threads = 8;
-    // A transfer's next chunk comes within this time, and waking for it would take as long.
-    static constexpr std::chrono::microseconds lingering{60};
+    // A loop runs flat out once its copies have come at most a gap apart for this long.
+    static constexpr std::chrono::microseconds longest_gap{600}, flat_out_after{3000};
+
+    // Waking a helper takes as long as copying megabytes. So they stay awake between the copies
+    // of a loop that runs flat out, but not after a camera's frame.
+    void choose_lingering() {
+        auto now = Clock::now();
+        if (now - last_end > longest_gap) busy_since = now;
+        lingers = has_spare_cores && now - busy_since > flat_out_after;
+    }
 
     void help() {
         for (;; take_pieces()) {
-            for (auto end = Clock::now() + lingering; !unclaimed && Clock::now() < end;) continue;
+            auto end = Clock::now() + longest_gap;
+            while (lingers && !unclaimed && Clock::now() < end) std::this_thread::yield();
             if (unclaimed) continue;
             Lock lock(mutex);
             work.wait(lock, [&] { return unclaimed > 0; });
@@ -73,8 +85,11 @@ class Copier {
         }
     }
 
+    bool has_spare_cores;
     std::mutex one_caller, mutex;
     std::condition_variable work;
+    Clock::time_point busy_since, last_end;
+    std::atomic<bool> lingers = false;
     char* target_end = nullptr;
     const char* source_end = nullptr;
     std::atomic<size_t> unclaimed = 0, unfinished = 0;
