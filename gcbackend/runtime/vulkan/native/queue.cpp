@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 constexpr uint64_t most_commands = 256;
 // A smaller one goes to a hungry device: at once if it outweighs a submit, else at the next tick.
 constexpr uint64_t worthwhile_work = 1 << 20;
-// A submit takes the host about 10 µs, so soon after one, a batch must outweigh many more.
-constexpr auto gathering_time = 60us;
+// A submit takes the host about 5 µs, so soon after one, a batch must outweigh many more.
+constexpr auto gathering_time = 100us;
 constexpr uint64_t urgent_work = 16 * worthwhile_work;
 constexpr auto tick = 1ms;
 constexpr int idle_ticks = 200;
@@ -177,6 +177,8 @@ vk::Buffer Queue::use(Buffer& buffer) {
 
 template <typename Body>
 void Queue::record(uint64_t count, uint64_t work, bool waits, Body body) {
+    // A fence has already ordered all the work that has finished.
+    waits = waits && (open->commands || !running.empty());
     open->record(operation([waits, body = std::move(body)](vk::CommandBuffer buffer) {
         if (waits) record_barrier(buffer);
         body(buffer);
