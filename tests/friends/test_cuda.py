@@ -38,6 +38,16 @@ def test_vulkan_keeps_off_the_host(gpu):
     assert after.downloaded_bytes == before.downloaded_bytes
 
 
+def test_values_that_the_card_compresses_are_the_same_to_both(gpu):
+    count = 1 << 24
+    for value in 0, 1, 2:
+        exported = torch.from_dlpack(gcb.full(count, value, "float32"), device="cuda")
+        assert (exported == value).all()
+        # The import then lands in memory that a shader filled.
+        exported = exported + 5
+        assert (gcb.asarray(exported) == value + 5).all()
+
+
 def test_the_producers_stream_is_waited_for(gpu):
     with torch.cuda.stream(torch.cuda.Stream()):
         source = torch.zeros(1000, device="cuda")
