@@ -11,6 +11,11 @@ int slot_of(int line) {
     return line * CELLS + (line >> 2);
 }
 
+// Every fourth tap follows on, since neighbouring teams read those at once.
+int slot_of_tap(int tap) {
+    return ((tap & 3) * CELLS + (tap >> 2)) * WEIGHT_LINES;
+}
+
 uvec4 staged(uvec4 cell) {
     return floatBitsToUint(values_of(cell));
 }
@@ -41,21 +46,29 @@ vec4 staged_values(int slot) {
     return uintBitsToFloat(tile[slot]);
 }
 
+// For each of a turn's four taps, its weights in one of this member's quads.
+mat4 staged_weights(int j, int turn) {
+#if CELL_COLUMNS > 1
+    int first = member().z * WEIGHT_LINES + quad_of(0), pitch = slot_of_tap(1);
+    int slot = first + j * MEMBERS_ACROSS + turn * TEAMS * WEIGHT_LINES;
+#else
+    int first = slot_of(4 * quad_of(0)) + member().z, pitch = CELLS;
+    int slot = first + slot_of(4 * j * MEMBERS_ACROSS) + turn * TEAMS;
+#endif
+    mat4 cells = mat4(staged_values(slot), staged_values(slot + pitch),
+                      staged_values(slot + 2 * pitch), staged_values(slot + 3 * pitch));
+    return CELL_COLUMNS > 1 ? cells : transpose(cells);
+}
+
 void multiply_step() {
     int first_row = slot_of(COLUMNS + row_of(0)) + member().z;
-    int first_column = slot_of(4 * quad_of(0)) + member().z;
 #if PREFETCHES
     FOR_UNROLLED(turn, CELLS / TEAMS) {
 #else
     FOR_ROLLED(turn, CELLS / TEAMS) {
 #endif
         mat4 taps[QUADS];
-        FOR_UNROLLED(j, QUADS) {
-            int slot = first_column + slot_of(4 * j * MEMBERS_ACROSS) + turn * TEAMS;
-            taps[j] = transpose(mat4(staged_values(slot), staged_values(slot + CELLS),
-                                     staged_values(slot + 2 * CELLS),
-                                     staged_values(slot + 3 * CELLS)));
-        }
+        FOR_UNROLLED(j, QUADS) taps[j] = staged_weights(j, turn);
         FOR_UNROLLED(i, BLOCK_ROWS) {
             int down = i / STRIP * STRIP * MEMBERS_DOWN + i % STRIP;
             vec4 row = staged_values(first_row + slot_of(down) + turn * TEAMS);

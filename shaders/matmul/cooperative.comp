@@ -12,12 +12,17 @@
 
 const int DOWN = BLOCK_ROWS / 16, ACROSS = BLOCK_COLUMNS / 16;
 // A spare cell puts neighbouring lines in different banks.
-const int PITCH = CELLS + 1;
+const int PITCH = CELLS + 1, TAP_PITCH = DEPTH / 16 * WEIGHT_LINES + 1;
 
 SUMS_MATRIX sums[DOWN * ACROSS];
 
 int slot_of(int line) {
     return line * PITCH;
+}
+
+// The step's matrices lie side by side.
+int slot_of_tap(int tap) {
+    return (tap & 15) * TAP_PITCH + (tap >> 4) * WEIGHT_LINES;
 }
 
 uvec4 staged(uvec4 cell) {
@@ -45,8 +50,13 @@ void multiply_step() {
         }
         FOR_UNROLLED(j, ACROSS) {
             COLUMNS_MATRIX columns;
+#if CELL_COLUMNS > 1
+            coopMatLoad(columns, tile, cell / 2 * WEIGHT_LINES + member().y / CELL + 2 * j,
+                        TAP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+#else
             coopMatLoad(columns, tile, slot_of(member().y + 16 * j) + cell, PITCH,
                         gl_CooperativeMatrixLayoutColumnMajor);
+#endif
             FOR_UNROLLED(i, DOWN) {
                 sums[i * ACROSS + j] = coopMatMulAdd(rows[i], columns, sums[i * ACROSS + j]);
             }

@@ -15,8 +15,12 @@ void main() {
         for (uint tap = 0u; tap < p.depth; tap += 4u) {
             vec4 values = values_of(source_cell(window, tap));
             FOR_UNROLLED(i, RUN) {
+#if CELL_COLUMNS > 1
+                sums += values[i] * values_of(weight_cell(starts.y + column, tap + uint(i)));
+#else
                 uint start = starts.y + (column + uint(i)) * p.weight_strides.w;
                 sums[i] += dot(values, values_of(weight_cell(start, tap)));
+#endif
             }
         }
         store_run(starts.z, batch, row, column, sums);

@@ -6,6 +6,7 @@
 //   DTYPE                             of the source and the weights
 //   WINDOWED                          0 if rows and taps are each evenly spaced, and none is padding
 //   SOURCE_VECTORS, WEIGHT_VECTORS    1 if a cell is one aligned load
+//   CELL_COLUMNS                      1, or CELL if a cell of weights is one tap of so many columns
 //   BATCH_RANK, ROW_RANK              the axes of the batch, and of the destination's rows
 #include "common.glsl"
 #include "loops.glsl"
@@ -112,8 +113,8 @@ uvec3 tap_at(uint tap) {
 #endif
 }
 
-uint offset_of(uvec3 place, uvec4 strides, bool has_vectors) {
-    return place.x * strides.x + place.y * strides.y + place.z * (has_vectors ? 1u : strides.z);
+uint offset_of(uvec3 place, uvec4 strides, bool taps_touch) {
+    return place.x * strides.x + place.y * strides.y + place.z * (taps_touch ? 1u : strides.z);
 }
 
 // Padding, and taps past the depth, are zero.
@@ -136,10 +137,11 @@ uvec4 source_cell(Row row, uint first_tap) {
 }
 
 uvec4 weight_cell(uint start, uint first_tap) {
+    const bool TAPS_TOUCH = WEIGHT_VECTORS == 1 && CELL_COLUMNS == 1;
     uvec4 cell = uvec4(0u);
     FOR_UNROLLED(i, WEIGHT_VECTORS == 1 ? 1 : CELL) {
         uint tap = first_tap + uint(i);
-        uint at = start + offset_of(tap_at(tap), p.weight_strides, WEIGHT_VECTORS == 1);
+        uint at = start + offset_of(tap_at(tap), p.weight_strides, TAPS_TOUCH);
         if (tap < p.depth) {
 #if WEIGHT_VECTORS
             cell = WIDENED(weights[at / uint(CELL)]);
@@ -151,7 +153,7 @@ uvec4 weight_cell(uint start, uint first_tap) {
     return cell;
 }
 
-// Of a cell of four taps.
+// Of a cell of four.
 vec4 values_of(uvec4 cell) {
     if (DTYPE == FLOAT32) return uintBitsToFloat(cell);
     return vec4(unpackHalf2x16(cell.x), unpackHalf2x16(cell.y));

@@ -10,6 +10,9 @@
 #include "results.glsl"
 
 const int CELLS = DEPTH / CELL;
+// A step's cells of weights make a grid with these sides.
+const int CELL_TAPS = CELL / CELL_COLUMNS;
+const int WEIGHT_LINES = COLUMNS / CELL_COLUMNS, WEIGHT_ITEMS = DEPTH / CELL_TAPS;
 const int MEMBERS_DOWN = ROWS / BLOCK_ROWS, MEMBERS_ACROSS = COLUMNS / BLOCK_COLUMNS;
 // A spare vector puts the sums of neighbouring rows in different banks.
 const int SUMS_PITCH = COLUMNS / 4 + 1;
@@ -18,8 +21,9 @@ const int SUMS_PITCH = COLUMNS / 4 + 1;
 shared uvec4 tile[SHARED_VECTORS];
 
 // The including shader says how members hold their blocks.
-// Where a line's cells start in `tile`, and how a cell is kept there.
+// Where a line's cells start in `tile`, or a tap's if cells are of columns, and how one is kept.
 int slot_of(int line);
+int slot_of_tap(int tap);
 uvec4 staged(uvec4 cell);
 void clear_block();
 void multiply_step();
@@ -42,7 +46,7 @@ ivec2 place_at(int turn, int lines, int items, bool across) {
 #define FOR_EACH_WEIGHT_CELL(i) \
     if (HAS_PLACE(COLUMNS, CELLS)) FOR_UNROLLED(i, TURNS(COLUMNS, CELLS))
 #define SOURCE_PLACE(i) place_at(i, ROWS, CELLS, SOURCE_ACROSS == 1)
-#define WEIGHT_PLACE(i) place_at(i, COLUMNS, CELLS, WEIGHTS_ACROSS == 1)
+#define WEIGHT_PLACE(i) place_at(i, WEIGHT_LINES, WEIGHT_ITEMS, WEIGHTS_ACROSS == 1)
 
 Row windows[TURNS(ROWS, CELLS)];
 uint weight_starts[TURNS(COLUMNS, CELLS)];
@@ -50,7 +54,7 @@ uvec4 source_cells[TURNS(ROWS, CELLS)], weight_cells[TURNS(COLUMNS, CELLS)];
 
 void load_step(uint tap) {
     FOR_EACH_WEIGHT_CELL(i) {
-        weight_cells[i] = weight_cell(weight_starts[i], tap + uint(WEIGHT_PLACE(i).y * CELL));
+        weight_cells[i] = weight_cell(weight_starts[i], tap + uint(WEIGHT_PLACE(i).y * CELL_TAPS));
     }
     FOR_EACH_SOURCE_CELL(i) {
         source_cells[i] = source_cell(windows[i], tap + uint(SOURCE_PLACE(i).y * CELL));
@@ -60,7 +64,8 @@ void load_step(uint tap) {
 void stage_step() {
     FOR_EACH_WEIGHT_CELL(i) {
         ivec2 place = WEIGHT_PLACE(i);
-        tile[slot_of(place.x) + place.y] = staged(weight_cells[i]);
+        int slot = CELL_COLUMNS > 1 ? slot_of_tap(place.y) + place.x : slot_of(place.x) + place.y;
+        tile[slot] = staged(weight_cells[i]);
     }
     FOR_EACH_SOURCE_CELL(i) {
         ivec2 place = SOURCE_PLACE(i);
@@ -98,7 +103,8 @@ void main() {
         windows[i] = row_at(starts.x, min(corner.x + uint(SOURCE_PLACE(i).x), p.rows - 1u));
     }
     FOR_EACH_WEIGHT_CELL(i) {
-        uint column = min(corner.y + uint(WEIGHT_PLACE(i).x), p.columns - 1u);
+        uint last = p.columns - uint(CELL_COLUMNS);
+        uint column = min(corner.y + uint(WEIGHT_PLACE(i).x * CELL_COLUMNS), last);
         weight_starts[i] = starts.y + column * p.weight_strides.w;
     }
 

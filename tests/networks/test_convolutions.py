@@ -8,12 +8,14 @@ from onnx.reference import ReferenceEvaluator
 from support import convolutions
 
 import gcbackend as gcb
+from gcbackend.cli.compile.recording import record
 
 RNG = np.random.default_rng(0)
 ONE = (1, 1), (1, 1)
 # The function, the shapes of NCHW images and of weights, and the options.
 CASES = {
     "1x1": ("conv2d", (1, 32, 9, 9), (40, 32, 1, 1), {}),
+    "1x1 of planes": ("conv2d", (2, 64, 8, 16), (80, 32, 1, 1), {"groups": 2}),
     "1x1 strided": ("conv2d", (2, 32, 9, 9), (40, 32, 1, 1), {"stride": (2, 2)}),
     "3x3": ("conv2d", (2, 32, 9, 7), (40, 32, 3, 3), {"padding": ONE}),
     "first layer": ("conv2d", (1, 3, 21, 20), (16, 3, 7, 7), {"stride": (2, 2), "padding": ONE}),
@@ -80,7 +82,7 @@ def test_every_device(device):
     check("3x3", "NHWC", "float32")
 
 
-@pytest.mark.parametrize("case", ["3x3", "groups"])
+@pytest.mark.parametrize("case", ["1x1 of planes", "3x3", "groups"])
 def test_past_one_binding(cramped, case):
     check(case, "NCHW", "float32")
 
@@ -120,6 +122,15 @@ def test_one_image_and_a_wider_bias(reference):
     assert_array_equal(
         gcb.conv2d(x, weights, bias).numpy(), expected.transpose(1, 2, 0), strict=True
     )
+
+
+def test_planes_move_in_vectors_and_keep_their_epilogue(gpu):
+    x, weights, bias = operands = whole(2, 32, 8, 16), whole(32, 32, 1, 1), whole(32)
+    layer = gcb.jit(lambda x, *others: gcb.conv2d(x, *others, layout="NCHW") + x)
+    assert_array_equal(layer(*operands).numpy(), convolutions.conv2d(x, weights, bias) + x)
+    infos = [gcb.TensorInfo(each.shape, each.dtype) for each in operands]
+    (launch,) = record(layer, infos, gpu.limits, gpu._target.tuning).launches
+    assert {("CELL_COLUMNS", 4), ("RUN", 4)} <= set(launch.shader.defines)
 
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])

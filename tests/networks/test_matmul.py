@@ -2,6 +2,7 @@
 
 import math
 import operator
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -68,9 +69,12 @@ def test_each_tile_with_ragged_edges(gpu_spec, tile):
     tuning.matmul.tiles, tuning.matmul.direct_cycles = (tile,), math.inf
     dtype = "float16" if tile.is_cooperative else "float32"
     a = whole(tile.rows + 3, 2 * tile.depth + 8, dtype=dtype)
-    b = whole(tile.columns + 4, a.shape[1], dtype=dtype)
+    b = whole(tile.columns + 8, a.shape[1], dtype=dtype)
     with gcb.device(gpu_spec, tuning=tuning) as device, guarded(device):
         check(a, b.T, (a, gcb.asarray(b).T))
+        # Then with cells of columns, but only where that is cheap or the cells lie differently.
+        if tile.is_cooperative or tile.teams > 8:
+            check(a, b.T.copy())
 
 
 @pytest.mark.parametrize("tiles", [(), Tuning(H100).matmul.tiles[:1]], ids=["direct", "tiles"])
@@ -104,6 +108,12 @@ def test_float16_is_summed_in_float32(gpu):
     assert_array_equal(gcb.matmul(ones, gcb.asarray(ones).T).numpy(), 4096)
 
 
+def test_the_slices_of_a_long_sum_are_few():
+    infos = [gcb.TensorInfo((4_000_000,), "float32")] * 2
+    limits = replace(MINIMUM, max_shared_bytes=H100.shared_bytes_per_core)
+    assert len(record(gcb.matmul, infos, limits, Tuning(H100)).launches) <= 3
+
+
 def test_a_long_sum_is_sliced(lowered):
     check(whole(3, 200_003), whole(200_003, 2))
 
@@ -115,7 +125,7 @@ def test_operands_are_packed_where_that_pays(gpu_spec, depth, dtype):
     tuning.matmul.direct_cycles = math.inf
     with gcb.device(gpu_spec, tuning=tuning) as device, guarded(device):
         before = device.stats().dispatches
-        check(whole(2, 1, 9, depth, dtype=dtype), whole(3, depth, 8, dtype=dtype))
+        check(whole(2, 1, 9, depth, dtype=dtype), whole(3, depth, 7, dtype=dtype))
         assert device.stats().dispatches - before > 1
 
 

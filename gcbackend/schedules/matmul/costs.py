@@ -10,7 +10,7 @@ from gcbackend.core.integers import ceil_div, round_down
 from gcbackend.core.numbers import FLOAT32
 from gcbackend.core.target import Target
 from gcbackend.core.view import View
-from gcbackend.schedules.matmul.product import Product, has_vectors
+from gcbackend.schedules.matmul.product import Product, by_column, has_vectors
 from gcbackend.schedules.matmul.tiles import QUAD, Tiling
 
 # Slices and padded operands have a multiple of so many channels, so that every cell is aligned.
@@ -31,14 +31,16 @@ class Strategy(NamedTuple):
 class _Factor(NamedTuple):
     """The source or the weights."""
 
-    # The most channels that one load can take.
+    # The most elements that one load can take.
     lanes: int
     # Once it is packed.
     channel_bytes: int
 
     @staticmethod
-    def of(view: View) -> "_Factor":
-        lanes = next((count for count in (2 * QUAD, QUAD) if has_vectors(view, count)), 1)
+    def of(view: View, *others: View) -> "_Factor":
+        """The others have the same elements, and another last axis that loads may follow."""
+        counts = (n for n in (2 * QUAD, QUAD) for x in (view, *others) if has_vectors(x, n))
+        lanes = next(counts, 1)
         return _Factor(lanes, packed(view, 1).extent[1])
 
 
@@ -62,17 +64,25 @@ def packed(view: View, channels: int) -> View:
 
 
 def choose_strategy(product: Product, target: Target, may_slice: bool) -> Strategy:
+    return _quickest(_sizes_of(product), target, may_slice)
+
+
+def least_cycles(product: Product, target: Target) -> float:
+    sizes = _sizes_of(product)
+    return _cycles(_quickest(sizes, target, True), sizes, target)
+
+
+def _sizes_of(product: Product) -> _Sizes:
     source, weights, _ = product.views
-    sizes = _Sizes(
+    return _Sizes(
         product.batches,
         product.rows,
         product.columns,
         math.prod(weights.shape[-3:-1]),
         weights.shape[-1],
         source.dtype != FLOAT32,
-        (_Factor.of(source), _Factor.of(weights)),
+        (_Factor.of(source), _Factor.of(weights, by_column(weights))),
     )
-    return _quickest(sizes, target, may_slice)
 
 
 @lru_cache(maxsize=256)
@@ -104,7 +114,8 @@ def _packings(sizes: _Sizes, target: Target) -> Iterator[tuple[tuple[bool, ...],
         for x, fit in zip(sizes.factors, fits, strict=True)
     )
     yield from ((packs, 0) for packs in itertools.product(*({False, gain} for gain in gains)))
-    if padding and all(fits):
+    # Shorter lines take longer to pad than to read singly.
+    if padding and all(fits) and sizes.channels > _ALIGNED_CHANNELS:
         yield (True, True), padding
 
 
@@ -119,7 +130,7 @@ def _slicings(sizes: _Sizes, target: Target) -> Iterator[int]:
 
 
 def _cycles(strategy: Strategy, sizes: _Sizes, target: Target) -> float:
-    tuning, launches, moved = target.tuning.matmul, 0, 0
+    tuning, launches, moved, extra = target.tuning.matmul, 0, 0, 0.0
     sizes, lanes = sizes._replace(channels=sizes.channels + strategy.padding), []
     for factor, packs in zip(sizes.factors, strategy.packs, strict=True):
         lanes.append(math.gcd(sizes.channels, _ALIGNED_CHANNELS) if packs else factor.lanes)
@@ -127,13 +138,23 @@ def _cycles(strategy: Strategy, sizes: _Sizes, target: Target) -> float:
         moved += packs * 2 * factor.channel_bytes * sizes.channels
     if channels := strategy.slice_channels:
         slices, rest = divmod(sizes.channels, channels)
+        extra = _adding_cycles(sizes.batches * sizes.rows, sizes.columns, slices, target)
         sizes = sizes._replace(batches=sizes.batches * slices, channels=channels)
         launches += 1 + bool(rest)
         moved += 2 * sizes.batches * sizes.rows * sizes.columns * FLOAT32.itemsize
-    extra = launches * tuning.launch_cycles + moved * tuning.byte_cycles / tuning.cores
+    extra += launches * tuning.launch_cycles + moved * tuning.byte_cycles / tuning.cores
     if strategy.tiling:
         return extra + _tile_cycles(strategy.tiling, sizes, lanes, target)
     return extra + _direct_cycles(sizes, target)
+
+
+@lru_cache(maxsize=256)
+def _adding_cycles(rows: int, columns: int, slices: int, target: Target) -> float:
+    """Of the product that adds up the slices' sums."""
+    ones = _Factor(1, FLOAT32.itemsize)
+    sums = _Factor(1 if columns % QUAD else QUAD, rows * columns * FLOAT32.itemsize)
+    sizes = _Sizes(rows, 1, columns, 1, slices, False, (ones, sums))
+    return _cycles(_quickest(sizes, target, False), sizes, target)
 
 
 def _tile_cycles(tile: Tiling, sizes: _Sizes, lanes: list[int], target: Target) -> float:
@@ -147,9 +168,8 @@ def _tile_cycles(tile: Tiling, sizes: _Sizes, lanes: list[int], target: Target) 
     work = steps * tile.depth * tap + area * tile.teams * tuning.sum_cycles
     resident = min(gpu.shared_bytes_per_core // tile.shared_bytes or 1, tuning.most_resident)
     each = ceil_div(tiles, tuning.cores)
-    return each * work + ceil_div(each, resident) * (
-        tuning.start_cycles + steps * tuning.step_cycles
-    )
+    waits = ceil_div(each, resident) * steps
+    return (each + tuning.idle_share) * work + waits * tuning.step_cycles
 
 
 def _direct_cycles(sizes: _Sizes, target: Target) -> float:
@@ -160,5 +180,4 @@ def _direct_cycles(sizes: _Sizes, target: Target) -> float:
     )
     steps = ceil_div(sizes.window * sizes.channels, QUAD)
     work = gpu.group_size * steps * (1 + run) * tuning.direct_cycles
-    waits = tuning.start_cycles + steps * tuning.step_cycles
-    return each * work + ceil_div(each, tuning.most_resident) * waits
+    return each * work + ceil_div(each, tuning.most_resident) * steps * tuning.step_cycles

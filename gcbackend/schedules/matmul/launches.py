@@ -16,7 +16,7 @@ from gcbackend.schedules.builder import (
     table_bytes,
 )
 from gcbackend.schedules.fusion import fuse
-from gcbackend.schedules.matmul.product import Product, fused_axes, has_vectors
+from gcbackend.schedules.matmul.product import Product, by_column, fused_axes, has_vectors
 from gcbackend.schedules.matmul.tiles import QUAD, Tiling
 
 _BATCH, _ROWS = slice(-4), slice(-4, -1)
@@ -45,12 +45,14 @@ def launch(
     tables = [] if table is None else [builder.table(bytes(table))]
 
     cell, run = tiling.cell if tiling else QUAD, QUAD if has_vectors(dest, QUAD) else 1
+    has_column_cells = has_vectors(by_column(weights), cell) and bool(tiling or run == cell)
     defines = {
         "DTYPE": dtype_code(source.dtype),
         "CELL": cell,
         "WINDOWED": is_windowed,
         "SOURCE_VECTORS": has_vectors(source, cell),
-        "WEIGHT_VECTORS": has_vectors(weights, cell),
+        "WEIGHT_VECTORS": has_vectors(weights, cell) or has_column_cells,
+        "CELL_COLUMNS": cell if has_column_cells else 1,
         "BATCH_RANK": len(batch),
         "ROW_RANK": len(dest_rows),
         "RESULT_BYTES": dest.itemsize,
@@ -64,7 +66,7 @@ def launch(
         defines["SOURCE_ACROSS"] = _lies_across(source, source_rows[-1].strides[0])
         defines["WEIGHTS_ACROSS"] = _lies_across(weights, weights.strides[-4] // weights.itemsize)
         defines["DEST_ACROSS"] = _lies_across(dest, dest_rows[-1].strides[0])
-        work = groups * tiling.rows * tiling.columns * product.depth // INSTRUCTIONS_A_READ
+        work = groups * tiling.reads(product.depth)
     else:
         size = defines["GROUP_SIZE"] = largest_group(builder.tuning.gpu.group_size, limits)
         path, groups = "matmul/direct.comp", ceil_div(dest.size // run, size)

@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 
 from gcbackend.core.numbers import FLOAT32
+from gcbackend.core.target import Target
 from gcbackend.core.view import View
 from gcbackend.expr.assignment import Assignment
 from gcbackend.expr.terms import Constant, Expr, Load, applied
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.depthwise import Depthwise, launch_depthwise
 from gcbackend.schedules.map.planning import plan_map
-from gcbackend.schedules.matmul.costs import Strategy, choose_strategy, packed
+from gcbackend.schedules.matmul.costs import Strategy, choose_strategy, least_cycles, packed
 from gcbackend.schedules.matmul.launches import WINDOW_BITS, launch
-from gcbackend.schedules.matmul.product import SUM, Product
-from gcbackend.schedules.matmul.tiles import Tiling, most_depth
+from gcbackend.schedules.matmul.product import SUM, Product, has_vectors
+from gcbackend.schedules.matmul.tiles import QUAD, Tiling, most_depth
 
 
 def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True) -> None:
@@ -25,6 +26,7 @@ def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True)
         return
     strategy = Strategy(None)
     if not Depthwise.of(product):
+        product = _quicker_way_round(product, builder.target)
         strategy = choose_strategy(product, builder.target, may_slice)
     loads = zip((product.source, product.weights), strategy.packs, strict=True)
     source, weights = (_pack(builder, x, strategy.padding) if packs else x for x, packs in loads)
@@ -33,6 +35,16 @@ def plan_product(builder: PlanBuilder, product: Product, may_slice: bool = True)
         _plan_slices(builder, product, strategy.tiling, strategy.slice_channels)
     else:
         _plan_sums(builder, product, strategy.tiling)
+
+
+def _quicker_way_round(product: Product, target: Target) -> Product:
+    """Planes of pixels move in vectors only as columns."""
+    if has_vectors(product.result.dest.view, QUAD):
+        return product
+    other = product.transposed()
+    if not (other and has_vectors(other.result.dest.view, QUAD)):
+        return product
+    return min(other, product, key=partial(least_cycles, target=target))
 
 
 def _pack(builder: PlanBuilder, load: Load, padding: int) -> Load:
@@ -68,8 +80,8 @@ def _plan_slices(
             _plan_sums(builder, Product(source, weights, result, *product[3:]), tiling)
 
     *batch, columns = product.whole[:-3]
-    by_column = sums.permuted([*range(1, len(sums.shape)), 0])
-    terms = by_column.at((*batch, columns, None, None, range(sums.shape[0])))
+    slices_last = sums.permuted([*range(1, len(sums.shape)), 0])
+    terms = slices_last.at((*batch, columns, None, None, range(sums.shape[0])))
     ones = View.dense(FLOAT32, ()).broadcast_to((*terms.shape[:-4], 1, 1, 1, sums.shape[0]))
     one = builder.table(np.float32(1).tobytes())
     result = product.result.with_views(lambda view: view.at((*batch, None, None, None, columns)))

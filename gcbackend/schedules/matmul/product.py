@@ -121,12 +121,39 @@ class Product(NamedTuple):
         pixels = view.at((*map(range, view.shape[:-3]), *spans, range(view.shape[-1])))
         return Product(Load(self.source.buffer, pixels), self.weights, self.result)
 
+    def transposed(self) -> "Product | None":
+        """With each image's pixels as the columns, if they are evenly spaced and in no windows."""
+        if not (plain := self.without_windows()):
+            return None
+        *batch, images, height, width, columns = self.result.shape
+        views = plain.source.view, self.result.dest.view, *(x.view for x in self.result.loads)
+        in_line: dict[View, View] = {}
+        for view in views:
+            if not (line := view.reshaped((*batch, images, height * width, 1, 1, view.shape[-1]))):
+                return None
+            in_line[view] = line
+        axes = [*range(len(batch) + 1), *(len(batch) + axis for axis in (2, 3, 4, 1))]
+        filters = self.weights.view.at(
+            (*map(range, batch), None, None, None, range(columns), 0, 0, range(self.depth))
+        )
+        return Product(
+            Load(self.weights.buffer, filters.broadcast_to((*batch, images, *filters.shape[-4:]))),
+            Load(self.source.buffer, in_line[plain.source.view]),
+            self.result.with_views(lambda view: in_line[view].permuted(axes)),
+        )
+
 
 def has_vectors(view: View, count: int) -> bool:
     """Whether the last axis falls into aligned runs of so many elements."""
     steps = (view.strides[axis] for axis in view.varying_axes[:-1])
     is_aligned = math.gcd(view.offset, *steps) % (count * view.itemsize) == 0
     return is_aligned and view.shape[-1] % count == 0 and view.strides[-1] == view.itemsize
+
+
+def by_column(weights: View) -> View:
+    """With the columns as the last axis."""
+    *batch, columns, height, width, channels = range(len(weights.shape))
+    return weights.permuted([*batch, height, width, channels, columns])
 
 
 def fused_axes(axes: slice, *views: View) -> tuple[Axis, ...]:

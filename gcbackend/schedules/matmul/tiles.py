@@ -1,8 +1,9 @@
 """What follows from a tile's shape."""
 
-from gcbackend.core.integers import ceil_div
+from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.plan import VECTOR_BYTES
 from gcbackend.core.tuning.matmul import Tile
+from gcbackend.schedules.builder import INSTRUCTIONS_A_READ
 from gcbackend.schedules.matmul.product import Product
 
 # The float32 elements of a vector.
@@ -57,6 +58,11 @@ class Tiling(Tile):
     def groups(self, product: Product) -> int:
         down, across = ceil_div(product.rows, self.rows), ceil_div(product.columns, self.columns)
         return product.batches * down * across
+
+    def reads(self, depth: int) -> int:
+        """A workgroup's work, as a launch counts it."""
+        tap = self.rows + self.columns + self.rows * self.columns // INSTRUCTIONS_A_READ
+        return tap * round_up(depth, self.depth)
 
     @property
     def _step_vectors(self) -> int:

@@ -11,6 +11,7 @@ STRATEGIES = {
     "product, tiles": (_TILES, "not WINDOWED and SOURCE_VECTORS and WEIGHT_VECTORS", PARTIAL),
     "product, windows": (_TILES, "WINDOWED", PARTIAL),
     "product, read across": (_TILES, "SOURCE_ACROSS or WEIGHTS_ACROSS", ANY),
+    "product, cells of columns": (_TILES, "CELL_COLUMNS > 1", ANY),
     "product, in teams": (_TILES, "TEAMS > 1", ANY),
     "product, stored in runs": (_ALL, "RUN > 1", PARTIAL),
     "product, shared words": (_ALL, "RUN * RESULT_BYTES < 4", PARTIAL),
