@@ -41,6 +41,7 @@ PARAMETERS {
 // A count of elements, and the sum of their values in three digits of base 2^16. Each bin adds less
 // than the base to a digit, so carries can wait.
 #define Term uvec4
+#define WIDE_TERMS
 #include "prefix_sum.glsl"
 
 Term term_of(uint value, uint count) {
@@ -91,26 +92,35 @@ Product merit(Split split, Split other, uvec3 whole) {
     return product_of(wide_multiply(gap, sizes.x), wide_multiply(gap, sizes.y));
 }
 
-// Of equals, the one with the lower threshold.
-Split better(Split a, Split b, uvec3 whole) {
-    Product of_a = merit(a, b, whole), of_b = merit(b, a, whole);
-    bool wins = a.w < b.w;
-    FOR_UNROLLED(i, 4) wins = mix(of_a.low[i] > of_b.low[i], wins, of_a.low[i] == of_b.low[i]);
-    FOR_UNROLLED(i, 4) wins = mix(of_a.high[i] > of_b.high[i], wins, of_a.high[i] == of_b.high[i]);
-    return wins ? a : b;
+bool exceeds(Product a, Product b, bool if_equal) {
+    bool is_more = if_equal;
+    FOR_UNROLLED(i, 4) is_more = mix(a.low[i] > b.low[i], is_more, a.low[i] == b.low[i]);
+    FOR_UNROLLED(i, 4) is_more = mix(a.high[i] > b.high[i], is_more, a.high[i] == b.high[i]);
+    return is_more;
 }
 
+// With more, a workgroup would take over 8 KiB of shared memory.
+const uint MOST_PAIRS = 48u;
 shared Split splits[2u * GROUP];
+shared Product rivals[MOST_PAIRS];
 
-// Only the first invocation gets it.
+// In each round the last splits meet in pairs, with an invocation for each merit. Of equals, the
+// lower threshold wins. Only the first invocation gets the best.
 Split best_of(Split first, Split second, uvec3 whole) {
     uint lane = gl_LocalInvocationID.x;
     splits[lane] = first;
     splits[lane + GROUP] = second;
-    FOR_ROLLED(level, 8) {
-        uint width = GROUP >> level;
+    for (uint count = 2u * GROUP + gl_WorkGroupID.y; count > 1u;) {
+        uint pairs = min(count / 2u, MOST_PAIRS), seat = min(lane, 2u * pairs - 1u);
+        uint own = count - 2u * pairs + seat, rival = seat < pairs ? own + pairs : own - pairs;
         SHARED_BARRIER();
-        if (lane < width) splits[lane] = better(splits[lane], splits[lane + width], whole);
+        Product own_merit = merit(splits[own], splits[rival], whole);
+        if (lane - pairs < pairs) rivals[lane - pairs] = own_merit;
+        SHARED_BARRIER();
+        if (lane < pairs && exceeds(rivals[lane], own_merit, splits[rival].w < splits[own].w)) {
+            splits[own] = splits[rival];
+        }
+        count -= pairs;
     }
     return splits[lane];
 }

@@ -1,4 +1,12 @@
 // Sums over the GROUP invocations of a workgroup, of a type that is defined as `Term`.
+#include "loops.glsl"
+
+// Unrolled, a loop has all its terms in registers at once, which is too many if they are wide.
+#ifdef WIDE_TERMS
+#define FOR_TERMS FOR_ROLLED
+#else
+#define FOR_TERMS FOR_UNROLLED
+#endif
 
 // Sums are taken within a team, and then over the teams.
 const uint TEAM = 16u;
@@ -16,13 +24,13 @@ Sums prefix_sum(Term term) {
     terms[lane] = term;
     SHARED_BARRIER();
     Sums sums = Sums(Term(0u), Term(0u));
-    UNROLL for (uint other = 0u; other < TEAM - 1u; ++other) {
-        sums.earlier += other < lane % TEAM ? terms[team * TEAM + other] : Term(0u);
+    FOR_TERMS(other, int(TEAM) - 1) {
+        sums.earlier += uint(other) < lane % TEAM ? terms[team * TEAM + uint(other)] : Term(0u);
     }
     if (lane % TEAM == TEAM - 1u) team_sums[team] = sums.earlier + term;
     SHARED_BARRIER();
-    UNROLL for (uint other = 0u; other < GROUP / TEAM; ++other) {
-        sums.earlier += team_sums[other] * uint(other < team);
+    FOR_TERMS(other, int(GROUP / TEAM)) {
+        sums.earlier += team_sums[other] * uint(uint(other) < team);
         sums.total += team_sums[other];
     }
     return sums;
