@@ -116,7 +116,7 @@ void add(uint counter, uint count) {
 // have every invocation wait for one counter, costs the least.
 uint pending_bin = 0u, pending_count = 0u;
 
-void count_slot(Binning binning, Slot slot) {
+void count_lanes(Binning binning, Slot slot) {
     UNROLL for (int lane = 0; lane < LANES; ++lane) {
         uint is_counted = (slot.flags >> (lane * ITEM)) & 1u;
 #if COUNTING == BY_VALUE
@@ -131,6 +131,19 @@ void count_slot(Binning binning, Slot slot) {
         }
 #endif
     }
+}
+
+void count_slot(Binning binning, Slot slot) {
+#if COUNTING == BY_VALUE && VECTORS
+    // Nearly all are whole, and with constant flags a byte takes half the instructions.
+    if (slot.flags == 0xffffu) {
+        count_lanes(binning, Slot(slot.words, 0xffffu, slot.line));
+    } else {
+        count_lanes(binning, slot);
+    }
+#else
+    count_lanes(binning, slot);
+#endif
 }
 
 uint sum_of_replicas(uint counter) {

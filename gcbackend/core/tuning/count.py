@@ -21,11 +21,11 @@ class CountTuning:
 
 
 class Workgroups(NamedTuple):
-    """Their invocations, their words of shared memory, and about how many a launch has."""
+    """Their invocations, their words of shared memory, and about how many make a wave."""
 
     size: int
     counters: int
-    per_launch: int
+    per_wave: int
 
 
 class HistogramTuning:
@@ -34,14 +34,16 @@ class HistogramTuning:
         # whatever the values.
         self.most_replicas = gpu.shared_memory_banks
         # Every workgroup ends with an atomic for each bin, so there are few.
-        self.small = Workgroups(gpu.group_size, counters=2048, per_launch=16 * gpu.cores)
+        self.small = Workgroups(gpu.group_size, counters=2048, per_wave=4 * gpu.cores)
         # Replicas for 256 values take most of a core's shared memory, so the workgroup that has
         # them must fill the core by itself. With few registers it cannot, and takes a quarter.
         sharers = 4 if gpu.has_few_registers else 1
         counters = min(256 * self.most_replicas, gpu.shared_bytes_per_core // WORD_BYTES // sharers)
         self.large = Workgroups(
-            8 * gpu.group_size // sharers, max(counters, self.small.counters), 4 * gpu.cores
+            8 * gpu.group_size // sharers, max(counters, self.small.counters), sharers * gpu.cores
         )
+        # Many lines do not share the cores out evenly, so their workgroups come in several waves.
+        self.most_waves = 4
         # Shorter lines and smaller tensors would leave most of a large workgroup idle.
         self.shortest_large_line_bytes = gpu.launch_bytes // 16
         # Shorter lines than this share a workgroup.

@@ -173,8 +173,9 @@ def _launch(builder: PlanBuilder, box: Box, span: range, operands: tuple[Operand
 
     search = 0 if counting == _Counting.BY_VALUE else 2 + len(span).bit_length()
     outer_size = box._replace(axes=slots.outer).size
+    per_launch = workgroups.per_wave * min(outer_size, tuning.most_waves)
     share = min(
-        ceil_div(slots.size, ceil_div(workgroups.per_launch, outer_size)),
+        ceil_div(slots.size, ceil_div(per_launch, outer_size)),
         _MOST_TURNS // (slots.lanes * (1 + search) + 4) * group_size,
         limits.max_launch_work // slots.lanes or 1,
     )
