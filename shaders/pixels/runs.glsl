@@ -91,9 +91,45 @@ void store(ivec3 run, int unit, Unit value) {
 #endif
 }
 
-#if RELAYS
+#if !RELAYS
+void store_run(ivec3 run, uvec4 results[UNITS]) {
+    FOR_UNROLLED(unit, UNITS) store(run, unit, Unit(results[unit]));
+}
+
+#elif UNIT_BYTES == 16
+shared Unit middles[THREADS];
+shared ivec3 relayed_runs[THREADS];
+
+// Such a run has three vectors. One that starts a sector swaps its middle with the next, so that
+// each store of the two fills a sector. That takes half the shared memory of relaying them all.
+void store_run(ivec3 run, uvec4 results[UNITS]) {
+    middles[THREAD] = results[1];
+    relayed_runs[THREAD] = run;
+    SHARED_BARRIER();
+    bool is_second = (run.x & 1) != 0;
+    int neighbour = clamp(THREAD + (is_second ? -1 : 1), 0, THREADS - 1);
+    int partner = ((relayed_runs[neighbour].x ^ run.x) & 1) != 0 ? neighbour : THREAD;
+    ivec3 other = relayed_runs[partner];
+    Unit middle = middles[partner];
+    store(is_second ? other : run, int(is_second), is_second ? middle : results[0]);
+    store(run, is_second ? 0 : 2, is_second ? results[0] : results[2]);
+    store(is_second ? run : other, 1 + int(is_second), is_second ? results[2] : middle);
+}
+
+#else
 shared Unit relayed[THREADS * UNITS];
 shared ivec3 relayed_runs[THREADS];
+
+// Neighbouring invocations store neighbouring words, so that each store fills whole sectors.
+void store_run(ivec3 run, uvec4 results[UNITS]) {
+    FOR_UNROLLED(unit, UNITS) relayed[THREAD * UNITS + unit] = Unit(results[unit]);
+    relayed_runs[THREAD] = run;
+    SHARED_BARRIER();
+    FOR_UNROLLED(turn, UNITS) {
+        int slot = turn * THREADS + THREAD;
+        store(relayed_runs[slot / UNITS], slot % UNITS, relayed[slot]);
+    }
+}
 #endif
 
 void main() {
@@ -109,16 +145,5 @@ void main() {
     uvec4 results[UNITS];
     FOR_UNROLLED(unit, UNITS) results[unit] = uvec4(0u);
     if (window.x < window.y) compute_run(origin, window, results);
-#if RELAYS
-    // Neighbouring invocations store neighbouring units, so that each store fills whole sectors.
-    FOR_UNROLLED(unit, UNITS) relayed[THREAD * UNITS + unit] = Unit(results[unit]);
-    relayed_runs[THREAD] = run;
-    SHARED_BARRIER();
-    FOR_UNROLLED(turn, UNITS) {
-        int slot = turn * THREADS + THREAD;
-        store(relayed_runs[slot / UNITS], slot % UNITS, relayed[slot]);
-    }
-#else
-    FOR_UNROLLED(unit, UNITS) store(run, unit, Unit(results[unit]));
-#endif
+    store_run(run, results);
 }
