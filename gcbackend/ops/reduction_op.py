@@ -97,7 +97,6 @@ class _Reducing(Op):
         plan_map(builder, Assignment(dest, Constant.of(np.array(value, self._reducer.result))))
 
 
-@cached
 class Reduction(_Reducing):
     """`axes` count from the front, in order."""
 

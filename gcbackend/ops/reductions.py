@@ -9,14 +9,14 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from gcbackend.core.arguments import as_axis, as_distinct_axes, as_integer
-from gcbackend.core.info import as_dtype
-from gcbackend.core.numbers import as_number
+from gcbackend.core.arguments import as_axis, as_distinct_axes, as_integer, as_integers
+from gcbackend.core.info import TensorInfo, as_dtype
+from gcbackend.core.numbers import DType, as_number
 from gcbackend.ops.examples import example
 from gcbackend.ops.reduction_op import CumulativeSum, Reduction
 from gcbackend.schedules.map.pointwise import check_quantization
-from gcbackend.schedules.op import Op
-from gcbackend.tensors.calls import apply, as_computable, quantization_of
+from gcbackend.schedules.op import Op, cached
+from gcbackend.tensors.calls import apply, as_computable
 from gcbackend.tensors.tensor import Tensor
 
 Axes = int | Sequence[int] | None
@@ -72,7 +72,7 @@ def var(
 
     Integers give float32. It is NaN unless that divisor is positive.
     """
-    return _reduce("var", x, axis, keepdims, out, correction=correction)
+    return _reduce("var", x, axis, keepdims, out, correction=_as_correction(correction))
 
 
 def std(
@@ -85,7 +85,7 @@ def std(
     out: Tensor | None = None,
 ) -> Tensor:
     """The standard deviation: the square root of `var`."""
-    return _reduce("std", x, axis, keepdims, out, correction=correction)
+    return _reduce("std", x, axis, keepdims, out, correction=_as_correction(correction))
 
 
 def min(
@@ -170,22 +170,34 @@ def _reduce(
 ) -> Tensor:
     x = as_computable(x, out)
     dtype = None if dtype is None else as_dtype(dtype)
-    correction = as_number(correction, "correction")
-    if not math.isfinite(correction):
-        raise ValueError(f"correction must be finite, got {correction}")
-    op = Reduction(name, x.info, _as_axes(axis, x.ndim), bool(keepdims), dtype, correction)
-    return _apply(op, x, out)
+    axes = None if axis is None else as_integers(axis, "axis")
+    return _apply(_reduction(name, x._info, axes, bool(keepdims), dtype, correction), x, out)
+
+
+@cached
+def _reduction(
+    name: str,
+    x: TensorInfo,
+    axes: tuple[int, ...] | None,
+    keepdims: bool,
+    dtype: DType | None,
+    correction: float,
+) -> Op:
+    ordered = range(x.ndim) if axes is None else sorted(as_distinct_axes(axes, x.ndim))
+    return Reduction(name, x, tuple(ordered), keepdims, dtype, correction)
 
 
 def _apply(op: Op, x: Tensor, out: Tensor | None) -> Tensor:
-    check_quantization(quantization_of(out), op.outputs[0])
+    if out is not None:
+        check_quantization(out.quantization, op.outputs[0])
     return apply(op, x, out=out)
 
 
-def _as_axes(axis: Axes, rank: int) -> tuple[int, ...]:
-    if axis is None:
-        return tuple(range(rank))
-    return tuple(sorted(as_distinct_axes(axis, rank)))
+def _as_correction(value: float) -> float:
+    correction = as_number(value, "correction")
+    if not math.isfinite(correction):
+        raise ValueError(f"correction must be finite, got {correction}")
+    return correction
 
 
 def _one_or_all(axis: int | None) -> int | None:

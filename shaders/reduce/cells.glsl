@@ -21,7 +21,7 @@ PARAMETERS {
     uint first_group, blocks, teams, group_teams, abreast, members;
     // The cells of a team, in all and in one slice.
     uint depth, slice_depth;
-    uint lines, cut_length;
+    uint lines, cut_length, first_carry;
     float divisor;
 } p;
 
@@ -137,28 +137,21 @@ struct Cell {
     // How many positions along the cut axis repeat the cell before.
     int excess;
     // The bytes of each source whose elements follow one another.
-    uvec4 vectors[SOURCES * VECTORS];
+    uint words[SOURCES * WORDS];
 };
 
 void load_source(Source source, inout Cell cell) {
-    if (source.access == APART) return;
-    int bytes = SPAN * source.bytes, first = source.number * VECTORS;
-    uint start = cell.place.sources[source.number], index = start / uint(source.unit_bytes);
-    if (source.access == ALIGNED) {
-        UNROLL for (int byte = 0; byte < bytes; byte += source.unit_bytes) {
-            uvec4 unit = source_unit(source, index + uint(byte / source.unit_bytes));
-            UNROLL for (int i = 0; i < source.unit_bytes / 4; ++i) {
-                cell.vectors[first + byte / 16][byte % 16 / 4 + i] = unit[i];
-            }
+    int bytes = SPAN * source.bytes, unit_words = source.unit_bytes / 4;
+    int lead = source.access == SHIFTED ? source.unit_bytes - source.bytes : 0;
+    uint start = cell.place.sources[source.number], unit_bytes = uint(source.unit_bytes);
+    uint first = start / unit_bytes;
+    UNROLL for (int byte = 0; byte < lead + bytes; byte += source.unit_bytes) {
+        // The last unit may not be needed, and may then lie outside the tensor.
+        uint last = (start + uint(bytes - 1)) / unit_bytes;
+        uvec4 unit = source_unit(source, byte < bytes ? first + uint(byte) / unit_bytes : last);
+        UNROLL for (int i = 0; i < unit_words; ++i) {
+            cell.words[source.number * WORDS + byte / 4 + i] = unit[i];
         }
-        return;
-    }
-    uvec4 low = source_unit(source, index);
-    UNROLL for (int i = 0; 16 * i < bytes; ++i) {
-        uint next = 16 * i + 16 < bytes ? index + uint(i + 1) : (start + uint(bytes - 1)) / 16u;
-        uvec4 high = source_unit(source, next);
-        cell.vectors[first + i] = shifted(low, high, start % 16u);
-        low = high;
     }
 }
 
@@ -168,9 +161,38 @@ Cell load_cell(Member member, uint number) {
     Place place = advanced(member.place, 6 + 4 * KEPT_RANK, REDUCED_RANK, number);
     cell.excess = IS_CUT_KEPT ? member.excess : excess_of(place);
     cell.place = within(place, ivec3(0, 0, IS_CUT_KEPT ? 0 : -cell.excess));
-#define LOAD_SOURCE(n, source) load_source(source, cell);
+    UNROLL for (int i = 0; i < SOURCES * WORDS; ++i) cell.words[i] = 0u;
+#define LOAD_SOURCE(n, source) if (source.access != APART) load_source(source, cell);
     EACH_READ(LOAD_SOURCE)
     return cell;
+}
+
+// Moves a source's bytes to the start of its words.
+void shift_source(Source source, inout Cell cell) {
+    uint bits = 8u * (cell.place.sources[source.number] % 4u);
+    int first = source.number * WORDS;
+    UNROLL for (int i = first; i < first + WORDS; ++i) {
+        // A shift by 32 is undefined, but this multiplier wraps to zero there.
+        uint next = cell.words[min(i + 1, first + WORDS - 1)] * (2u << (31u - bits));
+        cell.words[i] = (cell.words[i] >> bits) + next;
+    }
+}
+
+// Repeats add nothing to a plain sum once their bytes are cleared, which is quicker than a test of
+// each element.
+const bool CLEARS_REPEATS = KIND <= KIND_MEAN && FUSED == 0 && SOURCE_0.access != APART;
+
+// This is apart from loading, or compilers would wait for one cell before they loaded the next.
+void prepare_cell(inout Cell cell) {
+#define SHIFT_SOURCE(n, source) if (source.access == SHIFTED) shift_source(source, cell);
+    EACH_READ(SHIFT_SOURCE)
+    if (CLEARS_REPEATS && !IS_CUT_KEPT && cell.excess > 0) {
+        int bytes = cell.excess * CELL.x * CELL.y * SOURCE_0.bytes;
+        UNROLL for (int i = 0; i < WORDS; ++i) {
+            int bits = max(8 * bytes - 32 * i, 0);
+            cell.words[i] &= mix(0u, ~0u << (bits & 31), bits < 32);
+        }
+    }
 }
 
 uvec4 source_bits(Source source, Cell cell, int element) {
@@ -181,11 +203,12 @@ uvec4 source_bits(Source source, Cell cell, int element) {
         uvec4 unit = source_unit(source, byte / uint(source.unit_bytes));
         return source.bytes < 4 ? uvec4(unit.x >> 8u * (byte % 4u) & mask, 0u, 0u, 0u) : unit;
     }
-    int byte = element * source.bytes;
-    uvec4 vector = cell.vectors[source.number * VECTORS + byte / 16];
-    if (source.bytes == 16) return vector;
-    if (source.bytes == 8) return as_vector(byte % 16 == 0 ? vector.xy : vector.zw);
-    return as_vector(vector[byte % 16 / 4] >> 8 * (byte % 4) & mask);
+    int byte = element * source.bytes, first = source.number * WORDS + byte / 4;
+    uvec4 bits = uvec4(0u);
+    UNROLL for (int i = 0; 4 * i < source.bytes; ++i) {
+        bits[i] = cell.words[first + i] >> 8 * (byte % 4) & mask;
+    }
+    return bits;
 }
 
 // What one element adds to its line.
@@ -194,6 +217,13 @@ State state_at(Cell cell, int element) {
 #if FROM_STATES
     State state = State(source_bits(SOURCE_0, cell, element));
 #else
+#if IS_PLAIN_EXTREME && !FUSED
+    // A shift alone is quicker than isolating the element.
+    if (SOURCE_0.access != APART) {
+        int byte = element * SOURCE_0.bytes;
+        return cell.words[byte / 4] << 8 * (4 - SOURCE_0.bytes - byte % 4);
+    }
+#endif
     uvec2 at[SOURCES];
 #define READ_SOURCE(n, source) at[n] = source_bits(source, cell, element).xy;
     EACH_READ(READ_SOURCE)
@@ -202,9 +232,11 @@ State state_at(Cell cell, int element) {
 #else
     uvec2 bits = at[0];
 #endif
-    State state = state_of(bits, within(cell.place, where).marks.z);
+    // A kept axis leads to no other position.
+    ivec3 along = where * ivec3(equal(KEPT, ivec3(1)));
+    State state = state_of(bits, within(cell.place, along).marks.z);
 #endif
     // An extreme does not change if an element counts twice.
-    bool is_repeat = !IS_CUT_KEPT && !IS_IDEMPOTENT && where.z < cell.excess;
+    bool is_repeat = !(IS_CUT_KEPT || IS_IDEMPOTENT || CLEARS_REPEATS) && where.z < cell.excess;
     return is_repeat ? NO_STATE : state;
 }

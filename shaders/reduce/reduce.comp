@@ -11,18 +11,30 @@
 shared uint shared_words[SHARED_WORDS];
 #endif
 
-void take_cell(Member member, uint number, inout State states[LINES]) {
-    Cell cell = load_cell(member, number);
+void take_cell(Cell cell, bool is_repeat, inout State states[LINES]) {
+    prepare_cell(cell);
+    State own[LINES];
+    UNROLL for (int i = 0; i < LINES; ++i) own[i] = states[i];
     UNROLL for (int i = 0; i < SPAN; ++i) {
-        states[line_of(i)] = combined(states[line_of(i)], state_at(cell, i));
+        own[line_of(i)] = combined(own[line_of(i)], state_at(cell, i));
     }
+    bool counts = IS_IDEMPOTENT || !is_repeat;
+    UNROLL for (int i = 0; i < LINES; ++i) states[i] = counts ? own[i] : states[i];
 }
 
-void take_round(Member member, uint first, inout State states[LINES]) {
+// In the last round, a cell past the end repeats the last, so that the loads need no branch.
+void take_round(Member member, uint first, bool is_last, inout State states[LINES]) {
+    Cell cells[TURNS];
+    UNROLL for (int i = 0; i < TURNS; ++i) {
+        uint number = first + uint(i) * p.members;
+        cells[i] = load_cell(member, is_last ? min(number, member.stop - 1u) : number);
+    }
     // Floats start afresh, so that few roundings lie between an element and the total.
     State own[LINES];
     UNROLL for (int i = 0; i < LINES; ++i) own[i] = IN_FLOATS == 1 ? NO_STATE : states[i];
-    UNROLL for (int i = 0; i < TURNS; ++i) take_cell(member, first + uint(i) * p.members, own);
+    UNROLL for (int i = 0; i < TURNS; ++i) {
+        take_cell(cells[i], is_last && i > 0 && first + uint(i) * p.members >= member.stop, own);
+    }
     UNROLL for (int i = 0; i < LINES; ++i) {
         states[i] = IN_FLOATS == 1 ? combined(states[i], own[i]) : own[i];
     }
@@ -32,11 +44,11 @@ void take_round(Member member, uint first, inout State states[LINES]) {
 // Leaves the team's states with its first member. A member hands its own on once, so no word is
 // written twice.
 void combine_team(Member member, inout State states[LINES]) {
-    const int WORDS = STATE_BYTES / 4;
+    const int STATE_WORDS = STATE_BYTES / 4;
     for (int level = findMSB(p.members - 1u); level >= 0; --level) {
         if (member.rank >> level == 1u) {
-            UNROLL for (int i = 0; i < LINES * WORDS; ++i) {
-                uint word = as_vector(states[i / WORDS])[i % WORDS];
+            UNROLL for (int i = 0; i < LINES * STATE_WORDS; ++i) {
+                uint word = as_vector(states[i / STATE_WORDS])[i % STATE_WORDS];
                 shared_words[uint(i * GROUP_SIZE) + gl_LocalInvocationIndex] = word;
             }
         }
@@ -45,8 +57,8 @@ void combine_team(Member member, inout State states[LINES]) {
         if (member.rank >> level == 0u && other < p.members) {
             UNROLL for (int line = 0; line < LINES; ++line) {
                 uvec4 words = uvec4(0u);
-                UNROLL for (int i = 0; i < WORDS; ++i) {
-                    uint first = uint((line * WORDS + i) * GROUP_SIZE);
+                UNROLL for (int i = 0; i < STATE_WORDS; ++i) {
+                    uint first = uint((line * STATE_WORDS + i) * GROUP_SIZE);
                     words[i] = shared_words[first + teammate(member, other)];
                 }
                 states[line] = combined(states[line], State(words));
@@ -60,7 +72,7 @@ void combine_team(Member member, inout State states[LINES]) {
 // The results of a workgroup follow one another. They pass through shared memory, so that
 // neighbouring invocations store neighbouring units, and only the two ends can need atomics.
 void relay_results(Member member, uint slice_start, State states[LINES]) {
-    const uint BYTES = uint(DEST_BYTES), UNIT = uint(DEST_UNIT_BYTES), WORDS = UNIT / 4u;
+    const uint BYTES = uint(DEST_BYTES), UNIT = uint(DEST_UNIT_BYTES), EACH = UNIT / 4u;
     uint next_team = member.first_team + p.group_teams;
     uint start = place_of_team(member.first_team).marks.x;
     uint end = p.marks.x + p.lines * BYTES;
@@ -71,15 +83,20 @@ void relay_results(Member member, uint slice_start, State states[LINES]) {
         UNROLL for (int line = 0; line < LINES; ++line) {
             uvec4 bits = stored_bits(states[line]);
             if (coordinates_of(line, KEPT).z < member.excess) continue;
-            UNROLL for (uint i = 0u; i < WORDS; ++i) {
-                shared_words[spread((own + uint(line)) * WORDS + i)] = bits[i];
+            UNROLL for (uint i = 0u; i < EACH; ++i) {
+                shared_words[spread((own + uint(line)) * EACH + i)] = bits[i];
             }
         }
     }
     SHARED_BARRIER();
     uint lead = (slice_start + start) % UNIT / BYTES, first = (slice_start + start) / UNIT;
     uint units = ((lead + count) * BYTES + UNIT - 1u) / UNIT;
-    for (uint unit = gl_LocalInvocationIndex; unit < units; unit += uint(GROUP_SIZE)) {
+    // Its turns are known when compiling, so that each costs only a test, a load and a store.
+    const uint GROUP = uint(GROUP_SIZE), MOST_UNITS = GROUP * uint(LINES) * BYTES / UNIT;
+    uint local = gl_LocalInvocationIndex;
+    UNROLL for (uint done = 0u; done < MOST_UNITS + uint(BYTES < UNIT); done += GROUP) {
+        uint unit = done + local;
+        if (unit >= units) continue;
 #if DEST_BYTES < 4
         uint word = 0u, mask = 0u;
         UNROLL for (uint i = 0u; i < 4u / BYTES; ++i) {
@@ -90,7 +107,9 @@ void relay_results(Member member, uint slice_start, State states[LINES]) {
         STORE_WORD(dest[first + unit], word, mask)
 #else
         uvec4 words = uvec4(0u);
-        UNROLL for (uint i = 0u; i < WORDS; ++i) words[i] = shared_words[spread(unit * WORDS + i)];
+        UNROLL for (uint i = 0u; i < EACH; ++i) {
+            words[i] = shared_words[spread(done * EACH) + spread(local * EACH + i)];
+        }
         dest[first + unit] = DEST_UNIT(words);
 #endif
     }
@@ -102,12 +121,22 @@ void main() {
     State states[LINES];
     UNROLL for (int i = 0; i < LINES; ++i) states[i] = NO_STATE;
 
-    uint number = member.is_spare ? member.stop : member.start + member.rank;
-    for (; number + uint(TURNS - 1) * p.members < member.stop; number += uint(TURNS) * p.members) {
-        take_round(member, number, states);
+    // Positions count from before the slice, even if its first cell is moved back.
+    if (SHARES_WORD) {
+        first_position = p.marks.z + member.start * uint(SPAN / LINES) - uint(SPAN);
+        member.place.marks.z -= first_position;
     }
+
+    uint done = member.is_spare ? member.stop : member.start, each = uint(TURNS) * p.members;
 #if TURNS > 1
-    for (; number < member.stop; number += p.members) take_cell(member, number, states);
+    for (; done + each <= member.stop; done += each) {
+        take_round(member, done + member.rank, false, states);
+    }
+    if (done + member.rank < member.stop) take_round(member, done + member.rank, true, states);
+#else
+    for (done += member.rank; done < member.stop; done += each) {
+        take_round(member, done, false, states);
+    }
 #endif
 #if IN_TEAMS
     combine_team(member, states);

@@ -25,7 +25,14 @@
 #define State uvec4
 #endif
 
+// An extreme of integers that fit a word needs no keys.
+#define IS_PLAIN_EXTREME \
+    ((KIND == KIND_MAX || KIND == KIND_MIN) && !IS_FLOAT(DTYPE) && BYTES_OF(DTYPE) <= 4)
 const bool IS_IDEMPOTENT = KIND >= KIND_MAX && KIND <= KIND_ARGMIN;
+const bool SEEKS_POSITION = KIND == KIND_ARGMAX || KIND == KIND_ARGMIN;
+// Whether a narrow key and its position share a word. The position then counts from this one.
+const bool SHARES_WORD = SEEKS_POSITION && STATE_BYTES == 4;
+uint first_position = 0u;
 
 uvec4 as_vector(uint unit) { return uvec4(unit, 0u, 0u, 0u); }
 uvec4 as_vector(uvec2 unit) { return uvec4(unit, 0u, 0u); }
@@ -166,37 +173,74 @@ uvec2 result_of(State state) {
     return wrapped_result(state);
 }
 
+#elif IS_PLAIN_EXTREME
+// The high bits are the element itself. The others may hold anything, since they only break ties.
+
+const int SPARE_BITS = 32 - BITS_OF(DTYPE);
+const State NO_STATE = (KIND == KIND_MAX ? 0u : ~0u) ^ (IS_SIGNED_INTEGER(DTYPE) ? SIGN_BIT : 0u);
+
+State state_of(uvec2 bits, uint position) {
+    return bits.x << SPARE_BITS;
+}
+
+State combined(State a, State b) {
+    int first = int(a), second = int(b);
+    if (KIND == KIND_MAX) return IS_SIGNED_INTEGER(DTYPE) ? uint(max(first, second)) : max(a, b);
+    return IS_SIGNED_INTEGER(DTYPE) ? uint(min(first, second)) : min(a, b);
+}
+
+uvec2 result_of(State state) {
+    return uvec2(DTYPE == BOOL ? min(state >> SPARE_BITS, 1u) : state >> SPARE_BITS, 0u);
+}
+
 #elif KIND <= KIND_ARGMIN
 // Elements are compared as unsigned keys, so that no driver can lose a NaN or flush a subnormal.
 // Where the result is a position, that follows the key.
 
 const bool SEEKS_LARGEST = KIND == KIND_MAX || KIND == KIND_ARGMAX;
-const bool SEEKS_POSITION = KIND >= KIND_ARGMAX, HAS_LONG_KEY = BYTES_OF(DTYPE) == 8;
-const uint TOP_BIT = 1u << (BITS_OF(DTYPE) - 1) % 32;
+const bool HAS_LONG_KEY = BYTES_OF(DTYPE) == 8;
+const int SPARE_BITS = max(32 - BITS_OF(DTYPE), 0);
+const uint SPARE_MASK = (1u << SPARE_BITS) - 1u;
 const uint WORST = SEEKS_LARGEST ? 0u : ~0u;
 const State NO_STATE = State(uvec4(WORST, HAS_LONG_KEY ? WORST : ~0u, ~0u, 0u));
 
 // From an integer to its key, and back.
 uvec2 integer_rank(uvec2 bits) {
-    uint bias = IS_SIGNED_INTEGER(DTYPE) ? TOP_BIT : 0u;
+    uint bias = IS_SIGNED_INTEGER(DTYPE) ? SIGN_BIT >> SPARE_BITS : 0u;
     return bits ^ (HAS_LONG_KEY ? uvec2(0u, bias) : uvec2(bias, 0u));
 }
 
-// A NaN is the best. The two zeros tie for a position, but a value keeps its sign.
+// A float's key is in the high bits. It counts from the worst infinity, so that NaNs beyond that
+// wrap round to join those beyond the best. The smallest float is the largest of the negated ones.
+const uint HIGH_INFINITY = DTYPE == FLOAT16 ? 0x7c000000u : INFINITY_BITS;
+const uint FIRST_RANK = ~(SIGN_BIT | HIGH_INFINITY), NEGATION = WORST & SIGN_BIT;
+
 uint float_rank(uint bits) {
-    uint magnitude = bits & ~TOP_BIT, below = TOP_BIT - magnitude - uint(!SEEKS_POSITION);
-    bool is_unordered = magnitude > (DTYPE == FLOAT16 ? 0x7c00u : INFINITY_BITS);
-    return mix(mix(bits + TOP_BIT, below, bits >= TOP_BIT), ~WORST & mask_of(DTYPE), is_unordered);
+    uint high = bits << SPARE_BITS ^ NEGATION, signs = uint(int(high) >> 31);
+    uint rank = (high ^ (signs | SIGN_BIT)) - FIRST_RANK;
+    // The two zeros tie for a position, and so do all NaNs.
+    if (SEEKS_POSITION) rank = min(rank + ~signs, 2u * HIGH_INFINITY + SPARE_MASK + 1u);
+    return rank ^ WORST;
+}
+
+uint float_of_rank(uint rank) {
+    uint high = (rank ^ WORST) + FIRST_RANK;
+    return (mix(~high, high ^ SIGN_BIT, high >= SIGN_BIT) ^ NEGATION) >> SPARE_BITS;
 }
 
 State state_of(uvec2 bits, uint position) {
     uvec2 key = IS_FLOAT(DTYPE) ? uvec2(float_rank(bits.x), 0u) : integer_rank(bits);
     if (DTYPE == BOOL && SEEKS_POSITION) key.x = min(key.x, 1u);
+    if (SEEKS_POSITION) key.x = IS_FLOAT(DTYPE) ? key.x & ~SPARE_MASK : key.x << SPARE_BITS;
+    // Of two equal keys, the earlier must be the better.
+    if (SHARES_WORD) key.x |= position ^ ~WORST & SPARE_MASK;
     return State(uvec4(key.x, HAS_LONG_KEY ? key.y : position, position, 0u));
 }
 
 uint position_in(State state) {
-    return as_vector(state)[HAS_LONG_KEY ? 2 : 1];
+    uvec4 words = as_vector(state);
+    if (SHARES_WORD) return first_position + ((words.x ^ ~WORST) & SPARE_MASK);
+    return HAS_LONG_KEY ? words.z : words.y;
 }
 
 State combined(State a, State b) {
@@ -213,9 +257,7 @@ State combined(State a, State b) {
 uvec2 result_of(State state) {
     uvec2 key = as_vector(state).xy;
     if (SEEKS_POSITION) return uvec2(position_in(state), 0u);
-    if (DTYPE == BOOL) return min(key, 1u);
-    if (!IS_FLOAT(DTYPE)) return integer_rank(key);
-    return uvec2(mix(~key.x & mask_of(DTYPE), key.x - TOP_BIT, key.x >= TOP_BIT), 0u);
+    return IS_FLOAT(DTYPE) ? uvec2(float_of_rank(key.x), 0u) : integer_rank(key);
 }
 
 #else
@@ -256,6 +298,8 @@ uvec4 stored_bits(State state) {
     return as_vector(result_of(state));
 #elif KIND <= KIND_MEAN && !IN_FLOATS
     return as_vector(whole_sum(state));
+#elif (KIND == KIND_ARGMAX || KIND == KIND_ARGMIN) && STATE_BYTES == 4
+    return uvec4(state & ~SPARE_MASK, position_in(state), 0u, 0u);
 #else
     return as_vector(state);
 #endif

@@ -6,7 +6,8 @@
 #include "results.glsl"
 
 #ifdef CARRY_BINDING
-// For each slice, the state of each line before it.
+// For each slice, the state of each line before it. If CHAINED, these are the results before the
+// launch's own, and lie as those do.
 INPUT(CARRY_BINDING) Carries { CARRY_UNIT carries[]; };
 #endif
 
@@ -93,8 +94,9 @@ void main() {
     State carry[LINES];
     UNROLL for (int line = 0; line < LINES; ++line) {
 #ifdef CARRY_BINDING
-        uint number = within(member.place, coordinates_of(line, KEPT)).marks.y;
-        carry[line] = State(as_vector(carries[member.slice * p.lines + number]));
+        uvec4 marks = within(member.place, coordinates_of(line, KEPT)).marks;
+        uint index = CHAINED == 1 ? marks.x / uint(DEST_BYTES) : member.slice * p.lines + marks.y;
+        carry[line] = State(as_vector(carries[p.first_carry + index]));
 #else
         carry[line] = NO_STATE;
 #endif
@@ -110,6 +112,7 @@ void main() {
         // it.
         UNROLL for (int turn = 0; turn < TURNS; ++turn) {
             Cell cell = load_cell(member, min(first + uint(turn), member.stop - 1u));
+            prepare_cell(cell);
             places[turn] = cell.place;
             excesses[turn] = cell.excess;
             UNROLL for (int i = 0; i < SPAN; ++i) {

@@ -33,6 +33,9 @@ def check(name, dtype, shape, axis, view=lambda x: x):
         ("max", "uint8", (64, 48, 3), 2),
         ("min", "int8", (61, 47, 3), 2),
         ("max", "uint8", (7, 5, 333), 1),
+        ("max", "int16", (3001, 35), 0),
+        ("argmax", "float16", (3001, 35), 0),
+        ("argmin", "int16", (150_001,), 0),
         ("argmax", "float32", (2, 21, 16, 16), 1),
         ("argmin", "uint8", (90, 301), None, lambda x: x.T[::-1, 1:]),
         ("sum", "int32", (9, 30, 5, 11), (0, 2), lambda x: x[:, ::2, :, ::-2]),
@@ -53,8 +56,10 @@ def test_each_kind_of_cell(lowered, case):
         ("argmax", "uint8", (20_000,), None),
         ("sum", "int32", (5, 700), 0),
         ("cumulative_sum", "float32", (3, 2500), 1),
+        ("cumulative_sum", "uint8", (3, 2500), 0, lambda x: x[::-1, 1:]),
+        ("cumulative_sum", "float32", (2, 9, 301), 1),
     ],
-    ids=lambda case: case[0],
+    ids=lambda case: "-".join(map(str, case[:4])),
 )
 def test_lines_that_span_several_bindings(cramped, case):
     check(*case)
@@ -74,6 +79,14 @@ def test_scratch_is_under_a_hundredth_or_a_mebibyte(row, dtype, shape):
     x, target = TensorInfo(shape, dtype), Target(MINIMUM, tuning=ROWS[row])
     for op in Reduction("sum", x, (0,), False, None, 0), CumulativeSum(x, 0, None, False):
         assert sum(op.planned(target).plan.temporaries) < max(x.nbytes / 100, 1 << 20)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_short_axis_past_one_binding_takes_few_launches(dtype):
+    op = CumulativeSum(TensorInfo((3, 100_000_000), dtype), 0, None, False)
+    plan = op.planned(Target(MINIMUM)).plan
+    assert len(plan.launches) < 100
+    assert not plan.temporaries
 
 
 def launches_of(function, *tensors):

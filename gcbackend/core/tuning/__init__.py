@@ -62,7 +62,7 @@ def _least() -> Tuning:
     least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
-    least.reduce.smallest_specialised_bytes = never
+    least.reduce.smallest_specialised_bytes = least.reduce.smallest_banded_bytes = never
     least.resample.most_rows, least.resample.smallest_swept_bytes = 1, never
     least.depthwise.most_covered = least.depthwise.most_weights = 1
     least.median.largest_network = 9

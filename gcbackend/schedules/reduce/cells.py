@@ -1,7 +1,7 @@
 """Shares a box out in cells, teams and slices, which `shaders/reduce/cells.glsl` explains."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gcbackend.core.box import Axis, Box
@@ -21,6 +21,8 @@ _MOST_ELEMENTS = 4096
 _MOST_CELLS, _MOST_SCAN_ROUNDS = 256, 128
 # An axis of fewer cells is cut evenly, which takes a shader for each length of cell.
 _FEW_CELLS = 4
+# Fewer workgroups share their teams out evenly, so that the last is not half idle.
+_FEW_BLOCKS = 8
 
 
 def is_kept(axis: Axis) -> bool:
@@ -150,37 +152,44 @@ def reduction_grid(
 ) -> Grid:
     """`cost` is that of the expression that each element goes through."""
     tuning, items = builder.tuning.reduce, box.items[FIRST_SOURCE:]
-    state_bytes = WORD_BYTES if reducer.short_sum_length() else reducer.state_bytes
+    # A slice's positions must follow one another, to be counted from its first.
+    steps = [axis.strides[POSITION] for axis in box.axes if axis.strides[POSITION]]
+    short_length = reducer.short_length() if steps in ([], [1]) else 0
+    state_bytes = WORD_BYTES if short_length else reducer.state_bytes
+    is_short = has_short_lines(builder, box)
+    held = max(reducer.state_bytes, reducer.dest_bytes) if is_short else state_bytes
     cell, turns = Cell.of(box, 1, 1, 1), tuning.plain_turns
     if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
         most_elements = min(tuning.cell_bytes // max(items), tuning.most_round_cost // (cost + 1))
         most_elements = min(most_elements, tuning.round_state_bytes // state_bytes)
-        held = max(reducer.state_bytes, reducer.dest_bytes)
-        most_lines = tuning.held_bytes // (held if has_short_lines(builder, box) else state_bytes)
+        most_lines = tuning.held_bytes // held
         cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, most_lines)
+        # Where a cell's results are many beside its elements, they are best stored as one vector.
+        if cell.depth == 1 and cell.lines * reducer.dest_bytes == 2 * VECTOR_BYTES:
+            cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, cell.lines // 2)
         turns = min(tuning.round_bytes // sum(items), most_elements) // cell.span
-        turns = min(turns, tuning.most_turns)
+        turns = power_of_two_down(min(turns, tuning.most_turns))
 
     # Shared memory holds a cell's states for each invocation, with gaps.
-    group_size = _group_size(builder, tuning.held_bytes + WORD_BYTES)
-    members, abreast = _teams(
-        builder, cell, group_size, _member_cells(builder, cell), tuning.reducing_abreast
-    )
-    if is_specialised:
-        turns = power_of_two_down(min(turns, cell.depth // members))
+    group_size, members, abreast = _reducing_teams(builder, cell, cell.lines * held + WORD_BYTES)
+    # A few rounds are made equal, since the last takes as long as a whole one.
+    if is_specialised and (cells := ceil_div(cell.depth, members)) < 3 * turns:
+        turns = ceil_div(cells, ceil_div(cells, turns))
     most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_CELLS)
-    if length := reducer.short_sum_length():
+    if short_length:
         # Half leaves room for slices to be rounded up to whole rounds.
-        most_cells = min(most_cells, length // 2 * cell.lines // cell.span)
+        most_cells = min(most_cells, short_length // 2 * cell.lines // cell.span)
     grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
-    return _sliced(builder, grid, tuning.enough_reducing, most_cells, most_slices)
+    # All workgroups run at once, since a few that were left over would take as long again.
+    most_slices = min(most_slices, tuning.enough_reducing // (grid.blocks * group_size))
+    return _sliced(grid, min(_worthwhile_slices(builder, grid), most_slices), most_cells)
 
 
 def scan_grid(
     builder: PlanBuilder, box: Box, reducer: Reducer, cost: int, most_slices: int
 ) -> Grid:
     tuning, items = builder.tuning.reduce, box.items[FIRST_SOURCE:]
-    is_short = reducer.short_sum_length() > 1 << 32
+    is_short = reducer.short_length() > 1 << 32
     state_bytes = WORD_BYTES if is_short else reducer.state_bytes
     # A member holds a state for each element of its round.
     most_elements = tuning.cell_bytes // max(state_bytes, *items)
@@ -197,14 +206,29 @@ def scan_grid(
     cells_each = turns if cell.side_by_side == 1 else _member_cells(builder, cell)
     # Shared memory holds two sets of states, and perhaps a cell's results, with gaps and a place.
     relayed_bytes = (cell.span + 4) * max(reducer.dest_bytes, WORD_BYTES)
-    group_size = _group_size(builder, 2 * cell.lines * state_bytes + relayed_bytes)
+    group_size = _group_size(
+        builder, 2 * cell.lines * state_bytes + relayed_bytes, tuning.group_size
+    )
     members, abreast = _teams(builder, cell, group_size, cells_each, tuning.neighbouring_teams)
     members = power_of_two_down(members)
     # In a round, a member also reads about two square roots of its team's states for each line.
     round_elements = turns * cell.span + cell.lines * math.isqrt(members)
     most_cells = members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
     grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
-    return _sliced(builder, grid, tuning.enough_scanning, most_cells, most_slices)
+    slices = min(_worthwhile_slices(builder, grid), most_slices)
+    if slices < tuning.fewest_slices or cell.teams * members >= tuning.enough_scanning:
+        slices = 1
+    return _sliced(grid, slices, most_cells)
+
+
+def can_chain(reducer: Reducer, segments: Sequence[Grid]) -> bool:
+    """Whether each segment of a scan can start from the last results of the one before."""
+    rounds = sum(ceil_div(x.cell.depth, x.members * x.turns) for x in segments)
+    return (
+        all(x.slices == 1 and x.state_bytes == reducer.dest_bytes for x in segments)
+        and not reducer.to_states
+        and (rounds <= _MOST_SCAN_ROUNDS or not reducer.in_floats)
+    )
 
 
 def has_short_lines(builder: PlanBuilder, box: Box) -> bool:
@@ -219,9 +243,9 @@ def _member_cells(builder: PlanBuilder, cell: Cell) -> int:
     return min(max(share, tuning.fewest_member_cells), tuning.usual_member_cells)
 
 
-def _group_size(builder: PlanBuilder, shared_bytes_each: int) -> int:
+def _group_size(builder: PlanBuilder, shared_bytes_each: int, wanted: int) -> int:
     room = builder.limits.max_shared_bytes // shared_bytes_each
-    return largest_group(min(builder.tuning.reduce.group_size, room), builder.limits)
+    return largest_group(min(wanted, room), builder.limits)
 
 
 def _teams(
@@ -231,22 +255,38 @@ def _teams(
     abreast = min(abreast, cell.side_by_side, group_size // 4)
     # Between them, neighbouring invocations should read whole cache lines.
     fewest = min(builder.tuning.reduce.neighbouring_teams // abreast, cell.depth // 3)
-    members = power_of_two_up(max(ceil_div(cell.depth, cells_each), fewest))
+    members = max(power_of_two_up(ceil_div(cell.depth, cells_each)), power_of_two_down(fewest))
     members = min(members, group_size // abreast)
     return members, group_size // members if abreast < cell.side_by_side else abreast
 
 
-def _sliced(
-    builder: PlanBuilder, grid: Grid, enough_invocations: int, most_cells: int, most_slices: int
-) -> Grid:
-    """Slices cost more launches, so they are for lines that are too long, or too few."""
-    cell, tuning = grid.cell, builder.tuning.reduce
-    cells_each = max(_member_cells(builder, cell), tuning.fewest_sliced_cells)
-    slices = min(ceil_div(cell.depth, grid.members * cells_each), most_slices)
-    if slices < tuning.fewest_slices or cell.teams * grid.members >= enough_invocations:
-        slices = 1
-    slices = max(slices, ceil_div(cell.depth, most_cells))
-    depth = round_up(ceil_div(cell.depth, slices), grid.members * grid.turns)
+def _reducing_teams(builder: PlanBuilder, cell: Cell, shared_bytes: int) -> tuple[int, int, int]:
+    """The size of a workgroup, and its `_teams`. A few long lines get large workgroups."""
+    tuning, cells_each = builder.tuning.reduce, _member_cells(builder, cell)
+    group_size = _group_size(builder, shared_bytes, tuning.group_size)
+    members, abreast = _teams(builder, cell, group_size, cells_each, tuning.reducing_abreast)
+    if cell.teams * members >= tuning.enough_reducing or cell.depth <= 2 * members * cells_each:
+        return group_size, members, abreast
+    group_size, abreast = (
+        _group_size(builder, shared_bytes, tuning.large_group_size),
+        tuning.neighbouring_teams,
+    )
+    if cell.teams < _FEW_BLOCKS * abreast:
+        abreast = ceil_div(cell.teams, cell.teams // abreast or 1)
+    return group_size, *_teams(builder, cell, group_size, cells_each, abreast)
+
+
+def _worthwhile_slices(builder: PlanBuilder, grid: Grid) -> int:
+    tuning = builder.tuning.reduce
+    cells_each = max(_member_cells(builder, grid.cell), tuning.fewest_sliced_cells)
+    slices = ceil_div(grid.cell.depth, grid.members * cells_each)
+    return slices if slices >= tuning.fewest_slices else 1
+
+
+def _sliced(grid: Grid, slices: int, most_cells: int) -> Grid:
+    """Slices cost more launches, so they are for lines that are too few, or too long."""
+    slices = max(slices, ceil_div(grid.cell.depth, most_cells))
+    depth = round_up(ceil_div(grid.cell.depth, slices), grid.members * grid.turns)
     return grid._replace(slice_depth=depth)
 
 

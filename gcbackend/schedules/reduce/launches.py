@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import Axis, axes_table
 from gcbackend.core.integers import ceil_div, divisor
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
-from gcbackend.expr.terms import Expr, cost_of
+from gcbackend.expr.terms import Expr, Load, cost_of
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, DeclinedError, PlanBuilder, table_bytes
 from gcbackend.schedules.fusion import fuse
 from gcbackend.schedules.reduce.cells import (
@@ -34,7 +34,7 @@ class _Access(IntEnum):
     APART = 0
     # They follow one another, in whole units.
     ALIGNED = 1
-    # They follow one another from any byte, so vectors are spliced.
+    # They follow one another from any byte, so words are spliced.
     SHIFTED = 2
 
 
@@ -79,27 +79,30 @@ def launch_reduction(builder: PlanBuilder, job: Job, grid: Grid) -> None:
     )
 
 
-def launch_scan(
-    builder: PlanBuilder, job: Job, grid: Grid, carries: tuple[int, int] | None = None
-) -> None:
-    """`carries` is the buffer and the byte at which the states before each slice start."""
+def launch_scan(builder: PlanBuilder, job: Job, grid: Grid, carries: Load | None = None) -> None:
+    """`carries` has the states before each slice, or else the results before the first elements."""
     defines: dict[str, int | str] = {
         "MEMBERS": grid.members,
         "SQUAD": 1 << grid.members.bit_length() // 2,
         "EXCLUSIVE": job.reducer.to_states,
     }
-    bindings, first_line, state_bytes = [], 0, job.reducer.state_bytes
+    bindings, first_carry = [], 0
     if carries:
-        buffer, start = carries
-        stop = start + grid.slices * grid.lines * state_bytes
-        bindings.append(bind(buffer, start, stop, builder.limits))
-        first_line = (start - bindings[0].offset) // state_bytes
-        defines |= {"CARRY_BINDING": 2 + len(job.sources), "CARRY_UNIT": _UNITS[state_bytes]}
+        view, is_chained = carries.view, carries.buffer == job.dest
+        bindings.append(bind(cast(int, carries.buffer), *view.extent, builder.limits))
+        start = view.offset - bindings[0].offset
+        if is_chained:
+            start -= (
+                grid.box.offsets[DEST] - grid.box.binding(DEST, job.dest, builder.limits).offset
+            )
+        first_carry = start // view.itemsize % 2**32
+        defines["CARRY_BINDING"], defines["CHAINED"] = 2 + len(job.sources), is_chained
+        defines["CARRY_UNIT"] = _UNITS[view.itemsize]
     unit = _packed_unit(grid, DEST, grid.cell.axes)
     # Down columns, neighbouring invocations already store within a vector of one another.
     is_along = grid.cell.side_by_side == 1 or grid.cell.depth == 1
     defines["RELAYED"] = is_along and grid.turns == 1 and grid.cell.span > 1 and not unit
-    _launch(builder, "reduce/scan.comp", job, grid, unit, 0, bindings, first_line, **defines)
+    _launch(builder, "reduce/scan.comp", job, grid, unit, 0, bindings, first_carry, **defines)
 
 
 def _launch(
@@ -111,14 +114,14 @@ def _launch(
     /,
     dest_beyond: int = 0,
     more_bindings: Sequence[Binding] = (),
-    first_line: int = 0,
+    first_carry: int = 0,
     **defines: int | str,
 ) -> None:
     box, cell, limits = grid.box, grid.cell, builder.limits
     start, stop = box.extent(DEST)
     dest = bind(job.dest, start, stop + dest_beyond, limits)
     sources = [box.binding(*each, limits) for each in enumerate(job.sources, FIRST_SOURCE)]
-    bases = [dest.offset, -first_line, 0, 0, *(binding.offset for binding in sources)]
+    bases = [dest.offset, 0, 0, 0, *(binding.offset for binding in sources)]
     place = _as_place([offset - base for offset, base in zip(box.offsets, bases, strict=True)])
 
     kept, reduced = ([x for x in cell.outer if is_kept(x) == which] for which in (True, False))
@@ -164,6 +167,7 @@ def _launch(
         "slice_depth": grid.slice_depth,
         "lines": grid.lines,
         "cut_length": cell.cut_length,
+        "first_carry": first_carry,
         "divisor": job.reducer.divisor,
     }
     work = box.size * (len(sources) + job.cost // INSTRUCTIONS_A_READ)
@@ -182,24 +186,22 @@ def _table(cell: Sequence[Axis], *outer: Sequence[Axis]) -> bytes:
 def _source_defines(grid: Grid) -> dict[str, int | str]:
     cell, items = grid.cell, grid.box.items[FIRST_SOURCE:]
     defines: dict[str, int | str] = {}
-    buffers, vectors = [], 1
+    buffers, words = [], 1
     for number, item in enumerate(items):
         view = FIRST_SOURCE + number
         access, unit = _Access.APART, max(item, WORD_BYTES)
         if cell.span > 1 and _is_run(cell.axes, view, item):
-            count, unit = (
-                ceil_div(cell.span * item, VECTOR_BYTES),
-                _packed_unit(grid, view, cell.axes),
-            )
-            access, vectors = _Access.ALIGNED, max(vectors, count)
-            if cell.span * item > 2 * count * unit:
-                access, unit = _Access.SHIFTED, VECTOR_BYTES
+            packed = _packed_unit(grid, view, cell.axes)
+            access = _Access.ALIGNED if packed or item >= WORD_BYTES else _Access.SHIFTED
+            unit = packed or unit
+            lead = (WORD_BYTES - item) * (access == _Access.SHIFTED)
+            words = max(words, ceil_div(lead + cell.span * item, WORD_BYTES))
         varies = _ivec3([int(axis.size > 1 and axis.strides[view] != 0) for axis in cell.axes])
         defines[f"SOURCE_{number}"] = f"Source({number}, {item}, {access:d}, {unit}, {varies})"
         buffers.append(f"DO({2 + number}, {_UNITS[unit]}, Source{number}, source_{number})")
     return defines | {
         "SOURCES": len(items),
-        "VECTORS": vectors,
+        "WORDS": words,
         "EACH_SOURCE(DO)": " ".join(buffers),
         "EACH_READ(DO)": " ".join(f"DO({n}, SOURCE_{n})" for n in range(len(items))),
     }

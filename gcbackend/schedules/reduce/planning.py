@@ -3,6 +3,7 @@
 A line that one workgroup cannot finish is cut: into segments where it spans several bindings, and
 into slices within a launch. Each leaves its state in scratch memory. A reduction then reduces those
 states. A scan scans them, and goes over its elements again, with no workgroup waiting for another.
+But where a scan's results can serve as states, each segment just goes on from the one before.
 """
 
 import math
@@ -23,6 +24,7 @@ from gcbackend.schedules.reduce.cells import (
     FIRST_SOURCE,
     LINE,
     Grid,
+    can_chain,
     is_kept,
     numbered,
     reduction_grid,
@@ -99,12 +101,28 @@ class _Planner:
         # A scan has the states twice, and all of a later level must be small beside the first.
         room //= (1 + self._scans) * (16 if level else 1)
         bundles = list(self._bundles(job, box, room))
-        nbytes = max(map(_state_count, bundles)) * job.reducer.state_bytes
+        nbytes = max(self._state_count(job, grids) for grids in bundles) * job.reducer.state_bytes
         for grids in bundles:
-            if _state_count(grids):
+            if self._state_count(job, grids):
                 self._in_stages(job, grids, level, nbytes)
+            elif self._scans:
+                self._in_chain(job, grids)
             else:
-                (launch_scan if self._scans else launch_reduction)(self._builder, job, grids[0])
+                launch_reduction(self._builder, job, grids[0])
+
+    def _state_count(self, job: Job, segments: Sequence[Grid]) -> int:
+        """Those that a bundle leaves in scratch memory."""
+        slices = sum(grid.slices for grid in segments)
+        needs_none = slices == 1 or (self._scans and can_chain(job.reducer, segments))
+        return 0 if needs_none else slices * segments[0].lines
+
+    def _in_chain(self, job: Job, grids: Sequence[Grid]) -> None:
+        carries = None
+        for grid in grids:
+            launch_scan(self._builder, job, grid, carries)
+            axes, last = grid.box.axes, grid.box.offsets[DEST]
+            last += sum((x.size - 1) * x.strides[DEST] for x in axes if not is_kept(x))
+            carries = Load(job.dest, _results(grid.box)._replace(offset=last))
 
     def _in_stages(self, job: Job, grids: Sequence[Grid], level: int, nbytes: int) -> None:
         builder, item = self._builder, job.reducer.state_bytes
@@ -115,21 +133,18 @@ class _Planner:
             launch_reduction(builder, leaving, grid.into_slots(starts[-1], item))
             starts.append(starts[-1] + grid.slices * slot_bytes)
 
-        first, merging = grids[0].box, job.reducer._replace(from_states=True)
-        kept = [axis for axis in first.axes if is_kept(axis)]
-        shape = starts[-1] // slot_bytes, *(axis.size for axis in kept)
-        slots = View.dense(np.dtype(f"V{item}"), shape)
+        merging, results = job.reducer._replace(from_states=True), _results(grids[0].box)
+        slots = View.dense(np.dtype(f"V{item}"), (starts[-1] // slot_bytes, *results.shape))
         if not self._scans:
-            strides = (0, *(axis.strides[DEST] for axis in kept))
-            dest = View(np.dtype(f"V{first.items[DEST]}"), shape, strides, first.offsets[DEST])
-            box = self._box_of(dest, [slots], [0], has_positions=False)
+            box = self._box_of(results.broadcast_to(slots.shape), [slots], [0], has_positions=False)
             self._plan(Job(merging, job.dest, (states,)), box, level + 1)
             return
         carries = self._temporary((level, 1), nbytes)
         box = self._box_of(slots, [slots], [0], has_positions=False)
         self._plan(Job(merging._replace(to_states=True), carries, (states,)), box, level + 1)
         for grid, start in zip(grids, starts, strict=False):
-            launch_scan(builder, job, grid, (carries, start))
+            before = View.dense(slots.dtype, (grid.slices, grid.lines), start)
+            launch_scan(builder, job, grid, Load(carries, before))
 
     def _temporary(self, key: tuple[int, int], nbytes: int) -> int:
         if self._scratch.get(key, (0, 0))[1] < nbytes:
@@ -152,8 +167,9 @@ class _Planner:
         def footprints(part: Part) -> Iterator[Footprint]:
             yield from self._footprints(box.within(part), kept=True)
             grids, strides = segments_of(part), [axis.strides[LINE] for axis in box.axes]
-            yield Footprint(_state_count(grids) * item, room, strides)
-            if len(grids) > 1:
+            count = self._state_count(job, grids)
+            yield Footprint(count * item, room, strides)
+            if count and len(grids) > 1:
                 # Several segments' states must fit a binding, or combining them would never end.
                 yield Footprint(grids[0].lines * item, self._capacity // 4, strides)
 
@@ -175,10 +191,11 @@ class _Planner:
         yield Footprint(size_of(box.axes, kept=True) if kept else box.size, self._capacity, cut)
 
 
-def _state_count(segments: Sequence[Grid]) -> int:
-    """Those that a bundle leaves in scratch memory: none if one slice finishes its lines."""
-    slices = sum(grid.slices for grid in segments)
-    return slices * segments[0].lines if slices > 1 else 0
+def _results(box: Box) -> View:
+    """The first element of the destination in each line."""
+    kept = [axis for axis in box.axes if is_kept(axis)]
+    shape, strides = tuple(x.size for x in kept), tuple(x.strides[DEST] for x in kept)
+    return View(np.dtype(f"V{box.items[DEST]}"), shape, strides, box.offsets[DEST])
 
 
 def _distinct_bytes(view: View) -> int:

@@ -48,17 +48,21 @@ class Reducer(NamedTuple):
             return 4 if self.in_floats else 8
         if self.kind in (Kind.VARIANCE, Kind.DEVIATION):
             return 16
-        return (
-            8 if self.kind == Kind.PRODUCT else max(self.dtype.itemsize, 4) << self.seeks_position
-        )
+        if self.kind == Kind.PRODUCT:
+            return 8
+        return max(self.dtype.itemsize, 4) << self.seeks_position
 
     @property
     def dest_bytes(self) -> int:
         return self.state_bytes if self.to_states else self.result.itemsize
 
-    def short_sum_length(self) -> int:
-        """How many elements can be summed in a state of 32 bits, if it would otherwise have 64."""
-        if self.kind not in (Kind.SUM, Kind.MEAN) or self.in_floats or self.from_states:
+    def short_length(self) -> int:
+        """How many elements a state of 32 bits can stand for, if it would otherwise have 64.
+
+        The bits that a narrow element leaves free hold the carries of a sum, or a position.
+        """
+        is_exact_sum = self.kind in (Kind.SUM, Kind.MEAN) and not self.in_floats
+        if self.from_states or not (is_exact_sum or self.seeks_position):
             return 0
         if self.kind == Kind.SUM and self.result.itemsize <= 4:
             # The result wraps anyway.
