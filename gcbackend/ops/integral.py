@@ -1,4 +1,4 @@
-"""The integral image: running sums across, and then down in place."""
+"""The integral image."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,8 +14,8 @@ from gcbackend.schedules.builder import PlanBuilder
 from gcbackend.schedules.images import Image, result_layout
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
-from gcbackend.schedules.reduce.line_scan import plan_line_scan
-from gcbackend.schedules.reduce.lines import Lines, dequantizer
+from gcbackend.schedules.reduce.integral import plan_integral
+from gcbackend.schedules.reduce.lines import dequantizer
 from gcbackend.tensors.calls import apply, as_tensors
 from gcbackend.tensors.tensor import Tensor
 
@@ -50,11 +50,7 @@ class Integral(Op):
     def plan(
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
-        (source,), (dest,), shape = sources, dests, self._image.shape
-        across = Lines.of(source, dest, shape, 2)
-        plan_line_scan(builder, across, dequantizer(*self.inputs), in_place=False)
-        if self._image.height > 1:
-            plan_line_scan(builder, Lines.of(dest, dest, shape, 1), None, in_place=True)
+        plan_integral(builder, self._image, sources[0], dests[0], dequantizer(*self.inputs))
 
     def reference(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         values, dtype = inputs[0], outputs[0].dtype
@@ -64,4 +60,7 @@ class Integral(Op):
         outputs[0][...] = across.cumsum(self._image.height_axis, dtype)
 
 
-EXAMPLES = [example(integral, "", USUAL, GREY)]
+EXAMPLES = [
+    example(integral, "", USUAL, GREY),
+    example(integral, "frame", "uint8", (1080, 1920, 3)),
+]

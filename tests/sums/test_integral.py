@@ -59,6 +59,20 @@ def test_past_one_binding(cramped, shape):
     check(noise(shape), layout="HWC"[: len(shape)])
 
 
+@pytest.mark.parametrize(
+    "shape, dtype",
+    [((2, 70, 515, 1), "uint8"), ((1, 61, 200, 3), "int16"), ((3, 33, 90, 4), "float32")],
+)
+def test_in_bands(lowered, shape, dtype):
+    check(noise(shape, dtype), (1, 2))
+
+
+def test_what_follows_a_row_is_no_part_of_its_sums(lowered):
+    images = noise((2, 33, 130, 4), "float32")
+    images[1] = np.nan
+    assert np.isfinite(gcb.integral(images).numpy()[0]).all()
+
+
 def test_quantised_values_give_real_sums(device):
     stored = noise((7, 30))
     result = gcb.integral(gcb.asarray(stored, quantization=gcb.Quantization(0.5, 100)))

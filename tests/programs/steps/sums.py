@@ -9,6 +9,7 @@ STRATEGIES = {
     "scan, along": ("ops/scan", "ALONG", PARTIAL),
     "scan, across": ("ops/scan", "not ALONG", PARTIAL),
     "scan, scattered": ("ops/scan", "SCATTERED", PARTIAL),
+    "integral, in bands": ("ops/integral", "True", PARTIAL),
     "softmax, along": ("ops/softmax", "ALONG", PARTIAL),
     "softmax, across": ("ops/softmax", "not ALONG", PARTIAL),
     "softmax, segmented": ("ops/softmax", "SEGMENTED", PARTIAL),
@@ -21,13 +22,16 @@ STRATEGIES = {
     "cumulative sum, relayed": ("reduce/scan", "RELAYED and not TO_STATES", PARTIAL),
     "cumulative sum, sliced": ("reduce/scan", "CARRY_BINDING", ANY),
 }
-WHEN_CRAMPED = {"scan, segmented": ("ops/scan", "SEGMENTED", ANY)}
+WHEN_CRAMPED = {
+    "scan, segmented": ("ops/scan", "SEGMENTED", ANY),
+    "cumulative sum, chained": ("reduce/scan", "CHAINED", ANY),
+}
 
 
 @step(3)
 def integral(p):
     p.styles += ["head"] * 8
-    image = Image(p, channels=(1, 1, 3, 4))
+    image = Image(p, sizes=(200, 6000, 30_000, 30_000), channels=(1, 1, 3, 4))
     dtype = {"u": "uint32", "i": "int32", "f": "float32"}[image.dtype.kind]
     image.call("integral", "", lambda x: oracles.integral(x, dtype), dtype=dtype)
 
