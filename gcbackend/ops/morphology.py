@@ -78,8 +78,11 @@ class _Extremum(RankFormula):
         self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning
     ) -> Iterator[StencilPass | TwoPasses]:
         height, width = self.height, self.width
+        whole = self._pass(height, width, source, dest, tuning)
+        if min(height, width) > 1:
+            yield whole._replace(is_tiled=True)
         if min(height, width) == 1 or max(height, width) <= tuning.largest_one_pass_extremum:
-            yield self._pass(height, width, source, dest, tuning)
+            yield whole
         if min(height, width) > 1:
             down = self._pass(height, 1, source, source, tuning)
             yield TwoPasses(down, self._pass(1, width, source, dest, tuning), source.dtype)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gcbackend.core.info import TensorInfo
-from gcbackend.core.integers import divisor
+from gcbackend.core.integers import ceil_div, divisor
 from gcbackend.core.numbers import FLOAT32, Array, DType, dtype_code, real_values, stored_values
 from gcbackend.core.tuning.stencil import BlockRows, StencilTuning
 from gcbackend.schedules.stencil.formula import (
@@ -144,16 +144,52 @@ class WeightedSum(BoxFormula):
         is_narrow = sums.bits <= 32 or (sums.bits <= 64 and source.dtype.itemsize == 4)
         is_small = max(self.height, self.width) <= tuning.largest_one_pass_sum
         is_small = is_small and (is_narrow or self.height <= tuning.tallest_one_pass_wide_sum)
+        is_bytes = source.dtype == dest.dtype == np.uint8 and not earlier
+        can_pair = sums.dtype == INT32 and is_bytes and self._averages
+        whole = _after(earlier, self._pass(sums, tuning, can_pair), sums)
+        if self._is_split:
+            keeps_dtype = source.dtype == dest.dtype and not earlier
+            yield from self._in_tiles(whole, sums, dest.dtype if keeps_dtype else None)
+        if sums.dtype == FLOAT32 and dest.dtype.kind != "f":
+            # Blocks sum across first, unlike tiles and two passes. Whether a tile fits depends on
+            # the GPU, and an integer result must not.
+            is_small = max(self.height, self.width) <= tuning.largest_untiled_side
         if is_small or not self._is_split:
-            is_bytes = source.dtype == dest.dtype == np.uint8 and not earlier
-            can_pair = sums.dtype == INT32 and is_bytes and self._averages
-            yield _after(earlier, self._pass(sums, tuning, can_pair), sums)
+            yield whole
         if self._is_split:
             down, across = self._split(sums)
             so_far = sums.so_far([*earlier, down], source, dest)
             first = _after(earlier, down._pass(so_far, tuning), sums)
             second = _after([*earlier, down], across._pass(sums, tuning), sums)
             yield TwoPasses(first, second, so_far.narrowest)
+
+    def _in_tiles(self, run: StencilPass, sums: Sums, dtype: DType | None) -> Iterator[StencilPass]:
+        """A separable pass for tiles, if they can take it. `dtype` is both its ends', if one is."""
+        down, across = self.factors
+        is_mirrored, is_same = down == down[::-1] and across == across[::-1], down == across
+        defines = {**run.defines, "MIRRORED": is_mirrored, "SAME_ACROSS": is_same}
+        if dtype is not None and self._is_mean and self.rounding == "nearest":
+            defines |= self._mean_defines(sums, dtype)
+        if sums.dtype == WIDE and "EXACT_MEAN" not in defines:
+            return
+        lengths = [self.height] if is_same else [self.height, self.width]
+        held = run.defines["WEIGHTED"] * sum(ceil_div(n, 1 + is_mirrored) for n in lengths)
+        rounds = sums.dtype == FLOAT32
+        yield run._replace(defines=defines, is_tiled=True, held_words=held, rounds=rounds)
+
+    def _mean_defines(self, sums: Sums, dtype: DType) -> dict[str, int]:
+        """The shortcuts of a mean that is rounded to nearest."""
+        if sums.dtype == FLOAT32:
+            return {"MEAN_OF_BYTES": True} if dtype == np.uint8 else {}
+        # In means.glsl, a sum of up to 16 bits an element and a remainder as large fit an int.
+        if self._total != self.scale or self.scale > 1 << (30 - min(8 * dtype.itemsize, 16)):
+            return {}
+        scale = int(self.scale)
+        return {
+            "EXACT_MEAN": True,
+            "DIVISOR_SHIFT": scale.bit_length() - 1 if scale.bit_count() == 1 else 0,
+            "CAN_PAIR": dtype == np.uint8 and sum(self.factors[0]) <= 256,
+        }
 
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:
         if (sums := self._sums(source, dest)).dtype != FLOAT32:

@@ -19,8 +19,10 @@ uint weight_word(int index) {
 // SUM is the dtype of the sums, or this for 128-bit integers.
 #define WIDE 0
 
-#if PAIRED
+#if PAIRED && DIVISOR
 #include "sums/pairs.glsl"
+#elif defined(EXACT_MEAN)
+#include "sums/means.glsl"
 #elif SUM == INT32
 #include "sums/integers.glsl"
 #elif SUM == FLOAT32
@@ -32,16 +34,39 @@ uint weight_word(int index) {
 const Value IDENTITY = Value(0);
 
 Value combine(Value a, Value b) {
-#if SUM == WIDE
+#if SUM == WIDE && !defined(EXACT_MEAN)
     return add(a, b);
 #else
     return a + b;
 #endif
 }
 
-Value weigh(Value value, int index) {
+Value weigh_from_table(Value value, int index) {
     return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
 }
+
+#if IN_TILES && WEIGHTED
+// Left to itself, a compiler loads them again after every barrier.
+#define HOLDS_WEIGHTS
+uint weights[HEIGHT + WIDTH];
+
+// Weights that are known to be equal share a register.
+int first_equal(int index) {
+    int start = index < HEIGHT ? 0 : HEIGHT, end = index < HEIGHT ? HEIGHT : HEIGHT + WIDTH;
+    int place = MIRRORED != 0 ? min(index - start, end - 1 - index) : index - start;
+    return SAME_ACROSS != 0 ? place : start + place;
+}
+
+void load_weights() {
+    FOR_UNROLLED(i, HEIGHT + WIDTH) weights[i] = weight_word(i);
+}
+
+Value weigh(Value value, int index) {
+    return multiply(value, weights[first_equal(index)]);
+}
+#else
+#define weigh weigh_from_table
+#endif
 
 #if HAS_CONSTANT && defined(SUMS_CONSTANT)
 // What earlier passes make of a constant border. Their gain follows the weights.

@@ -4,16 +4,18 @@
 // it is fetched into a pattern which, repeated along the span, has each element in its place.
 
 const int PERIOD = (REPLICATES != 0 ? 1 : max(max(LEFT, RIGHT), 1)) * CHANNELS;
+// Where the window is whole vectors, so are the blocks in it.
+#define ENDS_WITH_ROWS (!SHIFTED_STORES && !IN_TILES)
 
 #if HAS_CONSTANT
 // With a prologue, `after_loading` puts the constant in instead.
 uint border_element(bool is_left, int row, int slot) {
     return HAS_PROLOGUE != 0 ? 0u : border_constant(slot - LEFT_HALO, 0);
 }
-#elif REPLICATES && !SHIFTED_STORES && LEFT_MARGIN <= LANES && RIGHT_MARGIN <= LANES
+#elif REPLICATES && ENDS_WITH_ROWS && LEFT_MARGIN <= LANES && RIGHT_MARGIN <= LANES
 // The block ends where the row does, and so holds the pixel to repeat.
 uint border_element(bool is_left, int row, int slot) {
-    int pixel = LEFT_HALO + (is_left ? 0 : LANES - CHANNELS);
+    int pixel = LEFT_HALO + (is_left ? 0 : LOADED_LANES - CHANNELS);
     int element = pixel + (slot + pixel * (CHANNELS - 1)) % CHANNELS;
     return lane_of(LOADED, words[row * SPAN + element / PER_WORD], element % PER_WORD);
 }
@@ -49,12 +51,13 @@ uint bordered(bool is_left, int word, uint own, uint border) {
 
 void fill_end(bool is_left) {
     FOR_UNROLLED(row, HELD_ROWS) {
-        uint pattern[PERIOD];
-        FOR_UNROLLED(slot, PERIOD) pattern[slot] = border_element(is_left, row, slot);
+        const int SLOTS = min(PERIOD, SPAN * PER_WORD);
+        uint pattern[SLOTS];
+        FOR_UNROLLED(slot, SLOTS) pattern[slot] = border_element(is_left, row, slot);
         FOR_UNROLLED(word, SPAN) {
-            // Where the window is whole vectors, so are the blocks in it.
-            bool is_in_block = uint(word * PER_WORD - LEFT_HALO) <= uint(LANES - PER_WORD);
-            if (SHIFTED_STORES == 0 && is_in_block) continue;
+#if ENDS_WITH_ROWS
+            if (uint(word * PER_WORD - LEFT_HALO) <= uint(LANES - PER_WORD)) continue;
+#endif
             uint border = 0u;
             FOR_UNROLLED(lane, PER_WORD) {
                 border += pattern[(word * PER_WORD + lane) % PERIOD] << (lane * BITS_OF(LOADED));
@@ -69,6 +72,6 @@ void fill_ends() {
     if (origin.x < LEFT_MARGIN) fill_end(true);
 #endif
 #if RIGHT
-    if (origin.x + LANES + RIGHT_MARGIN > p.extent.x * CHANNELS) fill_end(false);
+    if (origin.x + LOADED_LANES + RIGHT_MARGIN > p.extent.x * CHANNELS) fill_end(false);
 #endif
 }

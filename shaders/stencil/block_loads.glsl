@@ -2,11 +2,13 @@
 // are aligned and borders are filled in here. Neighbours load the same halo, which the cache
 // serves; that is twice as fast as sharing it, since shared memory limits how many groups run.
 
+const int PER_WORD = 4 / LOADED_BYTES;
+
 // The elements before the block in a row's span. Rows that are shifted anyway start at the margin.
 const int LEFT_HALO = SHIFTED_LOADS != 0 ? LEFT_MARGIN : (LEFT_MARGIN + PER_WORD - 1) & -PER_WORD;
 // In words.
-const int SPAN = (LEFT_HALO + LANES + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
-const int HELD_ROWS = HOLDS_ROWS != 0 ? TOP + ROWS + BOTTOM : 1;
+const int SPAN = (LEFT_HALO + LOADED_LANES + RIGHT_MARGIN + PER_WORD - 1) / PER_WORD;
+const int HELD_ROWS = HOLDS_ROWS != 0 ? TOP + LOADED_ROWS + BOTTOM : 1;
 
 // Whether a span may start inside a word, and so takes one more.
 #define SPLITS_WORDS (SHIFTED_LOADS * (1 - LOADED_BYTES / 4))
@@ -54,17 +56,23 @@ uint span_word(int row, int word, uint phase) {
 #endif
 }
 
+// The pitch is a multiple of these bytes, and so rows that are a CYCLE apart are aligned alike.
+const int ROW_GRAIN = SHIFTED_LOADS != 0 ? LOADED_BYTES : UNIT_BYTES, CYCLE = UNIT_BYTES / ROW_GRAIN;
+
 // There is no branch here, so that all the loads are in flight at once.
 void load_spans(bool is_inner) {
     FOR_UNROLLED(i, HELD_ROWS * UNITS) {
-        uint address = span_address(source_rows[i / UNITS]);
-        uint inner = address / uint(UNIT_BYTES) + uint(i % UNITS);
+        int row = i / UNITS;
+        uint address = span_address(source_rows[row]);
+        uint inner = span_address(source_rows[row % CYCLE]) / uint(UNIT_BYTES);
+        inner += uint(row / CYCLE * (int(p.source.x) >> findLSB(ROW_GRAIN)) + i % UNITS);
         units[i] = source[is_inner ? inner : unit_inside(address + uint(i % UNITS * UNIT_BYTES))];
     }
     FOR_UNROLLED(i, HELD_ROWS * SPAN) {
         int row = i / SPAN;
         uint known = uint(((row - TOP) * PITCH - LEFT_HALO) * LOADED_BYTES);
-        uint phase = IN_STEP != 0 && is_inner ? known : span_address(source_rows[row]);
+        uint phase = span_address(source_rows[is_inner ? row % CYCLE : row]);
+        if (IN_STEP != 0 && is_inner) phase = known;
         uint word = span_word(row, i % SPAN, phase);
 #if SPLITS_WORDS
         // A shift by 32 is undefined, but this multiplier wraps to zero there.
@@ -83,7 +91,7 @@ uint loaded_element(int row, int element) {
 }
 
 #if HAS_PROLOGUE
-const int READ = LEFT_MARGIN + LANES + RIGHT_MARGIN;
+const int READ = LEFT_MARGIN + LOADED_LANES + RIGHT_MARGIN;
 
 // Each element goes through the prologue once, however many taps read it.
 uint prepared[HELD_ROWS * READ];
@@ -108,6 +116,43 @@ uint stored_element(int row, int element) {
 #define stored_element loaded_element
 #endif
 
+#if PAIRED
+// The second of a pair lies PAIR_ROWS and PAIR_LANES on from the first.
+
+uint low_halves(uint first, uint second) {
+    return bitfieldInsert(first, second, 16, 16);
+}
+
+uint high_halves(uint first, uint second) {
+    return bitfieldInsert(second, first >> 16, 0, 16);
+}
+
+uint stored(int row, int element) {
+#if HAS_PROLOGUE
+    uint second = stored_element(row + PAIR_ROWS, element + PAIR_LANES);
+    return stored_element(row, element) | second << 16;
+#else
+    uint first = stored_word(row, element);
+    uint second = stored_word(row + PAIR_ROWS, element + PAIR_LANES);
+    int lane = stored_lane(element);
+    uint halves = mix(low_halves(first, second), high_halves(first, second), lane >= 2);
+    return (halves >> (8 * (lane & 1))) & 0x00ff00ffu;
+#endif
+}
+
+uint pair_to_store(uint pair, int element) {
+#if HAS_EPILOGUE
+    uint second = before_storing(pair >> 16, element + PAIR_LANES);
+    pair = before_storing(pair & 0xffu, element) | second << 16;
+#endif
+    return pair;
+}
+#else
+uint stored(int row, int element) {
+    return stored_element(row, element);
+}
+#endif
+
 void load_rows(int first) {
     int y = origin.y + first;
     FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = y + row;
@@ -116,15 +161,17 @@ void load_rows(int first) {
 #if defined(SLICES_BEFORE) && HAS_CONSTANT
     is_inner = is_inner && source_plane != NOWHERE;
 #endif
-    if (!is_inner) FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = source_row(y + row);
-#if SHIFTED_LOADS && HOLDS_ROWS
+#if (SHIFTED_LOADS && HOLDS_ROWS) || IN_TILES
     // Rows that follow one another well inside the binding need no clamp, and have known phases.
     uint spare = uint(max(int(p.source_bytes - uint(UNITS * UNIT_BYTES)), 0));
     if (is_inner && max(span_address(y), span_address(y + HELD_ROWS - 1)) < spare) load_spans(true);
     else
 #endif
-    load_spans(false);
-    fill_ends();
+    {
+        if (!is_inner) FOR_UNROLLED(row, HELD_ROWS) source_rows[row] = source_row(y + row);
+        load_spans(false);
+    }
+    if (REPLICATES_TOTALS == 0) fill_ends();
     run_prologue();
 }
 

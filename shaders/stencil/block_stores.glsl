@@ -31,7 +31,9 @@ void store_part(int row) {
     STORE_BYTES(dest[index], vector, from, to)
 #endif
 }
+#endif
 
+#if SHIFTED_STORES && !IN_TILES
 // With its two halves in turn, one barrier a row is enough.
 shared uvec4 exchanged[2 * THREADS];
 int turn = 0;
@@ -56,6 +58,7 @@ void align_row(int row) {
     IF_ROW(6, count, action) IF_ROW(7, count, action)
 #endif
 
+#if !IN_TILES
 void store_block(bool stores) {
 #if SHIFTED_STORES
     EACH_ROW(ROWS, align_row)
@@ -70,3 +73,4 @@ void store_block(bool stores) {
         if (stores && origin.y + row < p.end.y) dest[index] = results[row];
     }
 }
+#endif

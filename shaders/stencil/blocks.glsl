@@ -9,39 +9,19 @@
 #define LANES (16 / STORED_BYTES)
 #define VALUES (LANES / (1 + PAIRED))
 
-const int PER_WORD = 4 / LOADED_BYTES;
-
+// A pair is bytes `element` and `element + 8`, so the next pair holds the next byte of both.
+#define PAIR_ROWS 0
+#define PAIR_LANES 8
+#define LOADED_LANES LANES
+#define LOADED_ROWS ROWS
+#define REPLICATES_TOTALS 0
 #include "block_loads.glsl"
 
 uvec4 results[ROWS];
 
 #if PAIRED
-// A pair is bytes `element` and `element + 8`, so the next pair holds the next byte of both.
-
-uint low_halves(uint first, uint second) {
-    return bitfieldInsert(first, second, 16, 16);
-}
-
-uint high_halves(uint first, uint second) {
-    return bitfieldInsert(second, first >> 16, 0, 16);
-}
-
-uint stored(int row, int element) {
-#if HAS_PROLOGUE
-    return stored_element(row, element) | stored_element(row, element + 8) << 16;
-#else
-    uint first = stored_word(row, element), second = stored_word(row, element + 8);
-    int lane = stored_lane(element);
-    uint halves = mix(low_halves(first, second), high_halves(first, second), lane >= 2);
-    return (halves >> (8 * (lane & 1))) & 0x00ff00ffu;
-#endif
-}
-
 void emit(int row, int element, uint pair) {
-#if HAS_EPILOGUE
-    pair = before_storing(pair & 0xffu, element) | before_storing(pair >> 16, element + 8) << 16;
-#endif
-    results[row][element >> 1] += pair << (8 * (element & 1));
+    results[row][element >> 1] += pair_to_store(pair, element) << (8 * (element & 1));
 }
 
 void unpair_results() {
@@ -52,10 +32,6 @@ void unpair_results() {
     }
 }
 #else
-uint stored(int row, int element) {
-    return stored_element(row, element);
-}
-
 void emit(int row, int element, uint bits) {
     set_lane(STORED, results[row], element, before_storing(bits, element));
 }

@@ -5,6 +5,7 @@
 // the host holds all its rows at once, it calls `need_row` before it reads from another row.
 // One that reads a volume's other slices calls `need_slice` before it reads from any.
 // These and `main` come from blocks.glsl, which is fast, or direct.glsl, which fits anything.
+// Only separable.glsl is written for tiles.glsl.
 #ifdef FLOAT16_ARITHMETIC
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
@@ -116,7 +117,9 @@ ivec3 grid_place(uint index) {
 #include "values.glsl"
 #include "source.glsl"
 #include "fused.glsl"
-#if IN_BLOCKS
+#if IN_TILES
+#include "tiles.glsl"
+#elif IN_BLOCKS
 #include "blocks.glsl"
 #else
 #include "direct.glsl"

@@ -1,7 +1,12 @@
-// Reduces a rectangle across, then down. The formula defines `Value`, `tap`, `combine` and its
-// `IDENTITY`, `weigh` and `finish`. Weights 0 to HEIGHT - 1 go down, and the next WIDTH across.
+// Reduces a rectangle across and then down, or in a tile the other way round.
+// The formula defines `Value`, `tap`, `combine` and its `IDENTITY`, `weigh` and `finish`.
+// Weights 0 to HEIGHT - 1 go down, and the next WIDTH across.
 // It may define AMEND, which sees all the totals before they are finished.
+#include "sliding.glsl"
 
+#if IN_TILES
+#include "separable_tiles.glsl"
+#else
 struct Line {
     Value values[VALUES];
 };
@@ -12,33 +17,6 @@ Line combine(Line first, Line second) {
     }
     return first;
 }
-
-// Sets each results[i] to the reduction of SIZE items, READ(i), READ(i + STEP) and so on. The
-// windows of a group all hold one core, which is reduced once; each adds a running suffix of the
-// items before the core and a running prefix of those after it.
-#define SLIDE(Item, results, COUNT, SIZE, STEP, READ, FOR_CORE) \
-    const int GROUP = clamp(SIZE - 1, 1, (COUNT + STEP - 1) / STEP), CHAINS = min(STEP, COUNT); \
-    FOR_UNROLLED(group, CHAINS * ((COUNT + GROUP * STEP - 1) / (GROUP * STEP))) { \
-        int first = group % CHAINS + group / CHAINS * GROUP * STEP; \
-        if (first >= COUNT) continue; \
-        Item running; \
-        FOR_CORE(k, SIZE - GROUP + 1) { \
-            Item item = READ(first + (GROUP - 1 + k) * STEP); \
-            running = k == 0 ? item : combine(running, item); \
-        } \
-        FOR_UNROLLED(k, GROUP) { \
-            int i = first + (GROUP - 1 - k) * STEP; \
-            if (k > 0) running = combine(running, READ(i)); \
-            if (i < COUNT) results[i] = running; \
-        } \
-        FOR_UNROLLED(k, GROUP - 1) { \
-            int i = first + (k + 1) * STEP; \
-            if (i >= COUNT) continue; \
-            Item item = READ(i + (SIZE - 1) * STEP); \
-            running = k == 0 ? item : combine(running, item); \
-            results[i] = combine(results[i], running); \
-        } \
-    }
 
 // Unless ANY_ORDER, every result takes its terms in one order, so rounding does not vary by place.
 
@@ -90,3 +68,4 @@ void compute() {
         FOR_UNROLLED(i, VALUES) emit(row, i, finish(lines[row].values[i], i));
     }
 }
+#endif

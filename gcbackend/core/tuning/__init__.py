@@ -59,6 +59,7 @@ def _least() -> Tuning:
     least, never = Tuning(GPUS["generic"]), 1 << 62
     least.copy.smallest_tiled_bytes = least.copy.gather.large_bytes = never
     least.stencil.smallest_blocked_bytes = least.pixels.smallest_run_bytes = never
+    least.stencil.largest_tiled_side = 0
     least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2

@@ -69,6 +69,19 @@ class StencilTuning:
         self.long_epilogue = 48
         self.short_block = BlockRows(1, 2)
 
+        # Tiles take separable windows with a side in this range. Beyond it their code is too long.
+        self.largest_untiled_side = 3
+        self.largest_tiled_side = 63
+        # With these, a tile takes 8.5 KiB of shared memory. The rows are those of one round.
+        self.tile_threads = min(gpu.group_size, 128)
+        self.round_rows = 4
+        # Tiles overlap by a window's margins, which may take this share of their width.
+        self.most_tile_margins = 1 / 3
+        # Longer pixels take tiles under any window, and fill in every border as they load.
+        self.most_short_channels = 4
+        # Under a taller one, a tile of bytes takes its columns in a loop.
+        self.tallest_unrolled_window = 21
+
         # One pass over a separable window costs more with each row, and beyond these two are
         # faster: for sums, for sums of more than 32 bits, and for minima and maxima.
         self.largest_one_pass_sum = 15
@@ -102,6 +115,10 @@ class StencilTuning:
     def grown(self, nbytes: int, reach: int, most: int) -> int:
         """The size of a temporary, which grows with a long halo as far as `most`."""
         return max(nbytes, min(nbytes * (reach // self.short_reach), most))
+
+    def tile_rows(self, itemsize: int) -> int:
+        """Taller tiles load fewer rows twice, but fewer of them run at once."""
+        return 16 if itemsize == 1 else 8
 
     def reduction_rows(self, height: int, width: int, separable: bool) -> BlockRows:
         """For a sum, a minimum or a maximum. Taller blocks share more, and compile slower."""

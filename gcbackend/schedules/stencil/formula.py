@@ -43,6 +43,20 @@ class StencilPass(NamedTuple):
     depth_halo: tuple[int, int] = (0, 0)
     # The `words` of further launches, each of which combines its results with those stored.
     later_words: tuple[tuple[int, ...], ...] = ()
+    # Whether workgroups share it out in tiles, which only separable.glsl takes.
+    is_tiled: bool = False
+    # The registers in which a tile keeps the formula's own words.
+    held_words: int = 0
+    # Whether the order of its terms shows in the result. An image's size must not then change it.
+    rounds: bool = False
+
+    @property
+    def height(self) -> int:
+        return self.halo.top + 1 + self.halo.bottom
+
+    @property
+    def width(self) -> int:
+        return self.halo.left + 1 + self.halo.right
 
 
 class TwoPasses(NamedTuple):
@@ -134,7 +148,7 @@ class StencilFormula(ABC):
 
     @abstractmethod
     def passes(self, source: TensorInfo, dest: TensorInfo, tuning: StencilTuning) -> Iterator[Way]:
-        """The ways to compute it, best first. A single pass gives way unless it runs in blocks."""
+        """The ways to compute it, best first. A single pass gives way unless it is quick."""
 
     @abstractmethod
     def evaluate(self, padded: Padded, source: TensorInfo, dest: TensorInfo) -> Array:

@@ -50,6 +50,7 @@ class Workload(NamedTuple):
     dest: View
     # Whether blocks must have few rows, since they repeat their code for every element.
     is_short: bool
+    has_prologue: bool
 
     @property
     def channels(self) -> int:
@@ -80,6 +81,18 @@ class Workload(NamedTuple):
         """The elements read to the left and right of each one."""
         halo, others = self.run.halo, self.run.mixes_channels * (self.channels - 1)
         return halo.left * self.channels + others, halo.right * self.channels + others
+
+    @property
+    def has_some_channels(self) -> bool:
+        return len(self.piece.channels) < self.channels
+
+    @property
+    def has_shifted_stores(self) -> bool:
+        """Whether the piece is anything but whole, aligned vectors."""
+        ends = self.elements.start, self.elements.stop, self.dest.shape[-2] * self.channels
+        return self.has_some_channels or any(
+            elements % self.lanes for elements in (*row_starts(self.dest), *ends)
+        )
 
     @property
     def span(self) -> int:
@@ -122,7 +135,7 @@ def _rows_that_fit(work: Workload) -> BlockRows:
     """The most whose totals fit the registers, beside what they read."""
     tuning, halo_rows = work.target.tuning.stencil, work.run.halo.top + work.run.halo.bottom
     # A shifted row is loaded with a vector to spare.
-    is_shifted = any(elements % work.lanes for elements in _row_starts(work.dest))
+    is_shifted = any(elements % work.lanes for elements in row_starts(work.dest))
     room = tuning.most_block_words - is_shifted * VECTOR_BYTES // WORD_BYTES
     held = (room - halo_rows * work.span) // (work.span + work.values)
     # Compilers unpack a streamed row's elements before they use any.
@@ -183,10 +196,8 @@ def _alignment(work: Workload, block: Block) -> dict[str, int]:
     source, dest, lanes, tuning = work.source, work.dest, work.lanes, work.target.tuning.stencil
     # The elements of one load.
     unit = min(lanes, VECTOR_BYTES // source.itemsize)
-    read, written = _row_starts(source), _row_starts(dest)
-    some_channels = len(work.piece.channels) < work.channels
-    ends = work.elements.start, work.elements.stop, dest.shape[-2] * work.channels
-    shifted_stores = some_channels or any(elements % lanes for elements in (*written, *ends))
+    read, written = row_starts(source), row_starts(dest)
+    shifted_stores = work.has_shifted_stores
 
     # Stores whose shifts are not constants run at half the speed, whereas such loads cost little.
     # So blocks follow the destination's rows, and the source's may be out of step with them.
@@ -207,11 +218,11 @@ def _alignment(work: Workload, block: Block) -> dict[str, int]:
         "SKEWED": skewed,
         "IN_STEP": skewed and in_step,
         "PITCH": pitch if skewed else 0,
-        "SOME_CHANNELS": some_channels,
+        "SOME_CHANNELS": work.has_some_channels,
     }
 
 
-def _row_starts(view: View) -> list[int]:
+def row_starts(view: View) -> list[int]:
     """The elements to the next row, to the next plane, and to the first row."""
     plane = view.strides[0] if view.shape[0] > 1 else 0
     return [nbytes // view.itemsize for nbytes in (view.strides[1], plane, view.offset)]

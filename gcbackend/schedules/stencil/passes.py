@@ -24,7 +24,7 @@ from gcbackend.schedules.fusion import fuse
 from gcbackend.schedules.images import Image
 from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.stencil.formula import StencilPass
-from gcbackend.schedules.stencil.grid import Piece, Workload, choose_block, choose_grid
+from gcbackend.schedules.stencil.grid import Grid, Piece, Workload, choose_block, choose_grid
 from gcbackend.schedules.stencil.pieces import (
     border_entries,
     border_table,
@@ -34,6 +34,7 @@ from gcbackend.schedules.stencil.pieces import (
     widen,
     wrapped_parts,
 )
+from gcbackend.schedules.stencil.tiles import in_tiles, suits_tiles
 from gcbackend.schedules.stencil.volumes import read_planes, turned, whole_volumes
 
 if TYPE_CHECKING:
@@ -81,8 +82,10 @@ class Pass:
     # A pass along depth, which makes each piece of the source as it is staged.
     maker: "Pass | None" = None
 
-    def runs_in_blocks(self) -> bool:
-        return choose_block(self._workload(self._whole, self.source.view)) is not None
+    def is_quick(self) -> bool:
+        """Whether it suits tiles, if it is for those, and otherwise whether it runs in blocks."""
+        work = self._workload(self._whole, self.source.view)
+        return suits_tiles(work) if self.run.is_tiled else choose_block(work) is not None
 
     def plan(self, *pieces: Piece) -> None:
         if self.source.expr and not self._gains_by_fusing():
@@ -136,7 +139,7 @@ class Pass:
     def _gains_by_fusing(self) -> bool:
         """Neighbours load the same elements, and each of them runs the prologue again."""
         tuning = self.planner.builder.tuning.stencil
-        loads = choose_grid(self._workload(self._whole, self.source.view)).loads
+        loads = _grid(self._workload(self._whole, self.source.view)).loads
         cost = self.source.cost * (loads - 1)
         return cost <= tuning.most_repeated_cost or cost * self._whole.size <= tuning.launch_cost
 
@@ -194,7 +197,9 @@ class Pass:
         quantises = self.scales[1] is not None and not run.defines.get("CAN_PAIR")
         is_small = source.size < target.tuning.stencil.smallest_tall_elements
         is_short = quantises or is_small or self.dest.cost > target.tuning.stencil.long_epilogue
-        return Workload(target, run, piece, source, self.dest.view, is_short)
+        return Workload(
+            target, run, piece, source, self.dest.view, is_short, bool(self.source.expr)
+        )
 
     def _launch(self, piece: Piece, read: Piece, source: Operand, is_padded: bool) -> None:
         for words in self.run.words, *self.run.later_words:
@@ -204,9 +209,9 @@ class Pass:
         builder, image = self.planner.builder, self.image
         reading, writing = self._binding(source, read), self._binding(self.dest, piece)
         work = self._workload(piece, source.view)
-        grid, values = choose_grid(work), self._values(table)
+        grid, values = _grid(work), self._values(table)
         bindings = [reading, writing, *values.bindings]
-        defines = {**self._defines, **values.defines, **grid.defines, **self.run.defines}
+        defines = {**self._defines, **values.defines, **self.run.defines, **grid.defines}
         if error_flag := self.planner.error_flag:
             defines["ERROR_FLAG_BINDING"] = len(bindings)
             bindings.append(Binding(error_flag.number, 0, VECTOR_BYTES))
@@ -276,6 +281,7 @@ class Pass:
             "HAS_CONSTANT": constant is not None,
             "MIXES_CHANNELS": self.run.mixes_channels,
             "CAN_PAIR": False,
+            "IN_TILES": self.run.is_tiled,
             "FEW_REGISTERS": self.planner.builder.tuning.stencil.has_few_registers,
         }
         if any(self.run.depth_halo):
@@ -299,6 +305,10 @@ class Pass:
                 **(_positions(fused, image, operand.axis) if operand.expr else {}),
             }
         return defines
+
+
+def _grid(work: Workload) -> Grid:
+    return in_tiles(work) if work.run.is_tiled else choose_grid(work)
 
 
 def _joined(builder: PlanBuilder, loads: dict[str, Load]) -> tuple[dict[str, Load], Binding]:

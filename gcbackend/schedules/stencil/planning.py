@@ -145,8 +145,8 @@ class StencilPlanner:
 
 
 def _choose(ways: Sequence[_Way], as_pass: _AsPass) -> _Way:
-    """The first, but a single pass gives way unless it runs in blocks."""
+    """The first, but a single pass gives way unless it is quick."""
     for way in ways[:-1]:
-        if not isinstance(way, StencilPass) or as_pass(way).runs_in_blocks():
+        if not isinstance(way, StencilPass) or as_pass(way).is_quick():
             return way
     return ways[-1]

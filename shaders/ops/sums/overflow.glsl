@@ -32,9 +32,9 @@ float sum_again(int row, int element) {
             least = min(least, value);
             most = max(most, value);
             value *= uintBitsToFloat(formula_word(2));
-            line += weigh(value, SEPARABLE != 0 ? HEIGHT + dx : dy * WIDTH + dx);
+            line += weigh_from_table(value, SEPARABLE != 0 ? HEIGHT + dx : dy * WIDTH + dx);
         }
-        sum += SEPARABLE != 0 ? weigh(line, dy) : line;
+        sum += SEPARABLE != 0 ? weigh_from_table(line, dy) : line;
     }
     float result = divided(sum) * uintBitsToFloat(formula_word(3));
     // Rounding must not take an average beyond its terms, so a flat region keeps its value.
@@ -46,7 +46,7 @@ float sum_again(int row, int element) {
 // rare second sum takes from them, and so it keeps out of their way where they are scarce.
 #define FOR_BLOCK FOR_UNROLLED(row, ROWS) FOR_UNROLLED(i, VALUES)
 
-#if IN_BLOCKS && DEST == FLOAT32 && !HAS_EPILOGUE
+#if IN_BLOCKS && !IN_TILES && DEST == FLOAT32 && !HAS_EPILOGUE
 #define AMENDS_STORED (FEW_REGISTERS || HEIGHT == 1 || WIDTH == 1 || (SHIFTED_STORES && HOLDS_ROWS))
 #else
 #define AMENDS_STORED 0

@@ -1,0 +1,62 @@
+"""Separable filters in tiles, which only large images take unless their sums are floats."""
+
+import numpy as np
+import pytest
+from filter_oracles import ALL_LARGE, binomial, exact_box, exact_correlation, noise, windows
+from scipy import ndimage
+
+import gcbackend as gcb
+
+
+@pytest.fixture
+def as_if_large(gpu_spec):
+    with gcb.device(gpu_spec, tuning=ALL_LARGE):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "size", "border"),
+    [
+        ("uint8", (2, 37, 555, 1), (17, 17), "replicate"),
+        ("int8", (2, 19, 43, 3), (5, 3), "wrap"),
+        ("int32", (1, 19, 70, 2), (3, 5), "constant"),
+    ],
+)
+def test_means_are_exact(as_if_large, dtype, shape, size, border):
+    x, where = noise(shape, dtype), {"border": border, "constant": 9}
+    x[0, :9, :20] = np.iinfo(dtype).max
+    expected = exact_box(x, size, axis=1, **where)
+    np.testing.assert_array_equal(gcb.box(x, size, **where).numpy(), expected)
+
+
+def test_pairs_of_bytes_outgrow_their_halves_in_a_crop(as_if_large):
+    x, out = noise((45, 70, 3), "uint8") | 0xC0, gcb.zeros((40, 67, 3), "uint8")
+    gcb.gaussian(gcb.asarray(x)[3:40, 5:66], 7, out=out[1:38, 3:64])
+    expected = np.zeros(out.shape, np.uint8)
+    weights = np.outer(binomial(7), binomial(7))
+    expected[1:38, 3:64] = exact_correlation(x[3:40, 5:66], weights, 4096)
+    np.testing.assert_array_equal(out.numpy(), expected)
+
+
+def test_a_fused_dilation(as_if_large):
+    x = noise((35, 40, 4), "uint8")
+    result = gcb.jit(lambda x: ~gcb.dilate(~x, 5, border="reflect"))(x)
+    np.testing.assert_array_equal(result.numpy(), windows(x, (5, 5), "reflect").min((-2, -1)))
+
+
+def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(gpu_spec):
+    x, results = noise((70, 300), "uint16"), []
+    for tuning in (ALL_LARGE, None, "mali"):
+        with gcb.device(gpu_spec, tuning=tuning):
+            results.append(gcb.gaussian(x, 9, sigma=2).numpy())
+    expected = ndimage.gaussian_filter(x / 1, 2, mode="nearest", radius=4)
+    assert np.abs(results[0] - expected).max() < 1
+    assert all((result == results[0]).all() for result in results)
+
+
+@pytest.mark.parametrize("height", [5, 25])
+def test_bytes_are_summed_as_floats(as_if_large, height):
+    x = noise((40, 61), "uint8")
+    x[:30, :9] = 255
+    expected = ndimage.gaussian_filter(x / 1, 4, mode="nearest", radius=(height // 2, 2))
+    assert np.abs(gcb.gaussian(x, (height, 5), sigma=4).numpy() - expected).max() < 0.501
