@@ -32,13 +32,17 @@ const uint INTEGER_FLIPS = (IS_SIGNED_INTEGER(SOURCE) ? SIGNS : 0u) ^ LOWEST_KEY
 
 Value as_key(uint bits) {
     bits = mirror_negatives(bits);
-    return IS_FLOAT(SOURCE) ? (bits + FLOAT_OFFSET) & HIGHEST_KEY : bits ^ INTEGER_FLIPS;
+    // An instruction takes one constant. Behind a zero, the flips join the mask that makes a pair.
+    uint flips = INTEGER_FLIPS + (LOWEST_KEY != 0u ? gl_WorkGroupID.y : 0u);
+    return IS_FLOAT(SOURCE) ? (bits + FLOAT_OFFSET) & HIGHEST_KEY : bits ^ flips;
 }
 
 #define tap(row, element) as_key(stored(row, element))
 
 uint finish(Value key, int element) {
     uint bits = IS_FLOAT(SOURCE) ? (key - FLOAT_OFFSET) & HIGHEST_KEY : key ^ INTEGER_FLIPS;
+    // The same, but it joins the sums that pack the results.
+    if (SOURCE == UINT8) bits = key - LOWEST_KEY;
     bits = mirror_negatives(bits);
 #if REQUANTISES
     return from_real(real_of(to_float(SOURCE, bits), 1.0, element, 0), element);
