@@ -81,7 +81,9 @@ void read_tap(Tile tile, ivec2 tap, out uint lanes[LANES]) {
 #endif
         lanes[lane] = mix(bits, lane_of(DTYPE, tile.constant, stored), is_constant(tap));
 #else
-        lanes[lane] = lane_of(DTYPE, mix(words, tile.constant, bvec4(is_constant(tap))), stored);
+        uvec4 cell = mix(words, tile.constant, bvec4(is_constant(tap)));
+        if (BYTES_OF(DTYPE) == 1) lanes[lane] = byte_of(cell[stored / 4], stored % 4);
+        else lanes[lane] = lane_of(DTYPE, cell, stored);
 #endif
     }
 }
