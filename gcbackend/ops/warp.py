@@ -111,6 +111,7 @@ class _Warp(Interpolator):
     ) -> None:
         super().__init__(interpolation, dtype)
         self.output_size, self._divides, self.pictures = size, divides, count
+        self.is_affine = not divides
         self.inputs = (described_fixed(() if count is None else (count,)),)
         self.defines = {"PERSPECTIVE": divides, "FAR_PIXELS": FAR}
 

@@ -77,10 +77,23 @@ Window window_of(ivec2 corner, ivec2 offset) {
     return window_at(ivec2(x[0], y[0]), uvec2(x[1], y[1]));
 }
 #else
-Window window_of(ivec2 corner, ivec2 offset) {
+uvec2 position_of(ivec2 pixel, int axis) {
     const uvec2 HALF = uvec2(1u << (31 - WEIGHT_BITS), 0);
-    ivec2 pixel = corner + offset;
-    return window_at_fixed(transform(pixel, 0, HALF), transform(pixel, 1, HALF));
+    return transform(pixel, axis, HALF);
+}
+
+uvec2 step_of(int axis, int along) {
+    return entry(axis, along);
+}
+
+// The steps from the corner are the same for every tile.
+uvec2 position_at(ivec2 corner, ivec2 offset, int axis) {
+    uvec2 row = plus(position_of(corner, axis), times(step_of(axis, 1), uint(offset.y)));
+    return plus(row, times(step_of(axis, 0), uint(offset.x)));
+}
+
+Window window_of(ivec2 corner, ivec2 offset) {
+    return window_at_fixed(position_at(corner, offset, 0), position_at(corner, offset, 1));
 }
 #endif
 

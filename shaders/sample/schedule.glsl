@@ -62,6 +62,17 @@ uvec4 constant_of(Tile tile) {
 #define constant_of(tile) uvec4(p.constant)
 #endif
 
+Tile tile_at(uint plane, ivec2 corner, int overlap, uint cell) {
+    Tile tile = Tile(plane, plane, false, corner, overlap, cell, uvec4(0));
+#ifdef PICTURE_ITEMS
+    Origin origin = load_item(plane / uint(PLANAR_CHANNELS));
+    tile.source_plane = origin.picture * uint(PLANAR_CHANNELS) + plane % uint(PLANAR_CHANNELS);
+    tile.is_blank = origin.is_blank;
+#endif
+    tile.constant = constant_of(tile);
+    return tile;
+}
+
 // Tile `i` of the launch's share.
 Tile tile_of(uint i) {
     uvec2 blocks = (p.output_size - 1u) / BLOCK + 1u;
@@ -70,14 +81,7 @@ Tile tile_of(uint i) {
     uvec2 start = uvec2(block - band * blocks.x, band - plane * blocks.y) * BLOCK;
     uint top = min(start.y, p.output_size.y - BLOCK.y) + index % uint(STACK);
     uint cell = index / uint(STACK) % CELLS_PER_PIXEL;
-    Tile tile = Tile(plane, plane, false, ivec2(start.x, top), int(start.y - top), cell, uvec4(0));
-#ifdef PICTURE_ITEMS
-    Origin origin = load_item(plane / uint(PLANAR_CHANNELS));
-    tile.source_plane = origin.picture * uint(PLANAR_CHANNELS) + plane % uint(PLANAR_CHANNELS);
-    tile.is_blank = origin.is_blank;
-#endif
-    tile.constant = constant_of(tile);
-    return tile;
+    return tile_at(plane, ivec2(start.x, top), int(start.y - top), cell);
 }
 
 // The pixel that a tap reads; any will do for one that is the border's constant.
@@ -120,6 +124,8 @@ uint column_of(Tile tile, ivec2 tap) {
 
 #if PASS == ACCUMULATE
 #include "accumulate.glsl"
+#elif PASS == IN_PATCHES
+#include "patches.glsl"
 #else
 #include "write.glsl"
 #endif

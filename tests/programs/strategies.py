@@ -51,8 +51,8 @@ STRATEGIES = {
     "stencil, two passes": (_STENCILS, "SCRATCH and LEFT > 4 and not TOP", ANY),
     "stencil, fused": (_STENCILS, "HAS_PROLOGUE or HAS_EPILOGUE", PARTIAL),
     "sampler, pixels": (_SAMPLERS, "PASS == 0 and RUN * ROWS == 1", RAGGED),
-    "sampler, tiles": (_SAMPLERS, "RUN * ROWS > 1 and not RELAY", RAGGED),
-    "sampler, relayed tiles": (_SAMPLERS, "RELAY", PARTIAL),
+    "sampler, tiles": (_SAMPLERS, "PASS == 0 and RUN * ROWS > 1 and not RELAY", RAGGED),
+    "sampler, relayed tiles": (_SAMPLERS, "PASS == 0 and RELAY", PARTIAL),
     "sampler, scattered": (_SAMPLERS, "SCATTERED", PARTIAL),
     "sampler, in passes": (_SAMPLERS, "PASS == 2", PARTIAL),
 }

@@ -30,3 +30,5 @@ TUNINGS = {"lowered": Tuning(_SMALL), "narrow": Tuning(_NARROW), "wide": Tuning(
 # Even two cores would want more work for a sweep than small programs have.
 TUNINGS["lowered"].resample.smallest_swept_bytes = 8 << 10
 TUNINGS["lowered"].resample.fewest_sweepers = 16
+# It stages the same patches as a real one.
+TUNINGS["lowered"].sample.footprint_bytes = Tuning(H100).sample.footprint_bytes

@@ -70,6 +70,10 @@ _EVERYDAY = [
         for label, shape in (("hd-rgb-batch", (8, *_RGB)), ("hd-batch", (8, *_HD, 1)))
     ),
     example(gcb.warp_affine, "hd-rgb", "uint8", _RGB, matrix=_TURN, size=_HD),
+    example(gcb.warp_affine, "hd", "uint8", _HD, matrix=_TURN, size=_HD),
+    example(gcb.warp_affine, "hd-rgba-odd", "uint8", (*_HD, 4), matrix=_TURN, size=(999, 1919)),
+    example(gcb.warp_affine, "hd-rgb-odd", "uint8", (999, 1919, 3), matrix=_TURN, size=(999, 1919)),
+    example(gcb.remap, "hd-rgb", "uint8", _RGB, gcb.TensorInfo((*_HD, 2), "float32")),
     example(gcb.warp_perspective, "hd-rgb", "uint8", _RGB, matrix=[*_TURN, [1e-5, 0, 1]], size=_HD),
     example(gcb.permute, "hd-planes", "uint8", _RGB, axes=(2, 0, 1)),
     example(gcb.permute, "features", "float16", (8, 256, 56, 56), axes=(0, 2, 3, 1)),

@@ -61,6 +61,7 @@ def _least() -> Tuning:
     least.stencil.smallest_blocked_bytes = least.pixels.smallest_run_bytes = never
     least.stencil.largest_tiled_side = 0
     least.sample.fewest_tiled_cells = least.sample.smallest_specialised_bytes = never
+    least.sample.smallest_patched_bytes = never
     least.stencil.most_unrolled_cells = least.sample.most_unrolled_taps = 9
     least.reduce.cells_along = least.reduce.cells_across = least.reduce.most_softmax_cells = 2
     least.reduce.smallest_specialised_bytes = least.reduce.smallest_banded_bytes = never

@@ -27,10 +27,29 @@ class SampleTuning:
         # The factor for boxes, whose sizes a plan cannot see. Their positions cost enough to be
         # worth sharing among the pixels of a full tile, which an enlargement has.
         self.assumed_shrinkage = 0
-        # A turned row crosses many source rows, so a subgroup covers a patch this high instead.
-        self.patch_rows = 4
+        # A turned row crosses many source rows, so a subgroup covers so many rows instead.
+        self.turned_stack = 4
         # A pixel's channels are shared out among invocations, at most so many to each.
         self.most_lanes = 8
+
+        # Linear warps and maps of bytes go in patches, which have shaders of their own...
+        self.smallest_patched_bytes = gpu.compile_bytes
+        # ...unless whole patches are this much wider than the result.
+        self.most_patch_overhang = 1.25
+        # Where they read the source in place, a subgroup covers two rows of so many pixels.
+        self.patch_width, self.patch_stack = 64, 2
+        # Planes share a patch's positions and weights, as long as enough workgroups are left.
+        self.most_shared_planes, self.fewest_patches = 16, 32 * gpu.cores
+        # An affine warp stages the largest whose footprint leaves room for others on its core. A
+        # GPU with few registers needs more workgroups there to hide its latency.
+        self.staged_patches = (64, 64), (32, 64), (32, 32)
+        sharers = 8 if gpu.has_few_registers else 3
+        stages = gpu.has_shared_memory and not gpu.compiles_slowly
+        self.footprint_bytes = gpu.shared_bytes_per_core // sharers if stages else 0
+        # Finding a footprint costs each invocation as much as several pixels, so it makes many.
+        self.staged_pixels = 8 if gpu.has_few_registers else 16
+        # With these words in a staged row, modulo 32, few reads share a bank at any angle.
+        self.staged_pitches = 7, 25
 
         # Up to 7x7, constant loops and strides show the driver which taps windows share.
         self.largest_constant_stride = 7

@@ -22,6 +22,7 @@ class SamplePass(IntEnum):
     DIRECT = 0
     ACCUMULATE = 1
     FINISH = 2
+    IN_PATCHES = 3
 
 
 class SampleKernel:

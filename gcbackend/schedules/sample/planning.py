@@ -21,6 +21,7 @@ from gcbackend.schedules.sample import views
 from gcbackend.schedules.sample.kernel import SampleKernel, SamplePass, kernel_for
 from gcbackend.schedules.sample.margins import MarginRuns
 from gcbackend.schedules.sample.pages import pages_read
+from gcbackend.schedules.sample.patches import Patches, choose_patches
 from gcbackend.schedules.sample.sampling import Sampling
 from gcbackend.schedules.sample.tiles import SampleTile
 
@@ -68,6 +69,8 @@ class SamplePlanner:
     def plan(self) -> None:
         if self.sampling.taps > self.tuning.most_solo_taps or not (parts := self._direct_parts()):
             self._plan_in_pages()
+        elif patches := self._patches():
+            self._plan_patches(parts, patches)
         elif self.kernel.is_coalesced:
             self._plan_direct(parts)
         else:
@@ -123,6 +126,18 @@ class SamplePlanner:
 
     def _need(self, planes: range) -> int:
         return max(binding.size for binding in self._part(planes)[1])
+
+    def _patches(self) -> Patches | None:
+        if self.is_fused:
+            return None
+        return choose_patches(self.builder.target, self.sampling, self.kernel, self.images)
+
+    def _plan_patches(self, parts: Sequence[_Part], patches: Patches) -> None:
+        for planes, bound in parts:
+            parameters = self._parameters(planes.start, len(planes), *bound) | patches.parameters
+            work = self.sampling.reads * len(planes) // self.sampling.result.planes
+            bindings = *bound, *self.constants
+            self.builder.launch(patches.shader, parameters, patches.groups(planes), bindings, work)
 
     def _plan_direct(self, parts: Sequence[_Part]) -> None:
         sampling, kernel, values = self.sampling, self.kernel, self.constants

@@ -76,6 +76,8 @@ class Sampler(ABC):
     contained = False
     # True if, within a picture, the taps down depend on the row alone and the others on the column.
     upright = True
+    # True if positions are an affine function of the pixel, within a picture.
+    is_affine = False
 
     @abstractmethod
     def taps_of(self, rows: Array, columns: Array, *inputs: Array) -> tuple[Taps, Taps]:

@@ -82,7 +82,7 @@ def choose_tile(
             return SampleTile(lanes, run, min(2, height), serial=True)
         if shrinkage >= tuning.flat_shrinkage:
             rows = 1
-    stack = 1 if window.upright else tuning.patch_rows
+    stack = 1 if window.upright else tuning.turned_stack
     return SampleTile(lanes, run, rows, stack) if rows * stack <= height else SampleTile(lanes, run)
 
 

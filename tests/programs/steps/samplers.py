@@ -11,6 +11,8 @@ from programs.oracles import Bounds
 STRATEGIES = {
     "sampler, boxes": ("ops/crop_resize", "True", PARTIAL),
     "sampler, a map": ("ops/remap", "True", PARTIAL),
+    "sampler, patches": (("ops/warp.", "ops/remap"), "PATCH and not FOOTPRINT", PARTIAL),
+    "sampler, staged patches": ("ops/warp.", "FOOTPRINT", PARTIAL),
 }
 
 
@@ -107,12 +109,16 @@ def remap(p):
     image.call("remap", f"{values[0]}, {options}", oracle, size, values=values, exact=exact)
 
 
-@step(4)
+@step(6)
 def warp(p):
-    image, size, border = Image(p, channels=(1, 1, 3)), _output_size(p), p.choice(*BORDERS)
-    name, interpolation = p.choice(
-        ("affine", "nearest"), ("affine", "linear"), ("perspective", "linear")
-    )
+    kinds = ("affine", "nearest"), ("affine", "linear"), ("perspective", "linear")
+    if p.chance(0.5):
+        image, size = Image(p, channels=(1, 1, 3)), _output_size(p)
+    else:
+        # What goes in patches, from an image that holds a whole footprint.
+        image, kinds = Image(p, ["uint8", "int8"], [270_000], [1, 2, 3, 4]), kinds[1:]
+        size = p.length(64), p.length(128 if p.small else 256)
+    border, (name, interpolation) = p.choice(*BORDERS), p.choice(*kinds)
 
     pictures = _pictures(image)
     count = p.choice(None, None, 3 if pictures == 1 else pictures)
