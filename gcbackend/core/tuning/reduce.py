@@ -32,7 +32,7 @@ class ReduceTuning:
         self.fewest_bands = gpu.cores * 7 // 8
         # A band's rows cost registers and shared memory, and each band costs a row of sums.
         self.band_rows = 8 if gpu.has_few_registers else 16
-        self.band_group_size = 2 * gpu.group_size
+        self.band_group_size = (1 if gpu.has_few_registers else 2) * gpu.group_size
 
         # The rest is for reductions and cumulative sums.
         self.smallest_specialised_bytes = gpu.compile_bytes

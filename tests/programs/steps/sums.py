@@ -31,7 +31,7 @@ WHEN_CRAMPED = {
 @step(3)
 def integral(p):
     p.styles += ["head"] * 8
-    image = Image(p, sizes=(200, 6000, 30_000, 30_000), channels=(1, 1, 3, 4))
+    image = Image(p, sizes=(200, 6000, 200_000, 200_000), channels=(1, 1, 3, 4))
     dtype = {"u": "uint32", "i": "int32", "f": "float32"}[image.dtype.kind]
     image.call("integral", "", lambda x: oracles.integral(x, dtype), dtype=dtype)
 
