@@ -174,6 +174,9 @@ class WeightedSum(BoxFormula):
             return
         lengths = [self.height] if is_same else [self.height, self.width]
         held = run.defines["WEIGHTED"] * sum(ceil_div(n, 1 + is_mirrored) for n in lengths)
+        if sums.may_overflow:
+            # Twice what a pass along one axis may read, since that loads its rows in a loop too.
+            run = run._replace(most_tiled=2 * _MOST_TAPS_AGAIN // run.taps)
         rounds = sums.dtype == FLOAT32
         yield run._replace(defines=defines, is_tiled=True, held_words=held, rounds=rounds)
 

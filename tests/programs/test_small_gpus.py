@@ -84,6 +84,7 @@ def test_short_moves_use_shared_memory_only_where_there_is_some(call):
 
 @pytest.mark.parametrize("row", ROWS)
 @pytest.mark.parametrize("call", [gcb.gaussian, gcb.box, gcb.dilate])
-def test_everyday_filters_keep_blocks_of_several_rows(row, call):
+def test_everyday_filters_take_one_pass_of_several_rows(row, call):
     (shader,) = shaders(lambda x: call(x, 5), (1080, 1920, 3), row)
-    assert dict(shader.defines)["ROWS"] > 1
+    defines = dict(shader.defines)
+    assert defines["TILE_ROWS" if defines["IN_TILES"] else "ROWS"] > 1

@@ -60,3 +60,8 @@ def test_bytes_are_summed_as_floats(as_if_large, height):
     x[:30, :9] = 255
     expected = ndimage.gaussian_filter(x / 1, 4, mode="nearest", radius=(height // 2, 2))
     assert np.abs(gcb.gaussian(x, (height, 5), sigma=4).numpy() - expected).max() < 0.501
+
+
+def test_no_data_values_under_a_large_window_stay_within_a_drivers_loops(as_if_large):
+    x = np.full((8, 8), np.finfo(np.float32).min)
+    np.testing.assert_array_equal(gcb.box(x, (35, 63)).numpy(), x)

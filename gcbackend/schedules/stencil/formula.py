@@ -37,6 +37,8 @@ class StencilPass(NamedTuple):
     # The most elements in each kind of block, for a formula that takes much code for each.
     most_held: int = sys.maxsize
     most_streamed: int = sys.maxsize
+    # Likewise for an invocation's part of a tile.
+    most_tiled: int = sys.maxsize
     # The registers that each total takes.
     total_words: int = 1
     # The slices that it reads before and after an element's own, with `need_slice`.

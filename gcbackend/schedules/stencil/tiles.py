@@ -98,7 +98,10 @@ def _tiles_that_fit(work: Workload) -> Iterator[Tile]:
     tiles = [Tile(threads, _PAIR_ROWS, in_round, is_paired=True)] if work.is_paired else []
     heights = (most >> halvings for halvings in range((most // least).bit_length()))
     tiles += [Tile(threads, rows, min(rows, in_round)) for rows in heights]
-    yield from (tile for tile in tiles if _registers(work, tile) <= tuning.most_block_words)
+    for tile in tiles:
+        is_held = _registers(work, tile) <= tuning.most_block_words
+        if is_held and tile.height * _COLUMNS <= run.most_tiled:
+            yield tile
 
 
 def _registers(work: Workload, tile: Tile) -> int:
