@@ -67,6 +67,10 @@ def test_in_bands(lowered, shape, dtype):
     check(noise(shape, dtype), (1, 2))
 
 
+def test_rounding_errors_along_a_wide_band(lowered):
+    check(np.full((17, 51_200), 0.67, np.float32))
+
+
 def test_what_follows_a_row_is_no_part_of_its_sums(lowered):
     images = noise((2, 33, 130, 4), "float32")
     images[1] = np.nan

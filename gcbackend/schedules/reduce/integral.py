@@ -25,6 +25,8 @@ from gcbackend.schedules.reduce.reducers import Kind, Reducer
 _MOST_CHANNELS = 4
 # A tile is up to 150 loop turns, of which some drivers allow 32,768.
 _MOST_TILES = 200
+# Their totals are added one by one, and the rounding errors of more would pass the manual's bound.
+_MOST_FLOAT_TILES = 64
 
 
 def plan_integral(
@@ -55,11 +57,12 @@ def _in_bands(builder: PlanBuilder, image: Image, source: Operand, dest: Operand
     room = limits.max_shared_bytes // (WORD_BYTES * (tuning.band_rows + _MOST_CHANNELS + 1))
     group_size = largest_group(min(tuning.band_group_size, room), limits) // tuning.band_rows * rows
     bands = ceil_div(height, rows)
+    most_tiles = _MOST_FLOAT_TILES if dest.view.dtype.kind == "f" else _MOST_TILES
     if (
         dest.view.nbytes < tuning.smallest_banded_bytes
         or planes * bands < tuning.fewest_bands
         or bands == 1
-        or not group_size // 2 < length <= _MOST_TILES * group_size
+        or not group_size // 2 < length <= most_tiles * group_size
         or rows * length * WORD_BYTES > binding_capacity(limits)
     ):
         raise DeclinedError
