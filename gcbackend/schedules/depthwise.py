@@ -93,7 +93,7 @@ def launch_depthwise(builder: PlanBuilder, work: Depthwise) -> None:
         load.view.shifted(-binding.offset) for load, binding in zip(loads, bindings, strict=True)
     ]
     tuning, axis = builder.tuning.depthwise, work.cell_axis
-    dest_lanes = _lanes(dest, axis, tuning.planar_lanes if axis == _COLUMN else tuning.lanes)
+    dest_lanes = _lanes(dest, axis, _most_lanes(work, tuning))
     block = _choose_block(work, dest_lanes, tuning)
     source_lanes = _source_lanes(work, block, source, dest_lanes)
     weight_lanes, taps_are_lanes = _weight_lanes(work, block, weights)
@@ -147,6 +147,13 @@ def launch_depthwise(builder: PlanBuilder, work: Depthwise) -> None:
     )
 
 
+def _most_lanes(work: Depthwise, tuning: DepthwiseTuning) -> int:
+    """A block of columns also loads all that lies between its windows."""
+    if work.cell_axis == _CHANNEL:
+        return tuning.lanes
+    return tuning.planar_lanes if max(work.stride) <= tuning.longest_shared_step else 1
+
+
 def _choose_block(work: Depthwise, lanes: int, tuning: DepthwiseTuning) -> _Block:
     """The largest that fits the registers, and leaves enough invocations to fill the GPU."""
     is_planar, (height, width) = work.cell_axis == _COLUMN, work.kernel
@@ -156,7 +163,7 @@ def _choose_block(work: Depthwise, lanes: int, tuning: DepthwiseTuning) -> _Bloc
     patch = next((x for x in patches if math.prod(x) * channels <= tuning.most_weights), (1, 1))
     block = _Block(1, least_columns, channels, patch)
     if max(work.stride) > tuning.longest_shared_step:
-        return block._replace(patch=(1, 1)) if is_planar and lanes > 1 else block
+        return block
     for rows, cells in tuning.planar_blocks if is_planar else tuning.interleaved_blocks:
         larger = block._replace(rows=rows, columns=cells * least_columns)
         sums = math.prod(larger[:3])

@@ -41,6 +41,12 @@ def test_blocks_of_every_kind(lowered, shape, layout, dtype, options):
     check(shape, layout, dtype, **options)
 
 
+def test_a_long_stride_skips_what_lies_between_windows(gpu):
+    """Loops over it would pass llvmpipe's limit, which cuts the sums short."""
+    options = {"kernel": (1, 120), "stride": (1, 400), "padding": ((0, 0), (0, 0))}
+    check((1, 2, 1, 1320), "NCHW", "float32", **options)
+
+
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
 def test_maps_larger_than_a_binding(cramped, layout):
     check((2, 4, 23, 20), layout, "float32")
