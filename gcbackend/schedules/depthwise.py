@@ -19,8 +19,9 @@ from gcbackend.schedules.matmul.product import Pair, Product
 
 _ROW, _COLUMN, _CHANNEL = 1, 2, 3
 _UNITS = {4: "uint", 8: "uvec2", 16: "uvec4"}
-# llvmpipe ends an invocation's loops after 32,768 turns in all.
-_MOST_TAPS = 1024
+# llvmpipe ends an invocation's loops after 65,535 turns in all. A patch takes up to 40 in the
+# smallest block, and hundreds in the others.
+_MOST_TAPS, _MOST_PATCHES_IN_BLOCKS = 1024, 32
 
 
 class Depthwise(NamedTuple):
@@ -162,7 +163,8 @@ def _choose_block(work: Depthwise, lanes: int, tuning: DepthwiseTuning) -> _Bloc
     patches = [(height, width), (1, width)] * (work.dilation == (1, 1))
     patch = next((x for x in patches if math.prod(x) * channels <= tuning.most_weights), (1, 1))
     block = _Block(1, least_columns, channels, patch)
-    if max(work.stride) > tuning.longest_shared_step:
+    patch_count = math.prod(work.kernel) // math.prod(patch)
+    if max(work.stride) > tuning.longest_shared_step or patch_count > _MOST_PATCHES_IN_BLOCKS:
         return block
     for rows, cells in tuning.planar_blocks if is_planar else tuning.interleaved_blocks:
         larger = block._replace(rows=rows, columns=cells * least_columns)

@@ -66,12 +66,6 @@ def check(case, layout, dtype):
     assert_array_equal(result.numpy(), expected, strict=True)
 
 
-@pytest.fixture
-def reference():
-    with gcb.device("reference"):
-        yield
-
-
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("layout", "dtype"), [("NHWC", "float16"), ("NCHW", "float32")])
 def test_values(gpu, case, layout, dtype):

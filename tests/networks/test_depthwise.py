@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from support.depthwise import depthwise
+from support.convolutions import conv2d
 
 import gcbackend as gcb
+from gcbackend.core.tuning import H100, Tuning
 
 TOLERANCES = {"float32": {"rtol": 1e-5, "atol": 1e-5}, "float16": {"rtol": 1e-3, "atol": 1e-3}}
 SAME = (1, 1), (1, 1)
@@ -16,11 +17,11 @@ def noise(*shape, dtype="float32"):
 
 def check(shape, layout, dtype, kernel=(3, 3), multiplier=1, **options):
     """`shape` is NCHW."""
-    options = {"stride": (1, 1), "padding": SAME, "dilation": (1, 1)} | options
+    options = {"padding": SAME, "groups": shape[1]} | options
     filters, axes = shape[1] * multiplier, ["NCHW".index(letter) for letter in layout]
     x, weights, bias = (noise(*n, dtype=dtype) for n in (shape, (filters, 1, *kernel), [filters]))
-    result = gcb.conv2d(x.transpose(axes), weights, bias, groups=shape[1], layout=layout, **options)
-    expected = depthwise(x, weights, bias, **options).transpose(axes)
+    result = gcb.conv2d(x.transpose(axes), weights, bias, layout=layout, **options)
+    expected = conv2d(x, weights, bias, **options).transpose(axes)
     np.testing.assert_allclose(result.numpy(), expected, **TOLERANCES[dtype])
 
 
@@ -45,6 +46,15 @@ def test_a_long_stride_skips_what_lies_between_windows(gpu):
     """Loops over it would pass llvmpipe's limit, which cuts the sums short."""
     options = {"kernel": (1, 120), "stride": (1, 400), "padding": ((0, 0), (0, 0))}
     check((1, 2, 1, 1320), "NCHW", "float32", **options)
+
+
+def test_the_largest_kernel_ends_its_loops_where_blocks_are_wanted(gpu_spec):
+    tuning = Tuning(H100)
+    tuning.depthwise.enough_invocations = 1
+    x, weights = np.ones((1, 2, 70, 77), "float16"), np.ones((2, 1, 32, 32), "float16")
+    with gcb.device(gpu_spec, tuning=tuning):
+        result = gcb.conv2d(x, weights, stride=(1, 2), dilation=2, groups=2, layout="NCHW")
+        np.testing.assert_array_equal(result.numpy(), 32 * 32)
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
@@ -75,8 +85,6 @@ def test_a_block_of_a_network_is_one_launch_where_bindings_allow(gpu_spec, limit
         before = device.stats().dispatches
         result = block(*tensors).numpy()
         assert limits or device.stats().dispatches == before + 1
-    y = depthwise(
-        x.transpose(0, 3, 1, 2), kernels.transpose(3, 0, 1, 2), bias, (1, 1), SAME, (1, 1)
-    )
+    y = conv2d(x.transpose(0, 3, 1, 2), kernels.transpose(3, 0, 1, 2), bias, padding=SAME, groups=8)
     expected = np.maximum((y.transpose(0, 2, 3, 1) - mean) / 2 * weight + x, 0)
     np.testing.assert_allclose(result, expected, **TOLERANCES["float32"])

@@ -44,12 +44,6 @@ def check(a, b, tensors=None):
     assert_array_equal(gcb.matmul(*tensors or (a, b)).numpy(), expected, strict=True)
 
 
-@pytest.fixture
-def reference():
-    with gcb.device("reference"):
-        yield
-
-
 def test_batches_broadcast_and_vectors_lose_their_axis(any_spec):
     with gcb.device(any_spec) as device, guarded(device):
         for left, right in SHAPES:

@@ -8,12 +8,6 @@ import gcbackend as gcb
 TOLERANCES = {"float32": {"rtol": 1e-5, "atol": 1e-5}, "float16": {"rtol": 2e-3, "atol": 1e-3}}
 
 
-@pytest.fixture
-def reference():
-    with gcb.device("reference") as device:
-        yield device
-
-
 def noise(*shape, dtype="float32"):
     return np.random.default_rng(shape).normal(size=shape).astype(dtype)
 

@@ -4,7 +4,7 @@ import numpy as np
 from programs import oracles
 from programs.drawing import FLOATS, PARTIAL, any_input, step
 from scipy import ndimage
-from support.depthwise import depthwise
+from support.convolutions import conv2d
 
 _SHADER = "depthwise/"
 STRATEGIES = {
@@ -35,10 +35,10 @@ def depthwise_convolution(p):
     padding = p.choice(usual, usual, usual, ((0, 0), (0, 0)), ((0, 3), (6, 1)))
     weights, bias = p.input((channels, 1, *kernel), [x.dtype]), p.input((channels,), [x.dtype])
     inward, outward = ([a.index(n) for n in b] for a, b in [(layout, "NCHW"), ("NCHW", layout)])
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": lengths["C"]}
 
     def sums(x, weights, bias):
-        planes = depthwise(x.transpose(inward), weights, bias, stride, padding, dilation)
-        return planes.transpose(outward)
+        return conv2d(x.transpose(inward), weights, bias, **options).transpose(outward)
 
     def oracle(*arrays):
         return oracles.within(sums(*arrays), 1e-5 * sums(*map(abs, arrays)), arrays[0].dtype)
@@ -46,8 +46,8 @@ def depthwise_convolution(p):
     axes = zip((lengths["H"], lengths["W"]), padding, kernel, dilation, stride, strict=True)
     height, width = ((n + sum(pad) - (k - 1) * d - 1) // s + 1 for n, pad, k, d, s in axes)
     shape = [(lengths["N"], channels, height, width)[axis] for axis in outward]
-    options = f"{stride=}, {padding=}, {dilation=}, groups={lengths['C']}, {layout=}"
-    text = f"gcb.conv2d({x}, {weights}, {bias}, {options})"
+    keywords = ", ".join(f"{key}={value}" for key, value in options.items())
+    text = f"gcb.conv2d({x}, {weights}, {bias}, {keywords}, {layout=})"
     p.call(text, oracle, [x, weights, bias], shape, x.dtype, exact=False)
 
 
