@@ -1,5 +1,6 @@
 #version 310 es
 // Affine and perspective warps, by a matrix of 64-bit integers. See the host's `warp_matrix.py`.
+#include "dtypes.glsl"
 #include "../sample/window.glsl"
 #include "../sample/interpolate.glsl"
 
@@ -73,6 +74,13 @@ ivec2 projected(ivec2 corner, vec2 offset, int axis) {
 }
 
 Window window_of(ivec2 corner, ivec2 offset) {
+    // A position's last bit depends on its corner, and the tiles vary with the tuning and under jit.
+    // So where that bit could change an integer or a choice of pixel, every four have their own.
+    if (ONE == 1u || !IS_FLOAT(DTYPE)) {
+        int skipped = RUN < 4 ? corner.x & 3 : 0;
+        corner += ivec2(-skipped, offset.y);
+        offset = ivec2(offset.x + skipped, 0);
+    }
     ivec2 x = projected(corner, vec2(offset), 0), y = projected(corner, vec2(offset), 1);
     return window_at(ivec2(x[0], y[0]), uvec2(x[1], y[1]));
 }

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.sampling import interpolated, largest_error, noise, tolerance
+from support.tunings import TUNINGS
 
 import gcbackend as gcb
 
@@ -69,3 +70,16 @@ def test_planes_that_share_words_across_bindings(cramped):
     images = noise((90, 13, 17, 1))
     expected = gcb.resize(gcb.asarray(images, device="reference"), (27, 29)).numpy()
     np.testing.assert_array_equal(gcb.resize(images, (27, 29)), expected)
+
+
+def test_no_tile_changes_the_rounding_of_a_perspective_warp(gpu_spec):
+    image, results = noise((200, 256), "uint16"), []
+    matrix = np.array([[1.1, 0.13, -5], [-0.07, 0.93, 9], [3e-3, -2e-3, 1]])
+    for tuning in None, TUNINGS["lowered"]:
+        with gcb.device(gpu_spec, tuning=tuning):
+            results.append(gcb.warp_perspective(image, matrix, image.shape, inverse=True).numpy())
+    np.testing.assert_array_equal(*results)
+    y, x = np.indices(image.shape)
+    x, y, w = np.tensordot(matrix, [x, y, np.ones(image.shape)], 1)
+    expected = interpolated(image, y / w, x / w, "constant")
+    assert largest_error(results[0], expected) <= tolerance("uint16") + 4e-5 * image.max()
