@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.arguments import as_array, as_choice, check_count
+from gcbackend.core.arguments import as_choice, check_count
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import FLOAT32, Array, DType
@@ -23,6 +23,7 @@ from gcbackend.ops.sampling import (
 )
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.sample.sampler import Interpolator, Pair, Taps
+from gcbackend.tensors.calls import as_tensor_or_array
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
@@ -51,7 +52,7 @@ def crop_resize(
     size, edge = as_pair(size, "size"), Border.of(border, constant)
     interpolation = as_choice(interpolation, Interpolator.KINDS, "interpolation")
     x = as_batch(as_image_tensor(x, out, boxes, batch_indices, constant), layout)
-    given = boxes if isinstance(boxes, Tensor) else as_array(boxes, "boxes")
+    given = as_tensor_or_array(boxes, "boxes")
     check_real(given, "boxes")
     if given.shape == (0,):
         given = given.reshape(0, 4)

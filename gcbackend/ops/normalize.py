@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from gcbackend.core.arguments import as_array, as_choice, check_count, check_plain
+from gcbackend.core.arguments import as_choice, check_count, check_plain
 from gcbackend.core.info import TensorInfo, as_dtype
 from gcbackend.core.layouts import LAYOUTS
 from gcbackend.core.numbers import (
@@ -34,7 +34,7 @@ from gcbackend.schedules.map.planning import plan_map
 from gcbackend.schedules.map.pointwise import Pointwise
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.reach import Reach
-from gcbackend.tensors.calls import apply
+from gcbackend.tensors.calls import apply, as_tensor_or_array
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
@@ -67,7 +67,7 @@ def _as_statistic(value: Any, name: str) -> _Statistic:
     """Other axes of length 1 are ignored."""
     if isinstance(value, Tensor):
         check_plain(value, name)
-    array = value if isinstance(value, Tensor) else as_array(value, name)
+    array = as_tensor_or_array(value, name)
     if not (is_castable(array.dtype) if isinstance(array, Tensor) else array.dtype.kind in "fiu"):
         raise TypeError(f"{name} must be a number or one number for each channel, got {value!r}")
     if array.ndim - array.shape.count(1) > 1:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gcbackend.core.arguments import as_array, as_choice
+from gcbackend.core.arguments import as_choice
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import FLOAT32, Array, DType
 from gcbackend.ops.examples import COLOUR, GREY, example
 from gcbackend.ops.sampling import as_float32, as_image_tensor, as_pair, check_real, sample
 from gcbackend.schedules.borders import Border
 from gcbackend.schedules.sample.sampler import FAR, Interpolator, Pair, Taps
+from gcbackend.tensors.calls import as_tensor_or_array
 from gcbackend.tensors.tensor import Tensor
 
 
@@ -33,7 +34,7 @@ def remap(
     edge = Border.of(border, constant, "constant")
     interpolation = as_choice(interpolation, Interpolator.KINDS, "interpolation")
     x = as_image_tensor(x, out, positions, constant)
-    given = positions if isinstance(positions, Tensor) else as_array(positions, "positions")
+    given = as_tensor_or_array(positions, "positions")
     check_real(given, "positions")
     if given.shape[2:] != (2,):
         raise ValueError(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gcbackend.core.arguments import as_array, check_count
+from gcbackend.core.arguments import check_count
 from gcbackend.core.bindings import bind, binding_capacity
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.numbers import Array
@@ -22,7 +22,7 @@ from gcbackend.runtime.device import Device
 from gcbackend.schedules.builder import DeclinedError, PlanBuilder
 from gcbackend.schedules.op import Op, cached
 from gcbackend.schedules.sample.sampler import FAR, Pair
-from gcbackend.tensors.calls import apply
+from gcbackend.tensors.calls import apply, as_tensor_or_array
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.values import as_input
 
@@ -68,7 +68,7 @@ def fixed_matrix(name: str, matrix: Any, form: MatrixForm, device: Device) -> tu
 
     It also must for a host's matrix that reaches `FAR`.
     """
-    given = matrix if isinstance(matrix, Tensor) else as_array(matrix, "matrix")
+    given = as_tensor_or_array(matrix, "matrix")
     check_real(given, "matrix")
     if given.shape[-2:] != (form.rows, 3) or given.ndim > 3:
         raise ValueError(

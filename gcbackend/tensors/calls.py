@@ -7,13 +7,14 @@ import numpy as np
 from gcbackend.core.arguments import as_array
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.layouts import check_same_axes
-from gcbackend.core.numbers import FLOAT32, cast_values, stored_zeros
+from gcbackend.core.numbers import FLOAT32, Array, cast_values, stored_zeros
 from gcbackend.core.quantization import Quantization
 from gcbackend.runtime.device import Device
 from gcbackend.schedules.op import Op
 from gcbackend.tensors.array_arguments import ArrayArgument
 from gcbackend.tensors.creation import asarray
 from gcbackend.tensors.execute import execute
+from gcbackend.tensors.host import for_numpy
 from gcbackend.tensors.storage import check_writeable
 from gcbackend.tensors.tensor import Tensor
 from gcbackend.tensors.transfers import clear
@@ -27,6 +28,11 @@ def as_tensors(*operands: Any, out: Tensor | None = None) -> list[Tensor]:
         return [operands[0]]
     device = device_of(*operands, out)
     return [x if isinstance(x, Tensor) else asarray(x, device=device) for x in operands]
+
+
+def as_tensor_or_array(value: Any, name: str) -> Tensor | Array:
+    """An option whose values are checked on the host, unless they are in a tensor."""
+    return value if isinstance(value, Tensor) else as_array(for_numpy(value), name)
 
 
 def as_computable(x: Any, out: Tensor | None = None) -> Tensor:

@@ -144,11 +144,14 @@ def borrow(obj: Any, card: cuda.Card | None) -> Borrowed:
 def on_host(obj: Any, card: cuda.Card | None) -> Array:
     """Another library's elements, where they lie if that is the host, or else downloaded."""
     view, capsule = borrow(obj, card)
+    if not view.size:
+        # Its address may be null, which NumPy before 2.4 misreads.
+        return np.empty(view.shape, view.dtype)
     if card is None:
         start, stop = view.extent
         return view.shifted(-start).array(np.asarray(_Base(start, stop - start, capsule)))
     array = np.empty(view.shape, view.dtype)
-    if view.is_dense and view.size:
+    if view.is_dense:
         card.copy(array.ctypes.data, view.offset, view.nbytes)
         return array
     for key in parts(view, PART_BYTES):

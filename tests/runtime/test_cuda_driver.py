@@ -153,6 +153,18 @@ def test_an_import_takes_the_options_of_asarray(open_card):
         gcb.from_dlpack(Elsewhere(GRID), copy=False)
 
 
+def test_boxes_matrices_positions_and_statistics_may_be_on_cuda(mock):
+    image, positions = GRID.astype(np.float32), np.float32([[[3, 1], [4, 1]]])
+    with gcb.device("reference"):
+        for result in (
+            gcb.crop_resize(image, Elsewhere(np.float32([[3, 1, 5, 2]])), (1, 2))[0],
+            gcb.warp_affine(image, Elsewhere(np.float32([[1, 0, -3], [0, 1, -1]])), (1, 2)),
+            gcb.remap(image, Elsewhere(positions)),
+            gcb.normalize(image[:1, 3:5], Elsewhere(np.float32([-50])), 1),
+        ):
+            assert_array_equal(result.numpy(), image[1:2, 3:5])
+
+
 def test_jit_sees_new_values_in_arguments_and_in_what_it_reads(open_card):
     given, read = Elsewhere(GRID.copy()), Elsewhere(GRID.copy())
     both = gcb.jit(lambda x: x + gcb.asarray(read))
@@ -198,18 +210,18 @@ def test_a_block_is_mapped_once_and_until_it_is_destroyed(open_card, mock):
 
 def test_an_export_outlives_a_lost_device_which_refuses_more(open_card):
     x = gcb.asarray(GRID, device=open_card())
-    export, copy = exported(x), x.copy()
-    # The next call to the driver is the submit of that copy, unless it has been made already.
-    while not x.device._backend.lost:
-        _native.inject_fault(1, DEVICE_LOST)
+    export = exported(x)
+    # Only a fault in a call that queued work depends on loses the device.
+    for countdown in range(1, 20):
+        _native.inject_fault(countdown, DEVICE_LOST)
         with suppress(gcb.DeviceError):
-            copy.copy().numpy()
+            x.copy().numpy()
     _native.inject_fault(0, 0)
     with pytest.raises(gcb.DeviceError, match="lost"):
         exported(x)
     with pytest.raises(gcb.DeviceError, match="lost"):
         gcb.asarray(Elsewhere(GRID), device=x.device)
-    del x, copy
+    del x
     gc.collect()
     assert_array_equal(export, GRID)
 
