@@ -1,6 +1,7 @@
 """Each way of sharing out a reduction or a scan, within a device's limits, and fused under jit."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import gcbackend as gcb
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.limits import MINIMUM
 from gcbackend.core.target import Target
-from gcbackend.core.tuning import ROWS
+from gcbackend.core.tuning import H100, ROWS, tuning_for
 from gcbackend.ops.reduction_op import CumulativeSum, Reduction
 
 
@@ -107,6 +108,13 @@ def test_steps_on_two_tensors_join_the_loads(lowered):
         result, launches = launches_of(function, gcb.asarray(a), gcb.asarray(b))
         assert_array_equal(result, expected)
         assert launches == 1
+
+
+def test_positions_fit_beside_widened_bytes_in_the_largest_workgroup(gpu_spec):
+    x = np.zeros(1 << 20, np.uint8)
+    x[70_000] = 1
+    with gcb.device(gpu_spec, tuning=tuning_for(replace(H100, group_size=256))):
+        assert gcb.jit(lambda x: gcb.argmax(x.astype("int16")))(x).item() == x.argmax()
 
 
 def test_steps_keep_their_launch_when_bindings_run_out(gpu_spec):

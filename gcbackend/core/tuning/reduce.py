@@ -56,7 +56,7 @@ class ReduceTuning:
         self.enough_scanning = gpu.cores * gpu.group_size
         # With fewer slices, or fewer cells a member, another launch costs more than it saves.
         self.fewest_slices, self.fewest_sliced_cells = 4, 16
-        # A few long lines then need fewer slices, or none. A round's positions must fit 15 bits.
+        # A few long lines then need fewer slices, or none.
         self.large_group_size = min((1 if gpu.has_few_registers else 4) * gpu.group_size, 1024)
         # Down columns, the teams of a usual workgroup read two cache lines of each row.
         self.reducing_abreast = 2 * self.neighbouring_teams

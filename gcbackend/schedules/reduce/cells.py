@@ -162,6 +162,9 @@ def reduction_grid(
     if is_specialised := box.size * max(items) >= tuning.smallest_specialised_bytes:
         most_elements = min(tuning.cell_bytes // max(items), tuning.most_round_cost // (cost + 1))
         most_elements = min(most_elements, tuning.round_state_bytes // state_bytes)
+        if short_length:
+            # A slice is at least a whole round.
+            most_elements = min(most_elements, short_length // 2 // tuning.large_group_size)
         most_lines = tuning.held_bytes // held
         cell = Cell.of(box, VECTOR_BYTES // max(items), most_elements or 1, most_lines)
         # Where a cell's results are many beside its elements, they are best stored as one vector.
