@@ -147,21 +147,26 @@ class WeightedSum(BoxFormula):
         is_bytes = source.dtype == dest.dtype == np.uint8 and not earlier
         can_pair = sums.dtype == INT32 and is_bytes and self._averages
         whole = _after(earlier, self._pass(sums, tuning, can_pair), sums)
-        if self._is_split:
-            keeps_dtype = source.dtype == dest.dtype and not earlier
-            yield from self._in_tiles(whole, sums, dest.dtype if keeps_dtype else None)
-        if sums.dtype == FLOAT32 and dest.dtype.kind != "f":
-            # Blocks sum across first, unlike tiles and two passes. Whether a tile fits depends on
-            # the GPU, and an integer result must not.
-            is_small = max(self.height, self.width) <= tuning.largest_untiled_side
-        if is_small or not self._is_split:
+        # Blocks sum across first, unlike tiles and two passes. Which of them fit depends on the
+        # GPU, and an integer result must not.
+        is_rounded = sums.dtype == FLOAT32 and dest.dtype.kind != "f"
+        is_untiled = max(self.height, self.width) <= tuning.largest_untiled_side
+        if not self._is_split or (is_rounded and is_untiled):
             yield whole
-        if self._is_split:
-            down, across = self._split(sums)
-            so_far = sums.so_far([*earlier, down], source, dest)
-            first = _after(earlier, down._pass(so_far, tuning), sums)
-            second = _after([*earlier, down], across._pass(sums, tuning), sums)
-            yield TwoPasses(first, second, so_far.narrowest)
+            return
+        down, across = self._split(sums)
+        so_far = sums.so_far([*earlier, down], source, dest)
+        first = _after(earlier, down._pass(so_far, tuning), sums)
+        second = _after([*earlier, down], across._pass(sums, tuning), sums)
+        if is_rounded and not sums.may_overflow:
+            # Nor must what a constant border's columns sum to. The gain is the last word.
+            defines = {**whole.defines, "SIDE_GAIN": len(whole.words)}
+            whole = whole._replace(defines=defines, words=whole.words + second.words[-1:])
+        keeps_dtype = source.dtype == dest.dtype and not earlier
+        yield from self._in_tiles(whole, sums, dest.dtype if keeps_dtype else None)
+        if is_small and not is_rounded:
+            yield whole
+        yield TwoPasses(first, second, so_far.narrowest)
 
     def _in_tiles(self, run: StencilPass, sums: Sums, dtype: DType | None) -> Iterator[StencilPass]:
         """A separable pass for tiles, if they can take it. `dtype` is both its ends', if one is."""

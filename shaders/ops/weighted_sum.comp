@@ -84,6 +84,12 @@ SourceBits after_first_pass(uint bits) {
 }
 #endif
 
+#if HAS_CONSTANT && defined(SIDE_GAIN)
+// The total of a column beside the image, rounded as `after_first_pass` rounds it for two passes.
+#define SIDE_TOTAL(column) \
+    multiply(to_float(CONSTANT_DTYPE, stored_constant(column, 0)), formula_word(SIDE_GAIN))
+#endif
+
 #if MAY_OVERFLOW
 #include "sums/overflow.glsl"
 #endif

@@ -110,6 +110,12 @@ void compute() {
     load_weights();
 #endif
     reduce_down();
+#ifdef SIDE_TOTAL
+    FOR_UNROLLED(i, LOADED_LANES) if (uint(origin.x + i) >= uint(p.extent.x * CHANNELS)) {
+        Value total = SIDE_TOTAL(i);
+        FOR_UNROLLED(row, TILE_ROWS) columns[row * LOADED_LANES + i] = total;
+    }
+#endif
     int vector = int(gl_LocalInvocationID.x % uint(TILE_VECTORS));
     ivec3 corner = vector_origin(vector);
     bool is_owned = vector < TILE_VECTORS - OVERLAP && corner.z < p.end.z;

@@ -41,12 +41,15 @@ SourceBits after_first_pass(uint bits);
 #define after_first_pass(bits) (bits)
 #endif
 
-// What stands in the border for an element's channel and plane.
-SourceBits border_constant(int element, int planes_on) {
+uint stored_constant(int element, int planes_on) {
     const int BYTES = BYTES_OF(CONSTANT_DTYPE);
     int position = position_of(element, planes_on, CONSTANT_EVERY, CONSTANT_POSITIONS);
     uint byte = p.value_starts.x + uint(position * BYTES);
-    uint bits = lane_of(CONSTANT_DTYPE, constant_words[byte >> 2], int(byte & 3u) / BYTES);
-    return after_first_pass(bits);
+    return lane_of(CONSTANT_DTYPE, constant_words[byte >> 2], int(byte & 3u) / BYTES);
+}
+
+// What stands in the border for an element's channel and plane.
+SourceBits border_constant(int element, int planes_on) {
+    return after_first_pass(stored_constant(element, planes_on));
 }
 #endif

@@ -44,12 +44,22 @@ def test_a_fused_dilation(as_if_large):
     np.testing.assert_array_equal(result.numpy(), windows(x, (5, 5), "reflect").min((-2, -1)))
 
 
-def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(gpu_spec):
-    x, results = noise((70, 300), "uint16"), []
+@pytest.mark.parametrize(
+    ("shape", "size", "border", "mode"),
+    [
+        ((70, 300, 1), 9, "replicate", "nearest"),
+        ((900, 6, 1), 13, "constant", "constant"),
+        ((70, 101, 4), 3, "replicate", "nearest"),
+    ],
+)
+def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
+    gpu_spec, shape, size, border, mode
+):
+    x, results = noise(shape, "uint16"), []
     for tuning in (ALL_LARGE, None, "mali"):
         with gcb.device(gpu_spec, tuning=tuning):
-            results.append(gcb.gaussian(x, 9, sigma=2).numpy())
-    expected = ndimage.gaussian_filter(x / 1, 2, mode="nearest", radius=4)
+            results.append(gcb.gaussian(x, size, sigma=3, border=border, constant=60007).numpy())
+    expected = ndimage.gaussian_filter(x / 1, (3, 3, 0), mode=mode, cval=60007, radius=size // 2)
     assert np.abs(results[0] - expected).max() < 1
     assert all((result == results[0]).all() for result in results)
 
