@@ -86,7 +86,10 @@ class Backend(ABC):
         return np.zeros(nbytes, np.uint8)
 
     def cuda_address(self, memory: Memory, card: Card) -> tuple[int, object]:
-        """Wait for the memory, and give where CUDA finds it while the second result lives."""
+        """Wait for new memory, and give where CUDA finds it while the second result lives.
+
+        What it holds may be lost.
+        """
         raise NotImplementedError
 
     def constant(self, data: bytes) -> Memory:

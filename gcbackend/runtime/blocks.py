@@ -17,7 +17,7 @@ ALIGNMENT = 256
 LARGEST_BLOCK = (1 << BLOCK_SHIFT) - ALIGNMENT
 
 # Ranges up to this size share blocks; a larger one has a block to itself.
-_SHARED_BYTES = 16 << 20
+SHARED_BYTES = 16 << 20
 # Unused blocks may take the total this far past the most that has ever been needed.
 _SLACK_BYTES = 16 << 20
 
@@ -37,7 +37,7 @@ class Blocks:
 
     def __init__(self, source: BlockSource, most_bytes: int) -> None:
         self._source = source
-        self._shared_bytes = min(_SHARED_BYTES, most_bytes)
+        self._shared_bytes = min(SHARED_BYTES, most_bytes)
         self._sizes: dict[int, int] = {}
         self._holes = _Holes()
         self._unused: list[int] = []
@@ -57,14 +57,14 @@ class Blocks:
         if (address := self.take_hole(nbytes)) is None:
             number, size = self._unused_or_new_block(nbytes), _footprint(nbytes)
             address = number << BLOCK_SHIFT
-            if size <= _SHARED_BYTES:
+            if size <= SHARED_BYTES:
                 self._holes.add(address + size, self._sizes[number] - size)
         return address
 
     def release(self, address: int, nbytes: int) -> None:
         number = address >> BLOCK_SHIFT
         address, size = self._holes.absorb_neighbours(address, _footprint(nbytes))
-        if size > _SHARED_BYTES or size == self._sizes[number]:
+        if size > SHARED_BYTES or size == self._sizes[number]:
             self._unused.append(number)
         else:
             self._holes.add(address, size)
@@ -88,19 +88,19 @@ class Blocks:
             self._holes.add(start, address - start)
             free_from[number] = address + _footprint(nbytes)
         for number, start in free_from.items():
-            if self._sizes[number] <= _SHARED_BYTES:
+            if self._sizes[number] <= SHARED_BYTES:
                 self._holes.add(start, self._sizes[number] - locate(start)[1])
         self._unused = [number for number in self._sizes if number not in free_from]
 
     def _unused_or_new_block(self, nbytes: int) -> int:
         size = _footprint(nbytes)
-        if size <= _SHARED_BYTES:
+        if size <= SHARED_BYTES:
             # A whole number of these, so that many equal parts waste nothing.
             wanted = size * max(1, self._shared_bytes // size)
-            suitable = range(size, _SHARED_BYTES + 1)
+            suitable = range(size, SHARED_BYTES + 1)
         else:
             wanted = round_up(nbytes, VECTOR_BYTES)
-            suitable = range(wanted, size + _SHARED_BYTES // 8)
+            suitable = range(wanted, size + SHARED_BYTES // 8)
         for number in self._unused:
             if self._sizes[number] in suitable:
                 self._unused.remove(number)

@@ -124,9 +124,11 @@ def to_cuda(storage: Storage, card: Card) -> Pointer:
     """A dense copy of the elements, which is finished."""
     info, device = storage._info, storage._device
     if copies_on_card(device, card):
-        transfer(storage, copy := Storage(info, device))
+        copy = Storage(info, device)
+        address, mapping = device._backend.cuda_address(copy._memory, card)
+        transfer(storage, copy)
         memory, _ = _readable(copy)
-        address, mapping = device._backend.cuda_address(memory, card)
+        device.synchronize()
         return card.lend(address, (memory, mapping))
     download(storage, array := np.empty(info.shape, info.dtype))
     pointer = card.allocate(info.nbytes)

@@ -15,6 +15,7 @@ from support.processes import build_library
 
 import gcbackend as gcb
 from gcbackend.runtime import cuda, libraries
+from gcbackend.runtime.blocks import SHARED_BYTES
 from gcbackend.runtime.vulkan import _native, backend, discovery
 from gcbackend.tensors import dlpack, transfers
 
@@ -206,6 +207,19 @@ def test_a_block_is_mapped_once_and_until_it_is_destroyed(open_card, mock):
     card._backend.pool._clear_shelves()
     card._backend.pool._blocks.trim(0)
     assert mock.imports == 0
+
+
+def test_a_large_block_is_replaced_once_and_under_no_work(open_card, mock):
+    values = np.arange(SHARED_BYTES // 4 + 1, dtype=np.int32)
+    with open_card() as card:
+        # Its input's block is free again while this work is still queued.
+        doubled = gcb.asarray(values) * 2
+        for step in 1, 2:
+            assert_array_equal(gcb.asarray(Elsewhere(values + step)).numpy(), values + step)
+        assert mock.imports == 1
+        kept = gcb.zeros_like(doubled)
+        assert_array_equal(exported(doubled), 2 * values)
+        assert card.stats().live_bytes == kept.nbytes + doubled.nbytes
 
 
 def test_an_export_outlives_a_lost_device_which_refuses_more(open_card):

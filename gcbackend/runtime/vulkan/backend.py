@@ -11,7 +11,7 @@ from gcbackend.core.errors import RefusedShaderError
 from gcbackend.core.limits import Limits
 from gcbackend.core.target import Traits
 from gcbackend.runtime.backend import Bytes, Memory
-from gcbackend.runtime.blocks import locate
+from gcbackend.runtime.blocks import SHARED_BYTES, locate
 from gcbackend.runtime.cuda import Card, Pointer
 from gcbackend.runtime.forking import before_using_a_driver
 from gcbackend.runtime.gpu import GpuBackend
@@ -45,7 +45,9 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
         self._context = _contexts[physical]
         self.capabilities = frozenset(self._context.capabilities())
         self._queue = queue = self._context.new_queue(limits.max_launch_work)
-        if cuda_uuid and queue.export_blocks():
+        # NVIDIA compresses exportable memory, which slows some kernels by up to a third. So a
+        # tensor with a block to itself gets such memory only for an exchange.
+        if cuda_uuid and queue.export_blocks(SHARED_BYTES):
             self.cuda_uuid = cuda_uuid
         # The blocks that CUDA has mapped, by their numbers.
         self._mapped: dict[int, Pointer] = {}
@@ -68,6 +70,7 @@ class VulkanBackend(GpuBackend[_native.Recipe]):
     def cuda_address(self, memory: Memory, card: Card) -> tuple[int, object]:
         number, offset = locate(memory.address)
         with self.lock:
+            self._queue.make_exportable(number)
             block = self._queue.block(memory.address)
             if (mapped := self._mapped.get(number)) is None:
                 mapped = self._mapped[number] = card.map(block.export(), block.memory_bytes, block)

@@ -107,7 +107,7 @@ Context::Context(vk::PhysicalDevice adapter)
 }
 
 Buffer::Buffer(Context& context, uint32_t bytes, const MemoryType& type, bool exports)
-    : context(context.shared_from_this()), type(type), bytes(bytes) {
+    : context(context.shared_from_this()), type(type), bytes(bytes), exports(exports) {
     // A driver need not check this limit.
     if (context.allocations >= context.physical->getProperties().limits.maxMemoryAllocationCount)
         throw MemoryError("the driver allows no more allocations");

@@ -64,6 +64,7 @@ struct Buffer : std::enable_shared_from_this<Buffer> {
     MemoryType type;
     char* mapped = nullptr;
     uint32_t bytes;
+    bool exports;
     // The ticket of the last batch that touches it.
     uint64_t last_use = 0;
 };

@@ -284,6 +284,7 @@ NB_MODULE(_native, module) {
         .def_prop_ro("submits", [](const Queue& queue) { return queue.submits.load(); })
         .def("create_block", &Queue::create_block)
         .def("export_blocks", &Queue::export_blocks)
+        .def("make_exportable", &Queue::make_exportable)
         .def("destroy_block", &Queue::destroy_block)
         .def("block", [](Queue& queue, Address at) { return queue.block(at).shared_from_this(); })
         .def("run", [](Queue& queue, const Recipe& recipe, const std::vector<Address>& operands,

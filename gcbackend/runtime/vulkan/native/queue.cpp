@@ -34,13 +34,23 @@ Queue::~Queue() {
 void Queue::create_block(uint32_t number, uint32_t bytes) {
     Lock lock(context->mutex);
     refuse_if_lost();
-    blocks[number] = new_block(*context, bytes, exports_blocks);
+    blocks[number] = new_block(*context, bytes, bytes <= most_exported_bytes);
 }
 
-bool Queue::export_blocks() {
+bool Queue::export_blocks(uint32_t most_bytes) {
     Lock lock(context->mutex);
-    exports_blocks = has_extension(*context->physical, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
-    return exports_blocks;
+    if (!has_extension(*context->physical, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME)) return false;
+    most_exported_bytes = most_bytes;
+    return true;
+}
+
+void Queue::make_exportable(uint32_t number) {
+    Lock lock(context->mutex);
+    refuse_if_lost();
+    auto old = blocks.at(number);
+    if (old->exports) return;
+    wait(old->last_use, lock);
+    blocks[number] = new_block(*context, old->bytes, true);
 }
 
 void Queue::destroy_block(uint32_t number) {

@@ -40,8 +40,10 @@ class Queue {
     void wait(uint64_t ticket);
     void synchronize() { wait(last_ticket); }
 
-    // From now on, blocks are made so that another API may import them, if the device can.
-    bool export_blocks();
+    // From now on, another API may import new blocks up to this size, if the device can.
+    bool export_blocks(uint32_t most_bytes);
+    // Replaces a larger block by one that may be imported, and so loses its contents.
+    void make_exportable(uint32_t number);
 
     uint64_t dispatches = 0;
     std::atomic<uint64_t> submits = 0;
@@ -67,7 +69,7 @@ class Queue {
 
     std::shared_ptr<Context> context;
     uint64_t most_work;
-    bool exports_blocks = false;
+    uint32_t most_exported_bytes = 0;
     std::unordered_map<uint32_t, std::shared_ptr<Buffer>> blocks;
     std::optional<Timer> timer;
     std::shared_ptr<Batch> open;
