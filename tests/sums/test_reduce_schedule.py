@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from support.sampling import noise
 
 import gcbackend as gcb
@@ -88,6 +88,14 @@ def test_a_short_axis_past_one_binding_takes_few_launches(dtype):
     plan = op.planned(Target(MINIMUM)).plan
     assert len(plan.launches) < 100
     assert not plan.temporaries
+
+
+def test_a_long_column_does_not_lose_its_small_terms(gpu_spec):
+    # Each is just too small to change a running sum of 1.
+    x = np.full((1 << 19, 14), 5.9e-8, np.float32)
+    x[0] = 1
+    with gcb.device(gpu_spec, tuning="adreno"):
+        assert_allclose(gcb.sum(x, axis=0), x.sum(0, float), rtol=1e-5)
 
 
 def launches_of(function, *tensors):

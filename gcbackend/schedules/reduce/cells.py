@@ -18,7 +18,7 @@ DEST, LINE, POSITION, CUT, FIRST_SOURCE = range(5)
 _MOST_ELEMENTS = 4096
 # A member adds up its rounds one after another, so each brings a float one more rounding. With
 # fewer, the states of the slices would be too many.
-_MOST_CELLS, _MOST_SCAN_ROUNDS = 256, 128
+_MOST_CELLS, _MOST_ROUNDS = 256, 128
 # An axis of fewer cells is cut evenly, which takes a shader for each length of cell.
 _FEW_CELLS = 4
 # Fewer workgroups share their teams out evenly, so that the last is not half idle.
@@ -179,6 +179,8 @@ def reduction_grid(
     if is_specialised and (cells := ceil_div(cell.depth, members)) < 3 * turns:
         turns = ceil_div(cells, ceil_div(cells, turns))
     most_cells = members * min(_MOST_ELEMENTS // cell.span, _MOST_CELLS)
+    if reducer.in_floats and state_bytes == WORD_BYTES:
+        most_cells = min(most_cells, members * turns * _MOST_ROUNDS)
     if short_length:
         # Half leaves room for slices to be rounded up to whole rounds.
         most_cells = min(most_cells, short_length // 2 * cell.lines // cell.span)
@@ -216,7 +218,7 @@ def scan_grid(
     members = power_of_two_down(members)
     # In a round, a member also reads about two square roots of its team's states for each line.
     round_elements = turns * cell.span + cell.lines * math.isqrt(members)
-    most_cells = members * turns * min(_MOST_SCAN_ROUNDS, _MOST_ELEMENTS // round_elements)
+    most_cells = members * turns * min(_MOST_ROUNDS, _MOST_ELEMENTS // round_elements)
     grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
     slices = min(_worthwhile_slices(builder, grid), most_slices)
     if slices < tuning.fewest_slices or cell.teams * members >= tuning.enough_scanning:
@@ -230,7 +232,7 @@ def can_chain(reducer: Reducer, segments: Sequence[Grid]) -> bool:
     return (
         all(x.slices == 1 and x.state_bytes == reducer.dest_bytes for x in segments)
         and not reducer.to_states
-        and (rounds <= _MOST_SCAN_ROUNDS or not reducer.in_floats)
+        and (rounds <= _MOST_ROUNDS or not reducer.in_floats)
     )
 
 
