@@ -44,6 +44,33 @@ void reduce_down() {
 #endif
 }
 
+// The totals that one vector of results is made of.
+const int WINDOW = LANES + (WIDTH - 1) * CHANNELS;
+
+#define IS_PLAIN_BYTES (LOADED_BYTES == 1 && STORED_BYTES == 1 && SHORT_PIXELS && !SHIFTED_STORES)
+
+#if IS_PLAIN_BYTES && defined(Quad)
+// Every window starts at the same place among four totals, so these can move in one access.
+// A row is kept quad by quad, with a gap, so that neither writes nor reads meet in a bank.
+const int QUAD_PITCH = TILE_VECTORS + 2, ROW_PITCH = 4 * QUAD_PITCH;
+shared Quad tile[ROUND_ROWS * ROW_PITCH];
+
+void share_columns(int first_row) {
+    int start = int(gl_LocalInvocationID.x & 3u) * QUAD_PITCH + int(gl_LocalInvocationID.x >> 2);
+    FOR_UNROLLED(row, ROUND_ROWS) {
+        int i = (first_row + row) * 4;
+        Quad quad = Quad(columns[i], columns[i + 1], columns[i + 2], columns[i + 3]);
+        tile[start + row * ROW_PITCH] = quad;
+    }
+}
+
+void read_window(out Value taps[WINDOW], int row, int vector, int skew) {
+    const int SKIP = LEAD_IN - LEFT * CHANNELS, QUADS = (SKIP + WINDOW + 3) / 4;
+    Quad quads[QUADS];
+    FOR_UNROLLED(i, QUADS) quads[i] = tile[row * ROW_PITCH + vector + i % 4 * QUAD_PITCH + i / 4];
+    FOR_UNROLLED(i, WINDOW) taps[i] = quads[(SKIP + i) / 4][(SKIP + i) % 4];
+}
+#else
 // A row is kept lane by lane, with a gap, so that neither writes nor reads meet in a bank.
 const int LANE_PITCH = TILE_VECTORS + 32 / LANES, ROW_PITCH = LANES * LANE_PITCH;
 shared Value tile[ROUND_ROWS * ROW_PITCH + OVERLAP];
@@ -57,19 +84,21 @@ void share_columns(int first_row) {
     }
 }
 
-// The totals that one vector of results is made of.
-const int WINDOW = LANES + (WIDTH - 1) * CHANNELS;
-
-// The window starts `skip` elements into the tile's `vector`.
-void read_window(out Value taps[WINDOW], int row, int vector, uint skip) {
+// The results start `skew` elements before the tile's `vector`.
+void read_window(out Value taps[WINDOW], int row, int vector, int skew) {
+    uint skip = uint(LEAD_IN - LEFT * CHANNELS - skew);
     int lane = int(skip % uint(LANES));
     int start = row * ROW_PITCH + lane * LANE_PITCH + vector + int(skip / uint(LANES));
     FOR_UNROLLED(i, WINDOW) {
         int wrapped = mix(start, start + 1 - ROW_PITCH, lane >= LANES - i % LANES);
         taps[i] = tile[wrapped + i % LANES * LANE_PITCH + i / LANES];
     }
+}
+#endif
+
+// Each total past an end of the row repeats the one a pixel further in.
+void replicate_ends(inout Value taps[WINDOW]) {
 #if REPLICATES_TOTALS
-    // Each total past an end of the row repeats the one a pixel further in.
     const int SKEW = SHIFTED_STORES * (LANES - 1);
     const int BEFORE = min(LEFT * CHANNELS + SKEW, WINDOW - CHANNELS);
     const int AFTER = min(RIGHT * CHANNELS + SKEW, WINDOW - CHANNELS);
@@ -85,9 +114,10 @@ void read_window(out Value taps[WINDOW], int row, int vector, uint skip) {
 #endif
 }
 
-void reduce_across(int row, int vector, uint skip) {
+void reduce_across(int row, int vector, int skew) {
     Value taps[WINDOW], totals[LANES];
-    read_window(taps, row, vector, skip);
+    read_window(taps, row, vector, skew);
+    replicate_ends(taps);
     REDUCE(totals, LANES, WIDTH, CHANNELS, HEIGHT)
 #ifdef AMEND
 #define TOTAL_AT(row, i) totals[i]
@@ -104,8 +134,48 @@ void reduce_across(int row, int vector, uint skip) {
 #endif
 }
 
+const int ROUNDS = TILE_ROWS / ROUND_ROWS, ROWS_AT_ONCE = THREADS / TILE_VECTORS;
+
+void store_rows(int round, int turn, int vector, ivec3 corner) {
+    int row = turn * ROWS_AT_ONCE + int(gl_LocalInvocationID.x / uint(TILE_VECTORS));
+    origin = corner + ivec3(0, round * ROUND_ROWS + row, 0);
+    int skew = SHIFTED_STORES != 0 ? int(block_address(0) & 15u) / STORED_BYTES : 0;
+    origin.x -= skew;
+    bool is_owned = vector < TILE_VECTORS - OVERLAP && corner.z < p.end.z;
+    if (all(bvec3(is_owned, lessThan(origin.xy, p.end.xy)))) {
+        reduce_across(row, vector, skew);
+        store_results();
+    }
+}
+
+// Rounds are written out where their code is short. One of bytes takes a single turn.
+#if IS_PLAIN_BYTES && MAY_UNROLL_ROUNDS && TILE_ROWS == 4 * ROUND_ROWS && ROUND_ROWS == 4 \
+    && !HAS_EPILOGUE && !defined(PAIRS_OVERFLOW)
+void take_round(int round, int vector, ivec3 corner) {
+    if (round > 0) SHARED_BARRIER();
+    share_columns(round * ROUND_ROWS);
+    SHARED_BARRIER();
+    store_rows(round, 0, vector, corner);
+}
+
+void take_rounds(int vector, ivec3 corner) {
+    take_round(0, vector, corner);
+    take_round(1, vector, corner);
+    take_round(2, vector, corner);
+    take_round(3, vector, corner);
+}
+#else
+void take_rounds(int vector, ivec3 corner) {
+    FOR_ROLLED(round, ROUNDS) {
+        if (round > 0) SHARED_BARRIER();
+        FOR_UNROLLED(each, ROUNDS) if (each == round) share_columns(each * ROUND_ROWS);
+        SHARED_BARRIER();
+        FOR_ROLLED(turn, ROUND_ROWS / ROWS_AT_ONCE) store_rows(round, turn, vector, corner);
+    }
+}
+#endif
+
 void compute() {
-    const int ROUNDS = TILE_ROWS / ROUND_ROWS, ROWS_AT_ONCE = THREADS / TILE_VECTORS;
 #ifdef HOLDS_WEIGHTS
     load_weights();
 #endif
@@ -117,21 +187,5 @@ void compute() {
     }
 #endif
     int vector = int(gl_LocalInvocationID.x % uint(TILE_VECTORS));
-    ivec3 corner = vector_origin(vector);
-    bool is_owned = vector < TILE_VECTORS - OVERLAP && corner.z < p.end.z;
-    FOR_ROLLED(round, ROUNDS) {
-        if (round > 0) SHARED_BARRIER();
-        FOR_UNROLLED(each, ROUNDS) if (each == round) share_columns(each * ROUND_ROWS);
-        SHARED_BARRIER();
-        FOR_ROLLED(turn, ROUND_ROWS / ROWS_AT_ONCE) {
-            int row = turn * ROWS_AT_ONCE + int(gl_LocalInvocationID.x / uint(TILE_VECTORS));
-            origin = corner + ivec3(0, round * ROUND_ROWS + row, 0);
-            int skew = SHIFTED_STORES != 0 ? int(block_address(0) & 15u) / STORED_BYTES : 0;
-            origin.x -= skew;
-            if (all(bvec3(is_owned, lessThan(origin.xy, p.end.xy)))) {
-                reduce_across(row, vector, uint(LEAD_IN - LEFT * CHANNELS - skew));
-                store_results();
-            }
-        }
-    }
+    take_rounds(vector, vector_origin(vector));
 }

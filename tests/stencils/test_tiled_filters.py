@@ -64,11 +64,14 @@ def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
     assert all((result == results[0]).all() for result in results)
 
 
-@pytest.mark.parametrize("height", [5, 25])
-def test_bytes_are_summed_as_floats(as_if_large, height):
-    x = noise((40, 61), "uint8")
+@pytest.mark.parametrize(
+    ("shape", "height"), [((40, 61, 1), 5), ((40, 528, 1), 7), ((40, 48, 3), 33)]
+)
+def test_bytes_are_summed_as_floats(as_if_large, shape, height):
+    x = noise(shape, "uint8")
     x[:30, :9] = 255
-    expected = ndimage.gaussian_filter(x / 1, 4, mode="nearest", radius=(height // 2, 2))
+    radius = height // 2, 2
+    expected = ndimage.gaussian_filter(x / 1, 4, mode="nearest", radius=radius, axes=(0, 1))
     assert np.abs(gcb.gaussian(x, (height, 5), sigma=4).numpy() - expected).max() < 0.501
 
 

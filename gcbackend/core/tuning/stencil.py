@@ -81,6 +81,9 @@ class StencilTuning:
         self.most_short_channels = 4
         # Under a taller one, a tile of bytes takes its columns in a loop.
         self.tallest_unrolled_window = 21
+        # Under these sides it has its rounds written out, which takes registers and time to
+        # compile. Smaller windows wait for memory anyway, and larger ones have too much code.
+        self.unrolled_round_sides = range(0) if is_modest else range(7, 18)
 
         # One pass over a separable window costs more with each row, and beyond these two are
         # faster: for sums, for sums of more than 32 bits, and for minima and maxima.
@@ -116,9 +119,14 @@ class StencilTuning:
         """The size of a temporary, which grows with a long halo as far as `most`."""
         return max(nbytes, min(nbytes * (reach // self.short_reach), most))
 
-    def tile_rows(self, itemsize: int) -> int:
-        """Taller tiles load fewer rows twice, but fewer of them run at once."""
-        return 16 if itemsize == 1 else 8
+    def tile_rows(self, itemsize: int, height: int, sums_floats: bool) -> tuple[int, ...]:
+        """The best first. Taller tiles load fewer rows twice, but fewer of them run at once."""
+        shorter = (8, 4, 2, 1)
+        if itemsize > 1:
+            return shorter
+        # A tall window's rows and weights crowd the registers. Under the tallest, sharing the
+        # rows counts for more again.
+        return (12 if sums_floats and 32 < height < 56 else 16, *shorter)
 
     def reduction_rows(self, height: int, width: int, separable: bool) -> BlockRows:
         """For a sum, a minimum or a maximum. Taller blocks share more, and compile slower."""

@@ -75,6 +75,7 @@ def in_tiles(work: Workload) -> Grid:
         "SOME_CHANNELS": work.has_some_channels,
         "SHORT_PIXELS": work.channels <= tuning.most_short_channels,
         "TALL_WINDOW": work.run.height > tuning.tallest_unrolled_window,
+        "MAY_UNROLL_ROUNDS": max(work.run.height, work.run.width) in tuning.unrolled_round_sides,
     }
     return Grid(defines, (across, down), 1, groups, 1 + (work.run.height - 1) / tile.height)
 
@@ -93,10 +94,10 @@ def _tiles_that_fit(work: Workload) -> Iterator[Tile]:
         return
     # With fewer rows, some invocations would have no vector to take across.
     least = work.lanes // _COLUMNS
-    most = least if _is_small(work) else tuning.tile_rows(work.source.itemsize)
+    choices = tuning.tile_rows(work.source.itemsize, run.height, run.rounds)
+    heights = [least] if _is_small(work) else [rows for rows in choices if rows >= least]
     in_round = max(least, tuning.round_rows // run.total_words)
     tiles = [Tile(threads, _PAIR_ROWS, in_round, is_paired=True)] if work.is_paired else []
-    heights = (most >> halvings for halvings in range((most // least).bit_length()))
     tiles += [Tile(threads, rows, min(rows, in_round)) for rows in heights]
     for tile in tiles:
         is_held = _registers(work, tile) <= tuning.most_block_words

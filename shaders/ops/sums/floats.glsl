@@ -3,6 +3,7 @@
 #include "../../stencil/reals.glsl"
 
 #define Value float
+#define Quad vec4
 
 Value tap(int row, int element) {
 #if IN_TILES && SOURCE == UINT8 && !HAS_PROLOGUE && !TALL_WINDOW && defined(FLOAT16_ARITHMETIC)
