@@ -82,7 +82,9 @@ void read_tap(Tile tile, ivec2 tap, out uint lanes[LANES]) {
         lanes[lane] = mix(bits, lane_of(DTYPE, tile.constant, stored), is_constant(tap));
 #else
         uvec4 cell = mix(words, tile.constant, bvec4(is_constant(tap)));
-        if (BYTES_OF(DTYPE) == 1) lanes[lane] = byte_of(cell[stored / 4], stored % 4);
+        // On NVIDIA an extraction is quicker for an interpolation, and a mask for a plain mean.
+        bool extracts = BYTES_OF(DTYPE) == 1 && INTERPOLATES == 1;
+        if (extracts) lanes[lane] = byte_of(cell[stored / 4], stored % 4);
         else lanes[lane] = lane_of(DTYPE, cell, stored);
 #endif
     }
