@@ -55,12 +55,19 @@ void make_in_place(ivec2 corner, uint first, uint end) {
 void make_staged(Tile tile, uvec2 offset, Footprint footprint) {
     Place across = place_step(0), down = place_step(1);
     Place place = stage_footprint(plane_of(tile), footprint) + offset.x * across + offset.y * down;
-    FOR_ROLLED(turn, PATCH.y / RUNS_DOWN) {
-        uvec4 words = uvec4(0);
-        FOR_UNROLLED(x, RUN) set_staged_pixel(words, x, tile, place + uint(x) * across);
-        store(tile, words);
-        tile.corner.y += RUNS_DOWN;
-        place += uint(RUNS_DOWN) * down;
+    // A store branches, so the reads of several runs overlap only if all come before their stores.
+    FOR_ROLLED(turn, PATCH.y / RUNS_DOWN / RUNS_AT_ONCE) {
+        uvec4 runs[RUNS_AT_ONCE];
+        FOR_UNROLLED(i, RUNS_AT_ONCE) {
+            uvec4 words = uvec4(0);
+            FOR_UNROLLED(x, RUN) set_staged_pixel(words, x, tile, place + uint(x) * across);
+            runs[i] = words;
+            place += uint(RUNS_DOWN) * down;
+        }
+        FOR_UNROLLED(i, RUNS_AT_ONCE) {
+            store(tile, runs[i]);
+            tile.corner.y += RUNS_DOWN;
+        }
     }
 }
 

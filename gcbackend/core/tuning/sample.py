@@ -48,6 +48,8 @@ class SampleTuning:
         self.footprint_bytes = gpu.shared_bytes_per_core // sharers if stages else 0
         # Finding a footprint costs each invocation as much as several pixels, so it makes many.
         self.staged_pixels = 8 if gpu.has_few_registers else 16
+        # It makes about so many words of them before it stores any.
+        self.words_at_once = 1 if gpu.has_few_registers else 4
         # With these words in a staged row, modulo 32, few reads share a bank at any angle.
         self.staged_pitches = 7, 25
 

@@ -94,15 +94,23 @@ def _has_quads(sampling: Sampling, source: View, kernel: SampleKernel) -> bool:
 def _staged(target: Target, sampling: Sampling, source: View, largest_group: int) -> _Shape | None:
     """The largest patch whose footprint fits shared memory at any angle. See `footprint.glsl`."""
     tuning, skew = target.tuning.sample, source.strides[ROW] % VECTOR_BYTES
+    channels = sampling.source.channels
     for height, width in tuning.staged_patches:
         side = math.ceil(math.hypot(height, width)) + 2
         # A row may start anywhere in a vector, and if it is skewed, elsewhere than the one before.
-        vectors = ceil_div(side * sampling.source.channels + VECTOR_BYTES - 1, VECTOR_BYTES)
+        vectors = ceil_div(side * channels + VECTOR_BYTES - 1, VECTOR_BYTES)
         words = (vectors + bool(skew)) * VECTOR_BYTES // WORD_BYTES
         words += min((each - words) % 32 for each in tuning.staged_pitches)
         pitch = words * WORD_BYTES + skew % WORD_BYTES
         if side * pitch <= min(tuning.footprint_bytes, _LARGEST_FOOTPRINT):
             wanted = max(height * width // tuning.staged_pixels, target.tuning.gpu.subgroup_size)
-            staging = {"FOOTPRINT": side, "STAGED_PITCH": pitch, "SKEWED": bool(skew)}
-            return _Shape(height, width, min(wanted, largest_group), tuning.turned_stack, staging)
+            group = min(wanted, largest_group)
+            runs = height * width // (group * _RUN)
+            staging = {
+                "FOOTPRINT": side,
+                "STAGED_PITCH": pitch,
+                "SKEWED": bool(skew),
+                "RUNS_AT_ONCE": math.gcd(runs, ceil_div(tuning.words_at_once, channels)),
+            }
+            return _Shape(height, width, group, tuning.turned_stack, staging)
     return None
