@@ -25,7 +25,12 @@ from gcbackend.expr.terms import (
     cost_of,
     is_on_host,
 )
-from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, DeclinedError, PlanBuilder
+from gcbackend.schedules.builder import (
+    INSTRUCTIONS_A_READ,
+    DeclinedError,
+    PlanBuilder,
+    largest_group,
+)
 from gcbackend.schedules.copy.copying import plan_copy, plan_in_tiles
 from gcbackend.schedules.map.rows import RESULT, Access, Rows, axes_of
 
@@ -179,7 +184,8 @@ class _Launch:
                 self._sharers.setdefault(_binding_key(load), []).append(number)
         self._bindings = list(map(self._binding_of, self._sharers.values()))
         read = [number for numbers in self._sharers.values() for number in numbers][1:]
-        self._rows = Rows.of(box, read, builder.tuning.map)
+        tuning = builder.tuning.map
+        self._rows = Rows.of(box, read, tuning, largest_group(tuning.group_size, builder.limits))
         self._table_binding = len(self._sharers) + len(self._tables)
         self._table = bytearray()
         self._words: list[int] = []

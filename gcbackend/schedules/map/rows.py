@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     group_size: int
 
     @classmethod
-    def of(cls, box: Box, read: list[int], tuning: MapTuning) -> Self:
+    def of(cls, box: Box, read: list[int], tuning: MapTuning, group_size: int) -> Self:
         """The views numbered in `read` are the sources that lie on the device."""
         # A view that repeats, such as an option, adds little traffic however wide it is.
         streamed = [view for view in read if all(axis.strides[view] for axis in box.axes)]
@@ -55,7 +55,7 @@ class Rows(NamedTuple):
         lanes = ceil_div(count, chunks * blocks)
         if blocks > 1:
             lanes = min(round_up(lanes, tuning.lanes_a_cache_line), most_lanes)
-        return cls(box, row_length, chunk, chunks, lanes, blocks, tuning.group_size)
+        return cls(box, row_length, chunk, chunks, lanes, blocks, group_size)
 
     @property
     def rows(self) -> int:
