@@ -8,12 +8,12 @@ PARAMETERS { SAMPLING_PARAMETERS; ITEM_PARAMETERS; } p;
 
 // An x and a y for each pixel. The last run of a row may reach past the map's end.
 #if EVEN_WIDTH && RUN % 2 == 0
-INPUT(2) Map { vec4 pairs[]; };
+INPUT(2) Map { vec4 map_pairs[]; };
 
 vec2 position_of(ivec2 corner, ivec2 offset) {
     uint start = uint(corner.y + offset.y) * (p.output_size.x / 2u) + uint(corner.x) / 2u;
     uint index = start + uint(offset.x / 2) - p.skipped_vectors;
-    vec4 pair = pairs[RAGGED == 1 ? min(index, uint(pairs.length()) - 1u) : index];
+    vec4 pair = map_pairs[RAGGED == 1 ? min(index, uint(map_pairs.length()) - 1u) : index];
     return offset.x % 2 == 0 ? pair.xy : pair.zw;
 }
 #else

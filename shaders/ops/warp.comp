@@ -24,11 +24,11 @@ uvec2 entry(int row, int column) {
 PARAMETERS { SAMPLING_PARAMETERS; } p;
 
 // Two entries to a vector, row after row.
-INPUT(2) Matrix { uvec4 pairs[]; };
+INPUT(2) Matrix { uvec4 matrix_pairs[]; };
 
 uvec2 entry(int row, int column) {
     int i = 3 * row + column;
-    uvec4 pair = pairs[i / 2];
+    uvec4 pair = matrix_pairs[i / 2];
     return i % 2 == 0 ? pair.xy : pair.zw;
 }
 #endif
