@@ -63,4 +63,5 @@ class Integral(Op):
 EXAMPLES = [
     example(integral, "", USUAL, GREY),
     example(integral, "frame", "uint8", (1080, 1920, 3)),
+    example(integral, "tall", "uint8", (8192, 2048)),
 ]

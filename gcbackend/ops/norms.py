@@ -141,5 +141,6 @@ _MAPS, _CHANNELS = (1, 56, 56, 64), (64,)
 EXAMPLES = [
     example(batch_norm, "", "float32", _MAPS, *[_CHANNELS] * 4),
     example(layer_norm, "", "float16", (197, 768), (768,), (768,)),
+    example(layer_norm, "plain", "float32", (197, 768)),
     example(local_response_norm, "", "float32", _MAPS, size=5),
 ]

@@ -281,4 +281,5 @@ EXAMPLES = [
     ),
     example(resize, "cubic", "uint8", COLOUR, size=(200, 300), interpolation="cubic"),
     example(resize, "antialiased", USUAL, COLOUR, size=(200, 300), antialias=True),
+    example(resize, "frames", "uint8", (4, 1080, 1920, 3), size=(540, 960), antialias=True),
 ]

@@ -9,9 +9,12 @@ from glsl_samples import compile_command, tool, validate
 import gcbackend as gcb
 from gcbackend.cli.compile import catalogue
 from gcbackend.cli.compile.calls import operation_names
+from gcbackend.cli.compile.recording import record
 from gcbackend.compiler import build
 from gcbackend.compiler.flatten import SHADERS, Flattened
 from gcbackend.core.limits import MINIMUM
+from gcbackend.core.tuning import H100, Tuning
+from gcbackend.core.tuning.choices import CHOICES
 
 DESKTOP = replace(MINIMUM, max_invocations=1024, max_shared_bytes=48 << 10, max_bindings=16)
 # Files of operators that only describe or copy, and so have no shader of their own.
@@ -32,8 +35,9 @@ def compile_all(folder, *options):
 
 def test_every_shader_file_is_in_the_catalogue():
     files = {path.relative_to(SHADERS).as_posix() for path in SHADERS.rglob("*.comp")}
-    # The survey of a user's kernel is compiled to be read, and never runs.
-    operators = {file for file in files if not file.startswith(("runtime/", "kernels/survey"))}
+    # The survey of a user's kernel never runs, and cooperative matrices need an optional feature.
+    others = "runtime/", "kernels/survey", "matmul/cooperative"
+    operators = {file for file in files if not file.startswith(others)}
     assert {shader.path for shader in catalogue.built_ins().values()} == operators
 
 
@@ -65,6 +69,14 @@ def test_all_pass_spirv_val_and_fit_the_floor(tmp_path):
         program = build(shader, "vulkan1.1")
         assert (tmp_path / f"{name}.spv").read_bytes() == program.code
         assert len(program.pack({field.name: 0 for field in program.reflection.parameters})) <= 128
+
+
+def test_every_example_fits_the_floor_when_tuned_for_large_workgroups():
+    tuning = Tuning(replace(H100, group_size=max(CHOICES["group_size"])))
+    for example in catalogue.examples():
+        inputs = [catalogue.described(given, example.dtypes.split()[0]) for given in example.inputs]
+        for shader in record(example.call, inputs, MINIMUM, tuning).shaders:
+            assert dict(shader.defines).get("GROUP_SIZE", 1) <= MINIMUM.max_invocations, shader
 
 
 def test_all_pass_glslangs_es_check(tmp_path):

@@ -108,7 +108,9 @@ class Blur(gcb.SimpleKernel):
 @pytest.mark.parametrize(
     ("call", "reads"),
     [
-        (partial(gcb.median, size=15), 15 * 15),
+        # Neighbours share a part of their network.
+        (partial(gcb.median, size=15), 15 * 15 // 2),
+        (partial(gcb.median, size=21), 21 * 21),
         (partial(gcb.correlate, weights=np.eye(31) + 1), 31 * 31),
         (partial(gcb.gaussian, sigma=40), 2 * 241),
         (partial(gcb.max_pool, size=31, stride=1, padding=15), 31 * 31),
