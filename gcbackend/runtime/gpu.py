@@ -26,6 +26,8 @@ _Result = TypeVar("_Result")
 
 # Mapping these is quicker than a comprehension, which counts in a call of a few microseconds.
 _ADDRESS, _NBYTES, _WORK = map(operator.attrgetter, ("address", "nbytes", "work"))
+# Work with more scratch memory takes so long that one barrier hardly counts.
+_MOST_HELD_SCRATCH_BYTES = 2 << 20
 
 
 class Commands(Protocol[_Taken]):
@@ -64,6 +66,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
         self._defines: tuple[tuple[str, int], ...] = ()
         self._hazards = Hazards()
         self._prepared: PreparedPlans[_Recipe] = PreparedPlans()
+        # It is held until another plan has taken its own, which then need not wait for its readers.
+        self._last_scratch: Sequence[Memory] = ()
         self._compiles = 0
         # While this is a set, it gathers the shaders of new plans, whether or not they are cached.
         self.built: set[Variant] | None = None
@@ -88,6 +92,8 @@ class GpuBackend(Backend, Generic[_Recipe]):
             if plan.temporaries:
                 temporaries = list(map(self.allocate, plan.temporaries))
                 addresses += map(_ADDRESS, temporaries)
+                if sum(plan.temporaries) <= _MOST_HELD_SCRATCH_BYTES:
+                    self._last_scratch = temporaries
             ranges, bound = prepared.ranges, addresses
             if starts:
                 # Hazards are still told by the address of the whole memory.
@@ -137,12 +143,13 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def stats(self) -> Stats:
         with self.lock:
             stats = super().stats()
+            cached_bytes = self._prepared.table_bytes() + sum(map(_NBYTES, self._last_scratch))
             return replace(
                 stats,
                 dispatches=self._commands.dispatches - self._at_opening.dispatches,
                 submits=self._commands.submits - self._at_opening.submits,
                 compiles=self._compiles,
-                live_bytes=stats.live_bytes - self._prepared.table_bytes(),
+                live_bytes=stats.live_bytes - cached_bytes,
             )
 
     def count_compile(self) -> None:
@@ -160,6 +167,7 @@ class GpuBackend(Backend, Generic[_Recipe]):
     def drop_caches(self) -> None:
         super().drop_caches()
         self._prepared.clear()
+        self._last_scratch = ()
 
     def _try_floats(self) -> floats.Verdict:
         """In a block of its own, since the pool's limits may leave no room."""

@@ -84,6 +84,17 @@ def test_a_checked_gather_zeroes_its_error_flag_beside_the_last_one(gpu_spec, mo
         assert waits[2:] == [False] * 3
 
 
+def test_scratch_memory_does_not_make_a_plan_wait_for_the_last(gpu_spec, monkeypatch):
+    launches = increment(64, target=(2, 0)), increment(64, source=(2, 0))
+    plan = Plan(tuple(x._replace(group_work=SLIGHT_WORK) for x in launches), temporaries=(256,))
+    with gcb.device(gpu_spec) as device:
+        a, b = gcb.zeros(64, "uint32"), gcb.zeros(64, "uint32")
+        before = device.stats().live_bytes
+        assert waits_between(device, monkeypatch, *[lambda: run(plan, a, b)] * 5)[2:] == [False] * 3
+        assert set(b.numpy()) == {2}
+        assert device.stats().live_bytes == before
+
+
 def test_heavy_work_is_submitted_in_parts():
     plan = Plan(tuple(increment(64, target=(1, 256 * i)) for i in range(12)))
     submits = {}

@@ -33,6 +33,8 @@ def guarded(device):
         for name in names:
             vars(backend).pop(name, None)
         backend.allocate = backend.pool.allocate
+        # Its guards would count as live bytes in the next test.
+        backend._last_scratch = ()
     guards.check(list(guards.outer))
     assert not guards.broken, f"bytes beside allocations of {guards.broken} bytes were overwritten"
 
