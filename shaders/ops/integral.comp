@@ -1,7 +1,7 @@
 #version 310 es
 // The integral image, written once. A workgroup takes a band of RUN rows, a tile at a time, and is
-// given the row of the result above it. Each invocation sums a run of RUN elements across, which
-// are whole pixels, and then a column of the tile down.
+// given the sum of each column above it, which joins its first row. Each invocation sums a run of
+// RUN elements across, which are whole pixels, and then a column of the tile down.
 #include "common.glsl"
 #include "bytes.glsl"
 #include "loops.glsl"
@@ -39,6 +39,9 @@ INPUT(2) Above { Number above[]; };
 // the tile lies in different banks too.
 const int PITCH = GROUP_SIZE + 2;
 shared Number tile[RUN * PITCH], run_totals[GROUP_SIZE * CHANNELS];
+// The sums above a tile, with a gap after each run. Every invocation loads one, since a whole run
+// of them would cost too many registers.
+shared Number tops[GROUP_SIZE + RUNS];
 
 // An invocation's part of a tile.
 struct Loaded {
@@ -60,8 +63,13 @@ Loaded load(uint run_start, uint above_index, bool has_above) {
 void sum_across(uvec4 vectors[VECTORS], inout Number carry[CHANNELS]) {
     int local = int(gl_LocalInvocationIndex), own = local % RUNS;
     Number sums[RUN];
+    FOR_UNROLLED(i, RUN) sums[i] = Number(0);
+    SHARED_BARRIER();
+    if (local < RUNS) {
+        FOR_UNROLLED(i, RUN) sums[i] = tops[local * (RUN + 1) + i];
+    }
     FOR_UNROLLED(i, RUN) {
-        sums[i] = number_of(DTYPE, lane_of(DTYPE, vectors[i * ITEM / 16], i % (16 / ITEM)));
+        sums[i] += number_of(DTYPE, lane_of(DTYPE, vectors[i * ITEM / 16], i % (16 / ITEM)));
         if (i >= CHANNELS) sums[i] += sums[max(i - CHANNELS, 0)];
     }
     FOR_UNROLLED(c, CHANNELS) run_totals[local * CHANNELS + c] = sums[RUN - CHANNELS + c];
@@ -80,12 +88,13 @@ void sum_across(uvec4 vectors[VECTORS], inout Number carry[CHANNELS]) {
     SHARED_BARRIER();
 }
 
-void sum_down(Number sum_above, uint index, int rows) {
-    int local = int(gl_LocalInvocationIndex);
-    Number sum = Number(0);
+// The first row has all above it, so it is added last: a float then has one rounding of that size.
+void sum_down(uint index, int rows) {
+    int local = int(gl_LocalInvocationIndex), top = local % RUN * PITCH + local / RUN;
+    Number first = tile[top], rest = Number(0);
     FOR_UNROLLED(row, RUN) {
-        sum += tile[local % RUN * PITCH + row * RUNS + local / RUN];
-        if (row < rows) dest[index + uint(row) * p.row_length] = sum_above + sum;
+        if (row > 0) rest += tile[top + row * RUNS];
+        if (row < rows) dest[index + uint(row) * p.row_length] = first + rest;
     }
 }
 
@@ -105,12 +114,12 @@ void main() {
         uint x = left + local, skip = (run_start + left) * uint(ITEM) % 16u;
         uvec4 vectors[VECTORS];
         FOR_UNROLLED(i, VECTORS) vectors[i] = shifted(next.vectors[i], next.vectors[i + 1], skip);
-        Number sum_above = next.above;
+        tops[local + local / uint(RUN)] = next.above;
         // The next tile is on its way while this one is summed.
         bool has_above = band > 0u && x + WIDTH < p.row_length;
         next = load(run_start + left + WIDTH, above_start + x + WIDTH, has_above);
         sum_across(vectors, carry);
         int rows = x < p.row_length ? int(p.height) - int(band) * RUN : 0;
-        sum_down(sum_above, p.dest_start + start + x, rows);
+        sum_down(p.dest_start + start + x, rows);
     }
 }

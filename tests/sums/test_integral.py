@@ -69,6 +69,7 @@ def test_in_bands(lowered, shape, dtype):
 
 def test_rounding_errors_along_a_wide_band(lowered):
     check(np.full((17, 51_200), 0.67, np.float32))
+    check(np.full((49, 12_288), 0.67, np.float32))
 
 
 def test_what_follows_a_row_is_no_part_of_its_sums(lowered):

@@ -1,7 +1,7 @@
 """Plans an integral image: across and then down in place, or else in bands (integral.comp).
 
 A large result would have left the cache before the pass down. So the rows of each band are summed
-first, and the integral image of those sums has the row of the result that lies above each band.
+first, and a scan down those sums gives the sum of each column above each band.
 """
 
 from collections.abc import Iterator
@@ -26,26 +26,17 @@ _MOST_CHANNELS = 4
 # A tile is up to 150 loop turns, of which some drivers allow 32,768.
 _MOST_TILES = 200
 # Their totals are added one by one, and the rounding errors of more would pass the manual's bound.
-_MOST_FLOAT_TILES = 64
+_MOST_FLOAT_TILES = 48
 
 
 def plan_integral(
     builder: PlanBuilder, image: Image, source: Operand, dest: Operand, dequantized: Expr | None
 ) -> None:
-    if dequantized or not builder.tries(lambda: _in_bands(builder, image, source, dest)):
-        _in_two_passes(builder, image.shape, source, dest, dequantized)
-
-
-def _in_two_passes(
-    builder: PlanBuilder,
-    shape: tuple[int, ...],
-    source: Operand,
-    dest: Operand,
-    dequantized: Expr | None = None,
-) -> None:
-    plan_line_scan(builder, Lines.of(source, dest, shape, 2), dequantized, in_place=source is dest)
-    if shape[1] > 1:
-        plan_line_scan(builder, Lines.of(dest, dest, shape, 1), None, in_place=True)
+    if not dequantized and builder.tries(lambda: _in_bands(builder, image, source, dest)):
+        return
+    plan_line_scan(builder, Lines.of(source, dest, image.shape, 2), dequantized, in_place=False)
+    if image.shape[1] > 1:
+        plan_line_scan(builder, Lines.of(dest, dest, image.shape, 1), None, in_place=True)
 
 
 def _in_bands(builder: PlanBuilder, image: Image, source: Operand, dest: Operand) -> None:
@@ -54,7 +45,7 @@ def _in_bands(builder: PlanBuilder, image: Image, source: Operand, dest: Operand
     if channels > _MOST_CHANNELS or any(x.expr or not x.view.is_dense for x in (source, dest)):
         raise DeclinedError
     rows, length = round_down(tuning.band_rows, channels), width * channels
-    room = limits.max_shared_bytes // (WORD_BYTES * (tuning.band_rows + _MOST_CHANNELS + 1))
+    room = limits.max_shared_bytes // (WORD_BYTES * (tuning.band_rows + _MOST_CHANNELS + 2))
     group_size = largest_group(min(tuning.band_group_size, room), limits) // tuning.band_rows * rows
     bands = ceil_div(height, rows)
     most_tiles = _MOST_FLOAT_TILES if dest.view.dtype.kind == "f" else _MOST_TILES
@@ -74,7 +65,8 @@ def _in_bands(builder: PlanBuilder, image: Image, source: Operand, dest: Operand
     sums = View.dense(dest.view.dtype, (planes, bands - 1, length))
     above = Operand(builder.temporary(sums.nbytes), sums)
     _sum_rows(builder, source, above, rows)
-    _in_two_passes(builder, (planes, bands - 1, width, channels), above, above)
+    if bands > 2:
+        plan_line_scan(builder, Lines.of(above, above, sums.shape, 1), None, in_place=True)
     shader = Variant.of(
         "ops/integral.comp",
         DTYPE=dtype_code(source.view.dtype),
