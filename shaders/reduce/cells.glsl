@@ -169,11 +169,19 @@ Cell load_cell(Member member, uint number) {
 
 // Moves a source's bytes to the start of its words.
 void shift_source(Source source, inout Cell cell) {
-    uint bits = 8u * (cell.place.sources[source.number] % 4u);
-    int first = source.number * WORDS;
-    UNROLL for (int i = first; i < first + WORDS; ++i) {
+    uint start = cell.place.sources[source.number], bits = 8u * (start % 4u);
+    int first = source.number * WORDS, last = first + WORDS - 1;
+    UNROLL for (int words = 2; words > 0; --words) {
+        if (4 * words >= source.unit_bytes) continue;
+        bool moves = (start & uint(4 * words)) != 0u;
+        UNROLL for (int i = first; i <= last; ++i) {
+            cell.words[i] = mix(cell.words[i], cell.words[min(i + words, last)], moves);
+        }
+    }
+    if (source.bytes >= 4) return;
+    UNROLL for (int i = first; i <= last; ++i) {
         // A shift by 32 is undefined, but this multiplier wraps to zero there.
-        uint next = cell.words[min(i + 1, first + WORDS - 1)] * (2u << (31u - bits));
+        uint next = cell.words[min(i + 1, last)] * (2u << (31u - bits));
         cell.words[i] = (cell.words[i] >> bits) + next;
     }
 }

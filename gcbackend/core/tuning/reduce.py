@@ -38,6 +38,8 @@ class ReduceTuning:
         self.smallest_specialised_bytes = gpu.compile_bytes
         # A cell may be three vectors, which is the least that holds whole pixels of three channels.
         self.cell_bytes = (3 if gpu.has_few_registers else 4) * VECTOR_BYTES
+        # The words of a longer cell are so far from its neighbour's that each load is slow.
+        self.most_wordwise_bytes = 3 * VECTOR_BYTES
         # The states of a cell's lines, which take registers and shared memory.
         self.held_bytes = (2 if gpu.has_few_registers else 4) * VECTOR_BYTES
         # What a member has in flight: so many bytes in so many cells, or so many single elements.
@@ -51,6 +53,8 @@ class ReduceTuning:
         # A member takes enough cells to outweigh its team's tree, if that leaves the cores busy.
         self.fewest_member_cells, self.usual_member_cells = 4, 64
         self.busy_invocations = 8 * gpu.cores * gpu.group_size
+        # Along rows, a reduction's workgroups come in waves, so that the last is soon over.
+        self.waves_along = 4
         # Lines are sliced if they occupy fewer invocations. It costs a scan a second read.
         self.enough_reducing = self.busy_invocations
         self.enough_scanning = gpu.cores * gpu.group_size

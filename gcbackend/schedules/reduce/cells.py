@@ -118,6 +118,8 @@ class Grid(NamedTuple):
     # False where the data is too small to pay for a shader that fits it.
     is_specialised: bool
     slice_depth: int = 0
+    # Whether a cell that is not aligned is cut out of whole vectors, and not loaded word by word.
+    splices_vectors: bool = False
 
     @property
     def slices(self) -> int:
@@ -185,6 +187,7 @@ def reduction_grid(
         # Half leaves room for slices to be rounded up to whole rounds.
         most_cells = min(most_cells, short_length // 2 * cell.lines // cell.span)
     grid = Grid(box, cell, state_bytes, turns, group_size, members, abreast, is_specialised)
+    grid = grid._replace(splices_vectors=cell.span * max(items) > tuning.most_wordwise_bytes)
     # All workgroups run at once, since a few that were left over would take as long again.
     most_slices = min(most_slices, tuning.enough_reducing // (grid.blocks * group_size))
     return _sliced(grid, min(_worthwhile_slices(builder, grid), most_slices), most_cells)
@@ -241,10 +244,10 @@ def has_short_lines(builder: PlanBuilder, box: Box) -> bool:
     return size_of(box.axes, kept=False) <= builder.tuning.reduce.longest_relayed_line
 
 
-def _member_cells(builder: PlanBuilder, cell: Cell) -> int:
-    """The cells that a member can take and still leave work for the whole GPU."""
+def _member_cells(builder: PlanBuilder, cell: Cell, waves: int = 1) -> int:
+    """The cells that a member can take and still leave work for the whole GPU, so many times."""
     tuning = builder.tuning.reduce
-    share = cell.teams * cell.depth // tuning.busy_invocations
+    share = cell.teams * cell.depth // (waves * tuning.busy_invocations)
     return min(max(share, tuning.fewest_member_cells), tuning.usual_member_cells)
 
 
@@ -267,7 +270,8 @@ def _teams(
 
 def _reducing_teams(builder: PlanBuilder, cell: Cell, shared_bytes: int) -> tuple[int, int, int]:
     """The size of a workgroup, and its `_teams`. A few long lines get large workgroups."""
-    tuning, cells_each = builder.tuning.reduce, _member_cells(builder, cell)
+    tuning = builder.tuning.reduce
+    cells_each = _member_cells(builder, cell, tuning.waves_along if cell.side_by_side == 1 else 1)
     group_size = _group_size(builder, shared_bytes, tuning.group_size)
     members, abreast = _teams(builder, cell, group_size, cells_each, tuning.reducing_abreast)
     if cell.teams * members >= tuning.enough_reducing or cell.depth <= 2 * members * cells_each:

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from gcbackend.core.bindings import bind, fits
 from gcbackend.core.box import Axis, axes_table
-from gcbackend.core.integers import ceil_div, divisor
+from gcbackend.core.integers import divisor, round_up
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES, Binding, Parameter, Variant
 from gcbackend.expr.terms import Expr, Load, cost_of
 from gcbackend.schedules.builder import INSTRUCTIONS_A_READ, DeclinedError, PlanBuilder, table_bytes
@@ -34,7 +34,7 @@ class _Access(IntEnum):
     APART = 0
     # They follow one another, in whole units.
     ALIGNED = 1
-    # They follow one another from any byte, so words are spliced.
+    # They follow one another from any byte, so units are spliced.
     SHIFTED = 2
 
 
@@ -194,8 +194,10 @@ def _source_defines(grid: Grid) -> dict[str, int | str]:
             packed = _packed_unit(grid, view, cell.axes)
             access = _Access.ALIGNED if packed or item >= WORD_BYTES else _Access.SHIFTED
             unit = packed or unit
-            lead = (WORD_BYTES - item) * (access == _Access.SHIFTED)
-            words = max(words, ceil_div(lead + cell.span * item, WORD_BYTES))
+            if unit == WORD_BYTES and grid.splices_vectors and item == max(items):
+                access, unit = _Access.SHIFTED, VECTOR_BYTES
+            lead = (unit - item) * (access == _Access.SHIFTED)
+            words = max(words, round_up(lead + cell.span * item, unit) // WORD_BYTES)
         varies = _ivec3([int(axis.size > 1 and axis.strides[view] != 0) for axis in cell.axes])
         defines[f"SOURCE_{number}"] = f"Source({number}, {item}, {access:d}, {unit}, {varies})"
         buffers.append(f"DO({2 + number}, {_UNITS[unit]}, Source{number}, source_{number})")
