@@ -23,12 +23,9 @@ def built(spills=0, occupancy=8, seconds=0.1):
     ("target", "results", "fault"),
     [
         ("tgl/vulkan", [built(), built()], None),
-        ("tgl/vulkan", [built(), built(1)], "1 calls spill, and 0 may"),
         ("tgl/vulkan", [{"seconds": 0.1, "figures": []}], "the driver gave no count of spills"),
+        ("tgl/vulkan", [built(), built(1)], "1: spills are 1, over 0"),
         ("bxs/vulkan", [{"seconds": 0.1, "figures": []}], None),
-        ("g52/gles", [built(16), built(16)], None),
-        ("g52/gles", [built(1)] * 3, "3 calls spill, and 2 may"),
-        ("g52/gles", [built(17)], "a call has 17 spills, and may have 16"),
         ("g52/gles", [built(seconds=13)], "0: the first call takes 13.0 s, over 12"),
         ("renoir/vulkan", [built(occupancy=4), built(occupancy=3)], "1: occupancy is 3, below 4"),
     ],
@@ -36,6 +33,28 @@ def built(spills=0, occupancy=8, seconds=0.1):
 def test_bounds(check, target, results, fault):
     outcome = check.Outcome("GPU", [{"call": str(n), **each} for n, each in enumerate(results)])
     assert outcome.faults(check.TARGETS[target]) == ([fault] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("spills", "fault"),
+    [
+        ({"everyday-a": 16, "everyday-b": 16, "known": 20}, None),
+        ({"everyday-a": 1, "everyday-b": 1, "everyday-c": 1}, "3 everyday calls spill, and 2 may"),
+        ({"everyday-a": 17}, "everyday-a: spills are 17, over 16"),
+        ({"known": 21}, "known: spills are 21, over 20"),
+        ({"other": 1}, "other: spills are 1, over 0"),
+    ],
+)
+def test_only_a_few_everyday_calls_and_the_listed_ones_may_spill(check, spills, fault):
+    target = check.TARGETS["g52/gles"]
+    target = target._replace(bounds=target.bounds._replace(known_spills={"known": 20}))
+    outcome = check.Outcome("GPU", [{"call": call, **built(n)} for call, n in spills.items()])
+    assert outcome.faults(target) == ([fault] if fault else [])
+
+
+def test_the_calls_that_may_spill_exist(check):
+    listed = {call for target in check.TARGETS.values() for call in target.bounds.known_spills}
+    assert listed <= set(check.CALLS)
 
 
 def test_a_crash_is_reported_and_the_other_calls_are_built(check, monkeypatch):

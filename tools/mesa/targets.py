@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +12,11 @@ HERE = Path(__file__).resolve().parent
 
 
 class Bounds(NamedTuple):
+    # So many of the everyday calls may spill, each so many times.
     spilling_calls: int = 0
     spills: int = 0
+    # Any other call may spill only as many times as it is listed with.
+    known_spills: Mapping[str, int] = {}
     least_occupancy: int = 0
 
 
@@ -41,7 +46,10 @@ _MALI = Driver("arm64", "panfrost", "panfrost", "PAN_GPU_ID")
 _VIDEOCORE = Driver("arm64", "v3d", "broadcom", None)
 _POWERVR = Driver("arm64", "powervr", "powervr_mesa", "PVR_I_WANT_A_BROKEN_VULKAN_DRIVER")
 
-_FEW_REGISTERS = Bounds(spilling_calls=2, spills=16)
+_FEW_REGISTERS = partial(Bounds, spilling_calls=2, spills=16)
+_G610 = _FEW_REGISTERS(known_spills={})
+_G52 = _FEW_REGISTERS(known_spills={})
+_PI4 = _FEW_REGISTERS(known_spills={})
 _CHIPS = {
     "navi21": Target(_AMD, "navi21", "vulkan gles"),
     "navi31": Target(_AMD, "navi31", "vulkan"),
@@ -53,9 +61,9 @@ _CHIPS = {
     "a750": Target(_ADRENO, "750", "vulkan"),
     "m1": Target(_APPLE, "", "vulkan gles"),
     "tu102": Target(_NVK, "162", "vulkan"),
-    "g610": Target(_MALI, "a867", "vulkan", _FEW_REGISTERS),
-    "g52": Target(_MALI, "7212", "gles", _FEW_REGISTERS),
-    "pi4": Target(_VIDEOCORE, "", "gles", _FEW_REGISTERS),
+    "g610": Target(_MALI, "a867", "vulkan", _G610),
+    "g52": Target(_MALI, "7212", "gles", _G52),
+    "pi4": Target(_VIDEOCORE, "", "gles", _PI4),
     "bxs": Target(_POWERVR, "1", "vulkan", has_statistics=False),
 }
 TARGETS = {f"{name}/{api}": chip for name, chip in _CHIPS.items() for api in chip.apis.split()}

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from calls import EVERYDAY
 from targets import MOST_SECONDS, Target
 
 
@@ -40,10 +41,13 @@ class Outcome(NamedTuple):
         faults = [f"{each['call']}: {each['error']}" for each in self.results if "error" in each]
         if target.has_statistics and self.seconds and not self._figures("spills"):
             faults.append("the driver gave no count of spills")
-        if len(spills) > bounds.spilling_calls:
-            faults.append(f"{len(spills)} calls spill, and {bounds.spilling_calls} may")
-        elif (most := max(spills.values(), default=0)) > bounds.spills:
-            faults.append(f"a call has {most} spills, and may have {bounds.spills}")
+        everyday = [call for call in spills if call.startswith(EVERYDAY)]
+        if len(everyday) > bounds.spilling_calls:
+            faults.append(f"{len(everyday)} everyday calls spill, and {bounds.spilling_calls} may")
+        for call, count in spills.items():
+            most = bounds.spills if call in everyday else bounds.known_spills.get(call, 0)
+            if count > most:
+                faults.append(f"{call}: spills are {count}, over {most}")
         for call, occupancy in self.occupancy.items():
             if occupancy < bounds.least_occupancy:
                 faults.append(f"{call}: occupancy is {occupancy}, below {bounds.least_occupancy}")
