@@ -68,7 +68,7 @@ void load_spans(bool is_inner) {
         inner += uint(row / CYCLE * (int(p.source.x) >> findLSB(ROW_GRAIN)) + i % UNITS);
         units[i] = source[is_inner ? inner : unit_inside(address + uint(i % UNITS * UNIT_BYTES))];
     }
-    FOR_UNROLLED(i, HELD_ROWS * SPAN) {
+    FOR_MANY(i, HELD_ROWS * SPAN) {
         int row = i / SPAN;
         uint known = uint(((row - TOP) * PITCH - LEFT_HALO) * LOADED_BYTES);
         uint phase = span_address(source_rows[is_inner ? row % CYCLE : row]);

@@ -113,6 +113,14 @@ ivec3 grid_place(uint index) {
 #else
 #define FOR_EACH_VALUE(i) FOR_UNROLLED(i, VALUES)
 #endif
+// For a short body with many turns. Mesa unrolls at most 32 at once, and only a tile has more.
+#if IN_TILES && FEW_REGISTERS && !defined(VULKAN)
+#define FOR_MANY(i, count) \
+    FOR_UNROLLED(batch, ((count) + 7) / 8) \
+    for (int turn = 0, i = 8 * batch; turn < 8; turn++, i++) if (i < (count))
+#else
+#define FOR_MANY FOR_UNROLLED
+#endif
 
 #include "values.glsl"
 #include "source.glsl"

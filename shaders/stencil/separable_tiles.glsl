@@ -68,7 +68,7 @@ void read_window(out Value taps[WINDOW], int row, int vector, int skew) {
     const int SKIP = LEAD_IN - LEFT * CHANNELS, QUADS = (SKIP + WINDOW + 3) / 4;
     Quad quads[QUADS];
     FOR_UNROLLED(i, QUADS) quads[i] = tile[row * ROW_PITCH + vector + i % 4 * QUAD_PITCH + i / 4];
-    FOR_UNROLLED(i, WINDOW) taps[i] = quads[(SKIP + i) / 4][(SKIP + i) % 4];
+    FOR_MANY(i, WINDOW) taps[i] = quads[(SKIP + i) / 4][(SKIP + i) % 4];
 }
 #else
 // A row is kept lane by lane, with a gap, so that neither writes nor reads meet in a bank.
@@ -89,7 +89,7 @@ void read_window(out Value taps[WINDOW], int row, int vector, int skew) {
     uint skip = uint(LEAD_IN - LEFT * CHANNELS - skew);
     int lane = int(skip % uint(LANES));
     int start = row * ROW_PITCH + lane * LANE_PITCH + vector + int(skip / uint(LANES));
-    FOR_UNROLLED(i, WINDOW) {
+    FOR_MANY(i, WINDOW) {
         int wrapped = mix(start, start + 1 - ROW_PITCH, lane >= LANES - i % LANES);
         taps[i] = tile[wrapped + i % LANES * LANE_PITCH + i / LANES];
     }
@@ -126,7 +126,7 @@ void reduce_across(int row, int vector, int skew) {
     FOR_UNROLLED(i, 1 + PAIRED) results[i] = uvec4(0u);
 #ifdef PAIRS_OVERFLOW
     Value uppers[LANES];
-    FOR_UNROLLED(i, WINDOW) taps[i] >>= 16;
+    FOR_MANY(i, WINDOW) taps[i] >>= 16;
     REDUCE(uppers, LANES, WIDTH, CHANNELS, HEIGHT)
     FOR_UNROLLED(i, LANES) emit(0, i, finish_pair(totals[i], uppers[i]));
 #else

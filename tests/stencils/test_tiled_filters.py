@@ -64,6 +64,15 @@ def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
     assert all((result == results[0]).all() for result in results)
 
 
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("float32", 1)])
+def test_tiles_with_long_loops_where_registers_are_few(gpu_spec, dtype, channels):
+    x = noise((21, 70, channels), "uint8").astype(dtype)
+    with gcb.device(gpu_spec, tuning="intel"):
+        result = gcb.gaussian(x, 13, sigma=2).numpy()
+    expected = ndimage.gaussian_filter(x / 1, 2, mode="nearest", radius=6, axes=(0, 1))
+    assert np.abs(result - expected).max() < (0.501 if dtype == "uint8" else 1e-3)
+
+
 @pytest.mark.parametrize(
     ("shape", "height"), [((40, 61, 1), 5), ((40, 528, 1), 7), ((40, 48, 3), 33)]
 )

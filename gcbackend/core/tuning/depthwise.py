@@ -12,7 +12,7 @@ class DepthwiseTuning:
         # A block's rows and cells across, best first. Taller ones read each row fewer times, and
         # in a plane the neighbouring invocations must take the neighbouring cells.
         self.interleaved_blocks = ((4, 2), (2, 2), (2, 1))[gpu.has_few_registers :]
-        self.planar_blocks = (8, 1), (4, 1), (2, 1)
+        self.planar_blocks = ((8, 1), (4, 1), (2, 1))[gpu.has_few_registers :]
         # With fewer invocations, a launch takes as long as one of them, so blocks stay small.
         self.enough_invocations = 4 * gpu.cores * gpu.group_size
         # Windows further apart than this have too few loads in common to gain from a block.

@@ -44,7 +44,7 @@ class ReduceTuning:
         self.held_bytes = (2 if gpu.has_few_registers else 4) * VECTOR_BYTES
         # What a member has in flight: so many bytes in so many cells, or so many single elements.
         self.round_bytes = (2 if gpu.has_few_registers else 4) * VECTOR_BYTES
-        self.most_turns = 2 if gpu.registers < 64 else 8
+        self.most_turns = 2 if gpu.registers < 64 else 4 if gpu.has_few_registers else 8
         self.plain_turns = 1 if gpu.compiles_slowly else min(self.most_turns, 4)
         # Compilers work on a round's elements side by side, so large states take many registers.
         self.round_state_bytes = 128 if gpu.has_few_registers else 1024

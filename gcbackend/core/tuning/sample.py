@@ -32,8 +32,9 @@ class SampleTuning:
         # A pixel's channels are shared out among invocations, at most so many to each.
         self.most_lanes = 8
 
-        # Linear warps and maps of bytes go in patches, which have shaders of their own...
-        self.smallest_patched_bytes = gpu.compile_bytes
+        # Linear warps and maps of bytes go in patches, which have shaders of their own and hold a
+        # run's positions and weights in registers...
+        self.smallest_patched_bytes = gpu.compile_bytes if gpu.registers >= 64 else 1 << 62
         # ...unless whole patches are this much wider than the result.
         self.most_patch_overhang = 1.25
         # Where they read the source in place, a subgroup covers two rows of so many pixels.
