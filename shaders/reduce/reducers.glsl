@@ -261,27 +261,37 @@ uvec2 result_of(State state) {
 }
 
 #else
-// Four floats: a count, a pivot, the mean less the pivot, and the sum of squares about the mean.
+// Four words: a count, a pivot, the mean less the pivot, and the sum of squares about the mean.
 // They combine as in Chan, Golub and LeVeque (1979). The pivot is one of the elements, so a mean
 // that is far larger than the spread costs no accuracy.
 
 const State NO_STATE = uvec4(0u);
+// A float cannot hold all of a 32-bit integer, so that pivot is an unsigned one in the same order.
+const bool HAS_WHOLE_PIVOT = DTYPE == INT32 || DTYPE == UINT32;
 
 State state_of(uvec2 bits, uint position) {
-    // A float cannot hold all of a 32-bit integer.
-    uint rest = BYTES_OF(DTYPE) == 4 && !IS_FLOAT(DTYPE) ? bits.x & 0xffu : 0u;
-    vec2 parts = vec2(float_of(uvec2(bits.x - rest, 0u)), rest);
-    bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(parts.x) < INFINITY_BITS;
-    return uvec4(floatBitsToUint(vec3(1.0, parts)), is_finite ? 0u : ~SIGN_BIT);
+    float value = float_of(bits);
+    uint bias = DTYPE == INT32 ? SIGN_BIT : 0u;
+    uint pivot = HAS_WHOLE_PIVOT ? bits.x ^ bias : floatBitsToUint(value);
+    bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(value) < INFINITY_BITS;
+    return uvec4(floatBitsToUint(1.0), pivot, 0u, is_finite ? 0u : ~SIGN_BIT);
+}
+
+float between_pivots(uint from, uint to) {
+    if (!HAS_WHOLE_PIVOT) return uintBitsToFloat(to) - uintBitsToFloat(from);
+    float size = nearest_float(max(from, to) - min(from, to));
+    return mix(size, -size, to < from);
 }
 
 State combined(State first, State second) {
     vec4 a = uintBitsToFloat(first), b = uintBitsToFloat(second);
-    float count = a.x + b.x, share = b.x / max(count, 1.0), pivot = mix(a.y, b.y, a.x == 0.0);
+    float count = a.x + b.x, share = b.x / max(count, 1.0);
+    uint pivot = mix(first.y, second.y, a.x == 0.0);
     // Behind a zero that the driver cannot see, or it might subtract in another order.
-    float apart = uintBitsToFloat(floatBitsToUint(b.y - pivot) + gl_WorkGroupID.y);
-    float gap = mix(apart + (b.z - a.z), 0.0, b.x == 0.0), shift = gap * share;
-    return floatBitsToUint(vec4(count, pivot, a.z + shift, a.w + b.w + gap * (shift * a.x)));
+    uint apart = floatBitsToUint(between_pivots(pivot, second.y)) + gl_WorkGroupID.y;
+    float gap = mix(uintBitsToFloat(apart) + (b.z - a.z), 0.0, b.x == 0.0), shift = gap * share;
+    uvec3 rest = floatBitsToUint(vec3(count, a.z + shift, a.w + b.w + gap * (shift * a.x)));
+    return uvec4(rest.x, pivot, rest.yz);
 }
 
 uvec2 result_of(State state) {

@@ -67,6 +67,14 @@ def test_a_variance_does_not_cancel(dtype, mean):
     assert_allclose(gcb.std(x, axis=1, correction=1), spread.std(1, ddof=1), rtol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint32"])
+def test_a_variance_of_words_that_barely_differ(dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([[255], [limits.max], [limits.min + 255]], dtype) - (noise((3, 999)) < 3)
+    x = np.vstack([x, np.resize(np.array([limits.max, limits.min], dtype), 999)])
+    assert_allclose(gcb.var(x, axis=1), x.var(1), rtol=2e-6)
+
+
 def test_a_product_overflows_only_if_its_result_does():
     x = np.float32([[1e30, 1e30, 1e-30, -1e-30], [1e30, 1e30, 1, 0], [1e30, 1, 1, -1e30]])
     assert_allclose(gcb.prod(x, axis=1), [-1, 0, -INF], rtol=1e-6)
