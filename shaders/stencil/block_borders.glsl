@@ -4,8 +4,12 @@
 // it is fetched into a pattern which, repeated along the span, has each element in its place.
 
 const int PERIOD = (REPLICATES != 0 ? 1 : max(max(LEFT, RIGHT), 1)) * CHANNELS;
-// Where the window is whole vectors, so are the blocks in it.
+// Where the window is whole vectors, so are the blocks in it, unless they move along the row.
+#ifdef STRETCH
+#define ENDS_WITH_ROWS 0
+#else
 #define ENDS_WITH_ROWS (!SHIFTED_STORES && !IN_TILES)
+#endif
 
 #if HAS_CONSTANT
 // With a prologue, `after_loading` puts the constant in instead.

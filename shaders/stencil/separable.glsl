@@ -20,6 +20,27 @@ Line combine(Line first, Line second) {
 
 // Unless ANY_ORDER, every result takes its terms in one order, so rounding does not vary by place.
 
+#ifdef STRETCH
+// The row is more than registers hold, so the block moves along it, STRETCH pixels at a time.
+Line across(int row) {
+    Line line;
+    FOR_UNROLLED(i, VALUES) line.values[i] = IDENTITY;
+    int own = origin.x;
+    FOR_ROLLED(stretch, (WIDTH + STRETCH - 1) / STRETCH) {
+        int first = stretch * STRETCH;
+        origin.x = own + (first - LEFT) * CHANNELS + LEFT_MARGIN;
+        need_row(row);
+        FOR_UNROLLED(dx, STRETCH) if (dx <= (WIDTH - 1) % STRETCH || first + STRETCH <= WIDTH) {
+            FOR_UNROLLED(i, VALUES) {
+                Value term = weigh(tap(row, i + dx * CHANNELS - LEFT_MARGIN), HEIGHT + first + dx);
+                line.values[i] = combine(line.values[i], term);
+            }
+        }
+    }
+    origin.x = own;
+    return line;
+}
+#else
 Line across(int row) {
     need_row(row);
     Line line;
@@ -36,6 +57,7 @@ Line across(int row) {
 #endif
     return line;
 }
+#endif
 
 void down(out Line lines[ROWS]) {
     // Sliding repeats the code that reads a row, and so is for rows that are short to read.

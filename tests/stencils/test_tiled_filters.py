@@ -87,3 +87,9 @@ def test_bytes_are_summed_as_floats(as_if_large, shape, height):
 def test_no_data_values_under_a_large_window_stay_within_a_drivers_loops(as_if_large):
     x = np.full((8, 8), np.finfo(np.float32).min)
     np.testing.assert_array_equal(gcb.box(x, (35, 63)).numpy(), x)
+
+
+def test_a_row_too_long_for_a_tile_is_taken_in_stretches(as_if_large):
+    x = noise((5, 176, 3), "uint8")
+    expected = ndimage.gaussian_filter(x / 1, 20, mode="nearest", radius=(1, 33), axes=(0, 1))
+    assert np.abs(gcb.gaussian(x, (3, 67), sigma=20).numpy() - expected).max() < 0.501

@@ -42,6 +42,10 @@ class StencilTuning:
         self.most_held_words = 100 * gpu.registers // H100.registers
         self.most_column_words = 152 * gpu.registers // H100.registers
         self.most_row_elements = min(144, gpu.registers)
+        # A longer row is taken in stretches of so many elements. Some drivers end long loops, and
+        # so there is a limit to all that a block reads.
+        self.most_stretch_elements = 2 * self.most_row_elements // 3
+        self.most_stretched_reads = 1 << 13
         # Where registers are few, the totals count too: they take at most 3/8, and with the rows
         # they leave some for addresses and weights.
         self.has_few_registers = gpu.has_few_registers

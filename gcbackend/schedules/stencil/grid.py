@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
-from gcbackend.core.integers import ceil_div, round_down
+from gcbackend.core.integers import ceil_div, round_down, round_up
 from gcbackend.core.plan import VECTOR_BYTES, WORD_BYTES
+from gcbackend.core.regions import BorderSize
 from gcbackend.core.target import Target
 from gcbackend.core.tuning.stencil import BlockRows
 from gcbackend.core.view import View
@@ -68,6 +69,11 @@ class Workload(NamedTuple):
         return VECTOR_BYTES // self.dest.itemsize
 
     @property
+    def unit(self) -> int:
+        """The elements in one of a block's loads."""
+        return min(self.lanes, VECTOR_BYTES // self.source.itemsize)
+
+    @property
     def is_paired(self) -> bool:
         return bool(self.run.defines.get("CAN_PAIR")) and self.dest.itemsize == 1
 
@@ -107,8 +113,10 @@ def choose_grid(work: Workload) -> Grid:
     nbytes = row_bytes * len(piece.rows) * len(piece.planes)
     is_small = nbytes < work.target.tuning.stencil.smallest_blocked_bytes
     threads = largest_group(work.target.tuning.stencil.group_size, work.target.limits)
-    if block is None or is_small or row_bytes <= WORD_BYTES:
+    if is_small or row_bytes <= WORD_BYTES:
         return _in_words(work, threads)
+    if block is None:
+        return _in_stretches(work, threads) or _in_words(work, threads)
     return _in_blocks(work, block, threads)
 
 
@@ -163,6 +171,28 @@ def _in_words(work: Workload, threads: int) -> Grid:
     return Grid(defines, (across, down), 1, groups, work.run.taps)
 
 
+def _in_stretches(work: Workload, threads: int) -> Grid | None:
+    """Blocks that take a window of one row a stretch at a time (separable.glsl), if any fit."""
+    run, tuning = work.run, work.target.tuning.stencil
+    is_row = run.height == 1 and run.defines.get("SEPARABLE")
+    if not is_row or run.width * max(work.lanes, work.channels) > tuning.most_stretched_reads:
+        return None
+    # A block that moves by so many pixels keeps its loads aligned.
+    step = work.unit // math.gcd(work.unit, work.channels)
+    left = run.halo.left % step
+    longest = min((tuning.most_stretch_elements - work.lanes) // work.channels + 1, run.width)
+    for most in range(round_down(longest, step), 0, -step):
+        count = ceil_div(run.width, most)
+        pixels = round_up(ceil_div(run.width, count), step)
+        halo = BorderSize(0, pixels - 1 - left, 0, left)
+        stretch = work._replace(run=run._replace(halo=halo, rows=BlockRows(0, 1)))
+        if block := choose_block(stretch):
+            grid = _in_blocks(stretch, block, threads)
+            defines = {**grid.defines, "STRETCH": pixels}
+            return grid._replace(defines=defines, loads=count * grid.loads)
+    return None
+
+
 def _in_blocks(work: Workload, block: Block, threads: int) -> Grid:
     elements, lanes, tuning = work.elements, work.lanes, work.target.tuning.stencil
     defines = {
@@ -194,10 +224,8 @@ def _in_blocks(work: Workload, block: Block, threads: int) -> Grid:
 def _alignment(work: Workload, block: Block) -> dict[str, int]:
     """How rows are brought into line with vectors. No define holds an offset."""
     source, dest, lanes, tuning = work.source, work.dest, work.lanes, work.target.tuning.stencil
-    # The elements of one load.
-    unit = min(lanes, VECTOR_BYTES // source.itemsize)
     read, written = row_starts(source), row_starts(dest)
-    shifted_stores = work.has_shifted_stores
+    unit, shifted_stores = work.unit, work.has_shifted_stores
 
     # Stores whose shifts are not constants run at half the speed, whereas such loads cost little.
     # So blocks follow the destination's rows, and the source's may be out of step with them.
