@@ -72,7 +72,8 @@ class _Otsu(Op):
         }
 
         def launch(stage: _Stage, span: range, *bindings: Binding) -> None:
-            shader = Variant.of("count/otsu.comp", STAGE=stage)
+            few_registers = builder.tuning.gpu.has_few_registers
+            shader = Variant.of("count/otsu.comp", STAGE=stage, FEW_REGISTERS=few_registers)
             builder.launch(shader, {"first_slice": span.start, **parameters}, len(span), bindings)
 
         parts = list(bound_counts(builder, counts, slices))

@@ -69,9 +69,16 @@ struct Product {
     uvec4 low, high;
 };
 
+// Compilers would interleave the rows, and then take long to find registers for them all.
+#if FEW_REGISTERS
+#define FOR_EACH_ROW FOR_ROLLED
+#else
+#define FOR_EACH_ROW FOR_UNROLLED
+#endif
+
 Product product_of(uvec4 a, uvec4 b) {
     Product product = Product(uvec4(0u), uvec4(0u));
-    FOR_UNROLLED(i, 4) {
+    FOR_EACH_ROW(i, 4) {
         uint carry = 0u, overflow = 0u;
         uvec4 row;
         FOR_UNROLLED(j, 4) {

@@ -36,6 +36,12 @@ def test_the_first_of_equal_variances_wins(any_spec, dtype):
         assert gcb.otsu(x).numpy() == top // 2
 
 
+def test_where_registers_are_few(gpu_spec):
+    x = two_peaks("uint16", 4)
+    with gcb.device(gpu_spec, tuning="videocore"):
+        assert gcb.otsu(x).numpy() == opencv_otsu(x)
+
+
 def test_a_lone_value_among_millions_is_no_class(gpu):
     x = np.full((2049, 4096), 3, np.uint8)
     x[0, 0] = 200
