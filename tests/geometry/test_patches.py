@@ -1,5 +1,6 @@
 """Linear warps and maps of bytes, made in patches."""
 
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -9,14 +10,20 @@ from support.sampling import interpolated, largest_error, noise, tolerance
 from support.tunings import TUNINGS
 
 import gcbackend as gcb
+from gcbackend.core.tuning import H100, Tuning
 
 COLOUR = 90, 10, 120, 7
 
 
 @pytest.fixture
-def patched(gpu_spec):
+def tuning():
+    return TUNINGS["lowered"]
+
+
+@pytest.fixture
+def patched(gpu_spec, tuning):
     """A device on which every sampler must take patches."""
-    device = gcb.device(gpu_spec, limits="minimum", tuning=TUNINGS["lowered"])
+    device = gcb.device(gpu_spec, limits="minimum", tuning=tuning)
     backend = device._backend
     with device, guarded(device), mock.patch.object(backend, "run", wraps=backend.run) as run:
         yield device
@@ -59,6 +66,14 @@ def test_patches_inside_outside_and_across_the_edge(patched, shape, dtype, borde
         result = gcb.warp_affine(image, matrix, size, **options)
         wanted = expected(image, *sources(matrix, size), border)
         assert largest_error(result, wanted) <= tolerance(dtype)
+
+
+@pytest.mark.parametrize("tuning", [Tuning(replace(H100, group_size=32, compile_bytes=4096))])
+def test_a_small_workgroup_fills_a_low_result(patched):
+    image, size = noise((120, 131, 1)), (40, 128)
+    matrix = turn(20, 0.8, image.shape, size)
+    result = gcb.warp_affine(image, matrix, size, inverse=True, constant=COLOUR[:1])
+    assert largest_error(result, expected(image, *sources(matrix, size))) <= tolerance("uint8")
 
 
 def test_a_matrix_for_each_picture_between_views(patched):

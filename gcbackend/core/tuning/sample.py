@@ -43,16 +43,16 @@ class SampleTuning:
         self.most_shared_planes, self.fewest_patches = 16, 32 * gpu.cores
         # An affine warp stages the largest whose footprint leaves room for others on its core. A
         # GPU with few registers needs more workgroups there to hide its latency.
-        self.staged_patches = (64, 64), (32, 64), (32, 32)
+        self.staged_patches = (80, 64), (64, 64), (32, 64), (32, 32)
         sharers = 8 if gpu.has_few_registers else 3
         stages = gpu.has_shared_memory and not gpu.compiles_slowly
         self.footprint_bytes = gpu.shared_bytes_per_core // sharers if stages else 0
         # Finding a footprint costs each invocation as much as several pixels, so it makes many.
         self.staged_pixels = 8 if gpu.has_few_registers else 16
-        # It makes about so many words of them before it stores any.
-        self.words_at_once = 1 if gpu.has_few_registers else 4
+        # It makes up to so many words of them, and at least a run, before it stores any.
+        self.most_words_at_once = 1 if gpu.has_few_registers else 6
         # With these words in a staged row, modulo 32, few reads share a bank at any angle.
-        self.staged_pitches = 7, 25
+        self.staged_pitches = 3, 7, 25
 
         # Up to 7x7, constant loops and strides show the driver which taps windows share.
         self.largest_constant_stride = 7

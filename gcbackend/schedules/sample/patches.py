@@ -70,7 +70,9 @@ def choose_patches(
         planes = max(min(tuning.most_shared_planes, result.planes, spare), 1)
     size = f"ivec2({shape.width}, {shape.height})"
     defines = {"PATCH": size, "GROUP_SIZE": shape.group_size, **shape.staging}
-    tile = SampleTile(result.channels, _RUN, 1, shape.stack)
+    # A workgroup covers whole rows of its patch. A taller stack would leave out their right ends.
+    rows = shape.group_size * _RUN // shape.width
+    tile = SampleTile(result.channels, _RUN, 1, math.gcd(shape.stack, rows))
     return Patches(kernel.variant(SamplePass.IN_PATCHES, tile, defines), down, across, planes)
 
 
@@ -95,7 +97,8 @@ def _staged(target: Target, sampling: Sampling, source: View, largest_group: int
     """The largest patch whose footprint fits shared memory at any angle. See `footprint.glsl`."""
     tuning, skew = target.tuning.sample, source.strides[ROW] % VECTOR_BYTES
     channels = sampling.source.channels
-    for height, width in tuning.staged_patches:
+    *larger, smallest = tuning.staged_patches
+    for height, width in [*(x for x in larger if x[0] <= sampling.result.height), smallest]:
         side = math.ceil(math.hypot(height, width)) + 2
         # A row may start anywhere in a vector, and if it is skewed, elsewhere than the one before.
         vectors = ceil_div(side * channels + VECTOR_BYTES - 1, VECTOR_BYTES)
@@ -106,11 +109,12 @@ def _staged(target: Target, sampling: Sampling, source: View, largest_group: int
             wanted = max(height * width // tuning.staged_pixels, target.tuning.gpu.subgroup_size)
             group = min(wanted, largest_group)
             runs = height * width // (group * _RUN)
+            most = max(tuning.most_words_at_once // channels, 1)
             staging = {
                 "FOOTPRINT": side,
                 "STAGED_PITCH": pitch,
                 "SKEWED": bool(skew),
-                "RUNS_AT_ONCE": math.gcd(runs, ceil_div(tuning.words_at_once, channels)),
+                "RUNS_AT_ONCE": max(n for n in range(1, most + 1) if runs % n == 0),
             }
             return _Shape(height, width, group, tuning.turned_stack, staging)
     return None
