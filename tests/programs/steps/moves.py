@@ -183,8 +183,12 @@ def gather_from_long_rows(p):
 
 @step(1)
 def take_along_axis(p):
-    x = moved_input(p)
-    axis = p.form.randrange(x.ndim)
+    if p.chance(0.4):
+        # Rows that fit the L1 cache, for a persistent workgroup each.
+        x, axis = p.input((6, 3000) if p.small else (70, 32_000), ["int16", "int32"]), 1
+    else:
+        x = moved_input(p)
+        axis = p.form.randrange(x.ndim)
     indices = _indices(p, x.shape, x.shape[axis])
     text = f"gcb.take_along_axis({x}, {indices}, {axis})"
     _move(p, text, lambda x, at: np.take_along_axis(x, at, axis), [x, indices], x.shape)
