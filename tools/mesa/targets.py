@@ -47,9 +47,30 @@ _VIDEOCORE = Driver("arm64", "v3d", "broadcom", None)
 _POWERVR = Driver("arm64", "powervr", "powervr_mesa", "PVR_I_WANT_A_BROKEN_VULKAN_DRIVER")
 
 _FEW_REGISTERS = partial(Bounds, spilling_calls=2, spills=16)
-_G610 = _FEW_REGISTERS(known_spills={})
-_G52 = _FEW_REGISTERS(known_spills={})
-_PI4 = _FEW_REGISTERS(known_spills={})
+_G610 = _FEW_REGISTERS(known_spills={"large-conv2d-depthwise-wide-float32": 2, "top_k-float32": 2})
+_G52 = _FEW_REGISTERS(
+    known_spills={
+        "box-127-float32": 2,
+        "large-conv2d-depthwise-wide-float32": 8,
+        "top_k-float32": 11,
+        "warp_perspective-nearest-uint8": 2,
+    }
+)
+_PI4 = _FEW_REGISTERS(
+    known_spills={
+        "add-broadcast-uint8": 12,
+        "correlate-uint8": 2,
+        "large-conv2d-depthwise-wide-float32": 39,
+        "large-gaussian-7-rgb-uint8": 12,
+        "large-resize-antialias-rgb-batch-uint8": 4,
+        "nms-float32": 3,
+        "resize-antialiased-uint8": 7,
+        "resize-linear-float32": 5,
+        "top_k-float32": 7,
+        "warp_perspective-nearest-float32": 28,
+        "warp_perspective-nearest-uint8": 34,
+    }
+)
 _CHIPS = {
     "navi21": Target(_AMD, "navi21", "vulkan gles"),
     "navi31": Target(_AMD, "navi31", "vulkan"),

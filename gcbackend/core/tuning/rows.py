@@ -13,8 +13,8 @@ _GENERIC = Gpu(
     cores=4,
     subgroup_size=16,
     group_size=64,
-    # Mali has 64, of which its compiler needs a few for addresses.
-    registers=60,
+    # Mali and VideoCore have 64, of which their compilers need some for addresses.
+    registers=56,
     shared_memory_banks=16,
     shared_bytes_per_core=16 * KIB,
     sector_bytes=64,
