@@ -46,6 +46,9 @@ class StencilTuning:
         # so there is a limit to all that a block reads.
         self.most_stretch_elements = 2 * self.most_row_elements // 3
         self.most_stretched_reads = 1 << 13
+        # The source's bytes under a vector of results. Where registers are few, even the shortest
+        # stretch spills beside more.
+        self.most_stretched_bytes = 32 if gpu.has_few_registers else 64
         # Where registers are few, the totals count too: they take at most 3/8, and with the rows
         # they leave some for addresses and weights.
         self.has_few_registers = gpu.has_few_registers

@@ -175,7 +175,8 @@ def _in_stretches(work: Workload, threads: int) -> Grid | None:
     """Blocks that take a window of one row a stretch at a time (separable.glsl), if any fit."""
     run, tuning = work.run, work.target.tuning.stencil
     is_row = run.height == 1 and run.defines.get("SEPARABLE")
-    if not is_row or run.width * max(work.lanes, work.channels) > tuning.most_stretched_reads:
+    is_long = run.width * max(work.lanes, work.channels) > tuning.most_stretched_reads
+    if not is_row or is_long or work.lanes * work.source.itemsize > tuning.most_stretched_bytes:
         return None
     # A block that moves by so many pixels keeps its loads aligned.
     step = work.unit // math.gcd(work.unit, work.channels)
