@@ -44,7 +44,8 @@ class StencilTuning:
         self.most_row_elements = min(144, gpu.registers)
         # A longer row is taken in stretches of so many elements. Some drivers end long loops, and
         # so there is a limit to all that a block reads.
-        self.most_stretch_elements = 2 * self.most_row_elements // 3
+        longest_stretch = 36 if gpu.has_few_registers else 96
+        self.most_stretch_elements = min(2 * self.most_row_elements // 3, longest_stretch)
         self.most_stretched_reads = 1 << 13
         # The source's bytes under a vector of results. Where registers are few, even the shortest
         # stretch spills beside more.
