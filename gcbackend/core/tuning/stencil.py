@@ -44,11 +44,10 @@ class StencilTuning:
         self.most_row_elements = min(144, gpu.registers)
         # A longer row is taken in stretches of so many elements. Some drivers end long loops, and
         # so there is a limit to all that a block reads.
-        longest_stretch = 36 if gpu.has_few_registers else 96
-        self.most_stretch_elements = min(2 * self.most_row_elements // 3, longest_stretch)
+        self.most_stretch_elements = 2 * self.most_row_elements // 3
         self.most_stretched_reads = 1 << 13
-        # The source's bytes under a vector of results. Where registers are few, even the shortest
-        # stretch spills beside more.
+        # The source's bytes for one vector of results. With 64, as from floats to bytes, even the
+        # shortest stretch is too much for a GPU with few registers.
         self.most_stretched_bytes = 32 if gpu.has_few_registers else 64
         # Where registers are few, the totals count too: they take at most 3/8, and with the rows
         # they leave some for addresses and weights.
@@ -58,6 +57,8 @@ class StencilTuning:
         if gpu.has_few_registers:
             self.most_held_words = min(self.most_held_words, _MOST_UNROLLED_TURNS)
             self.most_column_words = min(self.most_column_words, _MOST_UNROLLED_TURNS)
+            # Intel's GLES compiler spills on longer ones.
+            self.most_stretch_elements = min(self.most_stretch_elements, 36)
         # The cells of the largest window whose code is all unrolled. More would spill registers.
         self.most_unrolled_cells = 49
         # A search for a median of bytes takes blocks, and so beats a network that cannot.
