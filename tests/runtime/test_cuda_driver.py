@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 from numpy.testing import assert_array_equal
+from support.guards import guarded
 from support.processes import build_library
 
 import gcbackend as gcb
@@ -220,6 +221,13 @@ def test_a_large_block_is_replaced_once_and_under_no_work(open_card, mock):
         kept = gcb.zeros_like(doubled)
         assert_array_equal(exported(doubled), 2 * values)
         assert card.stats().live_bytes == kept.nbytes + doubled.nbytes
+
+
+def test_nothing_is_written_beside_a_large_exchange(open_card):
+    values = np.arange(SHARED_BYTES // 4 + 1, dtype=np.int32)
+    with open_card() as card, guarded(card):
+        x = gcb.asarray(Elsewhere(values))
+        assert_array_equal(exported(x), values)
 
 
 def test_an_export_outlives_a_lost_device_which_refuses_more(open_card):

@@ -6,6 +6,7 @@ neighbour's.
 
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,8 @@ LARGEST_POISONED = 16 << 20
 @contextmanager
 def guarded(device):
     """Check every allocation made in the block, soon after it is freed or else at the end."""
-    backend, names = device._backend, ("allocate", "stats", "run", "clear", "copy")
+    backend = device._backend
+    names = "allocate", "stats", "run", "clear", "copy", "cuda_address"
     guards = _Guards(backend)
     vars(backend).update({name: getattr(guards, name) for name in names})
     try:
@@ -73,6 +75,22 @@ class _Guards:
         type(self.backend).copy(self.backend, source, dest)
         self._poison_padding(dest)
 
+    def cuda_address(self, memory, card):
+        """The first call may replace the whole block, and so lose the guards."""
+        address = partial(type(self.backend).cuda_address, self.backend, memory, card)
+        address()
+        self._poison_new(memory.outer, memory.nbytes)
+        return address()
+
+    def _poison_new(self, outer, nbytes):
+        if nbytes <= LARGEST_POISONED:
+            self.backend.upload(outer, 0, _poison(0, outer.nbytes))
+        else:
+            for start, stop in (0, GUARD), (GUARD + nbytes, outer.nbytes):
+                self.backend.upload(outer, start, _poison(start, stop))
+        # The inner part has another address, so hazards cannot be told by that.
+        self.backend.addresses_changed()
+
     def _poison_padding(self, memory):
         """After a command that is only ever given whole allocations."""
         start, stop = memory.nbytes, padded(memory.nbytes)
@@ -87,13 +105,7 @@ class _Guards:
             if whole > backend.limits.max_tensor_bytes:
                 return backend.pool.allocate(nbytes)
             outer = backend.pool.allocate(whole)
-            if nbytes <= LARGEST_POISONED:
-                backend.upload(outer, 0, _poison(0, whole))
-            else:
-                for start, stop in (0, GUARD), (GUARD + nbytes, whole):
-                    backend.upload(outer, start, _poison(start, stop))
-            # The inner part has another address, so hazards cannot be told by that.
-            backend.addresses_changed()
+            self._poison_new(outer, nbytes)
             inner = _Inner()
             inner.freed, inner.address, inner.outer = self.freed, outer.address + GUARD, outer
             inner.nbytes, inner.error_flags = nbytes, ()
