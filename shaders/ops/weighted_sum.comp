@@ -31,7 +31,13 @@ uint weight_word(int index) {
 #include "sums/wide_integers.glsl"
 #endif
 
+#if SUM == FLOAT32 && WEIGHTED && !defined(VULKAN)
+// A driver drops a zero that it can see, and may then fuse either of the first two products with
+// their addition. Its choice varies with the block, and so would a result's rounding.
+#define IDENTITY uintBitsToFloat(gl_WorkGroupID.y)
+#else
 const Value IDENTITY = Value(0);
+#endif
 
 Value combine(Value a, Value b) {
 #if SUM == WIDE && !defined(EXACT_MEAN)

@@ -51,7 +51,7 @@ Line across(int row) {
     FOR_ACROSS(dx, WIDTH) {
         FOR_UNROLLED(i, VALUES) {
             Value term = weigh(tap(row, i + (dx - LEFT) * CHANNELS), HEIGHT + dx);
-            line.values[i] = dx == 0 ? term : combine(line.values[i], term);
+            line.values[i] = combine(dx == 0 ? IDENTITY : line.values[i], term);
         }
     }
 #endif

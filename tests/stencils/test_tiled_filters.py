@@ -50,6 +50,7 @@ def test_a_fused_dilation(as_if_large):
         ((70, 300, 1), 9, "replicate", "nearest"),
         ((900, 6, 1), 13, "constant", "constant"),
         ((70, 101, 4), 3, "replicate", "nearest"),
+        ((300, 512, 1), 3, "replicate", "nearest"),
     ],
 )
 def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
