@@ -85,7 +85,12 @@ void make_constant(Tile tile) {
 void main() {
     uint band = divide(GROUP_INDEX, p.by_across), batch = divide(band, p.by_down);
     uvec2 patches = (p.output_size - 1u) / uvec2(PATCH) + 1u;
-    ivec2 start = ivec2(uvec2(GROUP_INDEX, band) - uvec2(band, batch) * patches) * PATCH;
+    uvec2 place = uvec2(GROUP_INDEX, band) - uvec2(band, batch) * patches;
+#ifdef FOOTPRINT
+    // Patches that meet the border are slow, and the middle rows have fewest. So those come last.
+    place.y = place.y % 2u == 0u ? place.y / 2u : patches.y - 1u - place.y / 2u;
+#endif
+    ivec2 start = ivec2(place) * PATCH;
     // STACK neighbouring invocations take neighbouring rows.
     uint local = gl_LocalInvocationIndex, column = local / uint(STACK) % uint(RUNS_ACROSS);
     uint row = local / uint(STACK * RUNS_ACROSS) * uint(STACK) + local % uint(STACK);
