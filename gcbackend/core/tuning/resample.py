@@ -25,8 +25,8 @@ class ResampleTuning:
         self.most_swept_words = gpu.registers * 5 // 8
         # From so many taps across, the way in which it stores matters little.
         self.long_taps = 16
-        # Its invocations share nothing, and small groups waste few of them at the end of a row.
-        self.sweep_group_size = gpu.subgroup_size
+        # The first is quicker, unless the second wastes fewer invocations at the end of a row.
+        self.sweep_group_sizes = 2 * gpu.subgroup_size, gpu.subgroup_size
         # A tile filters some of the rows of the one above again, so it has at least so many...
         self.fewest_swept_rows = 8
         # ...and more while the second number of invocations remain. Below the first, passes win.

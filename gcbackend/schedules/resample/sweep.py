@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gcbackend.core.integers import ceil_div
+from gcbackend.core.integers import ceil_div, round_up
 from gcbackend.core.numbers import Array
 from gcbackend.core.plan import WORD_BYTES
 from gcbackend.core.tuning.resample import ResampleTuning
@@ -87,7 +87,8 @@ def plan_sweep(
     turns_a_row = int(np.diff(ends).max()) * runs.held_words(channels, open_rows)
     tile_rows = _tile_rows(tuning, planes * count, height, _MOST_TURNS // turns_a_row - open_rows)
 
-    group = largest_group(tuning.sweep_group_size, builder.limits)
+    wanted = min(tuning.sweep_group_sizes, key=lambda size: round_up(count, size))
+    group = largest_group(wanted, builder.limits)
     defines: dict[str, int | str] = {
         "CHANNELS": channels,
         "RUN": run,
