@@ -104,6 +104,31 @@ def test_a_size_that_a_node_cannot_take_names_the_node():
         load(classifier())(noise(1, 3, 1, 1))
 
 
+@pytest.mark.parametrize(
+    ("op_type", "constants", "attributes", "message"),
+    [
+        ("Slice", ([0], [1], [7]), {}, "axis 7 is out of range"),
+        ("Split", ([6],), {"axis": 7}, "axis 7 is out of range"),
+        ("Flatten", (), {"axis": 9}, "axis 9 is out of range"),
+        ("Reshape", ([1, 4, 6, 6, 0],), {}, "keeps an axis"),
+        ("Pad", ([1, 1],), {}, "4 axes need 8 pads"),
+        ("DepthToSpace", (), {"blocksize": 3}, "blocks of 3 by 3"),
+        ("SpaceToDepth", (), {"blocksize": 4}, "blocks of 4 by 4"),
+        ("Conv", (noise(2, 4, 3, 3),), {"kernel_shape": [5, 5]}, "kernel_shape is"),
+        ("ConvTranspose", (noise(4, 2, 3, 3),), {"output_padding": [0]}, "needs 2 numbers"),
+    ],
+)
+def test_a_malformed_node(op_type, constants, attributes, message):
+    with pytest.raises(ValueError, match=f"in the {op_type} node 'y': .*{message}"):
+        load(one_node(op_type, *constants, **attributes))(noise(1, 4, 6, 6))
+
+
+def test_shapes_that_do_not_join_are_given_in_the_models_order():
+    text = "(float[] x) => (float[] y) { a = Conv(x, w) y = Concat<axis=1>(a, x) }"
+    with pytest.raises(ValueError, match=r"\(1, 9, 4, 5\), \(1, 2, 6, 7\).* axis 1 only"):
+        load(model_of(text, w=noise(9, 2, 3, 3)))(noise(1, 2, 6, 7))
+
+
 def test_a_shape_that_depends_on_data_is_not_computed_on_the_host():
     text = "(float[100] x) => (float[] y) { n = ArgMax(x) y = Tile(x, n) }"
     with pytest.raises(ValueError, match="depends on the values of the input 'x'"):

@@ -23,7 +23,7 @@ def conv(
     pads: Integers = (),
     strides: Integers = (),
 ) -> Tensor:
-    windows = sliding_windows(x, weights.shape[2:], strides, dilations, pads, auto_pad)
+    windows = sliding_windows(x, _sizes(weights, kernel_shape), strides, dilations, pads, auto_pad)
     convolve = functools.partial(gcb.conv2d, bias=bias, groups=group)
     if x.ndim == 5:
         weights = weights.reshape(len(weights), -1, *weights.shape[3:])
@@ -45,7 +45,9 @@ def conv_transpose(
     pads: Integers = (),
     strides: Integers = (),
 ) -> Tensor:
-    windows = windows_of(x, weights.shape[2:], strides, dilations, pads, auto_pad)
+    windows = windows_of(x, _sizes(weights, kernel_shape), strides, dilations, pads, auto_pad)
+    if output_padding and len(output_padding) != len(windows):
+        raise ValueError(f"output_padding needs {len(windows)} numbers, got {output_padding}")
     for axis, (window, length) in enumerate(zip(windows, x.shape[2:], strict=True)):
         extra = output_padding[axis] if output_padding else 0
         if output_shape or auto_pad.startswith("SAME"):
@@ -75,6 +77,12 @@ def conv_order(shape: Integers, attributes: Mapping[str, Any]) -> Order:
 def conv_transpose_order(shape: Integers, attributes: Mapping[str, Any]) -> Order:
     depth, plane = _kernel_axes(shape)
     return 1, *plane, 0, *depth
+
+
+def _sizes(weights: Tensor, kernel_shape: Integers) -> Integers:
+    if kernel_shape and tuple(kernel_shape) != weights.shape[2:]:
+        raise ValueError(f"kernel_shape is {kernel_shape}, but the weights are {weights.shape}")
+    return weights.shape[2:]
 
 
 def _kernel_axes(shape: Integers) -> tuple[range, range]:

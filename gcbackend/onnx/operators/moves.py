@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 import gcbackend as gcb
-from gcbackend.core.arguments import as_axis, as_choice
+from gcbackend.core.arguments import as_axis, as_choice, as_distinct_axes
 from gcbackend.core.integers import ceil_div
 from gcbackend.core.numbers import Array
+from gcbackend.onnx.operators.elementwise import cast
 from gcbackend.onnx.operators.order import TO_NCHW, TO_NHWC, along, inverse, order_of
 from gcbackend.tensors.tensor import Tensor
 
@@ -20,6 +21,8 @@ _BORDERS = {"constant": "constant", "edge": "replicate", "reflect": "reflect101"
 
 
 def reshape(x: Tensor, shape: Integers, *, allowzero: int = 0) -> Tensor:
+    if not allowzero and 0 in shape[x.ndim :]:
+        raise ValueError(f"a 0 in the shape {shape} keeps an axis that {x.shape} lacks")
     shape = [length if length or allowzero else x.shape[axis] for axis, length in enumerate(shape)]
     joins_channels = x.ndim > 4 and shape[:1] + shape[2:] == [x.shape[0], *x.shape[-2:]]
     if joins_channels and order_of(x)[-1] < x.ndim - 2:
@@ -30,6 +33,7 @@ def reshape(x: Tensor, shape: Integers, *, allowzero: int = 0) -> Tensor:
 
 
 def flatten(x: Tensor, *, axis: int = 1) -> Tensor:
+    axis = axis if axis == x.ndim else as_axis(axis, x.ndim)
     return x.reshape(math.prod(x.shape[:axis]), math.prod(x.shape[axis:]))
 
 
@@ -64,14 +68,14 @@ def sliced(
         axes or range(count), starts, ends, steps or [1] * count, strict=True
     ):
         # Going backwards from before the first element, Python takes nothing and ONNX takes that.
-        key[axis] = slice(max(start, -x.shape[axis]), end, step)
+        key[axis] = slice(max(start, -x.shape[as_axis(axis, x.ndim)]), end, step)
     return x[tuple(key)]
 
 
 def split(
     x: Tensor, split: Integers | None = None, *, axis: int = 0, num_outputs: int = 0, outputs: int
 ) -> list[Tensor]:
-    length = x.shape[axis]
+    length = x.shape[as_axis(axis, x.ndim)]
     if not split:
         usual = ceil_div(length, outputs)
         split = [usual] * (outputs - 1) + [length - usual * (outputs - 1)]
@@ -82,6 +86,10 @@ def split(
 
 
 def concat(*parts: Tensor, axis: int) -> Tensor:
+    shapes, axis = [part.shape for part in parts], as_axis(axis, parts[0].ndim)
+    # `gcb.concat` would name the axes in the order of memory.
+    if len({(len(shape), shape[:axis], shape[axis + 1 :]) for shape in shapes}) > 1:
+        raise ValueError(f"the shapes {shapes} may differ along axis {axis} only")
     return along(lambda *parts, axis: gcb.concat(parts, axis), axis, *parts)
 
 
@@ -96,7 +104,7 @@ def gather(x: Tensor, indices: Tensor | Array, *, axis: int = 0) -> Tensor:
 def gather_elements(x: Tensor, indices: Tensor | Array, *, axis: int = 0) -> Tensor:
     """On another axis, indices of length 1 take the first position, where NumPy's take all."""
     key = [slice(length) for length in indices.shape]
-    key[axis] = slice(None)
+    key[as_axis(axis, len(key))] = slice(None)
     return gcb.take_along_axis(x[tuple(key)], indices, axis)
 
 
@@ -108,7 +116,8 @@ def scatter_nd(
     x: Tensor, indices: Tensor | Array, updates: Tensor, *, reduction: str = "none"
 ) -> Tensor:
     as_choice(reduction, ("none",), "reduction")
-    result = x.copy()
+    dtype = gcb.result_type(x, updates)
+    result, updates = x.astype(dtype), cast(updates, dtype)
     result[tuple(indices[..., axis] for axis in range(indices.shape[-1]))] = updates
     return result
 
@@ -122,8 +131,11 @@ def pad(
     mode: str = "constant",
 ) -> Tensor:
     """Negative pads crop."""
+    axes = range(x.ndim) if axes is None else as_distinct_axes(axes, x.ndim)
+    if len(pads) != 2 * len(axes):
+        raise ValueError(f"{len(axes)} axes need {2 * len(axes)} pads, got {pads}")
     widths = np.zeros((x.ndim, 2), int)
-    widths[slice(None) if axes is None else axes] = np.reshape(pads, (2, -1)).T
+    widths[list(axes)] = np.reshape(pads, (2, -1)).T
     lengths = widths.sum(1) + x.shape
     if (lengths < 0).any():
         raise ValueError(f"the pads {pads} crop more than all of the shape {x.shape}")
@@ -141,6 +153,8 @@ def pad(
 
 def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     (n, c, h, w), b = x.shape, blocksize
+    if b < 1 or c % b**2:
+        raise ValueError(f"the channels of {x.shape} do not make blocks of {b} by {b}")
     pixels, c = x.transpose(TO_NHWC), c // b**2
     if as_choice(mode, ("DCR", "CRD"), "mode") == "DCR":
         blocks = pixels.reshape(n, h, w, b, b, c).transpose(0, 1, 3, 2, 4, 5)
@@ -151,6 +165,8 @@ def depth_to_space(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
 
 def space_to_depth(x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
     (n, c, h, w), b = x.shape, blocksize
+    if b < 1 or h % b or w % b:
+        raise ValueError(f"the pixels of {x.shape} do not make blocks of {b} by {b}")
     blocks = x.transpose(TO_NHWC).reshape(n, h // b, b, w // b, b, c)
     depth = (2, 4, 5) if as_choice(mode, ("DCR", "CRD"), "mode") == "DCR" else (5, 2, 4)
     return blocks.transpose(0, 1, 3, *depth).reshape(n, h // b, w // b, c * b**2).transpose(TO_NCHW)
