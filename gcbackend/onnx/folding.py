@@ -12,7 +12,7 @@ from gcbackend.onnx.graph import Graph, Node, Value
 from gcbackend.onnx.interpreter import is_known, on_host
 from gcbackend.onnx.operators.layers import scale_and_shift
 from gcbackend.onnx.operators.order import inverse
-from gcbackend.onnx.precision import converted
+from gcbackend.onnx.precision import converted, weight_dtype
 
 
 def with_constants_folded(graph: Graph) -> Graph:
@@ -61,7 +61,8 @@ def with_weights_uploaded(graph: Graph, device: gcb.Device, dtype: DType | None)
             node, place = readers[0]
             pack = node.operator.weight_order if place == 1 and array.ndim > 1 else None
             order = pack(array.shape, node.attributes) if pack else tuple(range(array.ndim))
-            packed = converted(cast(Array, array), dtype).transpose(order)
+            stored = dtype if pack else weight_dtype(array.shape, dtype)
+            packed = converted(cast(Array, array), stored).transpose(order)
             uploaded[id(array)] = gcb.asarray(packed, device=device).transpose(inverse(order))
         constants[name] = uploaded[id(array)]
     return replace(graph, constants=constants)

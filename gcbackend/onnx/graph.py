@@ -64,6 +64,10 @@ class Graph:
         return readers
 
     @cached_property
+    def producers(self) -> dict[str, Node]:
+        return {name: node for node in self.nodes for name in node.outputs}
+
+    @cached_property
     def on_host(self) -> frozenset[str]:
         """The names whose values decide a shape, so that the host must know them."""
         names = set[str]()

@@ -41,7 +41,7 @@ class Interpreter:
             taken = {x._memory for x in (*tensors, *values.values()) if isinstance(x, Tensor)}
             for node in graph.nodes:
                 known = is_known(node, values)
-                values |= on_host(node, values) if known else _evaluated(node, values, dtype)
+                values |= on_host(node, values) if known else self._on_device(node, values)
             results = []
             for name, declared in graph.outputs:
                 x = values[name]
@@ -51,6 +51,11 @@ class Interpreter:
                 results.append(x.copy() if x._view or x._memory in taken else x)
                 taken.add(results[-1]._memory)
         return results
+
+    def _on_device(self, node: Node, values: Mapping[str, Value]) -> dict[str, Value]:
+        if self.dtype == np.float16 and (wide := widened(node, self.graph, values)) is not None:
+            return _evaluated(node, {**values, **wide}, FLOAT32)
+        return _evaluated(node, values, self.dtype)
 
 
 def is_known(node: Node, values: Mapping[str, Value]) -> bool:
@@ -78,8 +83,6 @@ def untraced() -> Iterator[None]:
 
 
 def _evaluated(node: Node, values: Mapping[str, Value], dtype: DType | None) -> dict[str, Value]:
-    if dtype == np.float16 and (wide := widened(node, values)):
-        values, dtype = {**values, **wide}, FLOAT32
     try:
         results = node.operator.function(*_arguments(node, values, dtype), **node.attributes)
     except (ValueError, TypeError, IndexError, ArithmeticError, AttributeError) as error:

@@ -187,6 +187,27 @@ def test_float16_takes_a_norm_whose_squares_it_cannot_hold(reference, square):
     assert_close(load(model, dtype="float16")(x), oracle(model, x), 1e-2)
 
 
+@pytest.mark.parametrize(
+    ("nodes", "scale"),
+    [
+        ("a = Pow(x, two) b = MatMul(a, weights) c = Sqrt(b) y = Div(x, c)", 400),
+        ("a = Mul(x, x) b = Add(a, row) c = Sqrt(b) y = Div(x, c)", 400),
+        ("a = ReduceL2<axes=[1]>(x) b = Clip(a, eps) y = Div(x, b)", 0),
+        ("a = Add(x, eps) y = Log(a)", 0),
+        ("a = Gather(x, one) b = Pow(a, two) y = ScatterND(x, place, b)", 1),
+        ("a = ArgMax<axis=1>(x) b = Add(a, far) c = Cast<to=1>(b) y = Sin(c)", 1),
+        ("a = Size(x) b = Cast<to=1>(a) c = Mul(b, row) d = Sin(c) y = Add(x, d)", 1),
+    ],
+)
+def test_float16_widens_what_it_cannot_hold(gpu, nodes, scale):
+    floats = {"two": np.float32(2), "eps": np.float32(1e-12), "row": abs(noise(16, scale=30))}
+    integers = {"one": [1], "place": [[0]], "far": 9001}
+    text = f"(float[2, 16] x) => (float[] y) {{ {nodes} }}"
+    model = model_of(text, weights=abs(noise(16, 16)), **floats, **integers)
+    x = noise(2, 16, scale=scale)
+    assert_close(load(model, dtype="float16")(x), oracle(model, x), 1e-2)
+
+
 def test_a_bad_index_raises_when_the_result_is_read(gpu):
     text = "(int64[2] i) => (float[] y) { y = Gather(table, i) }"
     loaded = load(model_of(text, table=(table := noise(9, 4))))
