@@ -150,7 +150,7 @@ def _operands(
         names = ", ".join(buffer.name or "?" for buffer in buffers) or "none"
         raise TypeError(
             f"the shader takes {len(buffers)} tensor{'s' * (len(buffers) != 1)}, one for each "
-            f"buffer ({names}); got {len(given)}"
+            f"binding ({names}); got {len(given)}"
         )
     inputs, places = list[Tensor](), list[int]()
     first_output = sum(not buffer.is_written for buffer in buffers)

@@ -260,3 +260,9 @@ def test_dask_takes_a_shader_only_over_one_chunk(gpu):
         apply(added, da.arange(16, dtype="uint32", chunks=8))
     result = apply(added, da.arange(16, dtype="uint32", chunks=16), device=gpu)
     assert_array_equal(result.compute(scheduler="synchronous"), np.arange(1, 17))
+
+
+def test_buffers_that_share_a_binding_are_named_together(gpu):
+    shader = gcb.Shader(ADD_TEXT.replace("binding = 1", "binding = 0"))
+    with pytest.raises(TypeError, match=r"1 tensor, one for each binding \(A and B\); got 2"):
+        shader(words(8), words(8), groups=1, step=1)

@@ -66,7 +66,8 @@ def buffer_places(module: Module, target: TargetEnv) -> dict[int, Place]:
 
 def buffer_of(module: Module, variables: Collection[int], is_written: bool) -> Buffer:
     blocks = [(variable, block) for variable, block, _ in module.variables if variable in variables]
-    name = module.name(blocks[0][0]) or module.name(blocks[0][1])
+    names = (module.name(variable) or module.name(block) for variable, block in blocks)
+    name = " and ".join(sorted(filter(None, names)))
     least = max(_least_bytes(module, block) for _, block in blocks)
     unit = min(_unit(module, block) for _, block in blocks)
     first, *others = {dtype for _, block in blocks for dtype in _scalars(module, block)}
