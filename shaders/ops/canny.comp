@@ -65,7 +65,10 @@ void compute() {
         int element = elements[i];
         if (element < VALUES) {
             slide_to(element + 2 * CHANNELS);
-            FOR_UNROLLED(row, ROWS) if (element >= 0) emit(row, element, kind_of(row, low, high));
+            // NVIDIA's GLES compiler refuses a negative index even where it is never reached.
+            FOR_UNROLLED(row, ROWS) {
+                if (element >= 0) emit(row, max(element, 0), kind_of(row, low, high));
+            }
         }
     }
 }
