@@ -13,6 +13,9 @@ class Traits(NamedTuple):
 
     # SwiftShader takes up to a minute to compile a shader whose loops are unrolled.
     keep_loops: bool = False
+    # NVIDIA's GLES compiler inlines a long function only if one place calls it. Otherwise the
+    # arrays that its arguments index end up in memory, as they do in a very long loop.
+    inlines_little: bool = False
     # packHalf2x16 rounds to nearest even, subnormals too. No specification promises that.
     exact_float16_pack: bool = False
     # Shaders may compute in float16, which is an optional feature.

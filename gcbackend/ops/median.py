@@ -56,13 +56,15 @@ class _Median(Stencil):
         cells, infos = int(footprint.sum()), (self.inputs[0], self.outputs[0])
         itemsize, nbytes = infos[0].dtype.itemsize, infos[0].nbytes
         is_stencil = len(footprint) == 1 and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
+        takes_network = tuning.takes_network(cells, itemsize, nbytes)
+        if builder.target.traits.inlines_little and cells > tuning.short_network:
+            # A band's shader holds its network once, and outside any loop.
+            is_stencil = is_stencil and not takes_network
         if is_stencil and cells <= tuning.most_stencil_cells(self.image.channels, itemsize, nbytes):
             super().plan(builder, sources, dests)
         elif all(self._box):
             strategy: Strategy = (
-                Networks(footprint, itemsize, tuning)
-                if tuning.takes_network(cells, itemsize, nbytes)
-                else Histograms(footprint)
+                Networks(footprint, itemsize, tuning) if takes_network else Histograms(footprint)
             )
             operands = sources[0], self._values(sources)[0], dests[0]
             planner = BandPlanner(builder, strategy, self.image, self.border, infos, *operands)

@@ -74,7 +74,7 @@ void find_medians(int tile) {
 #define FOUR(n) ONE(n) ONE(n + 1) ONE(n + 2) ONE(n + 3)
 
 void compute() {
-#if defined(KEEP_LOOPS) || !IN_BLOCKS
+#if defined(KEEP_LOOPS) || defined(INLINES_LITTLE) || !IN_BLOCKS
     for (int tile = 0; tile < TILES; tile++) find_medians(tile);
 #else
     FOR_UNROLLED(i, (TILES + 7) / 8) {

@@ -7,6 +7,11 @@ from scipy import ndimage
 from support.borders import SCIPY_MODES
 
 import gcbackend as gcb
+from gcbackend.core.limits import MINIMUM
+from gcbackend.core.target import Target, Traits
+from gcbackend.ops.filtering import filter_op
+from gcbackend.ops.median import MedianFormula
+from gcbackend.schedules.stencil.options import ImageOptions
 
 ORACLES = {
     gcb.dilate: ndimage.maximum_filter,
@@ -59,6 +64,14 @@ def test_medians_that_share_a_network(lowered, dtype, shape, footprint):
     x = noise(shape, dtype)
     expected = ndimage.median_filter(x, footprint=footprint, mode="nearest", axes=(0, 1))
     np.testing.assert_array_equal(gcb.median(x, footprint=footprint), expected)
+
+
+@pytest.mark.parametrize(("size", "path"), [(5, "ops/median.comp"), (7, "median/network.comp")])
+def test_a_long_network_stays_out_of_loops_for_a_compiler_that_inlines_little(size, path):
+    image = gcb.TensorInfo((4096, 4096), "uint8")
+    op = filter_op(MedianFormula.of(size, None, 2), image, None, ImageOptions(None, None, None))
+    launches = op.planned(Target(MINIMUM, Traits(inlines_little=True))).plan.launches
+    assert path in {launch.shader.path for launch in launches}
 
 
 def test_median_of_a_large_even_footprint(gpu):

@@ -61,7 +61,11 @@ def _describe(display: int) -> _Found:
     software = driver.family == "software"
     discrete = api.is_nvidia() and not driver.integrated
     rank = Rank.SOFTWARE if software else Rank.GPU
-    traits = Traits(exact_float16_pack=api.is_nvidia(), float16_arithmetic=nvidia.has_float16())
+    traits = Traits(
+        inlines_little=api.is_nvidia(),
+        exact_float16_pack=api.is_nvidia(),
+        float16_arithmetic=nvidia.has_float16(),
+    )
     return _Found(display, name, version, _limits(software, discrete), rank, traits, driver)
 
 
