@@ -153,7 +153,10 @@ def _silent_validation(validation_log):
 def _guarded_default(request):
     spec, options = request.param
     with gcb.device(spec, **options) as device, guarded(device):
+        refused = len(device._backend.refusals)
         yield device
+        # A smaller shader gives the same result, so only this would notice.
+        assert not list(device._backend.refusals.values())[refused:]
 
 
 device = pytest.fixture(_guarded_default, name="device")
