@@ -31,7 +31,7 @@ uint weight_word(int index) {
 #include "sums/wide_integers.glsl"
 #endif
 
-#if SUM == FLOAT32 && WEIGHTED
+#ifdef HIDES_ZERO
 // A driver drops a zero that it can see, and may then fuse either of the first two products with
 // their addition. Its choice varies with the block, and so would a result's rounding.
 #define IDENTITY uintBitsToFloat(gl_WorkGroupID.y)
