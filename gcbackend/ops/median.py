@@ -55,12 +55,17 @@ class _Median(Stencil):
         footprint, tuning = self.formula.footprint, builder.tuning.median
         cells, infos = int(footprint.sum()), (self.inputs[0], self.outputs[0])
         itemsize, nbytes = infos[0].dtype.itemsize, infos[0].nbytes
-        is_stencil = len(footprint) == 1 and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
+        fits_stencil = (
+            len(footprint) == 1
+            and max(footprint.shape) <= _LONGEST_STENCIL_SIDE
+            and cells <= tuning.most_stencil_cells(self.image.channels, itemsize, nbytes)
+        )
         takes_network = tuning.takes_network(cells, itemsize, nbytes)
-        if builder.target.traits.inlines_little and cells > tuning.short_network:
-            # A band's shader holds its network once, and outside any loop.
-            is_stencil = is_stencil and not takes_network
-        if is_stencil and cells <= tuning.most_stencil_cells(self.image.channels, itemsize, nbytes):
+        is_long_network = takes_network and cells > tuning.short_network
+        # A stencil runs its network several times, which such a compiler makes slow. A band's
+        # shader runs it once.
+        prefers_bands = is_long_network and builder.target.traits.inlines_little
+        if fits_stencil and not prefers_bands:
             super().plan(builder, sources, dests)
         elif all(self._box):
             strategy: Strategy = (

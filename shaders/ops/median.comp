@@ -70,6 +70,7 @@ void find_medians(int tile) {
 }
 
 // Written out: compilers ignore UNROLL on so long a body, and then keep the rows in memory.
+// One that INLINES_LITTLE would make several calls a subroutine, to the same effect, so it loops.
 #define ONE(n) if (n < TILES) find_medians(n);
 #define FOUR(n) ONE(n) ONE(n + 1) ONE(n + 2) ONE(n + 3)
 

@@ -32,8 +32,9 @@ uint weight_word(int index) {
 #endif
 
 #ifdef HIDES_ZERO
-// A driver drops a zero that it can see, and may then fuse either of the first two products with
-// their addition. Its choice varies with the block, and so would a result's rounding.
+// For float sums that are rounded to integers. A driver drops a zero that it can see, and may then
+// fuse either of the first two products with their addition. Its choice varies with the block, and
+// so would the integer. Grids are one-dimensional, which makes this a zero that it cannot see.
 #define IDENTITY uintBitsToFloat(gl_WorkGroupID.y)
 #else
 const Value IDENTITY = Value(0);
