@@ -212,6 +212,7 @@ EXAMPLES = [
     example(max, "pixels", "uint8", (1079, 1917, 3), axis=-1),
     example(argmax, "planes", "float32", (2, 21, 256, 256), axis=1),
     example(var, "columns", "float16", (2047, 1023), axis=0),
+    example(std, "rows", "float32", (2047, 1023), axis=1),
     example(prod, "", "float32", (1000,)),
     example(cumulative_sum, "rows", "uint8 float32", (1024, 2048), axis=1),
 ]

@@ -283,21 +283,47 @@ float between_pivots(uint from, uint to) {
     return mix(size, -size, to < from);
 }
 
+// Behind a zero that the driver cannot see, or it might reorder the arithmetic on both sides.
+float sealed(float value) {
+    return uintBitsToFloat(floatBitsToUint(value) + gl_WorkGroupID.y);
+}
+
+// Squares underflow long before their roots do. So a sum of them that is under SMALL is kept times
+// ROOT_SCALE squared, and negated to say so. No other dtype has such small gaps.
+const bool MAY_BE_SCALED = DTYPE == FLOAT32;
+const float SMALL = exp2(-64.0), ROOT_SCALE = exp2(63.0), UNSCALE = exp2(-126.0);
+
+// Two sums of squares, and `gap * gap * weight`.
+float add_squares(float a, float b, float gap, float weight) {
+    if (!MAY_BE_SCALED) return a + b + gap * (gap * weight);
+    float plain = mix(a, a * -UNSCALE, a < 0.0) + mix(b, b * -UNSCALE, b < 0.0);
+    plain += gap * (gap * weight);
+    float scaled_gap = sealed(gap * ROOT_SCALE);
+    return mix(plain, a + b - scaled_gap * (scaled_gap * weight), plain < SMALL);
+}
+
 State combined(State first, State second) {
     vec4 a = uintBitsToFloat(first), b = uintBitsToFloat(second);
     float count = a.x + b.x, share = b.x / max(count, 1.0);
     uint pivot = mix(first.y, second.y, a.x == 0.0);
-    // Behind a zero that the driver cannot see, or it might subtract in another order.
-    uint apart = floatBitsToUint(between_pivots(pivot, second.y)) + gl_WorkGroupID.y;
-    float gap = mix(uintBitsToFloat(apart) + (b.z - a.z), 0.0, b.x == 0.0), shift = gap * share;
-    uvec3 rest = floatBitsToUint(vec3(count, a.z + shift, a.w + b.w + gap * (shift * a.x)));
+    float gap = mix(sealed(between_pivots(pivot, second.y)) + (b.z - a.z), 0.0, b.x == 0.0);
+    float squares = add_squares(a.w, b.w, gap, share * a.x);
+    uvec3 rest = floatBitsToUint(vec3(count, a.z + gap * share, squares));
     return uvec4(rest.x, pivot, rest.yz);
 }
 
 uvec2 result_of(State state) {
-    float variance = over_divisor(uintBitsToFloat(state.w));
-    bool has_root = KIND == KIND_DEVIATION && magnitude_bits(variance) - 1u < INFINITY_BITS - 1u;
-    return float_result(mix(variance, sqrt(variance), has_root));
+    bool is_scaled = MAY_BE_SCALED && state.w - SIGN_BIT < INFINITY_BITS;
+    float variance = over_divisor(uintBitsToFloat(state.w & ~SIGN_BIT));
+    bool is_ordinary = magnitude_bits(variance) - 1u < INFINITY_BITS - 1u;
+    if (KIND == KIND_DEVIATION) {
+        float root = sqrt(variance) * mix(1.0, 1.0 / ROOT_SCALE, is_scaled);
+        return float_result(mix(variance, root, is_ordinary));
+    }
+    // On the bits, since a driver may flush a subnormal product.
+    uint subnormal = uint(min(variance, 1.0) * 8388608.0 + 0.5);
+    uint unscaled = mix(floatBitsToUint(variance) - (126u << 23), subnormal, variance < 1.0);
+    return float_result(mix(variance, uintBitsToFloat(unscaled), is_scaled && is_ordinary));
 }
 
 #endif

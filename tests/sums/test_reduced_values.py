@@ -75,6 +75,21 @@ def test_a_variance_of_words_that_barely_differ(dtype):
     assert_allclose(gcb.var(x, axis=1), x.var(1), rtol=2e-6)
 
 
+@pytest.mark.parametrize("shape, axis", [((9, 70_000), 1), ((300, 9), 0)])
+def test_a_tiny_spread_does_not_underflow(shape, axis):
+    spreads = [0, 1e-30, 1e-24, 1e-21, 1e-19, 3e-18, 1e-12, 2e-11, 1e-9]
+    x = np.float32(np.random.default_rng(0).normal(5, 1, shape) * np.expand_dims(spreads, axis))
+    assert_allclose(gcb.std(x, axis=axis), x.std(axis, float), rtol=1e-5)
+    # A subnormal variance is rounded to a multiple of 1.4e-45.
+    assert_allclose(gcb.var(x, axis=axis), x.var(axis, float), rtol=1e-5, atol=1e-45)
+
+
+def test_a_tiny_spread_beside_other_values():
+    x = np.float32(noise((3, 500)) * 1e-25)
+    x[:, 301] = 1, NAN, INF
+    assert_allclose(gcb.std(x, axis=1), [x[0].std(dtype=float), NAN, NAN], rtol=1e-5)
+
+
 def test_a_product_overflows_only_if_its_result_does():
     x = np.float32([[1e30, 1e30, 1e-30, -1e-30], [1e30, 1e30, 1, 0], [1e30, 1, 1, -1e30]])
     assert_allclose(gcb.prod(x, axis=1), [-1, 0, -INF], rtol=1e-6)
