@@ -152,8 +152,7 @@ class WeightedSum(BoxFormula):
         is_rounded = sums.dtype == FLOAT32 and dest.dtype.kind != "f"
         is_untiled = max(self.height, self.width) <= tuning.largest_untiled_side
         if not self._is_split or (is_rounded and is_untiled):
-            hidden = {"HIDES_ZERO": True} if is_rounded else {}
-            yield whole._replace(defines={**whole.defines, **hidden})
+            yield whole
             return
         down, across = self._split(sums)
         so_far = sums.so_far([*earlier, down], source, dest)

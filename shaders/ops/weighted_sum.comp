@@ -31,10 +31,10 @@ uint weight_word(int index) {
 #include "sums/wide_integers.glsl"
 #endif
 
-#ifdef HIDES_ZERO
-// For float sums that are rounded to integers. A driver drops a zero that it can see, and may then
-// fuse either of the first two products with their addition. Its choice varies with the block, and
-// so would the integer. Grids are one-dimensional, which makes this a zero that it cannot see.
+#if SUM == FLOAT32 && WEIGHTED
+// A driver drops a zero that it can see, and may then fuse either of the first two products with
+// their addition. Its choice varies with the block, and so would a result rounded to an integer.
+// Grids are one-dimensional, which makes this a zero that it cannot see.
 #define IDENTITY uintBitsToFloat(gl_WorkGroupID.y)
 #else
 const Value IDENTITY = Value(0);

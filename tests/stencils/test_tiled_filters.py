@@ -47,20 +47,24 @@ def test_a_fused_dilation(as_if_large):
 @pytest.mark.parametrize(
     ("shape", "size", "border", "mode"),
     [
-        ((70, 300, 1), 9, "replicate", "nearest"),
-        ((900, 6, 1), 13, "constant", "constant"),
-        ((70, 101, 4), 3, "replicate", "nearest"),
-        ((300, 512, 1), 3, "replicate", "nearest"),
+        ((70, 300, 1), (9, 9), "replicate", "nearest"),
+        ((900, 6, 1), (13, 13), "constant", "constant"),
+        ((70, 101, 4), (3, 3), "replicate", "nearest"),
+        ((300, 512, 1), (3, 3), "replicate", "nearest"),
+        ((12, 100, 128, 1), (7, 7, 7), "replicate", "nearest"),
+        ((12, 100, 128, 1), (5, 1, 1), "replicate", "nearest"),
     ],
 )
 def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
     gpu_spec, shape, size, border, mode
 ):
     x, results = noise(shape, "uint16"), []
+    options = {"border": border, "constant": 60007, "layout": "DHWC"[-x.ndim :]}
     for tuning in (ALL_LARGE, None, "mali"):
         with gcb.device(gpu_spec, tuning=tuning):
-            results.append(gcb.gaussian(x, size, sigma=3, border=border, constant=60007).numpy())
-    expected = ndimage.gaussian_filter(x / 1, (3, 3, 0), mode=mode, cval=60007, radius=size // 2)
+            results.append(gcb.gaussian(x, size, sigma=3, **options).numpy())
+    radii = [side // 2 for side in (*size, 1)]
+    expected = ndimage.gaussian_filter(x / 1, 3, mode=mode, cval=60007, radius=radii)
     assert np.abs(results[0] - expected).max() < 1
     assert all((result == results[0]).all() for result in results)
 
