@@ -27,18 +27,27 @@ def check(program, observer):
         script += program.invocation(call) + program.epilogue()
         low, high = _mirrored(program, call)
         try:
-            with observer.watching(program, scope), warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ".*traced")
-                exec(program.invocation(call), scope)
-            exec(program.epilogue(), scope)
-            names = [*(x.name for x in program.parents), *program.returned]
-            actual = {name: scope[name].numpy() for name in names}
+            actual = _results(program, call, scope, observer)
         except Exception:
             lines = traceback.format_exc(-2).splitlines()[:30]
             return Failure("refusal", program.seed, script + "".join(f"\n# {x}" for x in lines))
         for name, values in actual.items():
             if assertion := _failing_assertion(name, values, low[name], high[name]):
                 return Failure("wrong value", program.seed, script + assertion)
+    return None
+
+
+def compare(program, observer, devices):
+    """A `Failure` unless the first call gives the same on all the devices, which are by name."""
+    first = None
+    for title, device in devices.items():
+        with device:
+            results = _results(program, 0, _defined(program), observer)
+        first = first or results
+        for name, values in results.items():
+            if assertion := _failing_assertion(name, values, first[name], first[name]):
+                script = program.definitions() + program.invocation(0) + program.epilogue()
+                return Failure("wrong value", program.seed, f"# On {title}:\n{script}{assertion}")
     return None
 
 
@@ -53,6 +62,15 @@ def _defined(program):
     scope = dict(vars(prelude))
     exec(program.definitions(), scope)
     return scope
+
+
+def _results(program, call, scope, observer):
+    with observer.watching(program, scope), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*traced")
+        exec(program.invocation(call), scope)
+    exec(program.epilogue(), scope)
+    names = [*(x.name for x in program.parents), *program.returned]
+    return {name: scope[name].numpy() for name in names}
 
 
 @np.errstate(over="ignore")

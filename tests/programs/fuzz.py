@@ -8,13 +8,13 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import count, groupby, islice
+from itertools import count, groupby, islice, takewhile
 from pathlib import Path
 
 _TESTS = Path(__file__).resolve().parents[1]
 sys.path[:1] = [str(_TESTS), str(_TESTS.parent)]
 
-from programs.checking import Failure, check  # noqa: E402
+from programs.checking import Failure, check, compare  # noqa: E402
 from programs.generators import program_of  # noqa: E402
 from programs.program import FAMILY  # noqa: E402
 from programs.strategies import Observer, table  # noqa: E402
@@ -22,6 +22,7 @@ from support.guards import guarded  # noqa: E402
 from support.tunings import TUNINGS  # noqa: E402
 
 import gcbackend as gcb  # noqa: E402
+from gcbackend.core.tuning import ROWS  # noqa: E402
 
 
 def check_guarded(program, observer, device):
@@ -36,10 +37,16 @@ def check_guarded(program, observer, device):
 def run_family(options, deadline, seeds):
     """A family stays in one process, so that its shaders are compiled once."""
     observer, outcomes, tuning = Observer(), [], TUNINGS.get(options.tuning)
-    with gcb.device(options.device, limits=options.limits, tuning=tuning) as device:
-        for seed in seeds:
-            if time.time() < deadline:
-                outcomes.append(check_guarded(program_of(seed, bool(tuning)), observer, device))
+    open_device = partial(gcb.device, options.device, limits=options.limits)
+    rows = {row: open_device(tuning=row) for row in options.beside}
+    with open_device(tuning=tuning) as device:
+        for seed in takewhile(lambda _: time.time() < deadline, seeds):
+            program = program_of(seed, bool(tuning))
+            if not rows:
+                outcomes.append(check_guarded(program, observer, device))
+            elif program.rounds_to_integers:
+                failure = check_guarded(program, observer, device)
+                outcomes.append(failure or compare(program, observer, {"its own": device} | rows))
     return outcomes, observer.launches, {repr(shader) for shader in observer.variants}
 
 
@@ -49,6 +56,14 @@ def parse_arguments():
     add("--device", required=True, metavar="SPEC")
     add("--limits", choices=["minimum"])
     add("--tuning", choices=TUNINGS, help="small tensors on a made-up GPU, not real sizes")
+    add(
+        "--beside",
+        nargs="+",
+        choices=ROWS,
+        default=[],
+        metavar="ROW",
+        help="run only the programs that round to integers, and require the same from these rows",
+    )
     add("--programs", type=int, default=1000)
     add("--seed", type=int, default=0, help="the first program's seed")
     add("--family", type=int, default=FAMILY, help="programs that share most of their shaders")

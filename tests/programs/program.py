@@ -235,6 +235,12 @@ class Program:
         return len(self.statements) >= self.most_statements or self.nbytes >= _FULL_BYTES
 
     @property
+    def rounds_to_integers(self):
+        """Whether the oracle has only bounds for some integers, and exact values for all floats."""
+        kinds = {x.dtype.kind for x in self.variables if not x.exact}
+        return bool(kinds) and "f" not in kinds
+
+    @property
     def parents(self):
         return [x for x in self.variables if x.contents]
 

@@ -1,11 +1,15 @@
 """Every row of tuning gives right results, and the same moves and integers as any other."""
 
+import itertools
 import random
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from programs.checking import compare
+from programs.program import Operand, Program
+from programs.strategies import Observer
 from programs.test_random_programs import run, small_programs
 from support.guards import guarded
 
@@ -24,6 +28,22 @@ def run_programs(spec, tuning, seed, count):
 @pytest.mark.parametrize("row", ROWS)
 def test_random_programs(gpu_spec, row):
     run_programs(gpu_spec, row, 30_000 + 100 * list(ROWS).index(row), 3)
+
+
+def test_rows_round_alike(gpu_spec):
+    devices = {row: gcb.device(gpu_spec, tuning=row) for row in ("nvidia", "mali")}
+    programs = (x for x in small_programs(33_000, 400_000) if x.rounds_to_integers)
+    for program in itertools.islice(programs, 5):
+        failure = compare(program, Observer(), devices)
+        assert not failure, str(failure)
+
+
+def test_devices_that_disagree_are_reported(gpu_spec):
+    program, other = Program(0), gcb.device(gpu_spec)
+    x = Operand("t0", (4,), program.parent((4,), "int32"))
+    program.write("t0[:] = t0.device.kind == 'reference'", None, [], x)
+    failure = compare(program, Observer(), {"one": gcb.device("reference"), "another": other})
+    assert failure.script.startswith("# On another")
 
 
 def test_the_last_resort(gpu_spec):

@@ -12,8 +12,9 @@ from programs.oracles import Bounds
 
 
 def _weighted(image, name, arguments, window, sums, scale, gain=1, **options):
-    """`gain` is the sum of the weights' magnitudes, over `scale`."""
+    """`gain` is the sum of the weights' magnitudes, over `scale`. A float scale rounds sums."""
     terms, quantization = sum(window), image.x.quantization
+    is_rounded = isinstance(scale, float) and image.dtype.kind != "f" and not quantization
     if name == "correlate":
         terms = math.prod(window)
 
@@ -21,12 +22,14 @@ def _weighted(image, name, arguments, window, sums, scale, gain=1, **options):
         dtype = options.get("dtype", x.dtype)
         x = oracles.dequantize(x, quantization) if quantization else x
         error = (terms + 2) * 2**-23 * gain * oracles.magnitude(x)
+        if is_rounded:
+            return oracles.within(sums(x.astype(float)) / scale, error + 0.5, dtype)
         if not quantization:
             return oracles.quotient(sums(x), scale, dtype, error)
         reals = oracles.quotient(sums(x), scale, "float32", 2 * error)
         return Bounds(*(oracles.quantize(each, quantization, dtype) for each in reals))
 
-    if quantization:
+    if quantization or is_rounded:
         options["exact"] = False
     image.filter(name, arguments, window, oracle, **options)
 
@@ -50,9 +53,21 @@ def blur(p):
     _blur(p, filtered_image(p), window)
 
 
-@step(2)
+@step(2.5)
+def gaussian_with_a_sigma(p):
+    planar = (3, 3), (5, 5), (1, 7), (7, 1), (13, 13), (25, 9)
+    window, sigma = p.choice(*planar, (3, 3, 3), (7, 7, 7), (5, 1, 1)), p.choice(0.8, 2, 4)
+    lines = [np.exp(-0.5 * ((np.arange(n) - n // 2) / sigma) ** 2) for n in window]
+    image, scale = filtered_image(p, Volume if window[2:] else Image), math.prod(map(sum, lines))
+    arguments = f"{window}, {sigma=}"
+    _weighted(
+        image, "gaussian", arguments, window, lambda x: oracles.separable_sums(x, lines), scale
+    )
+
+
+@step(2.5)
 def correlate(p):
-    window, scale = p.choice((3, 3), (3, 3), (1, 5), (5, 5)), p.choice(1, 16, 18)
+    window, scale = p.choice((3, 3), (3, 3), (1, 5), (5, 5)), p.choice(1, 16, 18, 17.3)
     weights = [[p.form.randint(-4, 7) for _ in range(window[1])] for _ in range(window[0])]
     arguments, gain = f"{weights}, scale={scale}", np.abs(weights).sum() / scale
     _weighted(
