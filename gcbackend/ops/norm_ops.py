@@ -129,7 +129,7 @@ class LayerNorm(Op):
         length = math.prod(x.view.shape[self._axes[0] :])
         shape = x.view.size // length, length
         lines = Lines.of(x, dest, shape, 1)
-        team = holding_team(lines, builder)
+        team = holding_team(lines, builder.tuning.reduce, builder.limits)
         variance = Variable(FLOAT32, "variance")
         value = _with_term(_real(element(FLOAT32)), "variance", variance, self._eps)
         for name, load in terms:

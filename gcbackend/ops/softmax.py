@@ -8,8 +8,11 @@ import numpy as np
 from gcbackend.core.arguments import as_axis
 from gcbackend.core.info import TensorInfo
 from gcbackend.core.integers import ceil_div, power_of_two_up
+from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import Array, real_values, require_arithmetic, stored_values
 from gcbackend.core.quantization import Quantization, one_scale
+from gcbackend.core.tuning import ROWS
+from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import GREY, REAL, example
 from gcbackend.schedules.bands import bands
@@ -65,7 +68,9 @@ class Softmax(Op):
         self, builder: PlanBuilder, sources: Sequence[Operand], dests: Sequence[Operand]
     ) -> None:
         lines = Lines.of(sources[0], dests[0], self.inputs[0].shape, self._axis)
-        team = holding_team(lines, builder)
+        # The team decides the order of the sum, and no row of tuning may change an integer.
+        tuning = ROWS["generic"] if self.outputs[0].quantization else builder.tuning
+        team = holding_team(lines, tuning.reduce, builder.limits)
         bundles = lines.bundles(team.size * team.cells, builder.limits)
         state = bind_state(builder, bundles)
         for segments in bundles:
@@ -100,9 +105,8 @@ class Softmax(Op):
             outputs[0][band] = stored_values(shares, result)
 
 
-def holding_team(lines: Lines, builder: PlanBuilder) -> Team:
+def holding_team(lines: Lines, tuning: ReduceTuning, limits: Limits) -> Team:
     """For shaders/reduce/held.glsl."""
-    tuning = builder.tuning.reduce
     if lines.along:
         size = power_of_two_up(lines.cells)
         if size > tuning.one_cell_team:
@@ -110,7 +114,7 @@ def holding_team(lines: Lines, builder: PlanBuilder) -> Team:
         teams, size = 1, max(size, lines.team_size(tuning.cells_along))
     else:
         teams, size = tuning.neighbouring_teams, lines.team_size(tuning.cells_across)
-    largest = largest_team_group(tuning.largest_softmax_group, builder.limits)
+    largest = largest_team_group(tuning.largest_softmax_group, limits)
     size = min(size, largest // teams)
     return Team(size, tuning.most_softmax_cells, min(max(tuning.group_size, size * teams), largest))
 

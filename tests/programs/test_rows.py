@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from programs.checking import compare
 from programs.program import Operand, Program
 from programs.strategies import Observer
 from programs.test_random_programs import run, small_programs
+from scipy import special
 from support.guards import guarded
 
 import gcbackend as gcb
@@ -36,6 +37,19 @@ def test_rows_round_alike(gpu_spec):
     for program in itertools.islice(programs, 5):
         failure = compare(program, Observer(), devices)
         assert not failure, str(failure)
+
+
+@pytest.mark.parametrize("shape, axis", [((8000, 160), 1), ((160, 8000), 0)])
+def test_a_quantised_softmax_rounds_alike(gpu_spec, shape, axis):
+    x, results = np.random.default_rng(0).integers(-128, 128, shape, np.int8), []
+    for row in ("nvidia", "mali", "amd"):
+        with gcb.device(gpu_spec, tuning=row):
+            # With steps so fine, some results are near enough a tie to show the sum's last bit.
+            out = gcb.empty(shape, "int8", quantization=gcb.Quantization(4e-5, -128))
+            scaled = gcb.asarray(x, quantization=gcb.Quantization(0.002, 0))
+            results.append(gcb.softmax(scaled, axis, out=out).numpy())
+    assert_allclose(results[0], special.softmax(x * 0.002, axis) / 4e-5 - 128, atol=0.501)
+    assert all((result == results[0]).all() for result in results)
 
 
 def test_devices_that_disagree_are_reported(gpu_spec):
