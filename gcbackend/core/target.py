@@ -20,6 +20,8 @@ class Traits(NamedTuple):
     exact_float16_pack: bool = False
     # Shaders may compute in float16, which is an optional feature.
     float16_arithmetic: bool = False
+    # GLES shaders have `fma` and `precise` from this extension, as Vulkan's always do.
+    gpu_shader5: bool = False
     # Subgroups of 32 invocations multiply 16x16 matrices of float16, and sum in float32.
     cooperative_matrices: bool = False
 

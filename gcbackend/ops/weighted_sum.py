@@ -43,6 +43,8 @@ class Sums(NamedTuple):
     bits: int = 0
     # Whether a partial sum in float32 can be too large for it.
     may_overflow: bool = False
+    # Whether sums in float32 end as integers, which no choice of strategy may change.
+    to_integers: bool = False
 
     @classmethod
     def of(
@@ -56,7 +58,8 @@ class Sums(NamedTuple):
             bounds = np.finfo(source.dtype) if source.dtype.kind == "f" else np.iinfo(source.dtype)
             may_overflow = source.quantization is None and most * float(bounds.max) >= 2.0**126
             # An overflow could give NaN.
-            return cls(gain, never_negative and most < 1 << 64, may_overflow=may_overflow)
+            never_negative = never_negative and most < 1 << 64
+            return cls(gain, never_negative, 0, may_overflow, to_integers=dest.dtype.kind != "f")
         most *= max(-np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
         return cls(gain, never_negative, (most + scale - 1).bit_length() + 1)
 
@@ -83,6 +86,7 @@ class Sums(NamedTuple):
             "SUM": dtype_code(self.dtype) if self.dtype != WIDE else 0,
             "NEVER_NEGATIVE": self.never_negative,
             "MAY_OVERFLOW": self.may_overflow,
+            "TO_INTEGERS": self.to_integers,
             "FITS_64_BITS": is_long,
             "DIVISOR_SHIFT": int(scale).bit_length() - 1 if is_shift else 0,
             "SHORT_DIVISION": is_long and scale <= 1 << 15,
@@ -149,22 +153,25 @@ class WeightedSum(BoxFormula):
         whole = _after(earlier, self._pass(sums, tuning, can_pair), sums)
         # Blocks sum across first, unlike tiles and two passes. Which of them fit depends on the
         # GPU, and an integer result must not.
-        is_rounded = sums.dtype == FLOAT32 and dest.dtype.kind != "f"
         is_untiled = max(self.height, self.width) <= tuning.largest_untiled_side
-        if not self._is_split or (is_rounded and is_untiled):
+        if not self._is_split or (sums.to_integers and is_untiled):
             yield whole
             return
         down, across = self._split(sums)
         so_far = sums.so_far([*earlier, down], source, dest)
         first = _after(earlier, down._pass(so_far, tuning), sums)
         second = _after([*earlier, down], across._pass(sums, tuning), sums)
-        if is_rounded and not sums.may_overflow:
-            # Nor must what a constant border's columns sum to. The gain is the last word.
+        if sums.to_integers and sums.may_overflow:
+            # Tiles would round otherwise, since they do not divide between the axes.
+            yield TwoPasses(first, second, so_far.narrowest)
+            return
+        if sums.to_integers:
+            # So that tiles sum a constant border as two passes do. The gain is the last word.
             defines = {**whole.defines, "SIDE_GAIN": len(whole.words)}
             whole = whole._replace(defines=defines, words=whole.words + second.words[-1:])
         keeps_dtype = source.dtype == dest.dtype and not earlier
         yield from self._in_tiles(whole, sums, dest.dtype if keeps_dtype else None)
-        if is_small and not is_rounded:
+        if is_small and not sums.to_integers:
             yield whole
         yield TwoPasses(first, second, so_far.narrowest)
 

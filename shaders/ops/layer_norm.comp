@@ -9,13 +9,9 @@ INPUT(0) Source { Stored source[]; };
 OUTPUT(1) Dest { Stored dest[]; };
 
 #include "../reduce/held.glsl"
+#include "sealed.glsl"
 // Defines `scaled`, from the bits of a distance from the mean and of a variance to a float32's.
 #include "fused"
-
-// A driver might otherwise subtract in another order.
-vec4 rounded(vec4 value) {
-    return uintBitsToFloat(floatBitsToUint(value) + gl_WorkGroupID.y);
-}
 
 void main() {
     Line line = own_line();
@@ -24,7 +20,7 @@ void main() {
     float pivot = uintBitsToFloat(word_of(floatBitsToUint(first), int(line.skew)));
 
     vec4 values[CELLS], sum = vec4(0), squares = vec4(0);
-    UNROLL for (int i = 0; i < CELLS; i++) values[i] = rounded(load(line, i, pivot) - pivot);
+    UNROLL for (int i = 0; i < CELLS; i++) values[i] = sealed(load(line, i, pivot) - pivot);
     UNROLL for (int i = 0; i < CELLS; i++) sum += values[i];
     float share = 1.0 / float(p.line_length), mean = over_team(line, sum, false) * share;
     UNROLL for (int i = 0; i < CELLS; i++) {

@@ -17,9 +17,9 @@ bool counts(int cell) {
 }
 
 // In a large one, a cell's word is all ones inside. Outside, the identity stands in.
-Value weigh(Value key, int cell) {
+Value accumulate(Value best, Value key, int cell) {
     uint inside = MASKED != 0 ? formula_word(cell) : ~0u;
-    return (key & inside) | (IDENTITY & ~inside);
+    return combine(best, (key & inside) | (IDENTITY & ~inside));
 }
 
 #ifdef SLAB_SLICES

@@ -1,5 +1,9 @@
 #version 310 es
 // A weighted sum, divided and rounded: box, gaussian, correlate and the derivatives.
+#if TO_INTEGERS && (defined(VULKAN) || defined(GPU_SHADER5))
+#define HAS_PRECISE_FMA
+#extension GL_EXT_gpu_shader5 : enable
+#endif
 #if MAY_OVERFLOW
 #define HAS_AFTER_STORING
 #endif
@@ -31,14 +35,7 @@ uint weight_word(int index) {
 #include "sums/wide_integers.glsl"
 #endif
 
-#if SUM == FLOAT32 && WEIGHTED
-// A driver drops a zero that it can see, and may then fuse either of the first two products with
-// their addition. Its choice varies with the block, and so would a result rounded to an integer.
-// Grids are one-dimensional, which makes this a zero that it cannot see.
-#define IDENTITY uintBitsToFloat(gl_WorkGroupID.y)
-#else
 const Value IDENTITY = Value(0);
-#endif
 
 Value combine(Value a, Value b) {
 #if SUM == WIDE && !defined(EXACT_MEAN)
@@ -48,8 +45,21 @@ Value combine(Value a, Value b) {
 #endif
 }
 
-Value weigh_from_table(Value value, int index) {
-    return WEIGHTED != 0 ? multiply(value, weight_word(index)) : value;
+// Left to itself, a driver fuses some products with their additions and not others, by the shape
+// of the block. A float sum that ends as an integer must not depend on that.
+Value add_product(Value total, Value value, uint weight) {
+#if !TO_INTEGERS
+    return combine(total, multiply(value, weight));
+#elif defined(HAS_PRECISE_FMA)
+    precise float sum = fma(value, uintBitsToFloat(weight), total);
+    return sum;
+#else
+    return total + settled(multiply(value, weight));
+#endif
+}
+
+Value add_by_table(Value total, Value value, int index) {
+    return WEIGHTED != 0 ? add_product(total, value, weight_word(index)) : combine(total, value);
 }
 
 #if IN_TILES && WEIGHTED
@@ -68,11 +78,11 @@ void load_weights() {
     FOR_UNROLLED(i, HEIGHT + WIDTH) weights[i] = weight_word(i);
 }
 
-Value weigh(Value value, int index) {
-    return multiply(value, weights[first_equal(index)]);
+Value accumulate(Value total, Value value, int index) {
+    return add_product(total, value, weights[first_equal(index)]);
 }
 #else
-#define weigh weigh_from_table
+#define accumulate add_by_table
 #endif
 
 #if HAS_CONSTANT && defined(SUMS_CONSTANT)

@@ -4,6 +4,7 @@
 //   state_of(bits, position)  that of one element of DTYPE
 //   combined(a, b)            that of two sets of elements, in any order
 //   result_of(state)          the bits of the result, of RESULT_DTYPE
+#include "../ops/sealed.glsl"
 #include "../ops/wide.glsl"
 
 // The host's `Kind`.
@@ -274,18 +275,14 @@ State state_of(uvec2 bits, uint position) {
     uint bias = DTYPE == INT32 ? SIGN_BIT : 0u;
     uint pivot = HAS_WHOLE_PIVOT ? bits.x ^ bias : floatBitsToUint(value);
     bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(value) < INFINITY_BITS;
-    return uvec4(floatBitsToUint(1.0), pivot, 0u, is_finite ? 0u : ~SIGN_BIT);
+    // A NaN as the mean spreads to the squares, which a driver then knows to start at zero.
+    return uvec4(floatBitsToUint(1.0), pivot, is_finite ? 0u : ~SIGN_BIT, 0u);
 }
 
 float between_pivots(uint from, uint to) {
     if (!HAS_WHOLE_PIVOT) return uintBitsToFloat(to) - uintBitsToFloat(from);
     float size = nearest_float(max(from, to) - min(from, to));
     return mix(size, -size, to < from);
-}
-
-// Behind a zero that the driver cannot see, or it might reorder the arithmetic on both sides.
-float sealed(float value) {
-    return uintBitsToFloat(floatBitsToUint(value) + gl_WorkGroupID.y);
 }
 
 // Squares underflow long before their roots do. So a sum of them that is under SMALL is kept times

@@ -1,5 +1,6 @@
 // How the taps of one element combine. Every kind of sum fits a uvec2, and starts as zeros.
 #include "quantization.glsl"
+#include "../ops/sealed.glsl"
 
 // The numbers are the host's `Arithmetic`.
 #define LARGEST 0
@@ -76,8 +77,8 @@ float scaled(uint weight) {
 
 Sum add(Sum sum, Sum term, uint weight) {
     float weighted = uintBitsToFloat(term.x) * scaled(weight);
-    // Mesa would add taps of equal weight before it scales them, but for a zero it cannot see.
-    if (MAY_OVERFLOW) weighted = uintBitsToFloat(floatBitsToUint(weighted) + gl_WorkGroupID.y);
+    // Mesa would add taps of equal weight before it scales them.
+    if (MAY_OVERFLOW) weighted = sealed(weighted);
     return merge(sum, as_sum(weighted, term.y));
 }
 

@@ -1,5 +1,5 @@
-// Reduces a rectangle cell by cell. The formula defines `Value`, `tap`, `combine` and its
-// `IDENTITY`, `counts`, `weigh` and `finish`. Cells are numbered row by row.
+// Reduces a rectangle cell by cell. The formula defines `Value`, `tap`, `counts`, `accumulate`
+// and its `IDENTITY`, and `finish`. Cells are numbered row by row.
 // It may define AMEND, which sees all the totals before they are finished.
 //
 // In a volume it also defines FOR_SLICES, and the SLICES rectangles to reduce, from FIRST_SLICE on.
@@ -22,8 +22,8 @@ void compute() {
                     int cell = (slice * HEIGHT + read - row) * WIDTH + dx;
                     if (!counts(cell)) continue;
                     FOR_UNROLLED(i, VALUES) {
-                        Value term = weigh(tap(read - TOP, i + (dx - LEFT) * CHANNELS), cell);
-                        totals[row * VALUES + i] = combine(totals[row * VALUES + i], term);
+                        Value value = tap(read - TOP, i + (dx - LEFT) * CHANNELS);
+                        totals[row * VALUES + i] = accumulate(totals[row * VALUES + i], value, cell);
                     }
                 }
             }

@@ -1,5 +1,6 @@
 // Between stored values and the real numbers they stand for, as a stencil reads and writes them.
 #include "quantization.glsl"
+#include "../ops/sealed.glsl"
 
 struct Quantization {
     float scale;
@@ -15,7 +16,8 @@ Quantization quantization_at(int first, int count, int every, int element, int p
 float real_of(float sum, float weight, int element, int planes_on) {
 #if SOURCE_SCALES
     Quantization q = quantization_at(0, SOURCE_SCALES, SOURCE_EVERY, element, planes_on);
-    return (sum - weight * float(q.zero_point)) * q.scale;
+    // A driver would fuse this product in some blocks, and not in those that share it.
+    return (sum - sealed(weight * float(q.zero_point))) * q.scale;
 #else
     return sum;
 #endif

@@ -1,5 +1,5 @@
 // Reduces a rectangle across and then down, or in a tile the other way round.
-// The formula defines `Value`, `tap`, `combine` and its `IDENTITY`, `weigh` and `finish`.
+// The formula defines `Value`, `tap`, `combine` and its `IDENTITY`, `accumulate` and `finish`.
 // Weights 0 to HEIGHT - 1 go down, and the next WIDTH across.
 // It may define AMEND, which sees all the totals before they are finished.
 #include "sliding.glsl"
@@ -32,8 +32,8 @@ Line across(int row) {
         need_row(row);
         FOR_UNROLLED(dx, STRETCH) if (dx <= (WIDTH - 1) % STRETCH || first + STRETCH <= WIDTH) {
             FOR_UNROLLED(i, VALUES) {
-                Value term = weigh(tap(row, i + dx * CHANNELS - LEFT_MARGIN), HEIGHT + first + dx);
-                line.values[i] = combine(line.values[i], term);
+                Value value = tap(row, i + dx * CHANNELS - LEFT_MARGIN);
+                line.values[i] = accumulate(line.values[i], value, HEIGHT + first + dx);
             }
         }
     }
@@ -48,10 +48,11 @@ Line across(int row) {
 #define READ_TAP(i) tap(row, (i) - LEFT * CHANNELS)
     SLIDE(Value, line.values, VALUES, WIDTH, CHANNELS, READ_TAP, FOR_ACROSS)
 #else
+    FOR_UNROLLED(i, VALUES) line.values[i] = IDENTITY;
     FOR_ACROSS(dx, WIDTH) {
         FOR_UNROLLED(i, VALUES) {
-            Value term = weigh(tap(row, i + (dx - LEFT) * CHANNELS), HEIGHT + dx);
-            line.values[i] = combine(dx == 0 ? IDENTITY : line.values[i], term);
+            Value value = tap(row, i + (dx - LEFT) * CHANNELS);
+            line.values[i] = accumulate(line.values[i], value, HEIGHT + dx);
         }
     }
 #endif
@@ -71,8 +72,7 @@ void down(out Line lines[ROWS]) {
         FOR_UNROLLED(row, ROWS) {
             if (uint(read - row) >= uint(HEIGHT)) continue;
             FOR_UNROLLED(i, VALUES) {
-                Value term = weigh(line.values[i], read - row);
-                lines[row].values[i] = combine(lines[row].values[i], term);
+                lines[row].values[i] = accumulate(lines[row].values[i], line.values[i], read - row);
             }
         }
     }

@@ -10,7 +10,7 @@
 #define REDUCE(results, COUNT, SIZE, STEP, FIRST) \
     FOR_UNROLLED(i, COUNT) results[i] = IDENTITY; \
     FOR_UNROLLED(k, SIZE) FOR_UNROLLED(i, COUNT) { \
-        results[i] = combine(results[i], weigh(taps[i + k * STEP], FIRST + k)); \
+        results[i] = accumulate(results[i], taps[i + k * STEP], FIRST + k); \
     }
 #endif
 

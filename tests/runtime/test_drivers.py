@@ -183,6 +183,22 @@ def test_resets_are_asked_for_by_the_name_that_a_driver_has(monkeypatch, minor, 
     assert resets.status_query() == suffix
 
 
+def test_rows_round_alike_where_gles_has_no_fma(gles_spec):
+    code = """
+        from scipy import ndimage
+        from gcbackend.runtime.gles import api
+        offered = api.has_extension
+        api.has_extension = lambda name: name != "GL_EXT_gpu_shader5" and offered(name)
+        x, results = np.random.default_rng(0).integers(0, 1 << 16, (70, 300), np.uint16), []
+        for row in "nvidia", "mali":
+            with gcb.device(tuning=row) as device:
+                results.append(gcb.gaussian(x, sigma=2).numpy())
+        error = results[0] - ndimage.gaussian_filter(x / 1, 2, mode="nearest", radius=6)
+        print(device._backend.traits.gpu_shader5, np.array_equal(*results), abs(error).max() < 1)
+    """
+    assert run_python(code, gles_spec) == "False True True"
+
+
 def test_a_shader_too_long_for_nvidia_is_linked_with_its_loops(gles_spec, tmp_path):
     code = """
         from gcbackend.runtime.gles import api, programs

@@ -69,6 +69,18 @@ def test_no_size_of_image_and_no_row_of_tuning_changes_a_rounding(
     assert all((result == results[0]).all() for result in results)
 
 
+def test_no_row_of_tuning_changes_an_integer_made_from_floats(gpu_spec):
+    x, line, results = np.float32(noise((70, 300), "uint16") * 99.9), np.arange(1, 8), []
+    options = {"scale": 28**2, "dtype": "int32", "border": "constant", "constant": 3e6}
+    for tuning in (ALL_LARGE, "mali"):
+        with gcb.device(gpu_spec, tuning=tuning):
+            results.append(gcb.correlate(x, (line, line), **options).numpy())
+    weights = np.outer(line, line) / 28**2
+    expected = ndimage.correlate(x.astype(float), weights, mode="constant", cval=3e6)
+    np.testing.assert_allclose(results[0], expected, rtol=2e-6)
+    np.testing.assert_array_equal(*results)
+
+
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("float32", 1)])
 def test_tiles_with_long_loops_where_registers_are_few(gpu_spec, dtype, channels):
     x = noise((21, 70, channels), "uint8").astype(dtype)

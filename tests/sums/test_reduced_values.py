@@ -88,6 +88,7 @@ def test_a_tiny_spread_beside_other_values():
     x = np.float32(noise((3, 500)) * 1e-25)
     x[:, 301] = 1, NAN, INF
     assert_allclose(gcb.std(x, axis=1), [x[0].std(dtype=float), NAN, NAN], rtol=1e-5)
+    assert_array_equal(gcb.var(x[:, 301:302], axis=1), [0, NAN, NAN])
 
 
 def test_a_product_overflows_only_if_its_result_does():

@@ -65,6 +65,7 @@ def _describe(display: int) -> _Found:
         inlines_little=api.is_nvidia(),
         exact_float16_pack=api.is_nvidia(),
         float16_arithmetic=nvidia.has_float16(),
+        gpu_shader5=api.has_extension("GL_EXT_gpu_shader5"),
     )
     return _Found(display, name, version, _limits(software, discrete), rank, traits, driver)
 

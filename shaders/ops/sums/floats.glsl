@@ -20,12 +20,18 @@ Value multiply(Value value, uint weight) {
     return value * uintBitsToFloat(weight);
 }
 
+// A float on its way to an integer, which the driver may not merge with the next step.
+float settled(float value) {
+    return TO_INTEGERS != 0 ? sealed(value) : value;
+}
+
 float divided(float sum) {
-    return DIVIDES != 0 ? sum * uintBitsToFloat(formula_word(0)) : sum;
+    return DIVIDES != 0 ? settled(sum * uintBitsToFloat(formula_word(0))) : sum;
 }
 
 uint finish(Value sum, int element) {
     float real = real_of(sum, uintBitsToFloat(formula_word(1)), element, 0);
+    if (SOURCE_SCALES > 0) real = settled(real);
     // Otherwise overflow.glsl has divided already.
     if (MAY_OVERFLOW == 0) real = divided(real);
     if (DEST_SCALES > 0) return from_real(real, element);

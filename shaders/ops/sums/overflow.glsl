@@ -32,9 +32,9 @@ float sum_again(int row, int element) {
             least = min(least, value);
             most = max(most, value);
             value *= uintBitsToFloat(formula_word(2));
-            line += weigh_from_table(value, SEPARABLE != 0 ? HEIGHT + dx : dy * WIDTH + dx);
+            line = add_by_table(line, value, SEPARABLE != 0 ? HEIGHT + dx : dy * WIDTH + dx);
         }
-        sum += SEPARABLE != 0 ? weigh_from_table(line, dy) : line;
+        sum = SEPARABLE != 0 ? add_by_table(sum, line, dy) : sum + line;
     }
     float result = divided(sum) * uintBitsToFloat(formula_word(3));
     // Rounding must not take an average beyond its terms, so a flat region keeps its value.

@@ -1,0 +1,14 @@
+// The same value, behind a zero that the driver cannot see, since grids are one-dimensional. It
+// could otherwise fuse or reorder the arithmetic on both sides, and so round differently.
+#ifndef SEALED_GLSL
+#define SEALED_GLSL
+
+float sealed(float value) {
+    return uintBitsToFloat(floatBitsToUint(value) + gl_WorkGroupID.y);
+}
+
+vec4 sealed(vec4 value) {
+    return uintBitsToFloat(floatBitsToUint(value) + gl_WorkGroupID.y);
+}
+
+#endif
