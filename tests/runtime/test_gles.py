@@ -150,6 +150,11 @@ def test_nvidia_cannot_count_a_loop_that_may_move_away_from_its_bound(loop, is_h
     assert (loop not in adapted) == is_hidden
 
 
+def test_nvidia_is_spared_the_word_precise():
+    adapted = nvidia.adapt("#version 310 es\nprecise float imprecise = fma(a, b, c);", [])
+    assert adapted.endswith("\nfloat imprecise = fma(a, b, c);")
+
+
 def test_an_interrupted_read_does_not_write_its_array_later(gles_spec):
     code = """
         import signal, threading

@@ -9,6 +9,8 @@ from gcbackend.runtime.gles import api
 
 # By default the compiler reorders float arithmetic, which can overflow where the source does not.
 _KEEP_ORDER = "#pragma optionNV(fastmath off)"
+# With that, it keeps an `fma` whole anyway. This word only makes it, and the shader, far slower.
+_PRECISE = re.compile(r"\bprecise ")
 # The compiler has no hint for one loop, and the arrays of a rolled loop end up in slow memory.
 _UNROLL = "#pragma optionNV(unroll all)"
 # It unrolls a user's loops too, however long that takes, so they must be known to be short.
@@ -53,7 +55,7 @@ def has_float16() -> bool:
 
 
 def adapt(source: str, snippets: Iterable[Snippet]) -> str:
-    merged = 1
+    source, merged = _PRECISE.sub("", source), 1
     while merged:
         source, merged = _EARLY_RETURN.subn(r"\1return (\2) ? (\3) : (\4);", source)
     for array in _input_arrays(source):
