@@ -45,18 +45,9 @@ Value combine(Value a, Value b) {
 #endif
 }
 
-// Left to itself, a driver fuses some products with their additions and not others, by the shape
-// of the block. A float sum that ends as an integer must not depend on that.
-Value add_product(Value total, Value value, uint weight) {
-#if !TO_INTEGERS
-    return combine(total, multiply(value, weight));
-#elif defined(HAS_PRECISE_FMA)
-    precise float sum = fma(value, uintBitsToFloat(weight), total);
-    return sum;
-#else
-    return total + settled(multiply(value, weight));
+#if SUM != FLOAT32
+#define add_product(total, value, weight) combine(total, multiply(value, weight))
 #endif
-}
 
 Value add_by_table(Value total, Value value, int index) {
     return WEIGHTED != 0 ? add_product(total, value, weight_word(index)) : combine(total, value);

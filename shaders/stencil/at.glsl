@@ -8,7 +8,7 @@ ivec2 current;
 
 Value value_of(uint bits, int element, int planes_on) {
 #if COMPUTE == FLOAT32 || SOURCE_SCALES
-    float real = real_of(to_float(SOURCE, bits), 1.0, element, planes_on);
+    float real = real_of(to_float(SOURCE, bits), element, planes_on);
     return COMPUTE == FLOAT32 ? Value(real) : Value(from_float(COMPUTE, real));
 #else
     return COMPUTE == INT32 ? Value(to_int(SOURCE, bits)) : Value(to_uint(SOURCE, bits));

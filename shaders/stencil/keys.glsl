@@ -45,7 +45,7 @@ uint finish(Value key, int element) {
     if (SOURCE == UINT8) bits = key - LOWEST_KEY;
     bits = mirror_negatives(bits);
 #if REQUANTISES
-    return from_real(real_of(to_float(SOURCE, bits), 1.0, element, 0), element);
+    return from_real(real_of(to_float(SOURCE, bits), element, 0), element);
 #else
     return bits;
 #endif

@@ -1,6 +1,5 @@
 // Between stored values and the real numbers they stand for, as a stencil reads and writes them.
 #include "quantization.glsl"
-#include "../ops/sealed.glsl"
 
 struct Quantization {
     float scale;
@@ -12,14 +11,12 @@ Quantization quantization_at(int first, int count, int every, int element, int p
     return Quantization(uintBitsToFloat(table[word]), int(table[word + 1]));
 }
 
-// The real sum, from a sum of stored values whose weights add up to `weight`.
-float real_of(float sum, float weight, int element, int planes_on) {
+float real_of(float value, int element, int planes_on) {
 #if SOURCE_SCALES
     Quantization q = quantization_at(0, SOURCE_SCALES, SOURCE_EVERY, element, planes_on);
-    // A driver would fuse this product in some blocks, and not in those that share it.
-    return (sum - sealed(weight * float(q.zero_point))) * q.scale;
+    return (value - float(q.zero_point)) * q.scale;
 #else
-    return sum;
+    return value;
 #endif
 }
 

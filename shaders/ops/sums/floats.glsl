@@ -1,6 +1,7 @@
 // Sums in float32. Quantised values are summed as stored, and made real once, at the end.
 // Words: the divisor's reciprocal, and the total of the weights.
 #include "../../stencil/reals.glsl"
+#include "../sealed.glsl"
 
 #define Value float
 #define Quad vec4
@@ -25,13 +26,32 @@ float settled(float value) {
     return TO_INTEGERS != 0 ? sealed(value) : value;
 }
 
+// Left to itself, a driver fuses some products with their additions and not others, by the shape
+// of the block. An integer must not depend on that.
+Value add_product(Value total, Value value, uint weight) {
+#ifdef HAS_PRECISE_FMA
+    precise float sum = fma(value, uintBitsToFloat(weight), total);
+    return sum;
+#else
+    return total + settled(multiply(value, weight));
+#endif
+}
+
+float real_sum(float sum, int element) {
+#if SOURCE_SCALES
+    Quantization q = quantization_at(0, SOURCE_SCALES, SOURCE_EVERY, element, 0);
+    return settled(add_product(sum, float(-q.zero_point), formula_word(1)) * q.scale);
+#else
+    return sum;
+#endif
+}
+
 float divided(float sum) {
     return DIVIDES != 0 ? settled(sum * uintBitsToFloat(formula_word(0))) : sum;
 }
 
 uint finish(Value sum, int element) {
-    float real = real_of(sum, uintBitsToFloat(formula_word(1)), element, 0);
-    if (SOURCE_SCALES > 0) real = settled(real);
+    float real = real_sum(sum, element);
     // Otherwise overflow.glsl has divided already.
     if (MAY_OVERFLOW == 0) real = divided(real);
     if (DEST_SCALES > 0) return from_real(real, element);
