@@ -11,7 +11,7 @@ from gcbackend.core.integers import ceil_div, power_of_two_up
 from gcbackend.core.limits import Limits
 from gcbackend.core.numbers import Array, real_values, require_arithmetic, stored_values
 from gcbackend.core.quantization import Quantization, one_scale
-from gcbackend.core.tuning import ROWS
+from gcbackend.core.tuning import LEAST, ROWS
 from gcbackend.core.tuning.reduce import ReduceTuning
 from gcbackend.expr.operand import Operand
 from gcbackend.ops.examples import GREY, REAL, example
@@ -69,7 +69,8 @@ class Softmax(Op):
     ) -> None:
         lines = Lines.of(sources[0], dests[0], self.inputs[0].shape, self._axis)
         # The team decides the order of the sum, and no row of tuning may change an integer.
-        tuning = ROWS["generic"] if self.outputs[0].quantization else builder.tuning
+        is_fixed = self.outputs[0].quantization and builder.tuning is not LEAST
+        tuning = ROWS["generic"] if is_fixed else builder.tuning
         team = holding_team(lines, tuning.reduce, builder.limits)
         bundles = lines.bundles(team.size * team.cells, builder.limits)
         state = bind_state(builder, bundles)

@@ -2,6 +2,7 @@
 // The mean over a disc, weighted by nearness in place and in colour. The params are the two sigmas.
 // A pixel's channels share their weights, so the invocation computes each pixel that its one row
 // of elements touches.
+#define TO_INTEGERS (!IS_FLOAT(DEST))
 #include "../stencil/schedule.glsl"
 
 const int COLOURS = CHANNELS * PLANAR_CHANNELS;
@@ -54,6 +55,7 @@ float sharpness(int param) {
 
 void compute() {
     float in_colour = sharpness(0), in_space = min(sharpness(1), 16.0);
+    float falloff = settled(in_space * in_space);
     // The sums are of differences from the centre, which keeps a flat image exactly as it is.
     float centres[PIXELS * COLOURS], sums[PIXELS * COLOURS], weights[PIXELS];
     read_row(0);
@@ -70,7 +72,7 @@ void compute() {
             int dx = column - LEFT, squared = dy * dy + dx * dx;
             // The centre is counted already, and the corners lie outside the disc.
             if (uint(squared - 1) >= uint(TOP * TOP)) continue;
-            float exponent = -float(squared) * in_space * in_space;
+            float exponent = add_product(0.0, -float(squared), falloff);
             FOR_UNROLLED(pixel, PIXELS) {
                 float steps[COLOURS], apart = 0.0;
                 FOR_UNROLLED(c, COLOURS) {
@@ -78,14 +80,17 @@ void compute() {
                     apart = c == 0 ? abs(steps[c]) : apart + abs(steps[c]);
                 }
                 apart *= in_colour;
-                float weight = exp2(exponent - apart * apart);
-                weights[pixel] += weight;
-                FOR_UNROLLED(c, COLOURS) sums[pixel * COLOURS + c] += weight * steps[c];
+                float weight = exp2(add_product(exponent, -apart, apart));
+                weights[pixel] = add_product(weights[pixel], weight, 1.0);
+                FOR_UNROLLED(c, COLOURS) {
+                    int i = pixel * COLOURS + c;
+                    sums[i] = add_product(sums[i], weight, steps[c]);
+                }
             }
         }
     }
 
-    FOR_UNROLLED(i, PIXELS * COLOURS) sums[i] = centres[i] + sums[i] / weights[i / COLOURS];
+    FOR_UNROLLED(i, PIXELS * COLOURS) sums[i] = centres[i] + settled(sums[i] / weights[i / COLOURS]);
     FOR_UNROLLED(i, VALUES) {
         float mean = sums[i];
         FOR_UNROLLED(n, MOST_LEAD) mean = own_colour() == n + 1 ? sums[i + n + 1] : mean;

@@ -1,6 +1,5 @@
 #version 310 es
 // Affine and perspective warps, by a matrix of 64-bit integers. See the host's `warp_matrix.py`.
-#include "dtypes.glsl"
 #include "../sample/window.glsl"
 #include "../sample/interpolate.glsl"
 
@@ -60,11 +59,11 @@ ivec2 projected(ivec2 corner, vec2 offset, int axis) {
     // An even estimate sends ties to even pixels, as OpenCV does.
     uint estimate = uint(clamp(quotient, 0.0, float(p.source_size[axis]))) & ~1u;
 
-    float w = corner_w + offset.y * approximately(entry(2, 1))
-        + offset.x * approximately(entry(2, 0));
+    float w = corner_w + offset.y * approximately(entry(2, 1));
+    w = add_product(w, offset.x, approximately(entry(2, 0)));
     float rest = remainder(dividend, divisor, estimate)
-        + offset.y * remainder(entry(axis, 1), entry(2, 1), estimate)
-        + offset.x * remainder(entry(axis, 0), entry(2, 0), estimate);
+        + offset.y * remainder(entry(axis, 1), entry(2, 1), estimate);
+    rest = add_product(rest, offset.x, remainder(entry(axis, 0), entry(2, 0), estimate));
     float correction = mix(clamp(rest / w, -FAR, FAR), -FAR, w == 0.0);
     if (ONE == 1u) return ivec2(int(estimate) + int(roundEven(correction)), 0);
 

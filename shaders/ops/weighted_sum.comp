@@ -1,9 +1,5 @@
 #version 310 es
 // A weighted sum, divided and rounded: box, gaussian, correlate and the derivatives.
-#if TO_INTEGERS && (defined(VULKAN) || defined(GPU_SHADER5))
-#define HAS_PRECISE_FMA
-#extension GL_EXT_gpu_shader5 : enable
-#endif
 #if MAY_OVERFLOW
 #define HAS_AFTER_STORING
 #endif
@@ -45,12 +41,22 @@ Value combine(Value a, Value b) {
 #endif
 }
 
-#if SUM != FLOAT32
-#define add_product(total, value, weight) combine(total, multiply(value, weight))
+Value add_weighted(Value total, Value value, uint weight) {
+#if SUM == FLOAT32
+    return add_product(total, value, uintBitsToFloat(weight));
+#else
+    return combine(total, multiply(value, weight));
 #endif
+}
 
 Value add_by_table(Value total, Value value, int index) {
-    return WEIGHTED != 0 ? add_product(total, value, weight_word(index)) : combine(total, value);
+#if WEIGHTED
+    return add_weighted(total, value, weight_word(index));
+#elif TO_INTEGERS && IS_FLOAT(SOURCE)
+    return add_product(total, value, 1.0);
+#else
+    return combine(total, value);
+#endif
 }
 
 #if IN_TILES && WEIGHTED
@@ -70,7 +76,7 @@ void load_weights() {
 }
 
 Value accumulate(Value total, Value value, int index) {
-    return add_product(total, value, weights[first_equal(index)]);
+    return add_weighted(total, value, weights[first_equal(index)]);
 }
 #else
 #define accumulate add_by_table

@@ -275,7 +275,7 @@ State state_of(uvec2 bits, uint position) {
     uint bias = DTYPE == INT32 ? SIGN_BIT : 0u;
     uint pivot = HAS_WHOLE_PIVOT ? bits.x ^ bias : floatBitsToUint(value);
     bool is_finite = !IS_FLOAT(DTYPE) || magnitude_bits(value) < INFINITY_BITS;
-    // A NaN as the mean spreads to the squares, which a driver then knows to start at zero.
+    // The NaN goes in the mean, so that the squares start as a constant. `combined` spreads it.
     return uvec4(floatBitsToUint(1.0), pivot, is_finite ? 0u : ~SIGN_BIT, 0u);
 }
 

@@ -1,5 +1,5 @@
 // Adds the taps that lie in the bound page of the source to each element's sum. Tiles are single
-// elements, and a team of one invocation, or of a whole workgroup, works on each.
+// elements, and a team of one invocation, or of many, works on each.
 INPUT(0) Source { uint source[]; };
 OUTPUT(1) Sums { Sum sums[]; };
 

@@ -1,6 +1,5 @@
 // How the taps of one element combine. Every kind of sum fits a uvec2, and starts as zeros.
 #include "quantization.glsl"
-#include "../ops/sealed.glsl"
 
 // The numbers are the host's `Arithmetic`.
 #define LARGEST 0
@@ -76,7 +75,9 @@ float scaled(uint weight) {
 }
 
 Sum add(Sum sum, Sum term, uint weight) {
-    float weighted = uintBitsToFloat(term.x) * scaled(weight);
+    float value = uintBitsToFloat(term.x);
+    if (TO_INTEGERS) return as_sum(add_product(uintBitsToFloat(sum.x), value, scaled(weight)), 0u);
+    float weighted = value * scaled(weight);
     // Mesa would add taps of equal weight before it scales them.
     if (MAY_OVERFLOW) weighted = sealed(weighted);
     return merge(sum, as_sum(weighted, term.y));
@@ -90,14 +91,16 @@ float snapped(float mean, float tap) {
 
 uint result_of(Sum sum, uvec2 total) {
     vec2 totals = vec2(total) * WEIGHT_UNIT;
-    float mean = uintBitsToFloat(sum.x) / (totals.x * totals.y);
+    float area = totals.x * totals.y;
+    // It is a constant only where taps are unrolled, and its reciprocal might then round otherwise.
+    float mean = uintBitsToFloat(sum.x) / (INTERPOLATES == 1 ? area : settled(area));
     if (MAY_OVERFLOW) {
         bool is_finite = abs(uintBitsToFloat(sum.x)) <= LARGEST_FLOAT;
         mean = mix(mean, clamp(mean, -LARGEST_FLOAT, LARGEST_FLOAT), is_finite);
     }
     if (KEEPS_HUGE_VALUES) mean = snapped(mean, uintBitsToFloat(sum.y));
 #if QUANTISED
-    return quantize(DTYPE, mean * p.scale, p.output_scale, p.output_zero_point);
+    return quantize(DTYPE, settled(mean) * p.scale, p.output_scale, p.output_zero_point);
 #else
     return from_float(DTYPE, mean);
 #endif

@@ -1,6 +1,7 @@
 // Sampling: each output pixel comes from a window of source pixels, its taps. A sampler declares
 // its parameters, defines the functions below and includes schedule.glsl. Pairs are (x, y).
-#include "common.glsl"
+#define TO_INTEGERS (!IS_FLOAT(DTYPE))
+#include "../ops/settled.glsl"
 #include "borders.glsl"
 #include "fixed.glsl"
 

@@ -9,6 +9,9 @@
 #ifdef FLOAT16_ARITHMETIC
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
+#ifdef TO_INTEGERS
+#include "../ops/settled.glsl"
+#endif
 #include "common.glsl"
 #include "bytes.glsl"
 #include "loops.glsl"

@@ -29,8 +29,7 @@ def check(program, observer):
         try:
             actual = _results(program, call, scope, observer)
         except Exception:
-            lines = traceback.format_exc(-2).splitlines()[:30]
-            return Failure("refusal", program.seed, script + "".join(f"\n# {x}" for x in lines))
+            return _refusal(program, script)
         for name, values in actual.items():
             if assertion := _failing_assertion(name, values, low[name], high[name]):
                 return Failure("wrong value", program.seed, script + assertion)
@@ -41,13 +40,16 @@ def compare(program, observer, devices):
     """A `Failure` unless the first call gives the same on all the devices, which are by name."""
     first = None
     for title, device in devices.items():
-        with device:
-            results = _results(program, 0, _defined(program), observer)
+        script = f"# On {title}:\n{program.definitions()}{program.invocation(0)}"
+        try:
+            with device:
+                results = _results(program, 0, _defined(program), observer)
+        except Exception:
+            return _refusal(program, script)
         first = first or results
         for name, values in results.items():
             if assertion := _failing_assertion(name, values, first[name], first[name]):
-                script = program.definitions() + program.invocation(0) + program.epilogue()
-                return Failure("wrong value", program.seed, f"# On {title}:\n{script}{assertion}")
+                return Failure("wrong value", program.seed, script + program.epilogue() + assertion)
     return None
 
 
@@ -62,6 +64,11 @@ def _defined(program):
     scope = dict(vars(prelude))
     exec(program.definitions(), scope)
     return scope
+
+
+def _refusal(program, script):
+    lines = traceback.format_exc(-2).splitlines()[:30]
+    return Failure("refusal", program.seed, script + "".join(f"\n# {x}" for x in lines))
 
 
 def _results(program, call, scope, observer):

@@ -13,6 +13,7 @@ from programs.strategies import Observer
 from programs.test_random_programs import run, small_programs
 from scipy import special
 from support.guards import guarded
+from support.tunings import TUNINGS
 
 import gcbackend as gcb
 from gcbackend.core.tuning import DEFAULT, LEAST, ROWS, tuning_for
@@ -32,7 +33,8 @@ def test_random_programs(gpu_spec, row):
 
 
 def test_rows_round_alike(gpu_spec):
-    devices = {row: gcb.device(gpu_spec, tuning=row) for row in ("nvidia", "mali")}
+    tunings = {"lowered": TUNINGS["lowered"], "mali": "mali", "the last resort": LEAST}
+    devices = {title: gcb.device(gpu_spec, tuning=each) for title, each in tunings.items()}
     programs = (x for x in small_programs(33_000, 400_000) if x.rounds_to_integers)
     for program in itertools.islice(programs, 5):
         failure = compare(program, Observer(), devices)
@@ -52,12 +54,23 @@ def test_a_quantised_softmax_rounds_alike(gpu_spec, shape, axis):
     assert all((result == results[0]).all() for result in results)
 
 
+def test_a_quantised_mean_of_a_large_window_rounds_alike(gpu_spec):
+    # Every mean is near a tie.
+    x, results = np.uint8(250 + np.indices((2160, 3840)).sum(0) % 2), []
+    for row in ("nvidia", "mali"):
+        with gcb.device(gpu_spec, tuning=row):
+            scaled = gcb.asarray(x, quantization=gcb.Quantization(0.0123, 0))
+            results.append(gcb.resize(scaled, (61, 67), interpolation="area").numpy())
+    assert set(results[0].flat) == {250, 251}
+    assert_array_equal(*results)
+
+
 def test_devices_that_disagree_are_reported(gpu_spec):
     program, other = Program(0), gcb.device(gpu_spec)
     x = Operand("t0", (4,), program.parent((4,), "int32"))
     program.write("t0[:] = t0.device.kind == 'reference'", None, [], x)
     failure = compare(program, Observer(), {"one": gcb.device("reference"), "another": other})
-    assert failure.script.startswith("# On another")
+    assert (failure.kind, failure.script.splitlines()[0]) == ("wrong value", "# On another:")
 
 
 def test_the_last_resort(gpu_spec):

@@ -31,6 +31,8 @@ _Part = tuple[range, list[Binding]]
 _SUM_BYTES = 8
 # This keeps an invocation's loops short enough for every driver.
 _MOST_TAPS_AN_INVOCATION = 1 << 14
+# The smallest workgroup of any tuning. A team's size decides how the float sums of its mean round.
+_QUANTISED_TEAM = 64
 _FUSED_PARAMETERS = "uint bits, uint position"
 # Where a fused load reads, along each axis. See `schedule.glsl`.
 _TAP_PLACES = {"W": "tap_place.x", "H": "tap_place.y", "N": "tap_place.z", "C": "position"}
@@ -176,7 +178,8 @@ class SamplePlanner:
         group_size = self.kernel.group_size
         builder, limits, sampling = self.builder, self.limits, self.sampling
         taps, itemsize = sampling.taps, sampling.dtype.itemsize
-        team = group_size if taps > self.tuning.most_solo_taps else 1
+        shared = _QUANTISED_TEAM if sampling.window.rescaling else group_size
+        team = shared if taps > self.tuning.most_solo_taps else 1
         page_bytes, most_taps = limits.max_binding_bytes, team * _MOST_TAPS_AN_INVOCATION
         if taps > most_taps:
             page_bytes = min(page_bytes, most_taps * sampling.source.channels * itemsize)

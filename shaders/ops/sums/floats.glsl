@@ -1,7 +1,6 @@
 // Sums in float32. Quantised values are summed as stored, and made real once, at the end.
 // Words: the divisor's reciprocal, and the total of the weights.
 #include "../../stencil/reals.glsl"
-#include "../sealed.glsl"
 
 #define Value float
 #define Quad vec4
@@ -21,26 +20,11 @@ Value multiply(Value value, uint weight) {
     return value * uintBitsToFloat(weight);
 }
 
-// A float on its way to an integer, which the driver may not merge with the next step.
-float settled(float value) {
-    return TO_INTEGERS != 0 ? sealed(value) : value;
-}
-
-// Left to itself, a driver fuses some products with their additions and not others, by the shape
-// of the block. An integer must not depend on that.
-Value add_product(Value total, Value value, uint weight) {
-#ifdef HAS_PRECISE_FMA
-    precise float sum = fma(value, uintBitsToFloat(weight), total);
-    return sum;
-#else
-    return total + settled(multiply(value, weight));
-#endif
-}
-
 float real_sum(float sum, int element) {
 #if SOURCE_SCALES
     Quantization q = quantization_at(0, SOURCE_SCALES, SOURCE_EVERY, element, 0);
-    return settled(add_product(sum, float(-q.zero_point), formula_word(1)) * q.scale);
+    float gain = uintBitsToFloat(formula_word(1));
+    return settled(add_product(sum, gain, float(-q.zero_point)) * q.scale);
 #else
     return sum;
 #endif
