@@ -16,6 +16,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 from support import validation
+from support.fallbacks import no_fallbacks
 from support.guards import guarded
 from support.spreading import repeated_elsewhere
 from support.tunings import TUNINGS
@@ -152,11 +153,8 @@ def _silent_validation(validation_log):
 
 def _guarded_default(request):
     spec, options = request.param
-    with gcb.device(spec, **options) as device, guarded(device):
-        refused = len(device._backend.refusals)
+    with gcb.device(spec, **options) as device, guarded(device), no_fallbacks(device):
         yield device
-        # A smaller shader gives the same result, so only this would notice.
-        assert not list(device._backend.refusals.values())[refused:]
 
 
 device = pytest.fixture(_guarded_default, name="device")
