@@ -67,8 +67,8 @@ _PI4 = _FEW_REGISTERS(
         "resize-antialiased-uint8": 7,
         "resize-linear-float32": 5,
         "top_k-float32": 7,
-        "warp_perspective-nearest-float32": 28,
-        "warp_perspective-nearest-uint8": 34,
+        "warp_perspective-nearest-float32": 29,
+        "warp_perspective-nearest-uint8": 35,
     }
 )
 _CHIPS = {
