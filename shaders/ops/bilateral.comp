@@ -90,7 +90,9 @@ void compute() {
         }
     }
 
-    FOR_UNROLLED(i, PIXELS * COLOURS) sums[i] = centres[i] + settled(sums[i] / weights[i / COLOURS]);
+    FOR_UNROLLED(i, PIXELS * COLOURS) {
+        sums[i] = centres[i] + settled(sums[i] / weights[i / COLOURS]);
+    }
     FOR_UNROLLED(i, VALUES) {
         float mean = sums[i];
         FOR_UNROLLED(n, MOST_LEAD) mean = own_colour() == n + 1 ? sums[i + n + 1] : mean;

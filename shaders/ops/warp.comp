@@ -73,7 +73,7 @@ ivec2 projected(ivec2 corner, vec2 offset, int axis) {
 }
 
 Window window_of(ivec2 corner, ivec2 offset) {
-    // A position's last bit depends on its corner, and the tiles vary with the tuning and under jit.
+    // A position's last bit depends on its corner, and the tiles vary with tuning and under jit.
     // So where that bit could change an integer or a choice of pixel, every four have their own.
     if (ONE == 1u || !IS_FLOAT(DTYPE)) {
         int skipped = RUN < 4 ? corner.x & 3 : 0;

@@ -22,8 +22,8 @@ void compute() {
                     int cell = (slice * HEIGHT + read - row) * WIDTH + dx;
                     if (!counts(cell)) continue;
                     FOR_UNROLLED(i, VALUES) {
-                        Value value = tap(read - TOP, i + (dx - LEFT) * CHANNELS);
-                        totals[row * VALUES + i] = accumulate(totals[row * VALUES + i], value, cell);
+                        Value term = tap(read - TOP, i + (dx - LEFT) * CHANNELS);
+                        totals[row * VALUES + i] = accumulate(totals[row * VALUES + i], term, cell);
                     }
                 }
             }
