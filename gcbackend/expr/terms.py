@@ -100,7 +100,7 @@ def entry(table: Table, index: Expr) -> Apply:
 
 
 def sealed(value: Expr) -> Expr:
-    """The same element, rounded as if it had been stored. See expr.glsl."""
+    """The same element, rounded as if it had been stored. See sealed.glsl."""
     is_float = isinstance(value.type, np.dtype) and value.type.kind not in "biu"
     return Apply("sealed({0})", (value,), value.type) if is_float else value
 

@@ -1,13 +1,9 @@
 // Whether two boxes' intersection over union exceeds a limit, just as if each step were rounded to
 // float32 by itself. Drivers divide loosely, so nothing here divides.
-
-// Keeps the driver from merging the operation that gave a value with the one that uses it.
-float rounded(float value) {
-    return uintBitsToFloat(sealed(uvec2(floatBitsToUint(value), 0u)).x);
-}
+#include "sealed.glsl"
 
 float area_of(vec2 sides) {
-    return rounded(sides.x * sides.y);
+    return sealed(sides.x * sides.y);
 }
 
 // A rounded quotient exceeds a float if the exact one is past halfway to the next float. The first
@@ -38,7 +34,7 @@ bool ratio_exceeds(float common_area, float union_area, uint limit) {
 // `areas` is the sum of theirs.
 bool iou_exceeds(vec4 a, vec4 b, float areas, uint limit) {
     float common_area = area_of(max(min(a.zw, b.zw) - max(a.xy, b.xy), 0.0));
-    float union_area = rounded(areas) - common_area;
+    float union_area = sealed(areas) - common_area;
     // This settles most pairs. Rounding cannot take the product past a float that exceeds it.
     bool is_below = common_area < uintBitsToFloat(limit) * abs(union_area);
     return !is_below && ratio_exceeds(common_area, union_area, limit);

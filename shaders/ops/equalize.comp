@@ -19,11 +19,6 @@ uint entry(int start, uint value) {
     return lane_of(UINT8, param_word(start + int(value >> 2)), int(value & 3u));
 }
 
-// As it stands, whatever the driver would like to fuse it with.
-float rounded(float value) {
-    return uintBitsToFloat(sealed(uvec2(floatBitsToUint(value), 0u)).x);
-}
-
 // The tiles on either side of a pixel, along an axis.
 struct Neighbours {
     ivec2 starts;
@@ -32,14 +27,14 @@ struct Neighbours {
 
 Neighbours neighbours(int axis, int pixel) {
     float tiles_a_pixel = uintBitsToFloat(formula_word(4 * axis + 3));
-    float position = rounded(rounded(float(pixel) * tiles_a_pixel) - 0.5);
-    float before = rounded(floor(position)), fraction = rounded(position - before);
+    float position = sealed(sealed(float(pixel) * tiles_a_pixel) - 0.5);
+    float before = sealed(floor(position)), fraction = sealed(position - before);
     ivec2 starts = ivec2(words_to(axis, int(before)), words_to(axis, int(before) + 1));
-    return Neighbours(starts, vec2(rounded(1.0 - fraction), fraction));
+    return Neighbours(starts, vec2(sealed(1.0 - fraction), fraction));
 }
 
 float blend(Neighbours tiles, float first, float second) {
-    return rounded(first * tiles.weights.x) + rounded(second * tiles.weights.y);
+    return sealed(first * tiles.weights.x) + sealed(second * tiles.weights.y);
 }
 
 float blend_across(Neighbours columns, int start, uint value) {
@@ -57,7 +52,7 @@ void compute() {
             uint value = stored(row, i);
             float above = blend_across(columns, start + rows.starts.x, value);
             float below = blend_across(columns, start + rows.starts.y, value);
-            emit(row, i, from_float(UINT8, rounded(blend(rows, above, below))));
+            emit(row, i, from_float(UINT8, sealed(blend(rows, above, below))));
         }
 #else
         FOR_UNROLLED(row, ROWS) emit(row, i, entry(start, stored(row, i)));

@@ -4,7 +4,7 @@
 //   state_of(bits, position)  that of one element of DTYPE
 //   combined(a, b)            that of two sets of elements, in any order
 //   result_of(state)          the bits of the result, of RESULT_DTYPE
-#include "../ops/sealed.glsl"
+#include "sealed.glsl"
 #include "../ops/wide.glsl"
 
 // The host's `Kind`.

@@ -9,6 +9,7 @@
 #ifdef FLOAT16_ARITHMETIC
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
 #endif
+// A formula that sums floats defines this, as 1 if they end as integers and otherwise as 0.
 #ifdef TO_INTEGERS
 #include "../ops/settled.glsl"
 #endif

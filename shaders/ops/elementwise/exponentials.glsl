@@ -24,7 +24,7 @@ struct Exponential {
 Exponential exponential_of(float x) {
     x = clamp(x, -100.0, 100.0);
     float power = roundEven(x * LOG2_OF_E);
-    float rest = sealed_float(x - power * LOG_OF_2.x) - power * LOG_OF_2.y;
+    float rest = sealed(x - power * LOG_OF_2.x) - power * LOG_OF_2.y;
     return Exponential(small_expm1(rest), int(power));
 }
 
@@ -61,7 +61,7 @@ Exponential factors_of(float x) {
 // In the base in which e and 2 have these logarithms.
 float logarithm_of(Exponential parts, float of_e, vec2 of_2) {
     float power = float(parts.power);
-    return power * of_2.x + sealed_float(power * of_2.y + small_log1p(parts.excess) * of_e);
+    return power * of_2.x + sealed(power * of_2.y + small_log1p(parts.excess) * of_e);
 }
 
 float with_log_specials(float logarithm, float x) {
@@ -161,7 +161,7 @@ float pointwise_asinh(float x) {
 }
 
 float pointwise_acosh(float x) {
-    float above = sealed_float(x - 1.0);
+    float above = sealed(x - 1.0);
     float result = inverse_hyperbolic(x, above + sqrt(above * (above + 2.0)));
     return or_nan(result, floatBitsToInt(x) < int(BITS_OF_ONE));
 }

@@ -47,11 +47,6 @@ float or_infinity(float value, bool condition) {
     return uintBitsToFloat(mix(floatBitsToUint(value), INFINITY_BITS, condition));
 }
 
-// Keeps a driver from reordering the arithmetic on either side, where terms cancel.
-float sealed_float(float value) {
-    return uintBitsToFloat(sealed(uvec2(floatBitsToUint(value), 0u)).x);
-}
-
 // value * 2^power, for a value that is zero, or positive and normal. Underflow gives zero.
 float times_two_to(float value, int power) {
     uint bits = floatBitsToUint(value);

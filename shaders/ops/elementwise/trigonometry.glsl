@@ -97,7 +97,7 @@ float pointwise_atan(float x) {
 
 // sqrt(1 - x^2)
 float other_side_of(float x) {
-    return sqrt(sealed_float(1.0 - abs(x)) * (1.0 + abs(x)));
+    return sqrt(sealed(1.0 - abs(x)) * (1.0 + abs(x)));
 }
 
 float pointwise_asin(float x) {
